@@ -1,0 +1,1 @@
+"""Audit a regression for multicollinearity and report which claims the fit supports."""

@@ -1,0 +1,87 @@
+"""What every table reader gives the engine: clean columns, in parts of consecutive rows."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that settle how a file is read."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class Role(Enum):
+    """What the model wants of a column."""
+
+    NUMBER = auto()  # Anything but numbers, booleans and dates is an error.
+    CATEGORY = auto()  # Always labels, even when they are digits.
+    EITHER = auto()  # Numbers if it holds numbers, else labels.
+    TIME = auto()  # Dates or numbers that put the rows in order.
+
+
+@dataclass(frozen=True)
+class Labels:
+    """One part of a column of categories. Each part has its own levels; -1 is missing."""
+
+    codes: NDArray[np.int32]
+    levels: Sequence[str]
+
+
+Values = NDArray[np.float64] | Labels
+"""NaN is a missing number. Booleans are 0 and 1, and dates are days since 1970."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """What holds for a column in every part."""
+
+    kind: Literal["number", "boolean", "date", "category"]
+    single_precision: bool = False
+    level_order: tuple[str, ...] | None = None  # Set when the source orders its own categories.
+
+
+class Part(Protocol):
+    """Consecutive rows that fit in memory. Picklable, and loadable many times from any thread."""
+
+    def load(self) -> Mapping[str, Values]: ...
+
+
+@dataclass(frozen=True)
+class Data:
+    """The columns asked for, under the names by which they were asked."""
+
+    columns: Mapping[str, Column]
+    parts: Sequence[Part]
+    notes: tuple[str, ...] = ()  # A sentence for each decision made while reading.
+
+
+@dataclass(frozen=True)
+class InputChoice:
+    """The columns that serve as inputs when the user names none."""
+
+    inputs: tuple[str, ...]
+    left_out: Mapping[str, str]  # Column -> why, such as "an identifier".
+
+
+class Table(Protocol):
+    """An opened source whose header is known and whose rows are not yet read."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` means, letter case and stray spaces aside."""
+
+    def choose_inputs(self, taken: Collection[str]) -> InputChoice:
+        """Every column but `taken`, identifiers, dates, free text and a saved row index."""
+
+    def read(self, wanted: Mapping[str, Role]) -> Data: ...
