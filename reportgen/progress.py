@@ -1,0 +1,28 @@
+"""Progress of long work. Stages report here, and the command line decides whether anyone sees it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[float], None]
+Display = Callable[[str, float | None], AbstractContextManager[Advance]]
+
+
+def _silent(label: str, total: float | None) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda amount: None)
+
+
+_display: ContextVar[Display] = ContextVar("progress_display", default=_silent)
+
+
+def stage(label: str, total: float | None = None) -> AbstractContextManager[Advance]:
+    return _display.get()(label, total)
+
+
+@contextmanager
+def shown_by(display: Display) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)

@@ -1,0 +1,60 @@
+"""The record: frozen, typed and JSON-ready. It holds all that a report shows."""
+
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from reportgen.record.base import Frozen
+from reportgen.record.checks import AnyCheck, Check
+from reportgen.record.claims import Claim
+from reportgen.record.groups import Centring, Group, Shrinkage
+from reportgen.record.model import (
+    Coefficient,
+    DataNotes,
+    FitSummary,
+    ModelSummary,
+    Provenance,
+    RowCount,
+    Term,
+)
+from reportgen.record.options import Options, Presentation, ReportedValue
+
+FORMAT_VERSION: Literal[1] = 1
+C = TypeVar("C", bound=Check)
+
+
+class Record(Frozen, frozen=True):
+    """One audit of one model."""
+
+    format_version: Literal[1]
+    model: ModelSummary
+    rows: RowCount
+    fit: FitSummary | None
+    claims: tuple[Claim, ...]
+    checks: dict[str, AnyCheck]
+    groups: tuple[Group, ...]
+    coefficients: dict[str, Coefficient]
+    terms: dict[str, Term]
+    condition_indices: tuple[float | None, ...]
+    centring: tuple[Centring, ...]
+    shrinkage: Shrinkage | None
+    data: DataNotes
+    options: Options
+    reported: tuple[ReportedValue, ...]
+    presentation: Presentation
+    provenance: Provenance
+
+    def check(self, kind: type[C]) -> C | None:
+        found = self.checks.get(kind.check_id())
+        return found if isinstance(found, kind) else None
+
+    def to_json(self) -> bytes:
+        compact = msgspec.json.encode(self, enc_hook=lambda numpy_scalar: numpy_scalar.item())
+        return msgspec.json.format(compact, indent=1) + b"\n"
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.to_json())
+
+    def as_stored(self) -> "Record":
+        """The record as a reader gets it back: plain floats, and None for NaN and infinity."""
+        return msgspec.json.decode(self.to_json(), type=Record)

@@ -1,0 +1,49 @@
+"""The words that every stage shares."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+import msgspec
+
+
+class Frozen(msgspec.Struct, frozen=True):
+    """Part of the record. A figure that does not exist is None."""
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    REVIEW = "review"
+    FAIL = "fail"
+    NOT_ASSESSED = "not_assessed"
+
+    @property
+    def severity(self) -> int:
+        return {Status.REVIEW: 1, Status.FAIL: 2}.get(self, 0)
+
+    @staticmethod
+    def worst(statuses: Iterable["Status"]) -> "Status":
+        return max([Status.PASS, *statuses], key=lambda status: status.severity)
+
+
+class Verdict(StrEnum):
+    """From worst to best."""
+
+    NOT_IDENTIFIABLE = "not_identifiable"
+    CONTRADICTED = "contradicted"
+    NOT_ESTABLISHED = "not_established"
+    FRAGILE = "fragile"
+    SUPPORTED = "supported"
+
+    @property
+    def rank(self) -> int:
+        return list(Verdict).index(self)
+
+
+class Estimate(Frozen, frozen=True):
+    """One quantity of some fit, with its interval."""
+
+    label: str
+    estimate: float | None
+    se: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None

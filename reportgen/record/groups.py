@@ -1,0 +1,112 @@
+"""Groups of terms that the data cannot tell apart, and what can be done about them."""
+
+from typing import Literal
+
+from reportgen.record.base import Estimate, Frozen
+
+
+class Relation(Frozen, frozen=True):
+    """subject = constant + Σ weight × column, exactly or nearly. Columns go by their labels."""
+
+    subject: str
+    constant: float
+    weights: dict[str, float]
+    r_squared: float
+    residual_sd: float
+
+
+class CrossTable(Frozen, frozen=True):
+    """Rows in each pair of levels or, with `means`, a number's mean at each level."""
+
+    row_term: str
+    row_levels: tuple[str, ...]
+    column_term: str
+    column_levels: tuple[str, ...]
+    cells: tuple[tuple[float | None, ...], ...]
+    means: bool
+
+
+class Equation(Frozen, frozen=True):
+    """Other values for a group's coefficients that predict nearly the same."""
+
+    coefficients: dict[str, float]
+    r_squared: float | None
+    typical_move: float  # Root mean square change of the linear predictor.
+    fitted: bool
+
+
+class PairRegion(Frozen, frozen=True):
+    """The joint confidence ellipse of two coefficients, and R² along its long axis."""
+
+    coefficients: tuple[str, str]
+    estimates: tuple[float, float]
+    errors: tuple[float, float]
+    correlation: float
+    radius: float
+    trade: float  # The second's change when the first rises by 1 and the rest are refitted.
+    r_squared_loss: float  # R² falls by this times the square of the first's change.
+
+
+class Refit(Frozen, frozen=True):
+    keeps: tuple[str, ...]
+    estimates: tuple[Estimate, ...]
+    r_squared: float | None
+    adj_r_squared: float | None
+    sse: float | None  # The deviance, for a GLM.
+
+
+class Collection(Frozen, frozen=True):
+    """New rows, typical in every other way, with one member `gap` above or below its usual value."""
+
+    coefficient: str
+    rows: int
+    gap: float
+    present_gap: float
+    half_width: float
+    present_half_width: float | None
+
+
+class Remedy(Frozen, frozen=True):
+    kind: Literal["keep_one", "combine", "report_group", "level_and_difference", "collect_rows"]
+    refits: tuple[Refit, ...] = ()
+    weights: dict[str, float] = {}  # Of each column in the average, or in the difference.
+    standardised: bool = False
+    collection: Collection | None = None
+
+
+class Parting(Frozen, frozen=True):
+    """How errors grow when one member moves a standard deviation without its partners."""
+
+    term: str
+    mean_error_growth: float | None  # None when there is no prediction at all.
+    new_row_error_growth: float | None
+
+
+class Group(Frozen, frozen=True):
+    members: tuple[str, ...]
+    exact: bool
+    set_aside: tuple[str, ...]
+    relations: tuple[Relation, ...]
+    tables: tuple[CrossTable, ...]
+    equations: tuple[Equation, ...] = ()
+    region: PairRegion | None = None
+    parting: Parting | None = None
+    remedies: tuple[Remedy, ...] = ()
+
+
+class Centring(Frozen, frozen=True):
+    """A term whose overlap comes from its coding. Both VIFs are per column."""
+
+    term: str
+    raw: float
+    centred: float
+
+
+class Shrinkage(Frozen, frozen=True):
+    """Ridge and principal components on standardised columns, for comparison only."""
+
+    penalty: float
+    components: int
+    of_components: int
+    ridge: dict[str, float]
+    principal: dict[str, float]

@@ -1,0 +1,94 @@
+"""The audited model: its rows, terms, coefficients and quality of fit."""
+
+from typing import Literal
+
+from reportgen.record.base import Frozen
+from reportgen.record.options import Family, Link
+
+Unidentified = Literal["exact_dependency", "separation"]
+
+
+class RowCount(Frozen, frozen=True):
+    used: int
+    dropped: int
+    observations: int  # More than `used` under frequency weights.
+    missing: dict[str, int]  # Rows with a gap in each column. One row can count in several.
+    zero_weight: int
+
+
+class ModelSummary(Frozen, frozen=True):
+    formula: str
+    outcome: str | None  # None for a screen of inputs.
+    family: Family
+    link: Link
+    event: str | None  # The level of a binary outcome that counts as 1.
+    offset: str | None
+    covariance: str
+    centred: bool  # Whether the columns span a constant.
+    columns: int
+    rank: int
+    too_few_rows: bool
+    source: str | None  # The kind of fitted object, if one was audited.
+    penalty: str | None
+
+
+class FitSummary(Frozen, frozen=True):
+    """For a GLM, `r_squared` and `adj_r_squared` are those of the deviance, and `sse` is None."""
+
+    r_squared: float | None
+    adj_r_squared: float | None
+    sse: float | None
+    deviance: float | None
+    null_deviance: float | None
+    aic: float | None
+    residual_df: int
+    residual_sd: float | None
+    perfect: bool
+    overdispersion: float | None  # The factor by which claims' variances were widened.
+    separated_rows: int
+    residual_autocorrelation: float | None
+
+
+class Term(Frozen, frozen=True):
+    label: str
+    kind: Literal["number", "flag", "category", "compound"]
+    inputs: tuple[str, ...]
+    df: int
+    vif: float | None  # The raw GVIF.
+
+
+class Coefficient(Frozen, frozen=True):
+    label: str
+    term: str | None  # None for the intercept.
+    contrast: tuple[str, str, str] | None  # Input, level and reference level.
+    spread: float | None  # The standard deviation of its column.
+    unidentified: Unidentified | None
+    estimate: float | None
+    se: float | None
+    ci_low: float | None
+    ci_high: float | None
+    solo: float | None
+    loo_min: float | None
+    loo_max: float | None
+    loo_min_row: int | None
+    loo_max_row: int | None
+    solo_loo_min: float | None
+    solo_loo_max: float | None
+    tenth_min: float | None
+    tenth_max: float | None
+
+
+class Provenance(Frozen, frozen=True):
+    created: str  # UTC, ISO 8601.
+    data_hash: str
+    new_data_hash: str | None
+    versions: dict[str, str]
+
+
+class DataNotes(Frozen, frozen=True):
+    """Every decision made about the data, and what could not be assessed."""
+
+    decisions: tuple[str, ...]
+    columns_left_out: dict[str, str]
+    by_gaps: int  # Audited rows with no value in the `by` column.
+    time_gaps: int
