@@ -1,0 +1,151 @@
+"""Parse a block of delimited text: straight through Arrow if it is clean, after tidying if it is not."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.csv
+
+from reportgen.inputs.tables import arrays, dialect, limits, numerals
+from reportgen.inputs.tables.cells import Cells, from_arrow
+from reportgen.inputs.tables.layout import filled, used_width
+from reportgen.inputs.tables.source import Ask, Batch
+
+_MISSING = sorted(
+    {"", "NaN", *(spelt for word in numerals.MISSING_WORDS for spelt in (word, word.upper(), word.title()))}
+)
+
+
+class BadRowError(Exception):
+    """A row that cannot be split into the table's columns. `row` counts from the block's start."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row, self.problem = row, problem
+
+
+@dataclass(frozen=True)
+class BlockParser:
+    separator: str
+    width: int  # Columns that may hold something.
+    cells_per_row: int  # More than `width` where rows end in separators.
+    header: bytes
+    bare_na_is_missing: bool
+    always_tidied: bool  # Cells are padded with spaces in a way that Arrow does not read.
+    decimal: str
+    types: Mapping[int, pa.DataType]  # The columns whose first rows are plain numbers.
+
+    def parse(self, block: bytes, asks: Sequence[Ask]) -> Batch:
+        size, skipped = len(block), 0
+        table = None if self.always_tidied else self._attempt(block, asks, typed=True)
+        if table is None or _may_hold_skipped_rows(table):
+            block, skipped = self._without_empty_lines(block)
+            if (skipped or table is None) and not self.always_tidied:
+                table = self._attempt(block, asks, typed=False)
+        if table is None:
+            block, more = self._tidied(block)
+            skipped += more
+            table = replace(self, cells_per_row=self.width)._read(block, asks, typed=False)
+        return Batch([self._cells(table.column(str(ask.position)), ask) for ask in asks], size, skipped)
+
+    def _attempt(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table | None:
+        try:
+            table = self._read(block, asks, typed=typed)
+        except pa.ArrowInvalid:
+            return None
+        # A quote that is never closed swallows the rows after it, and Arrow does not object.
+        if b'"' in block and table.num_rows != block.count(b"\n") + (not block.endswith(b"\n")):
+            return None
+        return table
+
+    def _read(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table:
+        types = {str(p): self.types.get(p, pa.binary()) if typed else pa.binary() for p, _ in asks}
+        types |= {str(extra): pa.null() for extra in range(self.width, self.cells_per_row)}
+        if not block:
+            return pa.Table.from_arrays([pa.nulls(0, kind) for kind in types.values()], list(types))
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(place) for place in range(self.cells_per_row)],
+                block_size=max(limits.MEGABYTE, 4096 * self.width) if typed else len(block) + 1,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not typed),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(types),
+                column_types=types,
+                null_values=["", "NA"] if self.bare_na_is_missing else _MISSING,
+                strings_can_be_null=self.bare_na_is_missing,
+                quoted_strings_can_be_null=not self.bare_na_is_missing,
+                decimal_point=self.decimal,
+            ),
+        )
+
+    def _cells(self, column: pa.ChunkedArray, ask: Ask) -> Cells:
+        planned = self.types.get(ask.position)
+        if pa.types.is_binary(column.type):
+            column = _retyped(column, planned, self.decimal)
+        if pa.types.is_binary(column.type):
+            return from_arrow(column, ask.role)
+        return Cells(arrays.floats(column), decimal=self.decimal if column.type == pa.float64() else None)
+
+    @cached_property
+    def _skipped_line(self) -> re.Pattern[bytes]:
+        blank = rb'(?:[ \t\r%s]|"")*' % re.escape(self.separator.encode())
+        return re.compile(rb"\n(?:%s|(?:\xef\xbb\xbf)?%s\r?)(?=\n)" % (blank, re.escape(self.header)))
+
+    def _without_empty_lines(self, block: bytes) -> tuple[bytes, int]:
+        kept, count = self._skipped_line.subn(b"", b"".join((b"\n", block.removesuffix(b"\n"), b"\n")))
+        return kept[1:], count
+
+    def _tidied(self, block: bytes) -> tuple[bytes, int]:
+        """Every row with exactly the table's columns. This is the only slow way through."""
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=self.separator, lineterminator="\n")
+        rows = skipped = start = 0
+        try:
+            for row, end in dialect.records(block, self.separator):
+                line, start = block[start:end], end
+                if line.count(b'"') % 2 or line.count(b"\n") > 1:
+                    list(dialect.records(line, self.separator, strict=True))
+                if not filled(row):
+                    skipped += 1
+                    continue
+                if len(row) < self.width or used_width(row) > self.width:
+                    count = len(row) if len(row) < self.width else used_width(row)
+                    raise BadRowError(
+                        rows,
+                        f"has {count} cell{'s' * (count > 1)}, but there are {self.width} columns. "
+                        "Give every row one cell for each column, and quote any cell that holds the separator",
+                    )
+                if self.bare_na_is_missing and b'"NA"' in line:
+                    row = [" NA" if cell == "NA" else cell for cell in row]  # Written bare, it would be lost.
+                writer.writerow(row[: self.width])
+                rows += 1
+        except csv.Error:
+            raise BadRowError(rows, 'has a quote (") that is never closed. Close it, or remove it') from None
+        return out.getvalue().encode(errors="surrogateescape"), skipped
+
+
+def _may_hold_skipped_rows(table: pa.Table) -> bool:
+    """One column of numbers without a gap rules out empty rows and repeated headers."""
+    return all(column.null_count or pa.types.is_binary(column.type) for column in table.columns)
+
+
+def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str) -> pa.ChunkedArray:
+    """One bad cell sends a whole block through as text; its clean columns need not stay text."""
+    if planned is None:
+        return column
+    kernels = arrays.compute()
+    try:
+        texts = column.cast(pa.large_string())
+        absent = kernels.is_in(texts, value_set=arrays.strings(_MISSING))
+        texts = kernels.if_else(absent, pa.nulls(1, texts.type)[0], texts)
+        if decimal == ",":
+            texts = kernels.replace_substring(kernels.replace_substring(texts, ".", "_"), ",", ".")
+        return texts.cast(planned)
+    except pa.ArrowInvalid:
+        return column

@@ -1,0 +1,30 @@
+"""How much a source may hold, and how much of it is kept in memory."""
+
+from reportgen.errors import ReportgenError
+
+MEGABYTE = 1 << 20
+
+MOST_COLUMNS = 20_000
+LONGEST_LINE = 16 * MEGABYTE
+LONGEST_LABEL = 10_000
+MOST_WORKBOOK_BYTES = 1000 * MEGABYTE  # Unpacked.
+MOST_WORKBOOK_CELLS = 30_000_000
+MOST_GRID_CELLS = 200_000
+MOST_EXPANSION = 200  # Real data shrinks 3 to 30 times under gzip.
+EXPANSION_GRACE = 200 * MEGABYTE
+
+CACHE_BYTES = 500 * MEGABYTE
+PART_BYTES = 32 * MEGABYTE
+SAMPLE_BYTES = MEGABYTE
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise ReportgenError(
+            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Keep the columns that the model uses, with one row for each observation."
+        )
+
+
+def rows_per_part(columns: int, part_bytes: int) -> int:
+    return max(1, part_bytes // (8 * max(1, columns)))

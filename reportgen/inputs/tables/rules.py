@@ -1,0 +1,102 @@
+"""Turn a stretch of cells into clean values, by the rule that was settled for the whole column."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from reportgen.inputs.tables import arrays, dates, numerals
+from reportgen.inputs.tables.arrays import Floats
+from reportgen.inputs.tables.base import Column, Labels, Values
+from reportgen.inputs.tables.cells import Cells, number_label
+from reportgen.inputs.tables.survey import normal_form
+
+Meaning = Literal["number", "boolean", "date", "month", "word"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    column: Column
+    meaning: Meaning  # How text is parsed. In a category, it decides how the labels are spelt.
+    decimal: str = "."
+    date_order: str = "dmy"
+    drops_missing_words: bool = True
+
+    def apply(self, cells: Cells) -> Values:
+        if self.column.kind == "category":
+            return self._labels(cells)
+        if cells.texts is not None:
+            return cells.as_floats(self._parse(cells.texts.values))
+        assert cells.typed is not None
+        return cells.typed
+
+    def _parse(self, texts: pa.Array) -> Floats:
+        if self.meaning == "date":
+            return dates.Moments.among(texts).days[self.date_order]
+        if self.meaning == "month":
+            return dates.to_months(texts)
+        if self.meaning == "boolean":
+            return numerals.to_booleans(texts)
+        return numerals.to_numbers(texts, self.decimal)
+
+    def _labels(self, cells: Cells) -> Labels:
+        codes = np.full(len(cells), -1, np.int32)
+        levels: list[str] = []
+        if cells.typed is not None:
+            filled = ~np.isnan(cells.typed)
+            values, codes[filled] = np.unique(cells.typed[filled], return_inverse=True)
+            if cells.single_precision:  # 0.1 rather than 0.10000000149.
+                values = values.astype(np.float32).astype(str).astype(np.float64)
+            levels = [_spell(value, cells.stored) for value in values.tolist()]
+        if cells.texts is not None:
+            codes = np.where(cells.texts.codes < 0, codes, cells.texts.codes + len(levels))
+            levels += self._respelt(cells.texts.values)
+        return _merged(codes, levels)
+
+    def _respelt(self, texts: pa.Array) -> list[str]:
+        labels: list[str] = list(map(normal_form, texts.to_pylist()))
+        if self.meaning != "word":
+            values = self._parse(texts)
+            # Digits stay as they are, so that 007 keeps its zeros and a long key its last digits.
+            for place in np.flatnonzero(~np.isnan(values) & ~arrays.matches(texts, "^-?[0-9]+$")):
+                labels[place] = _spell(float(values[place]), self.meaning)
+        if self.drops_missing_words:
+            for place in np.flatnonzero(numerals.spelt(texts, numerals.MISSING_WORDS)):
+                labels[place] = ""
+        return labels
+
+
+def apply_all(rules: Mapping[str, Rule], cells: Sequence[Cells]) -> dict[str, Values]:
+    return {name: rule.apply(each) for (name, rule), each in zip(rules.items(), cells, strict=True)}
+
+
+def joined(stretches: Sequence[Values]) -> Values:
+    """Consecutive stretches of one column as one."""
+    labelled = [each for each in stretches if isinstance(each, Labels)]
+    if not labelled:
+        return np.concatenate([each for each in stretches if not isinstance(each, Labels)])
+    codes, levels = [], list[str]()
+    for each in labelled:
+        codes.append(np.where(each.codes < 0, -1, each.codes + len(levels)))
+        levels += each.levels
+    return _merged(np.concatenate(codes), levels)
+
+
+def _spell(value: float, meaning: str) -> str:
+    if meaning == "boolean":
+        return str(bool(value))
+    return dates.date_label(value) if meaning == "date" else number_label(value)
+
+
+def _merged(codes: NDArray[np.int32], levels: Sequence[str]) -> Labels:
+    """Equal labels become one level, and empty or unused ones none."""
+    used = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
+    places: dict[str, int] = {}
+    moves = [
+        places.setdefault(level, len(places)) if level and count else -1
+        for level, count in zip(levels, used, strict=True)
+    ]
+    return Labels(arrays.spread(np.array(moves, np.int32), codes, -1), list(places))

@@ -1,0 +1,109 @@
+"""What each format gives the common reader: names, and batches of raw cells."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.tables.base import Part, Role
+from reportgen.inputs.tables.cells import SPACES, Cells
+from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.survey import Survey
+
+
+class Ask(NamedTuple):
+    position: int
+    role: Role
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of the columns asked for."""
+
+    cells: Sequence[Cells]
+    bytes_read: int = 0
+    skipped_rows: int = 0  # Empty rows, and the header where it is repeated.
+
+    def __len__(self) -> int:
+        return len(self.cells[0])
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """Rows that stay where they are, and are fetched each time that a part is loaded."""
+
+    surveys: Sequence[Survey]
+    parts: Callable[[Mapping[str, Rule]], Sequence[Part]]
+
+
+Batches = Generator[Batch, None, None]
+
+
+class Source(ABC):
+    name: str  # As messages call it.
+    names: Sequence[str]
+    notes: Sequence[str] = ()
+    index_names: Collection[str] = ()  # Can be asked for, but are never chosen as inputs.
+    size: int | None = None  # In bytes, for the progress bar.
+    in_memory = False
+    mentions_totals = False  # A row at either end has a label such as "Total".
+    usual_decimal: str | None = None  # Holds where no column shows the mark.
+
+    @abstractmethod
+    def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
+        """All data rows, from the first, as many times as it is called."""
+
+    def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
+        """Given by a source that is better read again than cached."""
+        return None
+
+    def unreadable(self, column: str) -> ReportgenError:
+        return ReportgenError(
+            f"Column '{column}' holds lists, bytes or other values that are not numbers, dates or labels. "
+            "Convert it, or leave it out."
+        )
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            found.setdefault(_folded(name), []).append(position)
+        return found
+
+    def positions(self, name: str) -> list[int]:
+        """The columns that `name` may mean: exact matches if there are any."""
+        alike = self._by_folded_name.get(_folded(name), [])
+        return [position for position in alike if self.names[position] == name] or alike
+
+    def position(self, name: str) -> int:
+        found = self.positions(name)
+        if not found:
+            raise ReportgenError(f"{self.name} has no column '{name}'. {suggestion(name, self.names)}")
+        if len(found) > 1:
+            raise ReportgenError(
+                f"{self.name} has two columns named '{name}' (columns {found[0] + 1} and {found[1] + 1}). "
+                "Rename one of them."
+            )
+        return found[0]
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name.strip(SPACES)).casefold().split())
+
+
+@contextmanager
+def reading_as(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
+    """Turn what a library raises about a damaged file into one message."""
+    try:
+        yield
+    except ReportgenError:
+        raise
+    except faults as error:
+        detail = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise ReportgenError(
+            f"{name} cannot be read as {form}: {detail}. It may be damaged or cut short; save it again."
+        ) from error

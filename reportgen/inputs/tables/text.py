@@ -1,0 +1,119 @@
+"""A file, standard input or bytes, as UTF-8 that can be read from any offset."""
+
+import codecs
+import gzip
+import io
+import shutil
+import threading
+import weakref
+import zlib
+from typing import IO, cast
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.tables import limits
+from reportgen.inputs.tables.cache import needing_disk, scratch_file
+from reportgen.inputs.tables.source import reading_as
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Text:
+    """Plain UTF-8 is read where it lies; anything else is first rewritten to a scratch file."""
+
+    def __init__(self, file: IO[bytes], name: str, encoding: str | None) -> None:
+        self.name = name
+        self._lock = threading.Lock()
+        weakref.finalize(self, file.close)
+        packed_size = file.seek(0, 2)
+        file.seek(0)
+        packed = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
+        with reading_as(name, "text", OSError, EOFError, zlib.error):
+            sample = stream.read(limits.SAMPLE_BYTES)
+            self.encoding = _known(encoding) if encoding else _encoding_of(sample, name)
+            lone_returns = sample.count(b"\r") > sample.count(b"\n") + 1 or b"\n" not in sample
+            if packed or lone_returns or self.encoding not in ("utf-8", "ascii"):
+                stream.seek(0)
+                file = self._rewritten(
+                    stream, max(limits.EXPANSION_GRACE, limits.MOST_EXPANSION * packed_size)
+                )
+        self._file = file
+        self.size = file.seek(0, 2)
+        self.start = len(codecs.BOM_UTF8) if self.read(0, 3) == codecs.BOM_UTF8 else 0
+
+    def read(self, start: int, stop: int) -> bytes:
+        with self._lock:
+            self._file.seek(start)
+            return self._file.read(stop - start)
+
+    def line_end(self, offset: int, stop: int) -> int:
+        """Where the line that holds `offset` ends."""
+        if offset >= stop:
+            return stop
+        with self._lock:
+            self._file.seek(offset)
+            length = len(self._file.readline(limits.LONGEST_LINE))
+        if length == limits.LONGEST_LINE:
+            raise ReportgenError(
+                f"{self.name} has a line of more than {limits.LONGEST_LINE // limits.MEGABYTE} MB. "
+                "Give a table with one line for each observation."
+            )
+        return min(offset + length, stop)
+
+    def wrong_encoding(self) -> ReportgenError:
+        return _wrong_encoding(self.name, self.encoding)
+
+    def _rewritten(self, stream: IO[bytes], most: int) -> IO[bytes]:
+        copy = scratch_file()
+        weakref.finalize(self, copy.close)
+        lines = io.TextIOWrapper(stream, self.encoding, newline=None)
+        try:
+            while piece := lines.read(limits.MEGABYTE):
+                with needing_disk():
+                    copy.write(piece.encode())
+                if copy.tell() > most:
+                    raise ReportgenError(
+                        f"{self.name} unpacks to more than {limits.MOST_EXPANSION} times its size. "
+                        "If it really is a table, unpack it first."
+                    )
+        except UnicodeError as error:
+            raise self.wrong_encoding() from error
+        return copy
+
+
+def seekable_copy(stream: IO[bytes]) -> IO[bytes]:
+    """A pipe can be read only once, and a table is read more often."""
+    copy = scratch_file()
+    with needing_disk():
+        shutil.copyfileobj(stream, copy, limits.MEGABYTE)
+        copy.seek(0)
+    return copy
+
+
+def _encoding_of(sample: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    while len(sample) > limits.SAMPLE_BYTES - 4096 and sample[-1] >= 0x80:
+        sample = sample[:-2]  # A sample must not end inside a character.
+    best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is None:
+        raise _wrong_encoding(name, "UTF-8, UTF-16 or Windows-1252")
+    return codecs.lookup(best.encoding).name
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        return codecs.lookup(encoding).name
+    except (LookupError, ValueError):
+        raise ReportgenError(
+            f"--encoding {encoding} is not a known encoding. Use a name such as utf-8, cp1252 or shift_jis."
+        ) from None
+
+
+def _wrong_encoding(name: str, encoding: str) -> ReportgenError:
+    return ReportgenError(
+        f"{name} is not text in {encoding}. Give its encoding with --encoding (such as cp1252 or "
+        "shift_jis), or save it as UTF-8."
+    )
