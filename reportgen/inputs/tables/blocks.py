@@ -42,7 +42,8 @@ class BlockParser:
     def parse(self, block: bytes, asks: Sequence[Ask]) -> Batch:
         size, skipped = len(block), 0
         table = None if self.always_tidied else self._attempt(block, asks, typed=True)
-        if table is None or _may_hold_skipped_rows(table):
+        # Arrow passes over blank lines by itself; in a small file they are counted for the notes.
+        if table is None or size < limits.SAMPLE_BYTES or _may_hold_skipped_rows(table):
             block, skipped = self._without_empty_lines(block)
             if (skipped or table is None) and not self.always_tidied:
                 table = self._attempt(block, asks, typed=False)
@@ -119,7 +120,7 @@ class BlockParser:
                     raise BadRowError(
                         rows,
                         f"has {count} cell{'s' * (count > 1)}, but there are {self.width} columns. "
-                        "Give every row one cell for each column, and quote any cell that holds the separator",
+                        "Give each row a cell for every column, and quote cells that hold the separator",
                     )
                 if self.bare_na_is_missing and b'"NA"' in line:
                     row = [" NA" if cell == "NA" else cell for cell in row]  # Written bare, it would be lost.

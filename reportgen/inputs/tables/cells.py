@@ -15,7 +15,7 @@ from reportgen.inputs.tables.base import Role
 
 Stored = Literal["number", "boolean", "date", "unreadable"]
 
-SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+SPACES = "\0 \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _TICKS_PER_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating)
 
@@ -64,7 +64,7 @@ class Cells:
         )
 
     def copy(self) -> "Cells":
-        return self.rows(np.ones(len(self), np.bool_))
+        return self if self.typed is None else replace(self, typed=self.typed.copy())
 
     def as_floats(self, text_values: Floats) -> Floats:
         """A number for each cell, given a number for each distinct text."""

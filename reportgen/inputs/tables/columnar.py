@@ -118,7 +118,10 @@ class ParquetSource(Source):
             for batch in _open_parquet(self._file).iter_batches(step, columns=names):
                 places = {name: place for place, name in enumerate(batch.schema.names)}
                 cells = _cells(batch, [(places[self.names[position]], role) for position, role in asks])
-                yield Batch(cells, (self.size or 0) * batch.num_rows // max(1, self.rows))
+                # Arrow's buffers take twice the room of their values, and the cache keeps them.
+                yield Batch(
+                    [each.copy() for each in cells], (self.size or 0) * batch.num_rows // max(1, self.rows)
+                )
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         return defer_parquet([(self, asks)])

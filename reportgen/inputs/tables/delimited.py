@@ -30,7 +30,7 @@ def sample_of(text: Text) -> tuple[bytes, int, str]:
     for _ in range(3):  # Even the widest table shows a few rows.
         stop = text.line_end(stop, text.size)
     sample = text.read(text.start, stop)
-    if b"\0" in sample:
+    if sample.count(b"\0") > 1 + len(sample) // 50:
         raise text.wrong_encoding()
     if stated := dialect.stated_separator(sample):
         return sample[stated[1] :], text.start + stated[1], stated[0]
@@ -66,6 +66,10 @@ class DelimitedSource(Source):
         self.usual_decimal = "." if separator == "," else None
         as_r_writes = dialect.quotes_every_string(header + b"\n" + body)
         self.notes = [*found.notes, *layout.footer_notes(footer)]
+        if self._text.encoding == "cp1252":
+            self.notes.append("The text was read as Windows-1252.")
+        if self._ends_in_empty_rows:
+            self.notes.append("Empty rows under the data were skipped.")
         if as_r_writes and re.search(rb'(?<!["\w])NA(?!["\w])', body):
             self.notes.append("The file puts quotes around all its text, so NA without quotes is missing.")
         padded = separator == " " or (separator + ' "').encode() in body
@@ -90,6 +94,7 @@ class DelimitedSource(Source):
                 stop = text.line_end(start + content, text.size)
                 break
             stop = start
+        self._ends_in_empty_rows = separator.encode() in text.read(stop, min(stop + _TAIL_BYTES, text.size))
         start = self._start if stop - self._start <= _TAIL_BYTES else text.line_end(stop - _TAIL_BYTES, stop)
         lines = text.read(start, stop).split(b"\n")
         lines = (lines if lines[-1] else lines[:-1])[-layout.TAIL_ROWS :]

@@ -55,7 +55,8 @@ def find_separator(sample: bytes) -> str:
     if max(scores.values()):
         return max(scores, key=scores.__getitem__)
     spaced = widths(" ")
-    return " " if len(set(spaced[1:])) == 1 and spaced[1] > 1 and spaced[1] - spaced[0] in (0, 1) else ","
+    unnamed = (0, 1) if sample.startswith(b'"') else (0,)  # R's write.table adds row names.
+    return " " if len(set(spaced[1:])) == 1 and spaced[0] > 1 and spaced[1] - spaced[0] in unnamed else ","
 
 
 def quotes_every_string(header_and_rows: bytes) -> bool:

@@ -56,7 +56,7 @@ def read_cells(path: str | Path, reading: Reading) -> list[list[str]]:
         if form == "workbook":
             from reportgen.inputs.tables.workbooks import printed, read_sheet
 
-            grid = printed(read_sheet(file, name, reading.sheet))
+            grid = printed(read_sheet(file, name, reading.sheet)[0])
         elif form == "text":
             text = Text(file.open("rb"), name, reading.encoding)
             if text.size > 4 * limits.SAMPLE_BYTES:

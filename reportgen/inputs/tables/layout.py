@@ -56,7 +56,7 @@ def find_layout(head: Sequence[Row]) -> Layout | None:
     below = [place for place in sorts if place > header]
     notes = []
     if titles := list(sorts).index(header):
-        notes.append(f"{_lines(titles)} above the column names {'were' if titles > 1 else 'was'} skipped.")
+        notes.append(f"Above the column names, {_lines(titles)} skipped as a title.")
     first_row = header + 1
     if len(below) > 2 and _is_units(head[below[0]], sorts[below[0]], numeric, [head[p] for p in below[1:]]):
         notes.append("The row under the column names holds units rather than data, and was skipped.")
@@ -110,6 +110,8 @@ def _recurs(row: Row, others: Sequence[Row]) -> bool:
 
 def _is_units(row: Row, sorts: str, numeric: Sequence[int], others: Sequence[Row]) -> bool:
     """Words where numbers belong. One stray word in a real row must not pass for that."""
+    if not set("".join(row)) - set("-–—= "):  # A dash for "no unit", or a rule.
+        return True
     words = [row[place].strip(SPACES) for place in numeric if sorts[place : place + 1] == "w"]
     if not words or "f" in sorts or _recurs(row, others):
         return False
@@ -127,21 +129,16 @@ def count_footer(tail: Sequence[Row], width: int) -> int:
             footer = count  # What stands between here and the end was all words.
         elif width < 2 or len(cells) > (width + 1) // 2 or _sort(cells[0]) != "w" or not row[0].strip():
             break
-        elif (len(cells) == 1 and (_NOTE.search(cells[0]) or len(row) == 1)) or (
-            len(row) < width and _NOTE.search(cells[0])
-        ):
-            footer = count
+        elif len(row) == 1 or (_NOTE.search(cells[0]) and (len(cells) == 1 or len(row) < width)):
+            footer = count  # A sentence without quotes is cut at its commas.
         elif len(cells) > 1 and not cells[0].endswith(":"):
             break
     return footer
 
 
 def footer_notes(footer: Sequence[Row]) -> list[str]:
-    notes = []
     lines = sum(1 for row in footer if filled(row))
-    if lines:
-        notes.append(f"{_lines(lines)} of notes under the data {'were' if lines > 1 else 'was'} skipped.")
-    return notes
+    return [f"Under the data, {_lines(lines)} skipped as notes."] if lines else []
 
 
 def named(names: Sequence[str]) -> list[str]:
@@ -150,4 +147,4 @@ def named(names: Sequence[str]) -> list[str]:
 
 
 def _lines(count: int) -> str:
-    return "1 line" if count == 1 else f"{count:,} lines"
+    return "1 line was" if count == 1 else f"{count:,} lines were"

@@ -50,6 +50,8 @@ class Numerals:
 
     @classmethod
     def among(cls, texts: pa.Array) -> "Numerals":
+        if arrays.matches(texts, "[０-９]").any():
+            texts = arrays.compute().utf8_normalize(texts, "NFKC")
         plain = arrays.matches(texts, "^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$")
         where = plain.copy()
         others = ~plain & arrays.matches(texts, "[0-9]") if not plain.all() else ~plain

@@ -113,7 +113,7 @@ class _TextSurveyor:
         self.survey.labels = dict.fromkeys(map(normal_form, kept.to_pylist()))
         if self.texts.declared:
             self.survey.order = dict.fromkeys(map(normal_form, self.values.to_pylist()))
-        if arrays.matches(used, "[0-9]").any():
+        if arrays.matches(used, "[0-9０-９]").any():
             self.claim_numbers()
             self.claim_dates()
         for kind, words in (

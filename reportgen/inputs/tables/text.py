@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import shutil
 import threading
 import weakref
@@ -96,10 +97,14 @@ def _encoding_of(sample: bytes, name: str) -> str:
 
     while len(sample) > limits.SAMPLE_BYTES - 4096 and sample[-1] >= 0x80:
         sample = sample[:-2]  # A sample must not end inside a character.
-    best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # A table is not prose, so looking like prose must neither rule a match out nor outrank UTF-8.
+    found = from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if best is None:
         raise _wrong_encoding(name, "UTF-8, UTF-16 or Windows-1252")
-    return codecs.lookup(best.encoding).name
+    return "utf-8" if "utf_8" in best.could_be_from_charset else best.encoding
 
 
 def _known(encoding: str) -> str:

@@ -54,29 +54,42 @@ def ends_in_a_sum(column: Sequence[Floats]) -> bool:
     return last != 0 and abs(total - 2 * last) <= _ROUNDING * abs(last)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Sums:
     """Running figures, for each column, of the rows that a totals row might sum."""
 
     figures: Floats  # Rows: sum, sum of magnitudes, filled cells, non-zero cells.
+    largest: Floats
 
     @classmethod
     def of(cls, rows: Floats) -> "_Sums":
         filled = np.isfinite(rows)
         values = np.where(filled, rows, 0)
-        return cls(np.array([each.sum(0) for each in (values, abs(values), filled, values != 0)], np.float64))
+        figures = [each.sum(0) for each in (values, abs(values), filled, values != 0)]
+        return cls(np.array(figures, np.float64), abs(values).max(0, initial=0))
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.figures + other.figures, np.maximum(self.largest, other.largest))
+
+    def without(self, row: Floats) -> "_Sums":
+        return _Sums(self.figures - _Sums.of(row[None]).figures, self.largest)
 
     def summed_by(self, row: Floats, labelled: bool) -> bool:
         total, magnitude, _, terms = self.figures
         filled, sums, means = self._compare(row)
-        telling = sums & (terms >= 2) & (row != 0)
         agreeing = (sums | means).sum()
-        if not labelled:
-            needed = 1 if filled.sum() == 1 and np.isnan(row).any() and terms[filled] >= 5 else 2
-            return bool((telling & (terms >= 3)).sum() >= needed and 4 * agreeing >= 3 * filled.sum())
-        beyond_chance = telling & (terms >= 5) & (2 * abs(total) > magnitude)
-        all_agree = sums.sum() == filled.sum() >= 2
-        return bool(beyond_chance.any() or all_agree or (telling.any() and 2 * agreeing >= filled.sum()))
+        one_sided = 2 * abs(total) > magnitude
+        # Small whole numbers of both signs add up to one of their own by chance.
+        telling = sums & (terms >= 2) & (row != 0) & (one_sided | (abs(row) > self.largest) | (row % 1 != 0))
+        beyond_chance = telling & one_sided & (terms >= 5)
+        if labelled:
+            all_agree = sums.sum() == filled.sum() >= 2
+            return bool(beyond_chance.any() or all_agree or (telling.any() and 2 * agreeing >= filled.sum()))
+        # In a series that doubles, every value is the sum of those before it.
+        telling &= (terms >= 3) & (abs(2 * self.largest - abs(row)) > 0.01 * abs(row))
+        if filled.sum() == 1:
+            return bool((telling & beyond_chance).any() and len(row) > 1)
+        return bool(telling.sum() >= 2 and 4 * agreeing >= 3 * filled.sum())
 
     def averaged_by(self, row: Floats) -> bool:
         filled, _, means = self._compare(row)
@@ -98,8 +111,8 @@ class _Walk:
     found: list[int] = field(default_factory=list)
 
     def add(self, rows: Floats) -> None:
-        more = _Sums.of(rows).figures
-        self.overall, self.group = _Sums(self.overall.figures + more), _Sums(self.group.figures + more)
+        more = _Sums.of(rows)
+        self.overall, self.group = self.overall + more, self.group + more
 
     def test(self, position: int, row: Floats, labelled: bool, may_be_mean: bool) -> None:
         if (
@@ -108,7 +121,7 @@ class _Walk:
             or (may_be_mean and self.overall.averaged_by(row))
         ):
             self.found.append(position)
-            self.group = _Sums(np.zeros_like(self.group.figures))
+            self.group = _Sums.of(row[None][:0])
         else:
             self.add(row[None])
 
@@ -141,15 +154,15 @@ def find_totals(source: Source, decimal: str | None) -> Totals:
                 done = row + 1
             walk.add(values[done:])
             start, last_labelled = start + len(batch), bool(labelled[-1])
-        if top is not None and _Sums(walk.overall.figures - _Sums.of(top[None]).figures).summed_by(top, True):
+        if top is not None and walk.overall.without(top).summed_by(top, True):
             walk.found.insert(0, 0)
     return Totals(tuple(walk.found), last_labelled and start - 1 not in walk.found)
 
 
 def _numbers(cells: Cells, decimal: str | None) -> Floats:
     if cells.texts is None:
-        is_number = cells.typed is not None and cells.stored == "number"
-        return cells.typed if is_number and cells.typed is not None else np.full(len(cells), np.nan)
+        assert cells.typed is not None
+        return cells.typed if cells.stored == "number" else np.full(len(cells), np.nan)
     mark = Survey.of(cells).decimal() or decimal or "."
     return cells.as_floats(numerals.to_numbers(cells.texts.values, mark))
 

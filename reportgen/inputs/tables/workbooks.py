@@ -22,7 +22,7 @@ _FILLED_CELL = re.compile(rb""" r="([A-Z]{1,7})(\d{1,12})"[^>/]{0,100}>(?!</)"""
 
 class SheetSource(ColumnsSource):
     def __init__(self, path: Path, name: str, sheet: str | None) -> None:
-        grid = read_sheet(path, name, sheet)
+        grid, notes = read_sheet(path, name, sheet)
         limits.check_width(len(grid[0]), name)
         found = layout.find_layout(printed(grid[: layout.HEAD_ROWS]))
         if found is None:
@@ -35,7 +35,7 @@ class SheetSource(ColumnsSource):
         body = body[: len(body) - footer]
         self._body = [row for row in body if not _is_empty(row) and row != grid[found.header]]
         self.skipped_rows = len(body) - len(self._body)
-        self.notes = [*found.notes, *layout.footer_notes(tail[len(tail) - footer :])]
+        self.notes = [*notes, *found.notes, *layout.footer_notes(tail[len(tail) - footer :])]
         self.mentions_totals = totals.mentions_totals(printed([*self._body[:1], *self._body[-3:]]))
         super().__init__(name, layout.named(found.names), len(self._body))
 
@@ -65,12 +65,12 @@ def _reading_workbook(name: str) -> Iterator[None]:
             raise ValueError(str(error)) from None
 
 
-def read_sheet(path: Path, name: str, sheet: str | None) -> list[list[Any]]:
-    """The cells of the sheet that is asked for, or of the only one with data."""
+def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]], list[str]]:
+    """The cells of the sheet that is asked for, or of the only one with data, and a note of that."""
     with _reading_workbook(name), path.open("rb") as file:
         _check_size(file, name)
         file.seek(0)
-        book = python_calamine.CalamineWorkbook.from_filelike(file)
+        book = python_calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         sheets = [
             each for each in book.sheets_metadata if each.typ == python_calamine.SheetTypeEnum.WorkSheet
         ]
@@ -80,14 +80,19 @@ def read_sheet(path: Path, name: str, sheet: str | None) -> list[list[Any]]:
             shown = [each for each in sheets if each.visible == python_calamine.SheetVisibleEnum.Visible]
             titles = [each.name for each in shown or sheets]
         filled = {title: cells for title in titles if (cells := book.get_sheet_by_name(title)).height}
+        # A sheet of one column beside a real table is a note, such as "Read me".
+        filled = {
+            title: cells for title, cells in filled.items() if min(cells.height, cells.width) > 1
+        } or filled
         if len(filled) > 1:
             listed = ", ".join(f"'{title}'" for title in filled)
             raise ReportgenError(f"{name} has several sheets with data: {listed}. Choose one with --sheet.")
         if not filled:
             raise ReportgenError(f"{name} is empty. Give a sheet with column names and rows of data.")
-        [cells] = filled.values()
+        [(title, cells)] = filled.items()
         _check_cells(cells.height * cells.width, name)
-        return cells.to_python()
+        chosen = len(titles) > 1 and sheet is None
+        return cells.to_python(), [f"Only the sheet '{title}' holds a table, so it was read."] * chosen
 
 
 def _title(asked: str, titles: Sequence[str], name: str) -> str:

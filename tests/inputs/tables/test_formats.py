@@ -1,0 +1,206 @@
+"""Every format and kind of frame gives the same columns."""
+
+import subprocess
+import sys
+import zipfile
+from datetime import date
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyreadstat
+import pytest
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.tables import is_table, limits, open_table, read_cells, table_from_bytes
+from reportgen.inputs.tables.base import Reading, Role
+
+COLUMNS = {
+    "x": [1.5, None, -2.25],
+    "n": [5, 12, 5],
+    "g": ["NA", "é", None],
+    "flag": [True, False, True],
+    "day": [date(1970, 1, 2), date(1970, 2, 1), None],
+}
+KINDS = {"x": "number", "n": "number", "g": "category", "flag": "boolean", "day": "date"}
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "tsv.gz": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "feather": lambda frame, path: frame.to_feather(path),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "ods": lambda frame, path: frame.to_excel(path, index=False),
+}
+FRAMES = {
+    "dict": lambda: COLUMNS,
+    "pandas": lambda: pd.DataFrame(COLUMNS).astype({"day": "datetime64[s]"}),
+    "pandas nullable": lambda: pd.DataFrame(COLUMNS).convert_dtypes(),
+    "pandas on arrow": lambda: pa.table(COLUMNS).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda: pl.DataFrame(COLUMNS),
+    "arrow": lambda: pa.concat_tables([pa.table(COLUMNS)[:1], pa.table(COLUMNS)[1:]]),
+}
+
+
+@pytest.mark.parametrize("form", [*WRITERS, *FRAMES])
+def test_the_same_values_kinds_and_labels(form, read, tmp_path):
+    source = FRAMES[form]() if form in FRAMES else tmp_path / f"data.{form}"
+    if form in WRITERS:
+        WRITERS[form](pd.DataFrame(COLUMNS), source)
+    assert is_table(source)
+    got = read(source)
+    assert (got.values, got.kinds) == (COLUMNS | {"day": [1, 31, None]}, KINDS)
+    assert read(source, dict.fromkeys(COLUMNS, Role.CATEGORY)).values == {
+        "x": ["1.5", None, "-2.25"],
+        "n": ["5", "12", "5"],
+        "g": COLUMNS["g"],
+        "flag": ["True", "False", "True"],
+        "day": ["1970-01-02", "1970-02-01", None],
+    }
+
+
+def test_files_are_read_without_pandas(tmp_path):
+    for form in ("csv", "parquet", "feather"):
+        WRITERS[form](pd.DataFrame(COLUMNS).astype({"g": "category"}), tmp_path / f"data.{form}")
+    (tmp_path / "messy.csv").write_text(
+        "Title\nx;n;g\n1,5 €;1;a\n;;\n2,5 €;-;b\n3 €;4;a\n7 €;5;Total\n", "utf-8"
+    )
+    script = """
+import pathlib, sys
+from reportgen.inputs.tables import open_table
+from reportgen.inputs.tables.base import Role
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    table = open_table(path)
+    table.choose_inputs([])
+    for role in (Role.EITHER, Role.CATEGORY):
+        table.read(dict.fromkeys(table.names, role)).parts[0].load()
+print(sorted({"pandas", "scipy", "pyarrow.dataset", "python_calamine"} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+@pytest.mark.parametrize("form", ["frame", "parquet"])
+def test_what_pandas_knows_about_its_columns(form, read, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "size": pd.Categorical(["large", "small"], ["small", "unused", "large"]),
+            "single": np.float32([0.1, 2]),
+            "month": pd.period_range("1970-01", periods=2, freq="M"),
+        },
+        index=pd.Index([7.5, 3.5], name="week"),
+    )
+    frame.to_parquet(tmp_path / "data.parquet")
+    table = open_table(frame if form == "frame" else tmp_path / "data.parquet")
+    got = read(table, {"size": Role.EITHER, "single": Role.EITHER, "month": Role.TIME, "week": Role.TIME})
+    assert got.data.columns["size"].level_order == ("small", "large")
+    assert got.data.columns["single"].single_precision
+    assert (got["month"], got["week"]) == ([0, 31], [7.5, 3.5])
+    assert read(table, {"single": Role.CATEGORY})["single"] == ["0.1", "2"]
+    assert table.choose_inputs([]).inputs == ("size", "single")
+
+
+def test_a_categorical_of_numbers_under_a_name_that_is_a_number(read):
+    got = read(pd.DataFrame({0: pd.Categorical([10, 2, None])}))
+    assert (got["0"], got.data.columns["0"].level_order) == (["10", "2", None], ("2", "10"))
+
+
+def test_parquet_bytes(read):
+    content = pd.DataFrame(COLUMNS).to_parquet()
+    assert read(table_from_bytes(content, "data", Reading()))["x"] == COLUMNS["x"]
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_sheet_as_people_lay_it_out(read, tmp_path):
+    rows = [["Rents"], [], ["town", "rent", "area"], [None, "[EUR]", "[m2]"], ["a", 1.125, 3], []]
+    rows += [["b", "2,5", 4], ["a", 4, "n/a"], ["Total", 7.625, 7], [], ["Source: a survey"]]
+    got = read(workbook(tmp_path / "data.xlsx", About=[["Read this first"]], Rents=rows))
+    assert got.values == {"town": ["a", "b", "a"], "rent": [1.125, 2.5, 4], "area": [3, 4, None]}
+    assert "'Rents'" in got.notes
+
+
+def test_choosing_a_sheet(read, tmp_path):
+    path = workbook(tmp_path / "data.xlsx", Old=[["x", "y"], [1, 2]], New=[["x", "y"], [3, 4.5]])
+    with pytest.raises(ReportgenError, match=r"'Old', 'New'.*--sheet"):
+        open_table(path)
+    with pytest.raises(ReportgenError, match="Did you mean 'New'"):
+        open_table(path, Reading(sheet="Neww"))
+    assert read(path, sheet="new")["x"] == [3]
+    assert read_cells(path, Reading(sheet="New")) == [["x", "y"], ["3", "4.5"]]
+
+
+def test_workbook_limits(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "corner.xlsx")
+    with pytest.raises(ReportgenError, match="spans 17,179,869,184 cells"):
+        open_table(tmp_path / "corner.xlsx")
+    monkeypatch.setattr(limits, "MOST_WORKBOOK_BYTES", limits.MEGABYTE)
+    with zipfile.ZipFile(tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", " " * 2_000_000)
+    with pytest.raises(ReportgenError, match="unpacks to more than"):
+        open_table(tmp_path / "bomb.xlsx")
+
+
+@pytest.mark.parametrize("form", ["sav", "dta"])
+def test_value_labels_and_missing_codes(form, read, tmp_path):
+    path = tmp_path / f"data.{form}"
+    labels = {"agree": {1: "never", 2: "at times", 3: "often"}, "age": {90: "90 or more"}}
+    frame = pd.DataFrame({"agree": [3, 1, 2, 9], "age": [31, 90, 45, 28]})
+    if form == "sav":
+        pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"agree": [9]})
+    else:
+        frame["agree"] = pd.Series([3, 1, 2, "a"], dtype=object)
+        pyreadstat.write_dta(frame, path, variable_value_labels=labels, missing_user_values={"agree": ["a"]})
+    got = read(path)
+    assert got.values == {"agree": ["often", "never", "at times", None], "age": [31, 90, 45, 28]}
+    assert got.data.columns["agree"].level_order == ("never", "at times", "often")
+    assert read(path, {"agree": Role.NUMBER})["agree"] == [3, 1, 2, None]
+
+
+@pytest.mark.parametrize("form", ["xport", "sav", "dta"])
+@pytest.mark.parametrize("rows", [512, 1300])
+def test_statistical_files_in_several_parts(form, rows, read, tmp_path, small_parts):
+    path = tmp_path / f"data.{form.replace('xport', 'xpt')}"
+    getattr(pyreadstat, f"write_{form}")(pd.DataFrame({"x": np.arange(1.0, rows + 1)}), path)
+    assert read(path)["x"] == list(range(1, rows + 1))
+
+
+def test_the_missing_extra(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(ReportgenError, match="pip install pyreadstat"):
+        open_table(saved("$FL2", "data.sav"))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather", "xlsx", "xls", "ods", "sav", "dta", "sas7bdat"])
+def test_damaged_files(suffix, saved):
+    with pytest.raises(ReportgenError, match="damaged"):
+        open_table(saved(b"<\x01\x02 not data" * 20, f"data.{suffix}"))
+
+
+def test_what_is_not_a_table(tmp_path, saved):
+    for source, message in [
+        (tmp_path / "absent.csv", "no file"),
+        (tmp_path, "folder without"),
+        ("https://example.invalid/data.csv", "never fetched"),
+        (np.zeros((2, 2)), "ndarray"),
+        ({"a": [1], "b": [1, 2]}, "2 values"),
+        ({"a": 1}, "one value for each row"),
+        ({}, "no columns"),
+    ]:
+        with pytest.raises(ReportgenError, match=message):
+            open_table(source)
+    for name, message in [("model.pkl", "pickle"), ("data.json", r"a \.json file")]:
+        with pytest.raises(ReportgenError, match=message):
+            open_table(saved("{}", name))
+    assert not is_table(object())

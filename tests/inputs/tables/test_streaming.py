@@ -1,0 +1,115 @@
+"""Tables of many parts, with decisions that rest on every row."""
+
+import pickle
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.tables import open_table
+from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.cache import Spilled
+from reportgen.inputs.tables.dask_frames import DaskPart
+
+pytestmark = pytest.mark.usefixtures("small_parts")
+
+ROWS = 2000
+COLUMNS = {
+    "x": [k % 97 + 0.5 for k in range(ROWS)],
+    "g": ["early" if k < 1500 else 'late,\n"so"' for k in range(ROWS)],
+}
+
+
+def with_late_cell(cell, usual="7", separator=";"):
+    cells = [usual] * 1800 + [cell] + [usual] * 199
+    return f"x{separator}k\n" + "".join(f"{each}{separator}{k}\n" for k, each in enumerate(cells))
+
+
+@pytest.mark.parametrize("names", [["x"], ["x", "g"]])
+def test_text_spills_and_its_parts_pickle(names, read, saved):
+    got = read(saved(pd.DataFrame(COLUMNS).to_csv(index=False)), dict.fromkeys(names, Role.EITHER))
+    assert got.values == {name: COLUMNS[name] for name in names}
+    assert any(isinstance(getattr(part, "raw", part), Spilled) for part in got.data.parts)
+    copies = [pickle.loads(pickle.dumps(part)).load()["x"] for part in got.data.parts]
+    assert all(map(len, copies))
+    assert np.concatenate(copies).tolist() == COLUMNS["x"]
+
+
+@pytest.mark.parametrize(
+    ("usual", "cell", "first", "late"),
+    [
+        ("1.250", "0,5", 1250, 0.5),
+        ("1.250", "0.5", 1.25, 0.5),
+        ("0,5", "1.250", 0.5, 1250),
+        ("0.5", "1,250", 0.5, 1250),
+        ("7", "2,5", 7, 2.5),
+        ("7", "Missing ", 7, None),
+    ],
+)
+def test_a_late_cell_counts_like_an_early_one(usual, cell, first, late, read, saved):
+    values = read(saved(with_late_cell(cell, usual)))["x"]
+    assert (values[0], values[1800], len(values)) == (first, late, ROWS)
+
+
+@pytest.mark.parametrize(("usual", "cell"), [("7", "oops"), ("7", "1.250"), ("0.5", "2,5"), ("0,5", "2.5")])
+def test_a_late_fault_is_named_with_its_row(usual, cell, read, saved):
+    with pytest.raises(ReportgenError, match=f"'{cell}' in row 1801"):
+        read(saved(with_late_cell(cell, usual)))
+
+
+def test_a_column_that_starts_empty_is_an_input(saved):
+    assert "x" in open_table(saved(with_late_cell("5", usual=""))).choose_inputs([]).inputs
+
+
+def test_inch_marks_open_no_quote(read, saved):
+    assert read(saved(with_late_cell("a", usual='5" pipe')))["k"] == list(range(ROWS))
+
+
+@pytest.mark.parametrize("group_rows", [50, 300, ROWS])
+def test_parquet_stays_in_bounded_parts(group_rows, read, tmp_path):
+    pd.DataFrame(COLUMNS).to_parquet(tmp_path / "data.parquet", row_group_size=group_rows)
+    got = read(tmp_path / "data.parquet")
+    assert got.values == COLUMNS
+    assert all(0 < len(pickle.loads(pickle.dumps(part)).load()["x"]) <= 512 for part in got.data.parts)
+    if group_rows < ROWS:
+        assert max(len(pickle.dumps(part)) for part in got.data.parts) < 1500
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_folder_is_read_in_natural_order(form, read, tmp_path):
+    for number in range(20):
+        piece = pd.DataFrame(COLUMNS)[100 * number : 100 * number + 100]
+        piece = piece[["g", "x"]] if number == 3 else piece
+        getattr(piece, f"to_{form}")(tmp_path / f"part-{number}.{form}", index=False)
+    (tmp_path / "_SUCCESS").touch()
+    (tmp_path / f".part-0.{form}").write_text("hidden")
+    assert read(tmp_path).values == COLUMNS
+
+
+def test_hive_partitions_are_columns(read, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], "year": [9, 10, 10], "g": ["a/b", "a/b", "c"]})
+    frame.to_parquet(tmp_path, partition_cols=["year", "g"], index=False)
+    assert read(tmp_path).values == frame.to_dict("list")
+
+
+def test_a_file_that_lacks_a_column_is_named(read, saved, tmp_path):
+    saved("x,y\n1,2\n", "a.csv")
+    saved("x,z\n1,2\n", "b.csv")
+    with pytest.raises(ReportgenError, match=r"b\.csv has no column 'y'"):
+        read(tmp_path)
+
+
+def test_dask_partitions_share_one_decision(read):
+    frame = pd.DataFrame(
+        {"k": range(8), "x": ["1.250"] * 7 + ["0,5"], "g": pd.Categorical(list("babababa"), ["b", "a"])}
+    )
+    partitioned = dd.from_pandas(frame, npartitions=4)
+    table = open_table(partitioned[partitioned.k >= 2])
+    got = read(table)
+    assert got.values == {"k": [2, 3, 4, 5, 6, 7], "x": [1250] * 5 + [0.5], "g": list("bababa")}
+    assert got.data.columns["g"].level_order == ("b", "a")
+    assert [type(part) for part in got.data.parts] == [DaskPart] * 4
+    assert pickle.loads(pickle.dumps(got.data.parts[3])).delayed.compute()["x"].tolist() == [1250, 0.5]
+    assert table.choose_inputs(["k"]).inputs == ("x", "g")
