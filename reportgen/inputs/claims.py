@@ -68,7 +68,9 @@ class _Parser:
             operators.append(operator[0])
             sides.append(self._side())
         if tokens.accept("["):
-            raise self._unknown(f"{sides[-1].columns()[-1] if sides[-1].columns() else ''}[{tokens.take().text}]")
+            raise self._unknown(
+                f"{sides[-1].columns()[-1] if sides[-1].columns() else ''}[{tokens.take().text}]"
+            )
         if tokens.peek().kind == "name" and sides[-1].operation == "column":
             raise self._unknown(f"{sides[-1].text} {tokens.peek().text}")
         tokens.expect_end()
@@ -111,7 +113,9 @@ class _Parser:
 
     def _range(self, low: Combination, middle: Combination, high: Combination) -> Assertion:
         if not (_is_constant(low) and _is_constant(high)):
-            raise self._tokens.error("a range needs a number at each end. State a ranking of three as two claims")
+            raise self._tokens.error(
+                "a range needs a number at each end. State a ranking of three as two claims"
+            )
         weights, constant = self._split(middle)
         above, below = (end.get(_CONSTANT, 0.0) - constant for end in (low, high))
         if not -math.inf < above < below < math.inf:

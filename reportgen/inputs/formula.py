@@ -172,7 +172,9 @@ class _Parser:
             if level.kind in ("text", "number") and tokens.accept(")"):
                 spelt = repr(level.text) if level.kind == "text" else level.text
                 return f"{contrast}({keyword}{spelt})", level.text
-        raise tokens.error("the only coding that C() takes is a reference level: C(region, Treatment('North'))")
+        raise tokens.error(
+            "the only coding that C() takes is a reference level: C(region, Treatment('North'))"
+        )
 
     def _polynomial(self, source: Expression) -> Factor:
         tokens = self._tokens
@@ -198,7 +200,9 @@ class _Parser:
     def _crossed(self, left: Terms, right: Terms) -> Terms:
         if len(left) * len(right) > 4 * MAX_TERMS:
             raise self._too_many()
-        return self._bounded({}, (_term(a.factors + b.factors) for a in left.values() for b in right.values()))
+        return self._bounded(
+            {}, (_term(a.factors + b.factors) for a in left.values() for b in right.values())
+        )
 
     def _bounded(self, terms: Terms, more: Iterable[FormulaTerm]) -> Terms:
         for term in more:

@@ -1,0 +1,33 @@
+"""When, from what and with what an audit was made."""
+
+import os
+import platform
+from datetime import UTC, datetime
+
+import numpy as np
+import scipy
+
+from reportgen.errors import ReportgenError
+from reportgen.record.model import Provenance
+from reportgen.version import __version__
+
+
+def provenance(data_hash: str, new_data_hash: str | None) -> Provenance:
+    versions = {
+        "reportgen": __version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "scipy": scipy.__version__,
+    }
+    return Provenance(_now().strftime("%Y-%m-%dT%H:%M:%SZ"), data_hash, new_data_hash, versions)
+
+
+def _now() -> datetime:
+    if not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
+        return datetime.now(UTC)
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC)
+    except (ValueError, OverflowError, OSError) as error:
+        raise ReportgenError(
+            f"SOURCE_DATE_EPOCH is '{epoch}'. Set it to whole seconds since 1970."
+        ) from error

@@ -1,0 +1,182 @@
+"""The results that the checks, claims and remedies share. Each is computed once, when first needed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.analysis.grouping import TermGroup, find_groups
+from reportgen.analysis.judging import Judge
+from reportgen.analysis.overlap import Overlap
+from reportgen.analysis.questions import Subject, automatic_subjects, read_claims
+from reportgen.fitting.arrays import Array
+from reportgen.fitting.design import Design
+from reportgen.fitting.evidence import Evidence
+from reportgen.fitting.fit import Fit
+from reportgen.fitting.model import Model
+from reportgen.fitting.solo import Solos, fit_solos
+from reportgen.fitting.submodels import SubModel, without
+from reportgen.fitting.uncertainty import Uncertainty, adopt, uncertainty_of
+from reportgen.inputs.handover import Handover
+from reportgen.inputs.request import Covariance
+from reportgen.record.base import Status
+from reportgen.record.options import Options
+
+
+@dataclass(frozen=True)
+class Baseline:
+    formula: str
+    model: Model | None  # None when it lacks values for some audited rows.
+    gaps: int
+
+
+@dataclass
+class Study:
+    model: Model
+    options: Options
+    handover: Handover = field(default_factory=Handover)
+    baselines: Sequence[Baseline] = ()
+
+    def __post_init__(self) -> None:
+        self.design: Design = self.model.design
+        self.has_outcome = self.model.formula.outcome is not None
+        self.covariance = Covariance.parse(self.options.cov)
+        self.assertions = read_claims(self.model, (stated.claim for stated in self.options.claims))
+        self.column_named = {self.design.columns[j].name: j for j in self.model.coefficient_columns}
+        self._fits: dict[frozenset[int], tuple[Fit, Uncertainty]] = {}
+
+    @cached_property
+    def too_few_rows(self) -> bool:
+        return self.model.geometry.residual_df <= 0
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        """Among the inputs alone."""
+        return Overlap(self.design, self.model.geometry)
+
+    @cached_property
+    def information_overlap(self) -> Overlap:
+        """In the information matrix, from which VIFs come. A separated fit has none to speak of."""
+        same = self.model.family.linear or self.model.separated
+        return self.overlap if same else Overlap(self.design, self.model.full)
+
+    @cached_property
+    def groups(self) -> list[TermGroup]:
+        return [] if self.too_few_rows else find_groups(self.overlap, self.options.thresholds)
+
+    @cached_property
+    def group_of(self) -> Mapping[int, int]:
+        return {member: index for index, group in enumerate(self.groups) for member in group.members}
+
+    def capped(self, status: Status, *terms: int) -> Status:
+        """A finding that involves no group member is at most for review."""
+        in_group = any(t in self.group_of for t in terms)
+        return Status.REVIEW if status is Status.FAIL and not in_group else status
+
+    @cached_property
+    def set_aside(self) -> list[int]:
+        """The terms that the reduced model lacks."""
+        return self.design.with_dependants(t for group in self.groups for t in group.partners)
+
+    def fit_without(self, terms: Sequence[int]) -> tuple[Fit, Uncertainty]:
+        if (key := frozenset(terms)) not in self._fits:
+            fit = self.model.fit(self.design.basis(terms))
+            self._fits[key] = fit, uncertainty_of(self.model, fit, self.covariance)
+        return self._fits[key]
+
+    @cached_property
+    def subjects(self) -> list[Subject]:
+        return automatic_subjects(self.design)
+
+    @cached_property
+    def subjects_in(self) -> Mapping[int, list[Subject]]:
+        found: dict[int, list[Subject]] = {}
+        for subject in self.subjects:
+            for t in subject.terms:
+                found.setdefault(t, []).append(subject)
+        return found
+
+    @cached_property
+    def belsley(self) -> tuple[Array, Array]:
+        overlap = self.information_overlap
+        return overlap.belsley(list(self.model.coefficient_columns))
+
+    @cached_property
+    def directed(self) -> Mapping[int, Subject]:
+        """The columns that carry a direction claim."""
+        return {subject.column: subject for subject in self.subjects if subject.column is not None}
+
+    @cached_property
+    def sub_models(self) -> Mapping[frozenset[int], SubModel]:
+        """The fit without each term and without each jointly tested input, by the terms removed."""
+        dropped = [self.design.with_dependants([t]) for t in range(len(self.design.terms))]
+        tested = [subject.terms for subject in self.subjects if subject.column is None]
+        removals = list(dict.fromkeys(map(frozenset, [*dropped, *tested])))
+        column_sets = [self.design.columns_of(sorted(terms)) for terms in removals]
+        return dict(zip(removals, without(self.model, self.model.full, column_sets), strict=True))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """Its quantities are the raw columns' coefficients, then the stated claims', then any extra."""
+        model = self.model
+        stated = [
+            sum(weight * model.quantities[self.column_named[name]] for name, weight in each.weights.items())
+            for each in self.assertions
+        ]
+        extra = [] if model.quantities is self.design.to_raw else self.design.to_raw
+        quantities = np.vstack([model.quantities, *stated, *extra])
+        tests = [
+            self.sub_models[frozenset(subject.terms)] for subject in self.subjects if subject.column is None
+        ]
+        return self.examine(model.full, self._own_errors(), quantities, tests)
+
+    def examine(
+        self, fit: Fit, errors: Uncertainty, quantities: Array, tests: Sequence[SubModel]
+    ) -> Evidence:
+        return Evidence(self.model, fit, errors, self.covariance, quantities, tests, self.options.confidence)
+
+    def _own_errors(self) -> Uncertainty:
+        model, own = self.model, self.handover.errors
+        errors = uncertainty_of(model, model.full, self.covariance)
+        if own is None or np.isnan(errors.scale) or model.full.rank != len(own.names):
+            return errors
+        quantities = model.quantities[[self.column_named[name] for name in own.names]]
+        white = quantities @ model.full.whitener
+        # An object that is not at the optimum has a covariance of some other fit.
+        if not (
+            np.abs(model.full.estimates(quantities) - own.estimates) <= 0.01 * errors.errors(white)
+        ).all():
+            return errors
+        return adopt(errors, own, white)
+
+    @cached_property
+    def judge(self) -> Judge:
+        # Without an intercept, a direction is still judged as a difference, not as a distance from zero.
+        first = len(self.evidence.quantities) - self.design.width
+        first *= self.model.quantities is not self.design.to_raw
+        return Judge(self.evidence, self.covariance, self.subjects, {j: first + j for j in self.directed})
+
+    @cached_property
+    def half_widths(self) -> Array:
+        """Of each raw coefficient's interval, as its claim is judged."""
+        return self.evidence.half_widths[: self.design.width]
+
+    @cached_property
+    def solos(self) -> Solos:
+        return fit_solos(self.model)
+
+    @cached_property
+    def spreads(self) -> Array:
+        return self.model.inputs.spreads(self.design.to_working)
+
+    def r_squared(self, deviance: float, rank: int) -> tuple[float, float]:
+        """R² and its adjusted form; for a GLM, those of the deviance."""
+        count, unexplained = self.model.rows.observations, np.float64(deviance) / self.model.null_deviance
+        adjusted = (
+            1 - unexplained * (count - self.design.centred) / (count - rank) if count > rank else np.nan
+        )
+        return 1 - unexplained, adjusted
+
+    def names(self, terms: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self.design.terms[t].name for t in terms)

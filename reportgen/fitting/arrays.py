@@ -1,0 +1,17 @@
+"""Array types. Matrices of row data have one line per variable, so each variable is contiguous."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def lengths(matrix: Array, axis: int = -1) -> Array:
+    return np.sqrt(np.square(matrix).sum(axis=axis))
+
+
+def total(values: Array, weight: Array | None) -> Array:
+    """The weighted sum along the last axis."""
+    return values.sum(axis=-1) if weight is None else values @ weight

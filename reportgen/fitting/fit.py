@@ -1,0 +1,111 @@
+"""A fit, solved from the triangular factor alone.
+
+A model is a `basis`: its columns as combinations of the working columns. A `quantity` is a row of
+weights on the working coefficients, such as one raw coefficient or the difference of two.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.fitting.arrays import Array, Mask, lengths
+from reportgen.fitting.design import FACTOR_ROUNDING
+from reportgen.fitting.span import span_of
+
+
+@dataclass(frozen=True)
+class Summary:
+    """All that least squares needs to know of the rows, at the coefficients `start`."""
+
+    columns: Array  # The triangular factor of the weighted working columns.
+    residual: Array  # The weighted working residual, in the same coordinates.
+    start: Array
+    rounding: Array
+    observations: int
+    deviance: float = np.nan
+    saturated: int = 0  # Observations that a GLM predicts with certainty.
+
+    @cached_property
+    def noise(self) -> Array:
+        return self.rounding * abs(self.columns[0, 0]) + FACTOR_ROUNDING * lengths(self.columns, axis=0)
+
+    @property
+    def mass(self) -> float:
+        return float(self.columns[0, 0] ** 2)
+
+    def means(self, basis: Array) -> Array:
+        return self.columns[0] @ basis / self.columns[0, 0]
+
+    def spreads(self, basis: Array) -> Array:
+        """The standard deviations of these combinations of working columns."""
+        degrees = self.mass * max(1 - 1 / self.observations, 0.5)
+        return lengths(self.columns[1:] @ basis, axis=0) / np.sqrt(degrees)
+
+    def typical(self, change: Array) -> float:
+        """The root mean square effect on the linear predictor of this change in coefficients."""
+        return float(lengths(self.columns @ change) / np.sqrt(self.mass))
+
+
+class Fit:
+    """One Newton step from the summary's start, which for least squares is the answer."""
+
+    def __init__(self, summary: Summary, basis: Array) -> None:
+        self.summary, self.basis = summary, basis
+        self.span = span = span_of(summary.columns @ basis, summary.noise @ np.abs(basis))
+        self.rank = span.rank
+        self.residual_df = summary.observations - span.rank
+        self.whitener: Array = basis[:, span.kept] @ span.inverse  # Makes the columns orthonormal.
+        explained = span.orthonormal.T @ summary.residual
+        self.step = np.zeros(basis.shape[1])
+        self.step[span.kept] = np.linalg.solve(span.triangle, explained)
+        self.coefficients: Array = summary.start + basis @ self.step
+        self.decrement = float(explained @ explained)
+        self.squares = float(np.square(summary.residual - span.orthonormal @ explained).sum())
+
+    @property
+    def deviance(self) -> float:
+        return self.squares if np.isnan(self.summary.deviance) else self.summary.deviance
+
+    @cached_property
+    def leverage_slack(self) -> float:
+        """How near to 1 a leverage must be to count as 1."""
+        scaled = lengths(self.span.triangle, axis=0) @ np.abs(self.span.inverse)
+        return min(FACTOR_ROUNDING * float(scaled.max(initial=1.0)), 1e-6)
+
+    def leaks(self, quantities: Array) -> Array:
+        return self.span.leaks(quantities @ self.basis)
+
+    def determines(self, quantities: Array) -> Mask:
+        if not self.span.aliased.size:
+            return np.ones(len(quantities), dtype=bool)
+        return ~self.leaks(quantities).any(axis=1)
+
+    def estimates(self, quantities: Array) -> Array:
+        return np.where(self.determines(quantities), quantities @ self.coefficients, np.nan)
+
+    def whiten_change(self, change: Array) -> Array:
+        """A change in the working coefficients, in whitened coordinates."""
+        return self.span.orthonormal.T @ (self.summary.columns @ change)
+
+    def hypothesis(self, columns: Sequence[int]) -> Array:
+        """Orthonormal rows, in whitened coordinates, for what only these working columns span."""
+        rows = self.whitener[list(columns)]
+        if self.span.aliased.size:
+            sizes = lengths(self.summary.columns[:, list(columns)], axis=0)
+            sizes[sizes == 0] = 1.0
+            tied = self._ties[list(columns)] * sizes[:, None]
+            tied = tied[:, tied.any(axis=0)]
+            left, values, _ = np.linalg.svd(tied / lengths(tied, axis=0))
+            rows = (left[:, int((values > 1e-7).sum()) :].T * sizes) @ rows
+        return np.linalg.qr(rows.T)[0].T
+
+    @cached_property
+    def _ties(self) -> Array:
+        return self.leaks(np.eye(len(self.basis)))
+
+    @cached_property
+    def effects(self) -> Array:
+        """The coefficients in whitened coordinates, the constant's aside."""
+        return self.whiten_change(np.append(0.0, self.coefficients[1:]))

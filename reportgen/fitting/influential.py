@@ -1,0 +1,106 @@
+"""Exact GLM refits without the rows whose one-step estimates are too large to trust."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from reportgen.fitting.arrays import Array, Indices
+from reportgen.fitting.distributions import f_tail
+from reportgen.fitting.fit import Fit
+from reportgen.fitting.merging import Lowest
+from reportgen.fitting.model import Model
+from reportgen.fitting.one_row import JointQuestion, Rescaling, RowEffects, extremes, first_row
+from reportgen.fitting.refits import Refit, Subset
+from reportgen.fitting.sample import Whitened
+from reportgen.fitting.submodels import SubModel, plan_without
+
+MATTERS = 0.1  # Standard errors that some quantity moves by. One step is then good to 0.02.
+MOST_ROWS = 50
+MOST_FOR_TESTS = 3
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """The rows of largest Cook's distance, largest first."""
+
+    distance: Array
+    numbers: Indices
+    residual: Array
+    inflation: Array
+    columns: Array
+
+    def merge(self, later: Self) -> "_Candidates":
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return _top(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+
+def _top(distance: Array, *others: np.ndarray) -> _Candidates:
+    large = np.flatnonzero(distance > MATTERS)
+    chosen = large[np.argsort(-distance[large], kind="stable")[:MOST_ROWS]]
+    return _Candidates(distance[chosen], *(values[..., chosen] for values in others))
+
+
+def _candidates(scale: float, view: Whitened) -> _Candidates:
+    distance = np.sqrt(view.leverage / scale) * np.abs(view.residual) * view.inflation
+    return _top(distance, view.block.numbers, view.residual, view.inflation, view.columns)
+
+
+class InfluentialRows:
+    def __init__(self, model: Model, fit: Fit, scale: float) -> None:
+        self._model, self._fit = model, fit
+        (self._rows,) = model.observe(fit, "Finding influential rows", partial(_candidates, scale))
+        self.numbers: Indices = self._rows.numbers
+        self._refits = list(model.refit(map(self._plan, range(len(self.numbers)))))
+
+    def _plan(self, k: int) -> Refit:
+        row, rows, fit = self._rows.columns[:, k], self._rows, self._fit
+        return replace(
+            self._model.plan_near(fit, Subset("without_row", rows.numbers[k])),
+            guess=fit.coefficients - fit.whitener @ row * rows.residual[k] * rows.inflation[k],
+            information=np.eye(fit.rank) - np.outer(row, row),
+        )
+
+    def effects(self, units: Array, half_widths: Array, rescaling: Rescaling) -> RowEffects | None:
+        """`units` are quantities on the working coefficients, scaled to a whitened length of 1."""
+        if not self._refits:
+            return None
+        full = units @ self._fit.coefficients
+        shift = np.column_stack([refit.estimates(units) - full for refit in self._refits])
+        half = np.column_stack([refit.errors(units) for refit in self._refits]) * half_widths[:, None]
+        half *= rescaling.width(self._rows.residual, self._rows.inflation)
+        undetermined = first_row(np.isnan(shift), self.numbers)
+        return extremes(np.nan_to_num(shift), np.nan_to_num(half), self.numbers, undetermined)
+
+    def retest(
+        self, tests: Sequence[tuple[SubModel, JointQuestion]], approximate: Lowest, rescaling: Rescaling
+    ) -> Lowest:
+        """Likelihood ratios without each test's weakest row, and without the few most influential."""
+        model, fit = self._model, self._fit
+        deviance = {row: refit.deviance for row, refit in zip(self.numbers, self._refits, strict=True)}
+        variance = dict(
+            zip(self.numbers, rescaling.variance(self._rows.residual, self._rows.inflation), strict=True)
+        )
+        weakest = approximate.details[0].astype(np.intp)
+        trials = [
+            (j, row)
+            for j in range(len(tests))
+            for row in dict.fromkeys([weakest[j], *self.numbers[:MOST_FOR_TESTS]])
+            if row in deviance
+        ]
+        plans = (
+            replace(plan_without(model, fit, tests[j][0].columns), subset=Subset("without_row", row))
+            for j, row in trials
+        )
+        negated = np.where(np.isin(weakest, self.numbers), 0.0, approximate.value)
+        for (j, row), refit in zip(trials, model.refit(plans), strict=True):
+            sub_model, question = tests[j]
+            statistic = question.statistic * (refit.deviance - deviance[row]) / sub_model.rise / variance[row]
+            p_value = np.nan_to_num(
+                f_tail(statistic, sub_model.rank_lost, question.df - question.df_falls), nan=1.0
+            )
+            if -p_value <= negated[j]:
+                negated[j], weakest[j] = -p_value, row
+        return Lowest(negated, (weakest.astype(float),))

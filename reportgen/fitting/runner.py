@@ -1,0 +1,55 @@
+"""Where the parts of a pass are worked on: by default, this machine's cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from reportgen.inputs.tables.base import Part
+
+T = TypeVar("T")
+MAX_THREADS = 8  # Each holds one part in memory.
+
+
+class Runner(Protocol):
+    def map(self, work: Callable[[Any, Any], T], parts: Sequence[Part], extras: Sequence[Any]) -> Iterator[T]:
+        """work(part's columns, its extra) for each part, in order."""
+
+
+def run_part(work: Callable[[Any, Any], T], columns: Any, extra: Any) -> T:
+    with np.errstate(all="ignore"):  # Passes look for NaN and infinity themselves.
+        return work(columns, extra)
+
+
+class Threads:
+    def map(self, work: Callable[[Any, Any], T], parts: Sequence[Part], extras: Sequence[Any]) -> Iterator[T]:
+        def run(part: Part, extra: Any) -> T:
+            return run_part(work, part.load(), extra)
+
+        threads = min(len(parts), _cores(), MAX_THREADS)
+        if threads < 2:
+            yield from map(run, parts, extras)
+            return
+        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+            under_way: deque[Future[T]] = deque()
+            for part, extra in zip(parts, extras, strict=True):
+                under_way.append(pool.submit(run, part, extra))
+                if len(under_way) > threads:
+                    yield under_way.popleft().result()
+            while under_way:
+                yield under_way.popleft().result()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -1,0 +1,63 @@
+"""A fit without some of its columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.fitting.arrays import Array
+from reportgen.fitting.fit import Fit
+from reportgen.fitting.merging import Lowest
+from reportgen.fitting.model import Model
+from reportgen.fitting.refits import Refit
+from reportgen.fitting.sample import Whitened
+
+DEVIANCE_TOLERANCE = 1e6  # Times a coefficient's. The deviance's error is the square of theirs.
+
+
+@dataclass(frozen=True)
+class SubModel:
+    columns: Sequence[int]
+    rank_lost: int
+    hypothesis: Array  # What the fit determines of the lost directions, in its whitened coordinates.
+    rise: float  # In the deviance. NaN if the refit did not converge.
+    change: Array  # In the working coefficients.
+
+
+def without(model: Model, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
+    hypotheses = [fit.hypothesis(columns) for columns in column_sets]
+    if model.family.linear:
+        lost = [hypothesis @ fit.effects for hypothesis in hypotheses]
+        return [
+            SubModel(columns, len(part), hypothesis, float(part @ part), -fit.whitener @ (part @ hypothesis))
+            for columns, hypothesis, part in zip(column_sets, hypotheses, lost, strict=True)
+        ]
+    geometry = model.geometry_like(fit)
+    refits = model.refit(plan_without(model, fit, columns) for columns in column_sets)
+    return [
+        SubModel(
+            columns,
+            len(geometry.hypothesis(columns)),
+            hypothesis,
+            float(np.maximum(refit.deviance - fit.deviance, 0.0)),
+            refit.coefficients - fit.coefficients,
+        )
+        for columns, hypothesis, refit in zip(column_sets, hypotheses, refits, strict=True)
+    ]
+
+
+def plan_without(model: Model, fit: Fit, columns: Sequence[int]) -> Refit:
+    refit = model.plan(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)])
+    return replace(refit, tolerance=refit.tolerance * DEVIANCE_TOLERANCE)
+
+
+def largest_moves(model: Model, changes: Array) -> Array:
+    """The most that any row's linear predictor moves, for each line of changes in the coefficients."""
+    if not len(changes):
+        return np.zeros(0)
+    return -model.observe(model.geometry, "Comparing fits", partial(_negated_moves, changes))[0].value
+
+
+def _negated_moves(changes: Array, view: Whitened) -> Lowest:
+    return Lowest(-np.abs(changes @ view.sample.columns).max(axis=1))

@@ -1,0 +1,28 @@
+"""What came with the model besides its data: its coefficients and, for an object, its covariance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.record.options import ReportedValue
+
+
+@dataclass(frozen=True)
+class OwnErrors:
+    """A fitted object's covariance, in the order of `names`, which are the audit's coefficient names."""
+
+    names: tuple[str, ...]
+    estimates: NDArray[np.float64]
+    matrix: NDArray[np.float64]
+    df: float  # Infinite if the object uses z.
+
+
+@dataclass(frozen=True)
+class Handover:
+    source: str | None = None  # The kind of fitted object, such as "statsmodels OLS".
+    penalty: str | None = None  # Such as "ridge (L2)".
+    reported: tuple[ReportedValue, ...] = ()
+    errors: OwnErrors | None = None
+    event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
+    notes: tuple[str, ...] = ()  # Sentences for the appendix.

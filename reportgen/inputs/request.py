@@ -1,0 +1,119 @@
+"""Which columns an audit needs from a table, and in what role."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression
+from reportgen.inputs.tables.base import Role
+from reportgen.inputs.terms import Formula
+from reportgen.record.options import Options
+
+MAX_LAGS = 1_000
+
+
+@dataclass(frozen=True)
+class Covariance:
+    kind: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"] = "classical"
+    column: str | None = None
+    lags: int = 0
+
+    @staticmethod
+    def parse(text: str) -> "Covariance":
+        kind, _, detail = (piece.strip() for piece in text.partition(":"))
+        match kind.upper():
+            case "CLASSICAL" if not detail:
+                return Covariance()
+            case "HC0" | "HC1" | "HC2" | "HC3" as name if not detail:
+                return Covariance(name)
+            case "CLUSTER" if detail:
+                return Covariance("cluster", column=detail.strip("`"))
+            case "HAC" if re.fullmatch("[0-9]{1,4}", detail) and int(detail) <= MAX_LAGS:
+                return Covariance("HAC", lags=int(detail))
+        raise ReportgenError(
+            f"--cov '{text}' is not known. Use classical, HC0 to HC3, cluster:COLUMN, "
+            f"or HAC:LAGS with 0 to {MAX_LAGS:,} lags."
+        )
+
+    def __str__(self) -> str:
+        detail = {"cluster": f":{self.column}", "HAC": f":{self.lags}"}
+        return self.kind + detail.get(self.kind, "")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Columns go by keys. A key is the column's name, unless one column is read in two roles."""
+
+    wanted: Mapping[str, tuple[str, Role]]
+    required: tuple[str, ...]  # A gap in one of these drops the row.
+    weights: str | None = None
+    freq_weights: str | None = None
+    by: str | None = None
+    time_key: str | None = None
+
+    @property
+    def weight_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.weights, self.freq_weights) if name)
+
+    def label_key(self, name: str) -> str:
+        key = _second_key(name, Role.CATEGORY)
+        return key if key in self.wanted else name
+
+    def keys_of(self, formula: Formula) -> tuple[str, ...]:
+        uses = formula_uses(formula)
+        return tuple({self.label_key(name) if role is Role.CATEGORY else name: None for name, role in uses})
+
+    def name(self, key: str) -> str:
+        return self.wanted[key][0]
+
+
+def request_for(formula: Formula, baselines: Iterable[Formula], options: Options) -> Request:
+    cluster = Covariance.parse(options.cov).column
+    needed = [*formula_uses(formula, numeric_outcome=options.family != "binomial")]
+    needed += [(name, Role.NUMBER) for name in (options.weights, options.freq_weights) if name]
+    needed += [(cluster, Role.CATEGORY)] if cluster else []
+    optional = [use for baseline in baselines for use in formula_uses(baseline)]
+    optional += [(options.by, Role.CATEGORY)] if options.by else []
+    optional += [(options.time, Role.TIME)] if options.time else []
+
+    wanted: dict[str, tuple[str, Role]] = {}
+    keys: dict[tuple[str, Role], str] = {}
+    precedence = [Role.NUMBER, Role.EITHER, Role.CATEGORY, Role.TIME]
+    for name, role in sorted(needed + optional, key=lambda use: precedence.index(use[1])):
+        shares = name not in wanted or wanted[name][1] is role or role is Role.EITHER
+        key = keys[name, role] = name if shares else _second_key(name, role)
+        wanted.setdefault(key, (name, role))
+    return Request(
+        wanted,
+        required=tuple(dict.fromkeys(keys[use] for use in needed)),
+        weights=options.weights,
+        freq_weights=options.freq_weights,
+        by=options.by,
+        time_key=keys[options.time, Role.TIME] if options.time else None,
+    )
+
+
+def formula_uses(formula: Formula, numeric_outcome: bool = False) -> Iterator[tuple[str, Role]]:
+    if formula.outcome:
+        yield from _uses(formula.outcome, Role.NUMBER if numeric_outcome else Role.EITHER)
+    for factor in formula.factors:
+        bare = {"plain": Role.EITHER, "category": Role.CATEGORY}.get(factor.kind, Role.NUMBER)
+        for expression in factor.expressions:
+            yield from _uses(expression, bare)
+    if formula.offset:
+        yield from _uses(formula.offset, Role.NUMBER)
+
+
+def _uses(node: Expression, role: Role) -> Iterator[tuple[str, Role]]:
+    if node.operation == "column":
+        yield node.text, role
+    against_text = any(operand.operation == "text" for operand in node.operands)
+    for operand in node.operands:
+        yield from _uses(operand, Role.CATEGORY if against_text else Role.NUMBER)
+
+
+def _second_key(name: str, role: Role) -> str:
+    """A table finds a column despite stray spaces, so a padded name asks for it a second time."""
+    return name + " " * role.value
