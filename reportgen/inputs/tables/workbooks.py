@@ -70,7 +70,7 @@ def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]
     with _reading_workbook(name), path.open("rb") as file:
         _check_size(file, name)
         file.seek(0)
-        book = python_calamine.CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = python_calamine.CalamineWorkbook.from_filelike(file)
         sheets = [
             each for each in book.sheets_metadata if each.typ == python_calamine.SheetTypeEnum.WorkSheet
         ]
