@@ -111,7 +111,9 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, role: Role, *, keeps_order: bo
     if isinstance(kind, pa.BaseExtensionType) and kind.extension_name == "pandas.period":
         return from_objects(array.to_pandas().tolist(), role)
     try:
-        return Cells(texts=Texts.of(*arrays.distinct(array.cast(pa.large_string()))))
+        codes, values = arrays.distinct(array.cast(pa.large_string()))
+        values.validate(full=True)  # Parquet's reader takes it on trust that text is UTF-8.
+        return Cells(texts=Texts.of(codes, values))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return unreadable(len(array))
 

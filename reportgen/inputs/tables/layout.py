@@ -16,7 +16,7 @@ TAIL_ROWS = 40
 # Loose on purpose: it only tells rows of data from rows of names. Dates count too.
 _FIGURE = re.compile(r"(?:[A-Z]{3} )?[^\w\[]{0,4}\d[\d\W]*(?:[eET][-+]?\d[\d\W]*Z?)?(?: [A-Z]{3})?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£]|°.|in \S+|[kcm]?[gmsl]|EUR|USD|GBP|units?|count|years?|days?")
-_NOTE = re.compile(r"^[*#(©†]|:|\S+ \S+ \S+ \S+|^(source|note|generated|exported|end of)", re.IGNORECASE)
+_NOTE = re.compile(r"^[*#(©†]|:|(\S+ ){6}|^(source|note|generated|exported|end of)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,10 @@ def _is_units(row: Row, sorts: str, numeric: Sequence[int], others: Sequence[Row
     words = [row[place].strip(SPACES) for place in numeric if sorts[place : place + 1] == "w"]
     if not words or "f" in sorts or _recurs(row, others):
         return False
-    labelled = sorts.count("w") > len(words)
-    all_differ = len(set(words)) == len(words) >= 2
-    return any(map(_UNIT.fullmatch, words)) or all_differ or (len(words) >= 2 and not labelled)
+    signs = sum(bool(_UNIT.fullmatch(cell.strip(SPACES))) for cell in row)
+    if sorts.count("w") > len(words):  # It has a label, as a real row would.
+        return signs >= 2
+    return signs >= 1 or len(words) >= 2
 
 
 def count_footer(tail: Sequence[Row], width: int) -> int:

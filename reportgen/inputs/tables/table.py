@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 
 from reportgen import progress
 from reportgen.errors import ReportgenError
@@ -89,6 +90,8 @@ class SourceTable:
                 advance(batch.bytes_read)
             rules, notes = self._settle(wanted, surveys)
             parts = builder.finish(rules)
+        if not source.in_memory:
+            pa.default_memory_pool().release_unused()  # Or the parser's room stays taken through the fit.
         if skipped:
             rows = "1 row was" if skipped == 1 else f"{skipped:,} rows were"
             notes.insert(0, f"{rows} skipped for being empty or for repeating the column names.")

@@ -25,7 +25,6 @@ class Text:
         self.name = name
         self._lock = threading.Lock()
         weakref.finalize(self, file.close)
-        packed_size = file.seek(0, 2)
         file.seek(0)
         packed = file.read(2) == _GZIP_MAGIC
         file.seek(0)
@@ -36,9 +35,7 @@ class Text:
             lone_returns = sample.count(b"\r") > sample.count(b"\n") + 1 or b"\n" not in sample
             if packed or lone_returns or self.encoding not in ("utf-8", "ascii"):
                 stream.seek(0)
-                file = self._rewritten(
-                    stream, max(limits.EXPANSION_GRACE, limits.MOST_EXPANSION * packed_size)
-                )
+                file = self._rewritten(stream, file)
         self._file = file
         self.size = file.seek(0, 2)
         self.start = len(codecs.BOM_UTF8) if self.read(0, 3) == codecs.BOM_UTF8 else 0
@@ -65,7 +62,7 @@ class Text:
     def wrong_encoding(self) -> ReportgenError:
         return _wrong_encoding(self.name, self.encoding)
 
-    def _rewritten(self, stream: IO[bytes], most: int) -> IO[bytes]:
+    def _rewritten(self, stream: IO[bytes], original: IO[bytes]) -> IO[bytes]:
         copy = scratch_file()
         weakref.finalize(self, copy.close)
         lines = io.TextIOWrapper(stream, self.encoding, newline=None)
@@ -73,7 +70,7 @@ class Text:
             while piece := lines.read(limits.MEGABYTE):
                 with needing_disk():
                     copy.write(piece.encode())
-                if copy.tell() > most:
+                if copy.tell() > max(limits.EXPANSION_GRACE, limits.MOST_EXPANSION * original.tell()):
                     raise ReportgenError(
                         f"{self.name} unpacks to more than {limits.MOST_EXPANSION} times its size. "
                         "If it really is a table, unpack it first."

@@ -1,23 +1,19 @@
 """A sheet of an Excel or OpenDocument workbook as a source."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import python_calamine
 
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.tables import layout, limits, totals
+from reportgen.inputs.tables import layout, limits, totals, workbook_limits
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.frames import ColumnsSource
 from reportgen.inputs.tables.source import reading_as
-
-_SAVE_AS_CSV = "Save the sheet as CSV or Parquet, which have no such limit."
-_FILLED_CELL = re.compile(rb""" r="([A-Z]{1,7})(\d{1,12})"[^>/]{0,100}>(?!</)""")
 
 
 class SheetSource(ColumnsSource):
@@ -68,7 +64,11 @@ def _reading_workbook(name: str) -> Iterator[None]:
 def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]], list[str]]:
     """The cells of the sheet that is asked for, or of the only one with data, and a note of that."""
     with _reading_workbook(name), path.open("rb") as file:
-        _check_size(file, name)
+        tells_merges = True
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                workbook_limits.check_archive(archive, name)
+                tells_merges = "content.xml" not in archive.namelist()  # Not for ODS.
         file.seek(0)
         book = python_calamine.CalamineWorkbook.from_filelike(file)
         sheets = [
@@ -79,7 +79,8 @@ def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]
         else:
             shown = [each for each in sheets if each.visible == python_calamine.SheetVisibleEnum.Visible]
             titles = [each.name for each in shown or sheets]
-        filled = {title: cells for title in titles if (cells := book.get_sheet_by_name(title)).height}
+        loaded = {title: book.get_sheet_by_name(title, load_merged_cells=tells_merges) for title in titles}
+        filled = {title: cells for title, cells in loaded.items() if cells.height}
         # A sheet of one column beside a real table is a note, such as "Read me".
         filled = {
             title: cells for title, cells in filled.items() if min(cells.height, cells.width) > 1
@@ -90,9 +91,20 @@ def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]
         if not filled:
             raise ReportgenError(f"{name} is empty. Give a sheet with column names and rows of data.")
         [(title, cells)] = filled.items()
-        _check_cells(cells.height * cells.width, name)
+        workbook_limits.check_span(cells.height * cells.width, name)
         chosen = len(titles) > 1 and sheet is None
-        return cells.to_python(), [f"Only the sheet '{title}' holds a table, so it was read."] * chosen
+        return _grid(cells), [f"Only the sheet '{title}' holds a table, so it was read."] * chosen
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column belongs to each of its rows."""
+    grid: list[list[Any]] = sheet.to_python()
+    top, left = sheet.start
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and first >= top and 0 <= column - left < sheet.width:
+            for row in grid[first - top + 1 : last - top + 1]:
+                row[column - left] = grid[first - top][column - left]
+    return grid
 
 
 def _title(asked: str, titles: Sequence[str], name: str) -> str:
@@ -104,40 +116,3 @@ def _title(asked: str, titles: Sequence[str], name: str) -> str:
     if asked.isdecimal() and 1 <= int(asked) <= len(titles):
         return titles[int(asked) - 1]
     raise ReportgenError(f"{name} has no sheet '{asked}' for --sheet. {suggestion(asked, titles)}")
-
-
-def _check_size(file: IO[bytes], name: str) -> None:
-    """Before the reader runs, since it sets memory aside for the whole rectangle that a sheet spans."""
-    if not zipfile.is_zipfile(file):
-        return
-    with zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limits.MOST_WORKBOOK_BYTES:
-            most = limits.MOST_WORKBOOK_BYTES // limits.MEGABYTE
-            raise ReportgenError(f"{name} unpacks to more than the limit of {most:,} MB. {_SAVE_AS_CSV}")
-        for member in archive.namelist():
-            if "worksheets/" in member and member.endswith(".xml"):
-                with archive.open(member) as sheet:
-                    _check_cells(_span(sheet), name)
-
-
-def _span(sheet: IO[bytes]) -> int:
-    """Rows times columns, up to the last cell with a value. Cells that only have a format do not count."""
-    rows = columns = 0
-    rest = b""
-    while piece := sheet.read(4 * limits.MEGABYTE):
-        found = _FILLED_CELL.findall(rest + piece)
-        rest = piece[-200:]
-        if found:
-            letters, numbers = map(set, zip(*found, strict=True))
-            rows = max(rows, *map(int, numbers))
-            widest = max(letters, key=lambda each: (len(each), each))
-            columns = max(columns, sum((letter - 64) * 26**at for at, letter in enumerate(reversed(widest))))
-    return rows * columns
-
-
-def _check_cells(count: int, name: str) -> None:
-    if count > limits.MOST_WORKBOOK_CELLS:
-        raise ReportgenError(
-            f"A sheet of {name} spans {count:,} cells, and the limit is {limits.MOST_WORKBOOK_CELLS:,}. "
-            f"Delete any stray cell far from the table. {_SAVE_AS_CSV}"
-        )

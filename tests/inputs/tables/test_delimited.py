@@ -186,3 +186,13 @@ def test_cells_are_given_as_printed(saved):
 @pytest.mark.parametrize("label", ["-10 €", "é", "§§ ¶ ©®", "東", "#!$%&*"])
 def test_short_utf8_is_never_taken_for_another_encoding(label, read, saved):
     assert read(saved(f"g,x\na{label},1\na{label},2\n"))["g"] == [f"a{label}"] * 2
+
+
+@pytest.mark.parametrize("first", ["Ann,unknown,refused", "Ann,(lost),"])
+def test_strays_in_the_first_row_are_not_units(first, read, saved):
+    with pytest.raises(ReportgenError, match="in row 1"):
+        read(saved(f"name,x,y\n{first}\nBo,1,2\nCy,3,4\nDi,5,9\n"))
+
+
+def test_a_last_row_with_only_its_name_is_no_footnote(read, saved):
+    assert read(saved(PLAIN + "Saint Jean de Luz,,\n"))["town"][-1] == "Saint Jean de Luz"

@@ -204,3 +204,29 @@ def test_what_is_not_a_table(tmp_path, saved):
         with pytest.raises(ReportgenError, match=message):
             open_table(saved("{}", name))
     assert not is_table(object())
+
+
+def test_a_label_merged_down_its_rows(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "g", "x"], [None, "a", 1], [None, None, 2], [None, "b", 4], [None, None, 9]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "data.xlsx")
+    assert read(tmp_path / "data.xlsx")["g"] == ["a", "a", "b", None]
+
+
+def test_repeated_rows_count_towards_the_limit(tmp_path):
+    row = (
+        '<table:table><table:table-row table:number-rows-repeated="1000000">'
+        '<table:table-cell table:number-columns-repeated="90" office:value="1"/>'
+    )
+    with zipfile.ZipFile(tmp_path / "data.ods", "w") as archive:
+        archive.writestr("content.xml", row)
+    with pytest.raises(ReportgenError, match="spans 90,000,000 cells"):
+        open_table(tmp_path / "data.ods")
+
+
+def test_parquet_text_that_is_not_utf8(read):
+    content = pd.DataFrame({"g": ["Zürich"]}).to_parquet(compression=None).replace("ü".encode(), b"\xc3(")
+    with pytest.raises(ReportgenError, match="Column 'g'"):
+        read(table_from_bytes(content, "data", Reading()))

@@ -1,0 +1,70 @@
+"""Measure a workbook before it is read, since the reader allots the whole rectangle that a sheet spans."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.tables import limits
+
+_SAVE_AS_CSV = "Save the sheet as CSV or Parquet, which have no such limit."
+_XLSX_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,12})"[^>/]{0,100}>(?!</)')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)")
+_ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
+
+
+def check_archive(archive: zipfile.ZipFile, name: str) -> None:
+    if sum(member.file_size for member in archive.infolist()) > limits.MOST_WORKBOOK_BYTES:
+        most = limits.MOST_WORKBOOK_BYTES // limits.MEGABYTE
+        raise ReportgenError(f"{name} unpacks to more than the limit of {most:,} MB. {_SAVE_AS_CSV}")
+    for member in archive.namelist():
+        if member == "content.xml" or ("worksheets/" in member and member.endswith(".xml")):
+            with archive.open(member) as xml:
+                for span in _ods_spans(xml) if member == "content.xml" else _xlsx_spans(xml):
+                    check_span(span, name)
+
+
+def check_span(cells: int, name: str) -> None:
+    if cells > limits.MOST_WORKBOOK_CELLS:
+        raise ReportgenError(
+            f"A sheet of {name} spans {cells:,} cells, and the limit is {limits.MOST_WORKBOOK_CELLS:,}. "
+            f"Delete any stray cell far from the table. {_SAVE_AS_CSV}"
+        )
+
+
+def _whole_tags(xml: IO[bytes]) -> Iterator[bytes]:
+    rest = b""
+    while piece := xml.read(4 * limits.MEGABYTE):
+        whole, bracket, rest = (rest + piece).rpartition(b">")
+        rest = rest[-limits.MEGABYTE :]
+        yield whole + bracket
+
+
+def _xlsx_spans(xml: IO[bytes]) -> Iterator[int]:
+    """Rows times columns so far. Cells that only have a format do not count."""
+    rows = columns = 0
+    for piece in _whole_tags(xml):
+        if found := _XLSX_FILLED_CELL.findall(piece):
+            letters, numbers = map(set, zip(*found, strict=True))
+            rows = max(rows, *map(int, numbers))
+            widest = max(letters, key=lambda each: (len(each), each))
+            columns = max(columns, sum((letter - 64) * 26**at for at, letter in enumerate(reversed(widest))))
+            yield rows * columns
+
+
+def _ods_spans(xml: IO[bytes]) -> Iterator[int]:
+    """As for xlsx, but one tag may stand for a million rows."""
+    row = column = widest = 0
+    for piece in _whole_tags(xml):
+        for tag, attributes in _ODS_TAG.findall(piece):
+            repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+            if tag == b"table":
+                row = widest = 0
+            elif tag == b"table-row":
+                row, column = row + repeats, 0
+            else:
+                column += repeats
+                if b"value" in attributes:
+                    widest = max(widest, column)
+                    yield row * widest
