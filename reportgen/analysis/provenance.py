@@ -9,6 +9,7 @@ import scipy
 
 from reportgen.errors import ReportgenError
 from reportgen.record.model import Provenance
+from reportgen.resources import wording_fingerprint
 from reportgen.version import __version__
 
 
@@ -18,6 +19,7 @@ def provenance(data_hash: str, new_data_hash: str | None) -> Provenance:
         "python": platform.python_version(),
         "numpy": np.__version__,
         "scipy": scipy.__version__,
+        "wording": wording_fingerprint(),
     }
     return Provenance(_now().strftime("%Y-%m-%dT%H:%M:%SZ"), data_hash, new_data_hash, versions)
 

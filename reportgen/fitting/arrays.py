@@ -15,3 +15,8 @@ def lengths(matrix: Array, axis: int = -1) -> Array:
 def total(values: Array, weight: Array | None) -> Array:
     """The weighted sum along the last axis."""
     return values.sum(axis=-1) if weight is None else values @ weight
+
+
+def tie_proof(values: Array) -> NDArray[np.float32]:
+    """For ranking: values that differ only by rounding tie, so the first wins on every machine."""
+    return values.astype(np.float32)

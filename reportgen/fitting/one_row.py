@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, Indices
+from reportgen.fitting.arrays import Array, Indices, tie_proof
 from reportgen.fitting.distributions import critical, f_tail
 from reportgen.fitting.merging import Lowest
 from reportgen.fitting.sample import Whitened
@@ -55,12 +55,12 @@ def extremes(shift: Array, half: Array, numbers: Indices, undetermined: Lowest) 
         centre, width, row = shift[lines, chosen], half[lines, chosen], numbers[chosen].astype(float)
         return Lowest(side * centre, (row,)), Lowest(side * centre - width, (row, centre + side * width))
 
-    ends = shift - half
+    centres = tie_proof(shift)
+    ends = np.subtract(shift, half, out=np.empty_like(centres), casting="same_kind")
     low_end = at(ends.argmin(axis=1), 1)[1]
-    high_end = at(np.add(shift, half, out=ends).argmax(axis=1), -1)[1]
-    return RowEffects(
-        at(shift.argmin(axis=1), 1)[0], at(shift.argmax(axis=1), -1)[0], low_end, high_end, undetermined
-    )
+    high_end = at(np.add(shift, half, out=ends, casting="same_kind").argmax(axis=1), -1)[1]
+    fall, rise = at(centres.argmin(axis=1), 1)[0], at(centres.argmax(axis=1), -1)[0]
+    return RowEffects(fall, rise, low_end, high_end, undetermined)
 
 
 def first_row(flags: np.ndarray, numbers: Indices) -> Lowest:
@@ -112,10 +112,10 @@ def _weakest(question: JointQuestion, rescaling: Rescaling, view: Whitened) -> t
     left = gain + residual**2 * inflation - (residual + question.effects @ along) ** 2 * sub_inflation
     ratio = np.nan_to_num(left / gain / rescaling.variance(residual, inflation))
     lone = inflation == 0
-    rows = np.append(np.flatnonzero(lone), np.where(lone, np.inf, ratio).argmin())
+    rows = np.append(np.flatnonzero(lone), tie_proof(np.where(lone, np.inf, ratio)).argmin())
     remaining = tested - (lone & (sub_inflation > 0))[rows]
     df = question.df - (question.df_falls & ~lone[rows])
     p_values = np.nan_to_num(
         f_tail(question.statistic * ratio[rows] * tested / remaining, remaining, df), nan=1.0
     )
-    return float(p_values.max()), int(view.block.numbers[rows[p_values.argmax()]])
+    return float(p_values.max()), int(view.block.numbers[rows[tie_proof(p_values).argmax()]])

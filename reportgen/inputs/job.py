@@ -1,5 +1,6 @@
 """An audit's inputs, resolved against the table's header and checked before any row is read."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from reportgen.errors import ReportgenError, suggestion
@@ -42,10 +43,14 @@ def reading_of(options: Options) -> Reading:
     return Reading(options.sheet, options.encoding, options.decimal, options.date_order)
 
 
-def read(table: Table, request: Request) -> Data:
-    for name, _ in request.wanted.values():
+def check_columns(table: Table, names: Iterable[str]) -> None:
+    for name in names:
         if table.find(name) is None:
             raise ReportgenError(f"The data have no column '{name}'. {suggestion(name, table.names)}")
+
+
+def read(table: Table, request: Request) -> Data:
+    check_columns(table, (name for name, _ in request.wanted.values()))
     return table.read({key: role for key, (_, role) in request.wanted.items()})
 
 
@@ -71,11 +76,9 @@ def job_for(table: Table, options: Options) -> Job:
     taken = [*filter(None, roles), *(offset.columns() if offset else ())]
     left_out: dict[str, str] = {}
 
-    def other_columns(outcome: object) -> tuple[str, ...]:
-        names = [*taken, *outcome]  # type: ignore[misc]
-        for name in names:
-            if table.find(name) is None:
-                raise ReportgenError(f"The data have no column '{name}'. {suggestion(name, table.names)}")
+    def other_columns(outcome: Collection[str]) -> tuple[str, ...]:
+        names = [*taken, *outcome]
+        check_columns(table, names)
         choice = table.choose_inputs([str(table.find(name)) for name in names])
         left_out.update(choice.left_out)
         return choice.inputs
@@ -83,7 +86,7 @@ def job_for(table: Table, options: Options) -> Job:
     if options.formula:
         formula = parse_formula(options.formula, other_columns)
     else:
-        formula = additive(options.outcome, options.inputs or other_columns([options.outcome]))
+        formula = additive(options.outcome, options.inputs or other_columns([str(options.outcome)]))
     if offset and formula.offset:
         raise ReportgenError("The offset is given twice, in the formula and as --offset. Keep one.")
     job = Job(table, replace(formula, offset=offset or formula.offset), options, left_out=left_out)

@@ -94,7 +94,7 @@ def _known(values: Mapping[str, Any], what: str) -> dict[str, Any]:
 def _read_file(path: Path) -> dict[str, Any]:
     from charset_normalizer import from_bytes
 
-    content = _contents(path, MAX_FILE_BYTES)
+    content = file_contents(path, MAX_FILE_BYTES)
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     try:
         values = _known(tomllib.loads(str(decoded or "")), f"key in {path.name} named")
@@ -105,7 +105,7 @@ def _read_file(path: Path) -> dict[str, Any]:
         ) from error
 
     def beside(key: str, value: object) -> Path:
-        if not isinstance(value, str):
+        if not isinstance(value, str) or "\0" in value:
             raise ReportgenError(f"In {path.name}, {key} must be a path in quotes.")
         return path.parent / value.replace("\\", "/")
 
@@ -113,10 +113,16 @@ def _read_file(path: Path) -> dict[str, Any]:
         values[key] = beside(key, values[key])
     if "outputs" in values:
         values["outputs"] = [beside("outputs", each) for each in _listed(values["outputs"])]
+    # The file may be someone else's, so it cannot send data away, or write outside its own folder.
+    if "scheduler" in values:
+        raise ReportgenError(f"{path.name} cannot name a scheduler. Give --scheduler on the command line.")
+    for output in values.get("outputs", ()):
+        if not output.resolve().is_relative_to(path.parent.resolve()):
+            raise ReportgenError(f"{path.name} asks for an output outside its own folder. Give that one with -o.")
     return values
 
 
-def _contents(path: Path, limit: int) -> bytes:
+def file_contents(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
@@ -134,6 +140,13 @@ def _listed(value: Any) -> list[Any]:
     return [value] if single else list(value)
 
 
+def choice(key: str, given: object) -> str:
+    chosen = str(given).strip().lower().replace("-", "_").replace(" ", "_")
+    if chosen not in _CHOICES[key]:
+        raise ReportgenError(f"--{key.replace('_', '-')} cannot be '{given}'. Use one of: {', '.join(_CHOICES[key])}.")
+    return chosen
+
+
 def _normalised(values: dict[str, Any]) -> dict[str, Any]:
     """Accepts the shorter ways to write a value."""
     if isinstance(values.get("inputs"), str):
@@ -146,11 +159,7 @@ def _normalised(values: dict[str, Any]) -> dict[str, Any]:
     for key in values.keys() & {"model_version", "sheet"}:
         values[key] = str(values[key]) if isinstance(values[key], int | float) else values[key]
     for key in values.keys() & _CHOICES.keys():
-        choice = values[key] = str(values[key]).strip().lower().replace("-", "_").replace(" ", "_")
-        if choice not in _CHOICES[key]:
-            raise ReportgenError(
-                f"--{key.replace('_', '-')} cannot be '{choice}'. Use one of: {', '.join(_CHOICES[key])}."
-            )
+        values[key] = choice(key, values[key])
     if isinstance(thresholds := values.get("thresholds"), Mapping):
         defaults = msgspec.to_builtins(Thresholds())
         values["thresholds"] = {
@@ -185,7 +194,7 @@ def _logo(path: Path) -> str:
     """The picture as a small PNG on white, without the metadata of the file that it came from."""
     from PIL import Image
 
-    content = io.BytesIO(_contents(path, MAX_LOGO_BYTES))
+    content = io.BytesIO(file_contents(path, MAX_LOGO_BYTES))
     try:
         picture = Image.open(content, formats=("PNG", "JPEG"))
         picture.thumbnail(LOGO_PIXELS)

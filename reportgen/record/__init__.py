@@ -58,3 +58,7 @@ class Record(Frozen, frozen=True):
     def as_stored(self) -> "Record":
         """The record as a reader gets it back: plain floats, and None for NaN and infinity."""
         return msgspec.json.decode(self.to_json(), type=Record)
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Record)}

@@ -1,6 +1,8 @@
 """The audited model: its rows, terms, coefficients and quality of fit."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from reportgen.record.base import Frozen
 from reportgen.record.options import Family, Link
@@ -79,7 +81,7 @@ class Coefficient(Frozen, frozen=True):
 
 
 class Provenance(Frozen, frozen=True):
-    created: str  # UTC, ISO 8601.
+    created: Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$")]
     data_hash: str
     new_data_hash: str | None
     versions: dict[str, str]

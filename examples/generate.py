@@ -1,0 +1,114 @@
+"""Write the data of the examples that are simulated, or taken from statsmodels.
+
+usage: python examples/generate.py
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.special import expit
+from statsmodels.datasets import longley as longley_data
+
+HERE = Path(__file__).parent
+
+
+def urn():
+    rng = np.random.default_rng(3)
+    red = rng.integers(20, 95, size=400)
+    table = pd.DataFrame({"first_count": red, "second_count": red, "red_drawn": rng.binomial(100, red / 100)})
+    table.loc[16] = [61, 60, 84]
+    return table
+
+
+def salary():
+    rng = np.random.default_rng(4)
+    years = rng.integers(0, 35, size=300)
+    level = (1 + 0.2 * years).round(1)
+    age = (22 + years + rng.gamma(3, 4, 300)).round().astype(int)
+    pay = (1500 + 500 * level + 100 * years + rng.normal(0, 300, 300)).round().astype(int)
+    return pd.DataFrame({"salary": pay, "years": years, "job_level": level, "age": age})
+
+
+def simulation(share, noise):
+    """y depends on x1 alone, and x2 = share × x1 + noise."""
+    rng = np.random.default_rng(11)
+    x1, other, error = rng.normal(size=(3, 100)).round(4)
+    return pd.DataFrame({"y": 1 + 2 * x1 + 0.5 * error, "x1": x1, "x2": share * x1 + noise * other}).round(5)
+
+
+def longley():
+    names = ["employed", "gnp_deflator", "gnp", "unemployed", "armed_forces", "population", "year"]
+    return longley_data.load_pandas().data.set_axis(names, axis=1).convert_dtypes()
+
+
+def healthy():
+    rng = np.random.default_rng(6)
+    area, age = rng.normal(72, 16, 240).round(), rng.integers(0, 60, 240)
+    distance, heating = rng.gamma(4, 1.2, 240).round(1), rng.choice(["district", "electric", "gas"], 240)
+    rent = 420 + 9 * area - 2.5 * age - 28 * distance - 70 * (heating == "electric") + rng.normal(0, 85, 240)
+    columns = {"rent": rent.round(), "floor_area": area, "building_age": age, "km_to_centre": distance}
+    return pd.DataFrame(columns).assign(heating=heating).convert_dtypes()
+
+
+def marketing_mix():
+    """Three years of weeks. TV and video share one budget, and all spend is in thousands."""
+    rng, weeks = np.random.default_rng(20), 156
+    campaign = np.maximum(70 + 14 * lfilter([1], [1, -0.6], rng.normal(size=weeks)), 15)
+    tv, video = campaign + rng.normal(0, 0.9, (2, weeks))
+    search, price = rng.gamma(9, 2.5, weeks), rng.normal(12, 0.6, weeks)
+    radio = rng.integers(4, 30, weeks)
+    posters = rng.gamma(12, 0.5, weeks)
+    posters[101] = 31  # One launch week, in which sales jumped for other reasons.
+    sales = 900 + 1.1 * tv + 0.8 * video + 3 * search - 38 * price + 0.6 * radio + rng.normal(0, 24, weeks)
+    sales[101] += 135
+    spend = {"tv": tv, "video": video, "search": search, "radio": radio, "radio_fee": 0.15 * radio}
+    table = pd.DataFrame({"sales": sales, **spend, "posters": posters, "price": price}).round(2)
+    table.insert(0, "week", pd.date_range("2023-01-02", periods=weeks, freq="7D"))
+    return table
+
+
+def scorecard():
+    """Two bureaus score nearly the same history, and the sales channel almost fixes the product."""
+    rng, rows = np.random.default_rng(8), 3000
+    history = rng.normal(size=rows)
+    bureau_a, bureau_b = (680 + 60 * history + rng.normal(0, 4, (2, rows))).round()
+    utilisation = expit(-0.3 - 0.4 * history + rng.normal(size=rows)).round(2)
+    income = np.exp(rng.normal(10.6, 0.45, rows)).round(-2)
+    late = rng.poisson(np.exp(-1 - 0.4 * history))
+    housing = rng.choice(["mortgage", "owner", "renter"], rows, p=[0.4, 0.2, 0.4])
+    channel = rng.choice(["branch", "broker", "dealer", "online"], rows, p=[0.3, 0.2, 0.2, 0.3])
+    product = np.where((channel == "dealer") ^ (rng.random(rows) < 0.008), "car loan", "personal loan")
+    risk = -3 - 0.8 * history + 1.3 * utilisation + 0.3 * late - 0.5 * np.log(income / 40_000)
+    risk += 0.5 * (housing == "renter") + 0.6 * (channel == "broker")
+    columns = {
+        "defaulted": np.where(rng.random(rows) < expit(risk), "yes", "no"),
+        "bureau_a": bureau_a,
+        "bureau_b": bureau_b,
+        "utilisation": utilisation,
+        "late_payments": late,
+        "income": income,
+        "housing": housing,
+        "channel": channel,
+        "product": product,
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
+TABLES = {
+    "urn": urn,
+    "salary": salary,
+    "no-overlap": lambda: simulation(0.0, 1.0),
+    "near-copy": lambda: simulation(0.5, 0.1),
+    "exact-copy": lambda: simulation(0.5, 0.0),
+    "longley": longley,
+    "healthy": healthy,
+    "marketing-mix": marketing_mix,
+    "scorecard": scorecard,
+}
+
+if __name__ == "__main__":
+    for name, make in TABLES.items():
+        (HERE / name).mkdir(exist_ok=True)
+        make().to_csv(HERE / name / "data.csv", index=False, lineterminator="\n")

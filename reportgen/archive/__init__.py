@@ -1,0 +1,1 @@
+"""Stored reports: opening them, verifying them against their data, and comparing two."""

@@ -1,0 +1,34 @@
+"""The command line. It imports no numeric library until there is work to do."""
+
+import gc
+import signal
+import sys
+
+from reportgen.errors import ReportgenError
+
+BAD_INPUT = 2
+
+
+def main() -> None:
+    # Imports make most of a short run's objects, and collecting among them is wasted time.
+    gc.set_threshold(200_000, 20, 100)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts and spilled rows are removed.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    from reportgen.cli.commands import app
+
+    try:
+        app(prog_name="reportgen")
+    except ReportgenError as error:
+        _refuse(str(error))
+    except MemoryError:
+        _refuse("There is not enough memory for this audit. Use fewer columns, or a larger machine.")
+    finally:
+        gc.freeze()
+
+
+def _refuse(message: str) -> None:
+    from reportgen.wording.printable import printable_text
+
+    print(f"Error: {printable_text(message)}", file=sys.stderr)
+    sys.exit(BAD_INPUT)

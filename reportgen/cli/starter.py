@@ -1,0 +1,50 @@
+"""Writes an audit.toml to start from."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import quoted
+from reportgen.inputs.job import check_columns
+from reportgen.inputs.settings import is_settings_file, resolve
+from reportgen.pipeline import job_from
+from reportgen.rendering.environment import Templates
+from reportgen.rendering.outputs import write_all
+from reportgen.wording.printable import printable_text
+
+
+def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
+    if not is_settings_file(output):
+        raise ReportgenError(f"The name {output} must end in .toml.")
+    if output.exists():
+        raise ReportgenError(f"{output} already exists. Remove it, or choose another name with -o.")
+    options = resolve(data, given).options
+    job = job_from(data, options, {})
+    check_columns(job.table, (name for name, _ in job.request().wanted.values()))
+    try:
+        location = Path(os.path.relpath(data, output.parent))
+    except ValueError:  # On another drive.
+        location = data.resolve()
+    inputs = [name for term in job.formula.terms for name in term.inputs]
+    values = {"data": location.as_posix()}
+    values |= {"formula": options.formula} if options.formula else {"outcome": options.outcome, "inputs": inputs}  # type: ignore[dict-item]
+    values |= {key: getattr(options, key) for key in ("sheet", "encoding", "decimal")}
+    text = Templates().render(
+        "audit.toml.txt.j2",
+        lines=[f"{key} = {_toml(value)}" for key, value in values.items() if value],
+        family=options.family,
+        left_out={printable_text(name): reason for name, reason in job.left_out.items()},
+        claim=_toml(f"{quoted(inputs[0])} > 0"),
+        thresholds=asdict(options.thresholds),
+    )
+    write_all({output: text.encode()})
+
+
+def _toml(value: object) -> str:
+    """JSON's strings and lists are also TOML's, apart from the delete character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,1 @@
+"""From the record, its charts and the templates to HTML, PDF, Markdown and email."""

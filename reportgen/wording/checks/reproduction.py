@@ -1,0 +1,61 @@
+"""The coefficients that were handed over, beside the refit's."""
+
+from reportgen.record.base import Status
+from reportgen.record.checks import Reconciled, Reproduction
+from reportgen.wording import figures
+from reportgen.wording.checks.base import Found
+from reportgen.wording.figures import counted
+from reportgen.wording.words import Table, Words, left_out, listed
+
+MOST_ROWS = 25
+_RESULTS = {
+    "differs": "Differs",
+    "unknown": "Not in the audited model",
+    "absent": "Not reported",
+    "unidentified": "Not identifiable",
+    "penalised": "Penalised",
+    "agrees": "Agrees",
+}
+
+
+def mismatch(words: Words, check: Reproduction) -> str:
+    parts = []
+    if differing := [each for each in check.coefficients if each.result == "differs"]:
+        first = next((each for each in differing if each.name != "Intercept"), differing[0])
+        reported, refit = _pair(first)
+        count = f"{len(differing):,} of {counted(len(check.coefficients), 'coefficient')}"
+        parts.append(f"{count} {'differs' if len(differing) == 1 else 'differ'} from the refit ({words.coefficient(first.name)}: {reported} as handed over, {refit} refitted)")
+    if unknown := [each.name for each in check.coefficients if each.result == "unknown"]:
+        parts.append(f"the audited model has no coefficient for {listed(unknown, 3, 'or')}")
+    return ", and ".join(parts)
+
+
+def _pair(each: Reconciled) -> tuple[str, str]:
+    if each.reported is None or each.refit is None:
+        return figures.significant(each.reported, 4), figures.significant(each.refit, 4)
+    places = figures.places_for(each.refit, 4)
+    if each.result == "differs":
+        places = max(places, figures.places_for(each.reported - each.refit, 2))
+    return figures.plain(each.reported, max(places - figures.places_for(each.reported, 1) + 1, 1)), figures.fixed(each.refit, places)
+
+
+def describe(words: Words, check: Reproduction) -> Found:
+    count = {result: sum(each.result == result for each in check.coefficients) for result in _RESULTS}
+    penalty = words.record.model.penalty
+    if check.status is Status.FAIL:
+        glance = "the refit differs"
+        sentences = [f"This is not the model that was handed over: {mismatch(words, check)}.", "Every verdict in this report is about the refit."]
+    elif count["penalised"]:
+        glance = "penalised fit"
+        sentences = [f"The model was fitted with {penalty or 'a penalty'}, so its coefficients are not expected to match. Claims are judged on the refit without it, because a penalty steadies coefficients by assumption."]
+    else:
+        glance = counted(count["agrees"], "coefficient agrees", "coefficients agree")
+        sentences = [f"The refit reproduces {'all ' if count['agrees'] == len(check.coefficients) > 1 else ''}{counted(count['agrees'], 'coefficient')} as handed over."]
+    if count["absent"]:
+        sentences.append(f"Nothing was handed over for {listed(words.coefficient(each.name) for each in check.coefficients if each.result == 'absent')}.")
+    if count["unidentified"]:
+        sentences.append(f"For {counted(count['unidentified'], 'coefficient')} the data determine no value to compare with.")
+    ordered = sorted(check.coefficients, key=lambda each: list(_RESULTS).index(each.result))
+    rows = [[words.coefficient(each.name), *_pair(each), _RESULTS[each.result]] for each in ordered[:MOST_ROWS]]
+    table = Table("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=left_out(len(ordered) - MOST_ROWS, "coefficient"))
+    return Found(glance, sentences, [] if check.status is Status.PASS else [table])

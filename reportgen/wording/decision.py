@@ -1,0 +1,159 @@
+"""Page one: the decision, cut to what one page can hold."""
+
+import math
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from reportgen.record.base import Verdict
+from reportgen.wording.claims import ClaimText, by_importance, describe
+from reportgen.wording.conclusion import cautions, conclusion
+from reportgen.wording.figures import counted
+from reportgen.wording.findings import Finding
+from reportgen.wording.words import Words, listed
+
+PAGE_LINES = 39  # Lines of claim text that fit beside the fixed parts of the page.
+LINE_WIDTH = 98
+MOST_STEPS = 3
+MONTHS = ("January February March April May June July August September October November December").split()
+_KINDS = {
+    ("gaussian", "identity"): "Least squares",
+    ("binomial", "logit"): "Logistic regression",
+    ("binomial", "probit"): "Probit regression",
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    title: str
+    formula: str
+    facts: Sequence[tuple[str, str]]
+    conclusion: str
+    cautions: Sequence[str]
+    can_say: Sequence[ClaimText]
+    can_say_more: int
+    cannot_say: Sequence[ClaimText]
+    cannot_say_more: int
+    reading: str  # How to read the statements.
+    steps: Sequence[str]
+    steps_more: int
+
+
+def title(words: Words) -> str:
+    shown = words.record.presentation
+    subject = shown.model_name or (f"the model of {words.outcome}" if words.outcome else None)
+    return shown.title or (f"Audit of {subject}" if subject else "Screen of the inputs")
+
+
+def date(words: Words) -> str:
+    created = datetime.fromisoformat(words.record.provenance.created)
+    return f"{created.day} {MONTHS[created.month - 1]} {created.year}"
+
+
+def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES) -> Decision:
+    record, formula = words.record, _short_formula(words)
+    sentences, warnings, facts = " ".join(conclusion(words)), list(cautions(words)), _facts(words)
+    steps = _steps(words, findings)
+    used = 1.5 * _lines([sentences], 84) + 2 * (_lines([title(words)], 44) - 1) + _lines([formula], 90)
+    used += _lines(warnings, 105) + bool(warnings) + _lines(steps[:MOST_STEPS], 105)
+    used += max(_lines([value], 30) for _, value in facts) + (len(record.checks) > 8)
+
+    ordered = by_importance(record.claims)
+    sides = [[claim for claim in ordered if (claim.verdict is Verdict.SUPPORTED) is wanted] for wanted in (True, False)]
+    shown: tuple[list[ClaimText], list[ClaimText]] = ([], [])
+    # One from each side, then every stated claim, then each side in turn.
+    queue = [(k > 0, claim.kind != "stated", k, -side, claim) for side, claims in enumerate(sides) for k, claim in enumerate(claims)]
+    for later, _, _, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
+        text = describe(words, claim)
+        used += _lines([f"{text.statement} {text.quotation}", f"{text.figures} {text.reason}"], LINE_WIDTH) + 0.45
+        if used > lines and (later or lines < PAGE_LINES / 2):
+            break
+        shown[-negated_side].append(text)
+    return Decision(
+        title(words),
+        formula,
+        facts,
+        sentences,
+        warnings,
+        shown[0],
+        len(sides[0]) - len(shown[0]),
+        shown[1],
+        len(sides[1]) - len(shown[1]),
+        _reading(words),
+        steps[:MOST_STEPS],
+        len(steps[MOST_STEPS:]),
+    )
+
+
+def _lines(texts: Iterable[str], width: int) -> int:
+    def length(text: str) -> float:
+        return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1.25 if each.isupper() else 1 for each in text)
+
+    return sum(math.ceil(length(text) / width) for text in texts)
+
+
+def _short_formula(words: Words) -> str:
+    formula = words.record.model.formula
+    if len(formula) <= 200:
+        return formula
+    start = formula[:180].rpartition(" + ")[0] or formula[:180]
+    return f"{start} + … ({counted(len(words.record.terms), 'term')} in all)"
+
+
+def model_kind(words: Words) -> str:
+    model, options = words.record.model, words.record.options
+    if model.outcome is None:
+        return "None: inputs only"
+    kind = _KINDS.get((model.family, model.link), f"{model.family.capitalize()} regression, {model.link} link")
+    name, _, detail = model.covariance.partition(":")
+    errors = {"classical": "", "cluster": f"errors clustered by {detail}", "HAC": f"HAC errors, {detail} lags"}
+    details = [
+        f"event: {model.outcome} = {model.event}" if model.event else "",
+        f"weighted by {options.weights}" if options.weights else "",
+        f"offset {model.offset}" if model.offset else "",
+        errors.get(name, f"{name} errors"),
+    ]
+    return "; ".join(filter(None, [kind, *details]))
+
+
+def _facts(words: Words) -> list[tuple[str, str]]:
+    record, shown, rows = words.record, words.record.presentation, words.record.rows
+    data = counted(rows.used, "row")
+    data += f" for {rows.observations:,} observations" if rows.observations != rows.used else ""
+    data += f", {rows.dropped:,} dropped" if rows.dropped else ""
+    named = shown.model_name if shown.title else None
+    facts = {
+        "Model": ", ".join(filter(None, [named, shown.model_version and f"version {shown.model_version}"])),
+        "Fit": model_kind(words),
+        "Data": f"{data}, {counted(len(record.terms), 'term')}",
+        "Author": shown.author,
+        "Date": date(words),
+    }
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def _reading(words: Words) -> str:
+    record = words.record
+    fixed = ""
+    if words.several_inputs:
+        combined = any(claim.kind == "combined" for claim in record.claims)
+        fixed = f"Each statement holds the other inputs fixed{', except those that it says move with it' if combined else ''}. "
+    unsettled = any(claim.verdict is Verdict.NOT_ESTABLISHED for claim in record.claims)
+    return f"{fixed}None shows cause.{' “Not established” does not mean “no effect”.' if unsettled else ''}"
+
+
+def _steps(words: Words, findings: Sequence[Finding]) -> list[str]:
+    stated = [words.number(c) for c in words.record.claims if c.kind == "stated" and c.verdict is not Verdict.SUPPORTED]
+    steps: list[str] = []
+    for finding in findings:
+        about_stated = len(stated) > 1 and finding.text.startswith("The author's claim")
+        step = f"Reword or withdraw {listed(stated, 8)}." if about_stated else finding.action
+        steps += [step] * (step not in steps)
+    if steps:
+        return steps
+    if words.record.fit is None:
+        return ["Fit the model, and audit the fit."]
+    if all(claim.verdict is Verdict.SUPPORTED for claim in words.record.claims):
+        return ["Nothing needs to change. Quote the statements above with their intervals."]
+    return ["No change is needed on grounds of overlap. Quote only the supported statements."]

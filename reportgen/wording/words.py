@@ -1,0 +1,129 @@
+"""The vocabulary of one record: its names, its scale of effects, and its claims' numbers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reportgen.record import Record
+from reportgen.record.base import Status, Verdict
+from reportgen.record.claims import Claim
+from reportgen.wording.figures import plain
+
+VERDICTS = {
+    Verdict.SUPPORTED: "Supported",
+    Verdict.FRAGILE: "Fragile",
+    Verdict.NOT_ESTABLISHED: "Not established",
+    Verdict.CONTRADICTED: "Contradicted",
+    Verdict.NOT_IDENTIFIABLE: "Not identifiable",
+}
+STATUSES = {Status.PASS: "Pass", Status.REVIEW: "Review", Status.FAIL: "Fail", Status.NOT_ASSESSED: "Not assessed"}
+_RATIOS = {("binomial", "logit"): "odds ratio", ("binomial", "log"): "risk ratio", ("poisson", "log"): "rate ratio"}
+_SCALES = {"logit": "log-odds", "cloglog": "complementary log-log", "loglog": "log-log", "sqrt": "square-root"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A verdict or a status in a table's cell. Templates give it a shape as well as its word."""
+
+    key: str
+    word: str
+
+    @staticmethod
+    def of(value: Verdict | Status) -> "Mark":
+        return Mark(value.value, VERDICTS[value] if isinstance(value, Verdict) else STATUSES[value])
+
+
+@dataclass(frozen=True)
+class Table:
+    """`layout` has a letter for each column: t for text, and n for a figure."""
+
+    layout: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Mark]]
+    caption: str = ""
+    notes: Sequence[str] = field(default=())
+
+
+def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:
+    """a, b and c. Long lists and long names end sooner, in "and 4 others"."""
+    names = list(items)
+    while most > 2 and sum(map(len, names[:most])) > 32 * most or most > 3 and sum(map(len, names[:most])) > 130:
+        most -= 1
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return "".join(names) if len(names) < 2 else f"{', '.join(names[:-1])} {word} {names[-1]}"
+
+
+def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
+    return [f"{count:,} more {noun}{' is' if count == 1 else 's are'} not shown. {where}"] if count > 0 else []
+
+
+def capital(text: str) -> str:
+    """Only for text that starts with our own words: a user's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+class Words:
+    def __init__(self, record: Record) -> None:
+        self.record, model = record, record.model
+        self.linear = (model.family, model.link) == ("gaussian", "identity")
+        self.level = plain(100 * record.options.confidence) + "%"
+        self.alpha = 1 - record.options.confidence
+        self.r_squared = "R²" if self.linear else "deviance R²"
+        self.ratio = _RATIOS.get((model.family, model.link), "ratio of means" if model.link == "log" else None)
+        self.scale = None if model.link == "identity" else _SCALES.get(model.link, model.link)
+        self.outcome = model.outcome or ""
+        self.event = self.outcome if model.event in (None, "1", "True") else f"{self.outcome} = {model.event}"
+        # What goes up or down: it completes "goes with higher ...".
+        self.response = self.outcome
+        if model.family == "binomial":
+            self.response = f"{'odds' if model.link == 'logit' else 'probability'} of {self.event}"
+        self.predictions = "fitted values" if self.scale is None else f"fitted values on the {self.scale} scale"
+
+    def term(self, name: str) -> str:
+        return self.record.terms[name].label if name in self.record.terms else name
+
+    def terms(self, names: Iterable[str], most: int = 5, word: str = "and") -> str:
+        return listed(map(self.term, names), most, word)
+
+    def coefficient(self, name: str) -> str:
+        return self.record.coefficients[name].label if name in self.record.coefficients else name
+
+    def higher(self, positive: bool) -> str:
+        """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""
+        return "higher" if positive != (self.record.model.link == "inverse") else "lower"
+
+    @cached_property
+    def _numbers(self) -> dict[int, str]:
+        return {id(claim): f"C{number}" for number, claim in enumerate(self.record.claims, start=1)}
+
+    def number(self, claim: Claim) -> str:
+        return self._numbers[id(claim)]
+
+    def combined(self, group: int | None, verdict: Verdict | None = None) -> list[Claim]:
+        claims = (claim for claim in self.record.claims if claim.kind == "combined" and claim.group == group)
+        return [claim for claim in claims if verdict in (None, claim.verdict)]
+
+    @cached_property
+    def separate(self) -> list[Claim]:
+        """One claim for each input: its automatic one, or the stated claim that replaced it."""
+        claims = self.record.claims
+        automatic = [claim for claim in claims if claim.kind in ("direction", "term")]
+        covered = {term for claim in automatic for term in claim.about}
+        replacing = {c.about[0]: c for c in claims if c.kind == "stated" and is_sign(c) and c.about[0] not in covered}
+        order = {name: position for position, name in enumerate(self.record.terms)}
+        found = [*automatic, *(claim for term, claim in replacing.items() if term in order)]
+        return sorted(found, key=lambda claim: order[claim.about[0]])
+
+    def input_of(self, claim: Claim) -> str:
+        return claim.subject if claim.coefficient is None else self.term(claim.about[0])
+
+    @cached_property
+    def several_inputs(self) -> bool:
+        return len(self.separate) > 1
+
+
+def is_sign(claim: Claim) -> bool:
+    """Whether the claim is about the sign of one coefficient."""
+    bounds = (claim.above, claim.below)
+    return claim.coefficient is not None and bounds in ((None, None), (0, None), (None, 0))
