@@ -21,8 +21,9 @@ class OwnErrors:
 @dataclass(frozen=True)
 class Handover:
     source: str | None = None  # The kind of fitted object, such as "statsmodels OLS".
-    penalty: str | None = None  # Such as "ridge (L2)".
+    penalty: str | None = None  # Such as "an L2 (ridge) penalty".
     reported: tuple[ReportedValue, ...] = ()
     errors: OwnErrors | None = None
     event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
     notes: tuple[str, ...] = ()  # Sentences for the appendix.
+    solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.

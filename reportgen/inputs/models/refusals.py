@@ -1,0 +1,48 @@
+"""Names the kind of a model that cannot be audited faithfully."""
+
+import re
+
+from reportgen.errors import ReportgenError
+
+# Searched for in the lower-case module and name of the class. The first that matches names it.
+_KINDS = {
+    r"lifelines|sksurv|\.duration\.": "a survival model",
+    r"mixed|pymer": "a mixed model",
+    r"linearmodels\.panel|pyfixest": "a panel model",
+    r"\.iv\.|gmm": "an instrumental-variables or GMM model",
+    r"\.tsa\.|recursive_ls|\.rolling\.|glsar": "a time-series model",
+    r"\.gls$": "generalised least squares with its own error covariance",
+    r"robust_linear|huber|ransac|theilsen": "a robust regression",
+    r"quant(reg|ile)": "a quantile regression",
+    r"estimating_equations": "a GEE model",
+    r"\.gam\.|pygam": "a generalised additive model",
+    r"zeroinflated|hurdle|truncated": "a zero-inflated, hurdle or truncated model",
+    r"negativebinomial": "a negative binomial model",
+    r"tweedie": "a Tweedie model",
+    r"mnlogit|ordered": "a multinomial or ordered model",
+    r"conditional": "a conditional-likelihood model",
+    r"tree|forest|boost|lightgbm": "a tree model",
+}
+_ACCEPTED = (
+    "Give a table, a statsmodels result (OLS, WLS, GLM, Logit, Probit or Poisson), or one of scikit-learn's "
+    "linear, logistic, Poisson or gamma regressions."
+)
+
+
+def library_of(thing: object) -> str:
+    return str(type(thing).__module__).partition(".")[0]
+
+
+def class_in(library: str, thing: object) -> str | None:
+    """The class's name, if it is the library's own. A subclass from elsewhere may fit anything."""
+    return type(thing).__name__ if library_of(thing) == library else None
+
+
+def refusal(model: object) -> ReportgenError:
+    kind = type(model)
+    path = f"{kind.__module__}.{kind.__name__}".lower()
+    what = next((what for pattern, what in _KINDS.items() if re.search(pattern, path)), None)
+    problem = f"{what}, which cannot be audited" if what else "not a kind of model that can be audited"
+    return ReportgenError(
+        f"{kind.__name__} is {problem}. {_ACCEPTED} To screen its inputs alone, give the table with inputs=."
+    )
