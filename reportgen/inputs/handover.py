@@ -27,3 +27,4 @@ class Handover:
     event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
     notes: tuple[str, ...] = ()  # Sentences for the appendix.
     solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.
+    gradient_slack: float = 0.0  # The gradient of the mean loss at which that solver stops.

@@ -87,6 +87,8 @@ class Names:
             for spelling in (text, _unwrapped(text), re.sub(r"^(c|o|co)\.", "", text)):
                 if len(keys := known.get(fold(spelling), set())) == 1:
                     return next(iter(keys))
+        if text.startswith("I(") and text.endswith(")") and "*" in text:
+            return self.key(text[2:-1])
         if (power := _POWER.fullmatch(text)) and (base := self._operand(power[1] or power[3])):
             return tuple(sorted(base * int(power[2] or power[4])))
         return None

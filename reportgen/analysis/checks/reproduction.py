@@ -17,10 +17,12 @@ DIRECT_SLACK, ITERATIVE_SLACK = 1e-4, 1e-2
 LEAST_SCALE = 1e-3  # Of the fitted values' spread. It stands in for the residual error of a perfect fit.
 ROUNDING = 1e-13  # Of the fitted values' length.
 
-_STATISTICS = re.compile(
-    r"(?i)scale|n|(num\W*|no\W*|number of )?obs\w*\.?|(adj\w*\W*|pseudo\W*)?r\W*(2|²|sq\w*)( adj\w*\.?)?|aic|bic"
+_STATISTICS = re.compile(  # Rows that tables print below the coefficients.
+    r"(?i)scale|n|aic|bic|(num\W*|no\W*|number of )?obs(ervations)?\.?"
+    r"|(adj\w*\W*|pseudo\W*)?r\W*(2|²|sq\w*)( adj\w*\.?)?"
 )
 Coding = dict[Key, Array]  # Each coefficient as weights on some others.
+Keyed = Sequence[tuple[Key | None, ReportedValue]]
 
 
 def reproduction(study: Study) -> Reproduction | None:
@@ -41,10 +43,13 @@ def reproduction(study: Study) -> Reproduction | None:
 
 def _reconcile(study: Study) -> Iterator[Reconciled]:
     names, model = Names(study.model), study.model
-    keyed = [(names.key(value.name), value) for value in study.handover.reported]
+    keyed: Keyed = [(names.key(value.name), value) for value in study.handover.reported]
     own = {key: np.eye(1, study.design.width, j)[0] for key, j in names.columns.items()}
     coding, keyed = _on_one_coding(names, own, keyed)
     errors = _allowed_error(study)
+    gradients = (
+        study.handover.gradient_slack * lengths(model.inputs.columns, axis=0) * np.sqrt(model.inputs.mass)
+    )
 
     def name_of(key: Key, otherwise: str) -> str:
         unchanged = key in own and np.array_equal(coding[key], own[key])
@@ -53,7 +58,9 @@ def _reconcile(study: Study) -> Iterator[Reconciled]:
     def refit(key: Key) -> tuple[float | None, float]:
         quantity = coding[key][None] @ model.quantities
         estimate = float(model.full.estimates(quantity)[0])
-        slack = errors * float(lengths(quantity @ model.full.whitener)[0])
+        white = quantity[0] @ model.full.whitener
+        # A small gradient still leaves a long way to go along a direction in which inputs overlap.
+        slack = float(errors * lengths(white) + np.abs(model.full.whitener @ white) @ gradients)
         return estimate if np.isfinite(estimate) else None, slack
 
     for key, value in keyed:
@@ -85,9 +92,6 @@ def _allowed_error(study: Study) -> float:
     predictor = fit.summary.columns @ fit.coefficients
     least = LEAST_SCALE * lengths(predictor[1:]) / np.sqrt(fit.summary.observations)
     return float(slack * np.fmax(np.sqrt(study.evidence.errors.scale), least) + ROUNDING * lengths(predictor))
-
-
-Keyed = Sequence[tuple[Key | None, ReportedValue]]
 
 
 def _on_one_coding(names: Names, coding: Coding, keyed: Keyed) -> tuple[Coding, Keyed]:

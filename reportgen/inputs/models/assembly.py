@@ -42,7 +42,7 @@ def assemble(fitted: Fitted, given: Options) -> Job:
 
 def _notes(found: Translation) -> Iterator[str]:
     if found.ready_made:
-        yield f"These terms are audited as the model's own columns, as it coded them: {', '.join(found.ready_made)}."
+        yield f"These terms are audited as the model coded them: {', '.join(found.ready_made)}."
     if found.redundant:
         yield (
             "These columns of the model add nothing to its others, as happens when a level has no rows, and "
@@ -62,7 +62,7 @@ def _leave_out_unfitted_rows(fitted: Fitted, formula: Formula, options: Options)
     if stray.any():
         name = fitted.outcome.columns()[0]
         table.columns[name] = table.columns[name].astype(float).mask(stray)
-        yield f"Rows that the model left out although they have no gaps ({stray.sum():,}) count as lacking {name}."
+        yield f"Complete rows that the model left out ({stray.sum():,}) count as lacking {name}."
 
 
 def _own_options(fitted: Fitted, given: Options) -> Options:
@@ -71,7 +71,7 @@ def _own_options(fitted: Fitted, given: Options) -> Options:
         "link": fitted.link,
         "weights": fitted.weights,
         "freq_weights": fitted.freq_weights,
-        "offset": fitted.offset and fitted.offset.name(),
+        "offset": fitted.offset.name() if fitted.offset else None,
         "cov": fitted.errors.cov,
     }
     asked = {key: getattr(given, key) for key in own} | {"cov": str(Covariance.parse(given.cov))}

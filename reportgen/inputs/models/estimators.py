@@ -8,8 +8,9 @@ import pandas as pd
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
+from reportgen.inputs.formula import MAX_TERMS
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.models.fitted import Errors, Fitted
+from reportgen.inputs.models.fitted import LOOSE_SOLVER, Errors, Fitted, ObjectDesign
 from reportgen.inputs.models.pipelines import trace
 from reportgen.inputs.models.refusals import class_in, refusal
 from reportgen.inputs.models.table import Array, ModelTable, as_frame
@@ -23,6 +24,7 @@ _FAMILIES: dict[str, tuple[Family, Link]] = {
     "PoissonRegressor": ("poisson", "log"),
     "GammaRegressor": ("gamma", "log"),
 }
+_DEFAULT_GRADIENT = 1e-4
 _PENALTIES = {0.0: "an L2 (ridge) penalty", 1.0: "an L1 (lasso) penalty"}
 # Class weights are neither counts nor precisions, so classical errors would be far too small.
 _CLASS_WEIGHTED = Errors(
@@ -53,14 +55,18 @@ def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name:
         if class_weighted:
             weights_name, weights = "class weights", weights * _class_weights(estimator, values, weights)
     values = _numbers(values, "y")
-    intercept = np.ravel(estimator.intercept_) if estimator.fit_intercept else []
+    intercept: Any = np.ravel(estimator.intercept_) if estimator.fit_intercept else []
     # Before version 1.8, a two-class multinomial fit kept half of each coefficient.
     multiple = 2.0 if getattr(estimator, "multi_class", None) == "multinomial" else 1.0
-    exact = kind == "LinearRegression" and not (design.single_precision or design.sparse)
-    source = f"scikit-learn {kind}{' in a Pipeline' if steps else ''}"
-    slack = (
-        0.0 if exact else float(np.clip(5e-4 * np.sqrt(table.length), 0.1, 0.5))
-    )  # Solvers stop on a mean.
+    direct = kind == "LinearRegression" and not (design.single_precision or design.sparse)
+    handover = Handover(
+        f"scikit-learn {kind}{' in a Pipeline' if steps else ''}",
+        _penalty(estimator, kind),
+        event=event,
+        notes=notes,
+        solver_slack=0.0 if direct else LOOSE_SOLVER,
+        gradient_slack=0.0 if family == "gaussian" else _DEFAULT_GRADIENT,
+    )
     return Fitted(
         table,
         design,
@@ -68,13 +74,13 @@ def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name:
         column(name if _is_spare(table, design, name, values) else table.add(name, values)),
         family,
         link,
-        Handover(source, _penalty(estimator, kind), event=event, notes=notes, solver_slack=slack),
+        handover,
         _CLASS_WEIGHTED if class_weighted else Errors(),
         weights=None if (weights == 1).all() else table.name_for(weights, weights_name),
     )
 
 
-def _is_spare(table: ModelTable, design: Any, name: str, values: Array) -> bool:
+def _is_spare(table: ModelTable, design: ObjectDesign, name: str, values: Array) -> bool:
     """Whether X holds the outcome in a column that the model does not use."""
     return table.holds(name, values) and not any(name in term.inputs for term in design.terms)
 
@@ -107,6 +113,11 @@ def _slopes(estimator: Any, kind: str) -> Array:
         )
     if len(slopes) > 1:
         raise ReportgenError(f"This {kind} has several outcomes. Fit one model for each.")
+    if slopes.size > MAX_TERMS:
+        raise ReportgenError(
+            f"This {kind} has {slopes.size:,} columns, and the limit is {MAX_TERMS:,}. Merge rare levels, "
+            "or use fewer inputs."
+        )
     if getattr(estimator, "positive", False) and not slopes.all():
         raise ReportgenError(
             f"This {kind} has positive=True, which holds some coefficients at zero, and a constrained fit "

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
 from reportgen.inputs.models.refusals import class_in
 from reportgen.inputs.models.table import ModelTable, is_numeric, labels, unused_name
 from reportgen.inputs.tables.cells import label_of
-from reportgen.inputs.terms import Factor, plain_factor
+from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
 
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _IMPUTERS = ("SimpleImputer", "KNNImputer", "IterativeImputer")
 _EXPANDERS = ("SplineTransformer", "KBinsDiscretizer")
 _NOTES = {
-    "scaled": "The pipeline's scaling of {} was undone, so coefficients and claims are in the units of X. "
-    "Only a column that is named scaled(...) is in scaled units.",
+    "scaled": "The pipeline scales {}. Coefficients and claims are in the units before scaling, unless a "
+    "column is named scaled(...).",
     "imputed": "The pipeline filled in gaps in {}. The audit takes the filled-in values as observed.",
     "recoded": "The pipeline keeps a column for every level of {}. Its coefficients are shown as differences "
     "from the first level, which is the same model.",
@@ -37,6 +37,10 @@ class Feature:
     @staticmethod
     def of(name: str) -> "Feature":
         return Feature(name, (plain_factor(column(name)),))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return FormulaTerm(self.factors).inputs
 
     @property
     def untouched(self) -> bool:
@@ -85,7 +89,7 @@ class Tracker:
         return list(self._computed(step, before, after, features))
 
     def scaled(self, features: Features) -> Features:
-        self._note("scaled", (name for each in features for factor in each.factors for name in factor.inputs))
+        self._note("scaled", (name for each in features for name in each.inputs))
         return [replace(each, name=f"scaled({each.name})") for each in features]
 
     def _one_hot(self, step: Any, before: Any, features: Features) -> Iterator[Feature]:
@@ -136,8 +140,7 @@ class Tracker:
             # Columns that add up to 1 would repeat the intercept, so the first is their reference.
             kept = [name for name, filled in zip(names, values.any(axis=0), strict=True) if filled]
             kept = kept[int(len(kept) > 1 and np.allclose(values.sum(axis=1), 1)) :]
-            inputs = tuple(name for factor in feature.factors for name in factor.inputs)
-            factor = Factor(term, term, tuple(map(column, kept)), "block", block_inputs=inputs)
+            factor = Factor(term, term, tuple(map(column, kept)), "block", block_inputs=feature.inputs)
             yield from (Feature(name, (factor,)) for name in names)
 
     def _computed(self, step: Any, before: Any, after: Any, features: Features) -> Iterator[Feature]:
@@ -152,9 +155,18 @@ class Tracker:
             if (same := next((k for k in candidates if _same(before.iloc[:, k], values)), None)) is not None:
                 unused.remove(same)
                 yield features[same]
+            elif each_alone:
+                yield self._function_of(features[j], label, values.infer_objects())
             else:
-                source = f"({features[j].name})" if each_alone else f"[{j if name == f'x{j}' else name}]"
-                yield Feature.of(self._table.add(label + source, values.infer_objects()))
+                made = f"{label}[{j if name == f'x{j}' else name}]"
+                yield Feature.of(self._table.add(made, values.infer_objects()))
+
+    def _function_of(self, feature: Feature, function: str, values: Any) -> Feature:
+        """It stays tied to its input, so that x and log(x) are judged together."""
+        name = self._table.add(f"{function}({feature.name})", values)
+        if function in ROW_FUNCTIONS and feature.untouched:
+            return Feature(name, (plain_factor(Expression(function, (column(feature.name),), function)),))
+        return Feature(name, (Factor(name, name, (column(name),), "block", block_inputs=feature.inputs),))
 
 
 def _needs_outcome(step: Any) -> bool:

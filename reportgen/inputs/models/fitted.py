@@ -11,6 +11,8 @@ from reportgen.inputs.models.table import Array, ModelTable
 from reportgen.inputs.terms import FormulaTerm
 from reportgen.record.options import Family, Link
 
+LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no second derivatives.
+
 
 @dataclass(frozen=True)
 class ObjectTerm:

@@ -3,6 +3,7 @@
 What is learnt here is only a proposal: a term is translated only if it then spans the pipeline's columns.
 """
 
+import copy
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.expressions import Expression
 from reportgen.inputs.models.features import Feature, Features, Tracker
 from reportgen.inputs.models.fitted import ObjectDesign, ObjectTerm, constant_column
 from reportgen.inputs.models.refusals import class_in
@@ -65,9 +66,7 @@ def _through(steps: Sequence[Any], data: Any, features: Features, tracker: Track
         if kind == "Pipeline":
             data, features = _through([each for _, each in step.steps], data, features, tracker)
             continue
-        output = step.transform(
-            data if hasattr(step, "feature_names_in_") or not kind else _unnamed(data, kind)
-        )
+        output = step.transform(_input_for(step, data))
         if kind in ("ColumnTransformer", "FeatureUnion"):
             features = [each for part in _branches(step, data, features, tracker) for each in part]
         else:
@@ -81,9 +80,12 @@ def _through(steps: Sequence[Any], data: Any, features: Features, tracker: Track
     return data, features
 
 
-def _unnamed(data: Any, kind: str) -> Any:
-    """A step that was fitted on an array gets one."""
-    return data.to_numpy() if hasattr(data, "iloc") and kind != "ColumnTransformer" else data
+def _input_for(step: Any, data: Any) -> Any:
+    """A copy, because a step may work in place. One that was fitted on an array gets an array."""
+    by_position = class_in("sklearn", step) not in (None, "ColumnTransformer")
+    if by_position and hasattr(data, "iloc") and not hasattr(step, "feature_names_in_"):
+        return data.to_numpy(copy=True)
+    return copy.deepcopy(data)
 
 
 def _branches(step: Any, data: Any, features: Features, tracker: Tracker) -> Iterator[Features]:
@@ -137,5 +139,5 @@ def _terms(features: Features, written: Sequence[str]) -> Iterator[ObjectTerm]:
 def _raised(factor: Factor, power: int) -> Factor:
     if power == 1 or factor.kind != "plain":  # A level's indicator is its own square.
         return factor
-    raised = Expression("**", (column(str(factor.bare_column)), Expression("number", text=str(power))))
+    raised = Expression("**", (factor.expressions[0], Expression("number", text=str(power))))
     return plain_factor(Expression("I", (raised,), "I"))

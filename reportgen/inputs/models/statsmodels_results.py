@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.models.fitted import Errors, Fitted
+from reportgen.inputs.models.fitted import LOOSE_SOLVER, Errors, Fitted
 from reportgen.inputs.models.refusals import class_in, refusal
 from reportgen.inputs.models.statsmodels_errors import errors_of
 from reportgen.inputs.models.statsmodels_terms import design_of, table_of
@@ -26,7 +26,6 @@ _FAMILIES: dict[str, tuple[Family, Link]] = {
 }
 _POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse"}
 _EXACT_METHODS = ("newton", "irls")
-_GRADIENT_SLACK = 0.1  # In standard errors, for optimisers that stop on a small gradient.
 
 
 def read_result(given: Any, X: object, y: object, sample_weight: object) -> Fitted:
@@ -49,7 +48,7 @@ def read_result(given: Any, X: object, y: object, sample_weight: object) -> Fitt
     penalty = _penalty(result)
     weightless = int(((precision == 0) & (counts > 0)).sum())
     method = getattr(result, "mle_settings", {}).get("optimizer") or getattr(result, "method", "newton")
-    slack = 0.0 if kind in _LEAST_SQUARES or str(method).lower() in _EXACT_METHODS else _GRADIENT_SLACK
+    slack = 0.0 if kind in _LEAST_SQUARES or str(method).lower() in _EXACT_METHODS else LOOSE_SOLVER
     return Fitted(
         table,
         design,

@@ -39,7 +39,7 @@ def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
     if hasattr(data.orig_exog, "iloc") and len(data.orig_exog) == len(fitted):
         for name, values in named_columns(data.orig_exog.iloc[:, :0]):
             table.put(name, values)
-    note = "The model's data frame no longer has the rows that were fitted, so only the model's own copy is used."
+    note = "The model's data frame has changed since the fit, so only the model's own columns are used."
     return table, () if source is None else (note,)
 
 
@@ -61,19 +61,19 @@ def design_of(model: Any, table: ModelTable) -> ObjectDesign:
     if spec is not None and len(spec.column_names) == len(names):
         terms = _in_written_order(list(_formula_terms(spec, table)), getattr(model, "formula", None))
     else:
-        constant, kind = constant_column(matrix), np.asarray(model.exog).dtype
-        terms = [
-            ObjectTerm(name, (j,), (name,), FormulaTerm((plain_factor(column(name)),)))
-            for j, name in enumerate(names)
-            if j != constant and table.put(name, matrix[:, j].astype(_stored_as(model, j, kind)))
-        ]
+        constant = constant_column(matrix)
+        terms = []
+        for j, name in enumerate(names):
+            if j != constant:
+                table.put(name, matrix[:, j].astype(_stored_as(model, j)))
+                terms.append(ObjectTerm(name, (j,), (name,), FormulaTerm((plain_factor(column(name)),))))
     return ObjectDesign(matrix, tuple(names), tuple(terms))
 
 
-def _stored_as(model: Any, j: int, otherwise: Any) -> Any:
+def _stored_as(model: Any, j: int) -> Any:
     """Single precision decides what counts as an exact relation."""
-    kinds = getattr(model.data.orig_exog, "dtypes", None)
-    kind = kinds.iloc[j] if hasattr(kinds, "iloc") else otherwise
+    kinds: Any = getattr(model.data.orig_exog, "dtypes", None)
+    kind = kinds.iloc[j] if hasattr(kinds, "iloc") else model.exog.dtype
     return np.float32 if kind == np.float32 else np.float64
 
 

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.errors import ReportgenError
+from reportgen.fitting.arrays import Mask
 from reportgen.fitting.census import take_census
 from reportgen.fitting.coding import CodedColumn, code_terms
 from reportgen.fitting.design import INTERCEPT
@@ -138,7 +139,7 @@ def gives(table: ModelTable, expression: Expression, values: Array) -> bool:
     return len(found) == len(values) and bool(_negligible(found - values, values, DOUBLE_SLACK))
 
 
-def _negligible(difference: Array, values: Array, slack: float) -> Array:
+def _negligible(difference: Array, values: Array, slack: float) -> Mask:
     allowed = slack * np.ptp(values, axis=0) + 1e-13 * np.abs(values).max(axis=0)
     return np.abs(difference).max(axis=0) <= allowed
 
@@ -160,7 +161,7 @@ def _equal_columns(
                 yield j, i
 
 
-def _in_span(basis: Array, targets: Array, slack: float) -> tuple[Array, Array]:
+def _in_span(basis: Array, targets: Array, slack: float) -> tuple[Array, Mask]:
     """The weights that make each target from the basis, and whether they make it exactly."""
     if not targets.size:
         return np.zeros((basis.shape[1], 0)), np.zeros(0, dtype=bool)

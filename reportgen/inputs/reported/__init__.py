@@ -48,10 +48,7 @@ def _from_file(name: str, reading: Reading) -> Listing:
             lines = text.read(text.start, text.size).decode(errors="replace").splitlines()
             if listing := from_printout(lines, name):
                 return listing
-    try:
-        grid = read_cells(name, reading)
-    except ReportgenError:  # The sheet and the encoding that were given may be those of the data alone.
-        grid = read_cells(name, Reading())
+    grid = read_cells(name, reading)
     return replace(from_grid(grid, name), keeps_zeros=not suffix.startswith((".xls", ".ods")))
 
 

@@ -61,7 +61,7 @@ def values_of(listing: Listing, title: str, decimal: str | None) -> tuple[Report
 
 def _not_a_number(title: str, name: str, cell: str) -> ReportgenError:
     return ReportgenError(
-        f"{title} gives '{cell[:40]}' for '{name[:60]}', which is not a number. Correct it, or remove the row."
+        f"{title} gives '{cell[:40]}' for '{name[:60]}', which is not a number. Correct or remove it."
     )
 
 

@@ -51,7 +51,7 @@ def _estimate_column(headers: Sequence[str], body: Grid, title: str) -> int | No
         ]
         if len(found) > 1:
             raise ReportgenError(
-                f"{title} has estimates in columns {found[0] + 1} and {found[1] + 1}. Keep only the audited model's."
+                f"{title} has estimates in columns {found[0] + 1} and {found[1] + 1}. Keep only one."
             )
         if found:
             return found[0]

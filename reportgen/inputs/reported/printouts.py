@@ -47,7 +47,8 @@ def _row_pattern(program: str, header: str) -> str:
     """A name may hold spaces and digits, so the estimate is found by what surrounds it."""
     if program == "SAS":
         name = r"(\S+).*?" if "Label" in header else "(.+?)"
-        return rf"{name}{' [01B]' if 'DF' in header else ''} (-?\d*\.\d+(?:E-?\d+)?|-?\d{{4,}}|0(?= \.|$))(?: .*)?"
+        estimate = r"-?\d*\.\d+(?:E-?\d+)?|-?\d{4,}|0(?= \.|$)"
+        return rf"{name}{' [01B]' if 'DF' in header else ''} ({estimate})(?: .*)?"
     others = 5 if program == "statsmodels" else 1 + ("value" in header) + ("Pr(" in header)
     return rf"(.+?) ({_FIGURE})(?: (?:< ?)?{_FIGURE}){{{others}}}(?: [*.]+)?"
 

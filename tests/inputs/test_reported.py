@@ -1,0 +1,194 @@
+import math
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+
+from reportgen import ReportgenError
+from reportgen.inputs.reported import read_reported
+from reportgen.inputs.tables.base import Reading
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_text(text, name="table.csv", **reading):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return listed(tmp_path / name, **reading)
+
+    return from_text
+
+
+def listed(source, **reading):
+    return {each.name: (each.estimate, each.tolerance) for each in read_reported(source, Reading(**reading))}
+
+
+@pytest.mark.parametrize(
+    ("cell", "estimate", "tolerance"),
+    [
+        ("2.50", 2.5, 0.005),
+        ("−1.234***", -1.234, 0.0005),
+        ("1.50e-03", 0.0015, 5e-6),
+        ("3.2E+04", 32_000, 500),
+        ("-.25 (0.11)", -0.25, 0.005),
+        ("0,125", 0.125, 0.0005),
+        ("1.234,5", 1234.5, 0.05),
+        ("1,234.5", 1234.5, 0.05),
+        ("120", 120, 0.5),
+        ("NA", None, None),
+        ("0 (omitted)", None, None),
+    ],
+)
+def test_the_tolerance_is_half_of_the_last_digit(cell, estimate, tolerance, read):
+    found = read(f"term\testimate\tp\nx\t{cell}\t0\nz\t7\t0\n", "table.tsv")
+    assert found["x"] == pytest.approx((estimate, tolerance))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"","Estimate","Std. Error"\n"a",1.5,0.2\n"g b",-2.5,0.1\n',
+        '"Estimate"\t"Std. Error"\n"a"\t1.5\t0.2\n"g b"\t-2.5\t0.1\n',
+        ",term,estimate\n1,a,1.5\n2,g b,-2.5\n",
+        "Table 2;;\nVariable;B;Beta\na;1,5;0,3\n;(0,2);\ng b;-2,5;0,4\n",
+        "Parameter,Level1,DF,Estimate\na,,1,1.5\ng,b,1,-2.5\n",
+        "Coefficient,Estimate,Odds ratio\na,1.5,4.48\ng b,-2.5,0.08\n",
+        "a,1.5\ng b,-2.5\n",
+        ",0\na,1.5\ng b,-2.5\n",
+    ],
+)
+def test_the_columns_are_found_by_their_headers(text, read):
+    assert read(text) == {"a": (1.5, 0.05), "g b": (-2.5, 0.05)}
+
+
+def test_ratios_become_coefficients(read):
+    estimate, tolerance = read("term,OR (95% CI)\na,2.00 (1.1 to 3.6)\n")["a"]
+    assert (estimate, estimate - tolerance) == pytest.approx((math.log(2), math.log(1.995)))
+
+
+def test_a_spreadsheet_gets_its_trailing_zeros_back(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("Term", "Coef."), ("a", -1.0), ("b", 2.5), ("c", 0.37), ("d", 4.21)]:
+        book.active.append(row)
+    book.save(tmp_path / "table.xlsx")
+    assert [tolerance for _, tolerance in listed(tmp_path / "table.xlsx").values()] == pytest.approx(
+        [0.005] * 4
+    )
+
+
+def test_significant_digits_are_not_taken_for_lost_zeros():
+    found = listed({"a": 123.0, "b": 0.00456, "c": 0.0789})
+    assert [tolerance for _, tolerance in found.values()] == pytest.approx([0.5, 5e-6, 5e-5])
+
+
+def test_python_objects():
+    series = pd.Series({"a": 1.25, "b": np.nan})
+    for source in (dict(series), series, series.to_frame("coef"), series.reset_index(name="Estimate")):
+        assert listed(source) == {"a": (1.25, 0.005), "b": (None, None)}
+
+
+R = """Residuals:
+    Min      1Q  Median      3Q     Max
+-2.1000 -0.6000  0.0100  0.7000  2.3000
+
+Coefficients: (1 not defined because of singularities)
+              Estimate Std. Error t value Pr(>|t|)
+(Intercept)  1.250e+01  2.000e-01  62.500  < 2e-16 ***
+bandage 18  -3.100e-02  1.700e-02  -1.824   0.0712 .
+copy                NA         NA      NA       NA
+---
+Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1
+"""
+STATA = """      Source |       SS           df       MS      Number of obs   =        74
+------------------------------------------------------------------------------
+             |               Robust
+       sales | Coefficient  std. err.      t    P>|t|     [95% conf. interval]
+-------------+----------------------------------------------------------------
+          tv |   .5123456   .1000000     5.12   0.000     .3100000    .7100000
+             |
+      region |
+       East  |          0  (base)
+      North  |  -1.250000   .5000000    -2.50   0.015    -2.250000   -.2500000
+             |
+ region#c.tv |
+      North  |        .75   .5000000     1.50   0.138    -.2500000    1.750000
+             |
+   c.tv#c.tv |      .0125   .5000000     0.03   0.980    -.9900000    1.010000
+             |
+       _cons |   11.00001   1.000000    11.00   0.000     9.000000    13.00000
+------------------------------------------------------------------------------
+"""
+SAS_GLM = """                                          Standard
+Parameter           Estimate             Error    t Value    Pr > |t|
+
+Intercept        12.50000000 B      0.20000000      62.50      <.0001
+dose     1       -0.03100000 B      0.01700000      -1.82      0.0712
+dose     2        0.00000000 B       .                .         .
+
+NOTE: The X'X matrix has been found to be singular.
+"""
+SAS_LOGISTIC = """                               Standard          Wald
+Parameter      DF    Estimate       Error    Chi-Square    Pr > ChiSq
+
+Intercept       1     -1.2500      0.2000       39.0625        <.0001
+dose      1     1      0.5300      0.1000       28.0900        <.0001
+dose      2     0           0           .         .             .
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (R, {"(Intercept)": 12.5, "bandage 18": -0.031, "copy": None}),
+        (
+            STATA,
+            {"tv": 0.5123456, "East.region": None, "North.region": -1.25, "North.region#c.tv": 0.75}
+            | {"c.tv#c.tv": 0.0125, "_cons": 11.00001},
+        ),
+        (SAS_GLM, {"Intercept": 12.5, "dose 1": -0.031, "dose 2": 0}),
+        (SAS_LOGISTIC, {"Intercept": -1.25, "dose 1": 0.53, "dose 2": 0}),
+    ],
+    ids=["R", "Stata", "SAS GLM", "SAS LOGISTIC"],
+)
+def test_printed_output(text, expected, read):
+    assert {name: estimate for name, (estimate, _) in read(text, "fit.log").items()} == expected
+
+
+def test_statas_odds_ratios(read):
+    text = "y | Odds ratio   Std. err.  z\n--+---\nx |  2.000000  .1  3.0\n"
+    assert read(text, "fit.txt")["x"][0] == pytest.approx(math.log(2))
+
+
+@pytest.mark.parametrize("summary", ["summary", "summary2"])
+def test_a_statsmodels_summary(summary, read):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["y", "x"])
+    result = smf.ols("y ~ x + I(x ** 2)", frame).fit()
+    found = read(str(getattr(result, summary)()), "fit.txt")
+    assert found == {name: pytest.approx((round(value, 4), 5e-5)) for name, value in result.params.items()}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("term,p value\na,0.5\n", "no column that is headed"),
+        ("term,Hazard ratio\na,0.5\n", "no column that is headed"),
+        ("term,estimate,coef\na,1.5,2.5\n", "columns 2 and 3"),
+        ("estimate,se\n1.5,0.2\n", "which column names"),
+        ("term,estimate\na,1.5\nb,big\n", "'big' for 'b'"),
+        ("term,estimate\na,1.5\nb,1.2.3\n", "'1.2.3' for 'b'"),
+        ("term,estimate\na,1.5\na,2.5\n", "more than once"),
+        ("term;estimate\na;1,250\n", "--decimal"),
+        ("term;estimate\na;1,25\nb;2.5\n", "mixes"),
+        ("term,IRR\na,-1.5\n", "cannot be"),
+        (R + R, "2 tables"),
+    ],
+)
+def test_what_is_ambiguous_is_refused(text, words, read):
+    with pytest.raises(ReportgenError, match=words):
+        read(text, "table.txt")
+
+
+def test_the_decimal_option_settles_only_what_the_table_leaves_open(read):
+    assert read("term;estimate\na;1,250\n", decimal=",")["a"][0] == 1.25
+    assert read("term;estimate\na;1.250\n", decimal=",")["a"][0] == 1.25
