@@ -18,7 +18,15 @@ __all__ = ["Audit", "audit", "audit_with", "diff", "load", "verify"]
 Report = str | os.PathLike[str] | Audit
 
 
-def audit(source: object, formula: str | None = None, *, X: Any = None, y: Any = None, sample_weight: Any = None, **options: Any) -> Audit:
+def audit(
+    source: object,
+    formula: str | None = None,
+    *,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    **options: Any,
+) -> Audit:
     """Audit a model.
 
     `source` is a file's path, a frame, an `audit.toml`, a statsmodels result, or a scikit-learn
@@ -54,7 +62,16 @@ def load(report: str | os.PathLike[str]) -> Audit:
     return Audit(stored.record, data=stored.data)
 
 
-def verify(report: Report, data: object = None, *, new_data: object = None, X: Any = None, y: Any = None, sample_weight: Any = None, **reading: Any) -> "Verification":
+def verify(
+    report: Report,
+    data: object = None,
+    *,
+    new_data: object = None,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    **reading: Any,
+) -> "Verification":
     """Recompute a report from its data or its fitted model. The result is true if all of it agrees.
 
     With no `data`, the data that the report carries are used. `sheet`, `encoding`, `decimal` and

@@ -18,7 +18,9 @@ def font_file(weight: int, suffix: str) -> Path:
 @cache
 def wording_fingerprint() -> str:
     """Changes whenever the same record could give other pages."""
-    sources = [path for stage in ("wording", "plotting", "rendering") for path in (PACKAGE / stage).rglob("*.py")]
+    sources = [
+        path for stage in ("wording", "plotting", "rendering") for path in (PACKAGE / stage).rglob("*.py")
+    ]
     digest = hashlib.sha256()
     for path in [*sorted(sources), *sorted(TEMPLATES.rglob("*.j2"))]:
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))

@@ -32,7 +32,11 @@ class Claims(tuple[Claim, ...]):
     __slots__ = ()
 
     def to_frame(self) -> "pd.DataFrame":
-        return _frame(self, None, ("kind", "about", "text", "verdict", "cause", "estimate", "se", "ci_low", "ci_high", "p_value"))
+        return _frame(
+            self,
+            None,
+            ("kind", "about", "text", "verdict", "cause", "estimate", "se", "ci_low", "ci_high", "p_value"),
+        )
 
 
 class Named(dict[str, T], Generic[T]):

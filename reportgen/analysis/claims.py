@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from reportgen.analysis.challenges import Region
 from reportgen.analysis.judging import Judge
 from reportgen.analysis.questions import Subject, automatic_subjects
@@ -40,11 +38,13 @@ def stated_claims(study: Study) -> list[Claim]:
                 about=study.names(terms) or (design.columns[0].name,),
                 text=stated.claim,
                 subject=_label(study, assertion),
+                contrast=_contrast(study, assertion),
                 coefficient=None if single is None else design.columns[single].name,
                 sentence=stated.sentence,
                 group=_group(study, terms),
                 weights=assertion.weights,
-                **bounds,
+                above=assertion.above,
+                below=assertion.below,
                 **ruling,
             )
         )
@@ -96,6 +96,7 @@ def _claim(
         text="",  # The wording stage writes it.
         subject=column.label if column else subject.input,
         coefficient=column.name if column else None,
+        contrast=column.contrast if column else None,
         group=group,
         weights=combined or {},
         **judge.automatic(subject, doubt),
@@ -152,21 +153,28 @@ def _doubt(study: Study, terms: Sequence[int]) -> Cause:
     return "weak_evidence" if _group(study, terms) is None else "overlap"
 
 
+def _contrast(study: Study, assertion: Assertion) -> tuple[str, str, str] | None:
+    """The input and the two levels, if the claim compares one level with another."""
+    weights = assertion.weights
+    found = [
+        study.design.columns[study.column_named[name]].contrast
+        for name in sorted(weights, key=lambda name: -weights[name])
+    ]
+    match sorted(weights.values()), found:
+        case [1], [only]:
+            return only
+        case [-1, 1], [(name, level, _), (same, other, _)] if name == same:
+            return name, level, other
+    return None
+
+
 def _label(study: Study, assertion: Assertion) -> str:
-    columns = {study.column_named[name]: weight for name, weight in assertion.weights.items()}
-    ordered = sorted(columns, key=lambda j: columns[j] < 0)
-    contrasts = [study.design.columns[j].contrast for j in ordered]
-    if [columns[j] for j in ordered] == [1, -1] and (first := contrasts[0]) and (second := contrasts[1]):
-        if first[0] == second[0]:
-            return f"{first[0]}: {first[1]} against {second[1]}"
+    if contrast := _contrast(study, assertion):
+        return "{}: {} against {}".format(*contrast)
     text = ""
-    for j in ordered:
-        label, weight = study.design.columns[j].label, columns[j]
-        label = f"({label})" if len(columns) > 1 and ": " in label else label
-        multiple = (
-            ""
-            if abs(weight) == 1
-            else f"{np.format_float_positional(abs(weight), 6, fractional=False, trim='-')} × "
-        )
+    for name, weight in sorted(assertion.weights.items(), key=lambda item: item[1] < 0):
+        label = study.design.columns[study.column_named[name]].label
+        label = f"({label})" if len(assertion.weights) > 1 and ": " in label else label
+        multiple = "" if abs(weight) == 1 else f"{abs(weight):g} × "
         text += f" {'−' if weight < 0 else '+'} {multiple}{label}"
     return text.removeprefix(" + ").strip()

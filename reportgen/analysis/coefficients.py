@@ -88,21 +88,9 @@ def raw_vif(study: Study, t: int) -> float:
 
 def term_table(study: Study) -> dict[str, Term]:
     return {
-        term.name: Term(term.label, "flag" if _is_flag(study, t) else term.kind, term.inputs, len(term.columns), raw_vif(study, t))
+        term.name: Term(term.label, study.kinds[t], term.inputs, len(term.columns), raw_vif(study, t))
         for t, term in enumerate(study.design.terms)
     }
-
-
-def _is_flag(study: Study, t: int) -> bool:
-    """Values between 0 and 1 reach a variance of mean × (1 − mean) only if each is 0 or 1."""
-    term, summary = study.design.terms[t], study.model.inputs
-    coded = study.design.columns[term.columns[0]]
-    if term.kind != "number" or list(coded.powers.values()) != [1] or coded.multiple != 1:
-        return False
-    (atom,) = coded.powers
-    mean, centred = study.design.scales.mean(atom), summary.columns[1:, term.columns[0]]
-    variance = centred @ centred / summary.mass
-    return study.design.scales.limits(atom) == (0, 1) and bool(np.isclose(variance, mean * (1 - mean), 1e-9, 0))
 
 
 def coding_overlap(study: Study) -> Iterator[Centring]:

@@ -30,16 +30,16 @@ def find_gap(study: Study, j: int) -> Gap | None:
     member = term in study.group_of
     if not (abs(solo - joint) > half or (member and flip)):
         return None
-    recoded = any(len(subject.terms) > 1 for subject in study.subjects_in[term])
+    siblings = [t for subject in study.subjects_in[term] for t in subject.terms if t != term]
     kind: Literal["instability", "adjustment", "coding"]
     # A solo fit has an intercept, so it codes the term differently from a model that has none.
-    if recoded or not (study.model.formula.intercept or (design.centred and j in study.directed)):
+    if siblings or not (study.model.formula.intercept or (design.centred and j in study.directed)):
         kind, status = "coding", Status.PASS
     elif member and abs(joint) <= half:
         kind, status = "instability", Status.FAIL
     else:
         kind, status = "adjustment", Status.REVIEW if flip else Status.PASS
-    movers = study.names(_movers(study, j, solo - joint))
+    movers = study.names(list(dict.fromkeys(siblings))[:MOST_MOVERS] or _movers(study, j, solo - joint))
     return Gap(design.columns[j].name, flip, kind, movers, status if j in study.directed else Status.PASS)
 
 
@@ -52,6 +52,6 @@ def _movers(study: Study, j: int, gap: float) -> list[int]:
     starts = [term.columns[0] for term in design.terms]
     shares = np.add.reduceat(absorbed * full.coefficients, starts) / gap
     shares[own] = 0.0
-    order = np.argsort(-shares, kind="stable")[:MOST_MOVERS]
+    order = np.argsort(-shares.round(9), kind="stable")[:MOST_MOVERS]
     before = np.cumsum(shares[order]) - shares[order]
     return [int(t) for t, so_far in zip(order, before, strict=True) if shares[t] > 0.1 and so_far < 0.8]

@@ -8,12 +8,13 @@ from reportgen.analysis.grouping import TermGroup
 from reportgen.analysis.relations import cross_tables, regression
 from reportgen.analysis.remedies import Remedies
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array
+from reportgen.fitting.arrays import Array, tie_proof
 from reportgen.fitting.distributions import ellipse_radius
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Equation, Group, PairRegion, Parting
 
 MOST_COEFFICIENTS = 6
+MOST_LOSS = 0.005  # Of R², in an equation that is to predict almost the same values.
 
 
 def describe_groups(study: Study, claims: Sequence[Claim]) -> tuple[Group, ...]:
@@ -75,7 +76,7 @@ def _cleaned(quantity: Array, coefficients: Array, change: Array) -> float:
 
 
 def _moves(study: Study, group: TermGroup) -> tuple[list[int], list[Array]] | None:
-    """The columns to show, and three changes: the ends of the loosest interval, or along an exact tie."""
+    """The columns to show, and three changes: within the loosest interval, or along an exact tie."""
     design, fit = study.design, study.model.full
     columns = np.array(design.columns_of(group.members))
     quantities, spreads = design.to_raw[columns], study.spreads[columns]
@@ -86,16 +87,17 @@ def _moves(study: Study, group: TermGroup) -> tuple[list[int], list[Array]] | No
         chosen = int(np.count_nonzero(ties, axis=0).argmax())
         direction, slopes = fit.basis @ fit.span.null[:, chosen], ties[:, chosen]
         zeroing = -(quantities @ fit.coefficients)[slopes != 0] / slopes[slopes != 0]
-        far = zeroing[np.abs(zeroing).argmax()]
+        far = zeroing[tie_proof(np.abs(zeroing)).argmax()]
         steps = [0.0, far, -2 * far]
     else:
-        loosest = int(np.nan_to_num(study.half_widths[columns] * spreads).argmax())
+        loosest = int(tie_proof(np.nan_to_num(study.half_widths[columns] * spreads / spreads.max())).argmax())
         white, half = quantities[loosest] @ fit.whitener, study.half_widths[columns[loosest]]
         direction = fit.whitener @ white / (white @ white)
-        slopes, steps = quantities @ direction, [0.0, -half, half]
+        reach = np.minimum(half, np.sqrt(MOST_LOSS * study.model.null_deviance * (white @ white)))
+        slopes, steps = quantities @ direction, [0.0, -reach, reach]
     if not (steps[1] and np.isfinite(steps[1])):
         return None
-    moved = np.argsort(-np.abs(slopes) * spreads, kind="stable")[
+    moved = np.argsort(tie_proof(-np.abs(slopes) * spreads), kind="stable")[
         : min(MOST_COEFFICIENTS, np.count_nonzero(slopes))
     ]
     return sorted(columns[moved].tolist()), [step * direction for step in steps]
@@ -120,7 +122,7 @@ def _region(study: Study, group: TermGroup) -> PairRegion | None:
 def _parting(study: Study, group: TermGroup) -> Parting:
     """A typical row has leverage rank / n. Moving one member by its standard deviation adds VIF / n."""
     inflation = study.information_overlap.inflation
-    member = max(group.partners, key=lambda t: inflation[t])
+    member = max(group.partners, key=lambda t: tie_proof(inflation)[t])
     rank, count = study.model.geometry.rank, study.model.rows.observations
     return Parting(
         study.design.terms[member].name,

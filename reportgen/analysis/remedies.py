@@ -12,7 +12,7 @@ from reportgen.fitting.arrays import Array
 from reportgen.fitting.distributions import critical
 from reportgen.fitting.fit import Fit
 from reportgen.fitting.model import NoConvergence
-from reportgen.fitting.uncertainty import Uncertainty, for_claims, uncertainty_of
+from reportgen.fitting.uncertainty import Uncertainty, for_claims
 from reportgen.record.base import Estimate, Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Collection, Refit, Remedy
@@ -79,7 +79,7 @@ class Remedies:
         average = np.zeros(design.width)
         average[columns] = weights
         fit = study.model.fit(np.column_stack([design.basis(self._group.members), average]))
-        errors = uncertainty_of(study.model, fit, study.covariance)
+        errors = study.errors_of(fit)
         refit = self._refit(
             fit, errors, self._group.members, {"average": design.to_raw[columns[0]] / weights[0]}
         )
@@ -105,7 +105,10 @@ class Remedies:
     def _collect(self) -> Remedy | None:
         """m rows at ±gap from the means add m × gap² to that coefficient's information, and to no other's."""
         study, group, evidence = self._study, self._group, self._study.evidence
-        member = next((t for t in reversed(list(group.partners)) if t in self._plain), None)
+        member = next(
+            (t for t in reversed(list(group.partners)) if t in self._plain and study.kinds[t] == "number"),
+            None,
+        )
         if member is None or not evidence.has_intervals or study.model.separated:
             return Remedy("collect_rows")
         j = self._plain[member]

@@ -11,16 +11,17 @@ from reportgen.analysis.judging import Judge
 from reportgen.analysis.overlap import Overlap
 from reportgen.analysis.questions import Subject, automatic_subjects, read_claims
 from reportgen.fitting.arrays import Array
-from reportgen.fitting.design import Design
+from reportgen.fitting.design import Design, DesignTerm
 from reportgen.fitting.evidence import Evidence
 from reportgen.fitting.fit import Fit
 from reportgen.fitting.model import Model
 from reportgen.fitting.solo import Solos, fit_solos
 from reportgen.fitting.submodels import SubModel, without
-from reportgen.fitting.uncertainty import Uncertainty, adopt, uncertainty_of
+from reportgen.fitting.uncertainty import Convention, Uncertainty, uncertainty_of
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance
 from reportgen.record.base import Status
+from reportgen.record.model import TermKind
 from reportgen.record.options import Options
 
 
@@ -82,7 +83,7 @@ class Study:
     def fit_without(self, terms: Sequence[int]) -> tuple[Fit, Uncertainty]:
         if (key := frozenset(terms)) not in self._fits:
             fit = self.model.fit(self.design.basis(terms))
-            self._fits[key] = fit, uncertainty_of(self.model, fit, self.covariance)
+            self._fits[key] = fit, self.errors_of(fit)
         return self._fits[key]
 
     @cached_property
@@ -124,31 +125,33 @@ class Study:
             sum(weight * model.quantities[self.column_named[name]] for name, weight in each.weights.items())
             for each in self.assertions
         ]
-        extra = [] if model.quantities is self.design.to_raw else self.design.to_raw
+        extra: Array | list[Array] = [] if model.quantities is self.design.to_raw else self.design.to_raw
         quantities = np.vstack([model.quantities, *stated, *extra])
         tests = [
             self.sub_models[frozenset(subject.terms)] for subject in self.subjects if subject.column is None
         ]
-        return self.examine(model.full, self._own_errors(), quantities, tests)
+        return self.examine(model.full, self.errors_of(model.full), quantities, tests)
 
     def examine(
         self, fit: Fit, errors: Uncertainty, quantities: Array, tests: Sequence[SubModel]
     ) -> Evidence:
         return Evidence(self.model, fit, errors, self.covariance, quantities, tests, self.options.confidence)
 
-    def _own_errors(self) -> Uncertainty:
-        model, own = self.model, self.handover.errors
-        errors = uncertainty_of(model, model.full, self.covariance)
-        if own is None or np.isnan(errors.scale) or model.full.rank != len(own.names):
-            return errors
-        quantities = model.quantities[[self.column_named[name] for name in own.names]]
-        white = quantities @ model.full.whitener
-        # An object that is not at the optimum has a covariance of some other fit.
-        if not (
-            np.abs(model.full.estimates(quantities) - own.estimates) <= 0.01 * errors.errors(white)
-        ).all():
-            return errors
-        return adopt(errors, own, white)
+    def errors_of(self, fit: Fit) -> Uncertainty:
+        full = fit is self.model.full
+        ours = self._full_errors if full else uncertainty_of(self.model, fit, self.covariance)
+        return self._convention.applied(ours, full)
+
+    @cached_property
+    def _full_errors(self) -> Uncertainty:
+        return uncertainty_of(self.model, self.model.full, self.covariance)
+
+    @cached_property
+    def _convention(self) -> Convention:
+        if (own := self.handover.errors) is None:
+            return Convention()
+        quantities = self.model.quantities[[self.column_named[name] for name in own.names]]
+        return Convention.of(own, quantities, self.model.full, self._full_errors)
 
     @cached_property
     def judge(self) -> Judge:
@@ -169,6 +172,22 @@ class Study:
     @cached_property
     def spreads(self) -> Array:
         return self.model.inputs.spreads(self.design.to_working)
+
+    @cached_property
+    def kinds(self) -> list[TermKind]:
+        return ["flag" if self._is_flag(term) else term.kind for term in self.design.terms]
+
+    def _is_flag(self, term: DesignTerm) -> bool:
+        """Values from 0 to 1 reach a variance of mean × (1 − mean) only if each is 0 or 1."""
+        coded, scales, summary = self.design.columns[term.columns[0]], self.design.scales, self.model.inputs
+        if term.kind != "number" or list(coded.powers.values()) != [1] or coded.multiple != 1:
+            return False
+        (atom,) = coded.powers
+        mean, variance = (
+            scales.mean(atom),
+            np.square(summary.columns[1:, term.columns[0]]).sum() / summary.mass,
+        )
+        return scales.limits(atom) == (0, 1) and bool(np.isclose(variance, mean * (1 - mean), 1e-9, 0))
 
     def r_squared(self, deviance: float, rank: int) -> tuple[float, float]:
         """R² and its adjusted form; for a GLM, those of the deviance."""

@@ -38,18 +38,24 @@ class Changes:
             "Model and data": self.setting,
         }
         blocks = ["\n  ".join([heading, *lines]) for heading, lines in sections.items() if lines]
-        unchanged = ["No verdict, group or check has changed, and no coefficient has moved by a standard error."]
+        unchanged = [
+            "No verdict, group or check has changed, and no coefficient has moved by a standard error."
+        ]
         return "\n\n".join(blocks if self else unchanged + blocks)
 
 
 def changes(old: Record, new: Record) -> Changes:
     before, after = Words(printable(old)), Words(printable(new))
-    return Changes(*(tuple(part(before, after)) for part in (_verdicts, _groups, _coefficients, _checks, _setting)))
+    return Changes(
+        *(tuple(part(before, after)) for part in (_verdicts, _groups, _coefficients, _checks, _setting))
+    )
 
 
 def _by_question(words: Words) -> dict[Hashable, Claim]:
     """A stated claim that replaced an automatic one also answers that one's question."""
-    found: dict[Hashable, Claim] = {("input", claim.coefficient or claim.subject): claim for claim in words.separate}
+    found: dict[Hashable, Claim] = {
+        ("input", claim.coefficient or claim.subject): claim for claim in words.separate
+    }
     for claim in words.record.claims:
         if all(claim is not each for each in words.separate):
             stated = (frozenset(claim.weights.items()), claim.above, claim.below)
@@ -59,27 +65,44 @@ def _by_question(words: Words) -> dict[Hashable, Claim]:
 
 def _verdicts(before: Words, after: Words) -> Iterator[str]:
     old, new = _by_question(before), _by_question(after)
-    both = sorted((key for key in new if key in old), key=lambda key: new[key].verdict.rank - old[key].verdict.rank)
+    both = sorted(
+        (key for key in new if key in old), key=lambda key: new[key].verdict.rank - old[key].verdict.rank
+    )
     for was, now in ((old[key], new[key]) for key in both):
-        firm = now.verdict in (Verdict.SUPPORTED, Verdict.FRAGILE) and was.verdict in (Verdict.SUPPORTED, Verdict.FRAGILE)
+        firm = now.verdict in (Verdict.SUPPORTED, Verdict.FRAGILE) and was.verdict in (
+            Verdict.SUPPORTED,
+            Verdict.FRAGILE,
+        )
         verdicts = f"{VERDICTS[was.verdict]} -> {VERDICTS[now.verdict].lower()}"
         if firm and (was.estimate or 0.0) * (now.estimate or 0.0) < 0 and not (now.above and now.below):
             yield f"{verdicts}, with the direction reversed: {statement(after, now)}"
         elif was.verdict is not now.verdict:
             better = (before, was) if was.verdict.rank > now.verdict.rank else (after, now)
             yield f"{verdicts}: {statement(*better)}"
-    yield from (f"New, {VERDICTS[new[key].verdict].lower()}: {statement(after, new[key])}" for key in new if key not in old)
-    yield from (f"Gone, was {VERDICTS[old[key].verdict].lower()}: {statement(before, old[key])}" for key in old if key not in new)
+    yield from (
+        f"New, {VERDICTS[new[key].verdict].lower()}: {statement(after, new[key])}"
+        for key in new
+        if key not in old
+    )
+    yield from (
+        f"Gone, was {VERDICTS[old[key].verdict].lower()}: {statement(before, old[key])}"
+        for key in old
+        if key not in new
+    )
 
 
 def _groups(before: Words, after: Words) -> Iterator[str]:
-    old, new = ({frozenset(group.members): group for group in words.record.groups} for words in (before, after))
+    old, new = (
+        {frozenset(group.members): group for group in words.record.groups} for words in (before, after)
+    )
     for members, group in new.items():
         if members not in old:
             yield f"New: {after.terms(group.members, 20)}{' (exact)' * group.exact}"
         elif group.exact != old[members].exact:
             yield f"{'Now' if group.exact else 'No longer'} exact: {after.terms(group.members, 20)}"
-    yield from (f"Gone: {before.terms(group.members, 20)}" for members, group in old.items() if members not in new)
+    yield from (
+        f"Gone: {before.terms(group.members, 20)}" for members, group in old.items() if members not in new
+    )
 
 
 def _coefficients(before: Words, after: Words) -> Iterator[str]:
@@ -89,10 +112,17 @@ def _coefficients(before: Words, after: Words) -> Iterator[str]:
         if was is None or was.estimate is None or now.estimate is None:
             continue
         error = min(filter(None, (was.se, now.se)), default=None)
-        size = abs(now.estimate - was.estimate) / (error or 1e-6 * max(abs(was.estimate), abs(now.estimate)) or 1.0)
+        size = abs(now.estimate - was.estimate) / (
+            error or 1e-6 * max(abs(was.estimate), abs(now.estimate)) or 1.0
+        )
         if size >= MOVED:
             amount = f" ({figures.significant(size, 2)} standard errors)" if error else ""
-            moves.append((-size, f"{now.label}: {figures.measured(was.estimate, error)} -> {figures.measured(now.estimate, error)}{amount}"))
+            moves.append(
+                (
+                    -size,
+                    f"{now.label}: {figures.measured(was.estimate, error)} -> {figures.measured(now.estimate, error)}{amount}",
+                )
+            )
     yield from (line for _, line in sorted(moves))
 
 
@@ -113,7 +143,10 @@ def _setting(before: Words, after: Words) -> Iterator[str]:
             "Data": record.provenance.data_hash[:19],
             "R²": figures.near_one(record.fit and record.fit.r_squared, 4),
             "Confidence": words.level,
-            "Limits": ", ".join(f"{each.review:g}/{each.fail:g}" for each in (limits.pair_correlation, limits.variance_inflation, limits.condition_indices)),
+            "Limits": ", ".join(
+                f"{each.review:g}/{each.fail:g}"
+                for each in (limits.pair_correlation, limits.variance_inflation, limits.condition_indices)
+            ),
         }
 
     old, new = facts(before), facts(after)

@@ -41,7 +41,10 @@ class _Comparer:
         self._tolerance = min(max(usual, 1e-13 * math.sqrt(worst)), 1e-2)  # Ill-conditioning costs digits.
         # What is left of a perfect fit is rounding error, which differs between machines.
         self._perfect = fresh.fit is not None and fresh.fit.perfect
-        sizes = [abs(found.estimate or 0.0) * max(found.spread or 1.0, 1.0) for found in fresh.coefficients.values()]
+        sizes = [
+            abs(found.estimate or 0.0) * max(found.spread or 1.0, 1.0)
+            for found in fresh.coefficients.values()
+        ]
         self._floor = NEGLIGIBLE * max([1.0, *sizes] if self._perfect else [1.0])
 
     def compare(self, where: str, was: Any, now: Any, error: float | None = None) -> Iterator[str]:
@@ -58,7 +61,11 @@ class _Comparer:
 
     def _close(self, was: Any, now: Any, error: float | None) -> bool:
         floor = self._floor if error is None else self._tolerance * error
-        return isinstance(was, float) and isinstance(now, float) and math.isclose(was, now, rel_tol=self._tolerance, abs_tol=floor)
+        return (
+            isinstance(was, float)
+            and isinstance(now, float)
+            and math.isclose(was, now, rel_tol=self._tolerance, abs_tol=floor)
+        )
 
 
 def _shown(value: Any) -> str:

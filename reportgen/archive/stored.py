@@ -36,9 +36,18 @@ class StoredReport:
         """A record can match the schema and still name a term or a group that it does not have."""
         try:
             document = Document(printable(self.record))
-            _ = document.decision, document.claims, document.groups, document.checks, document.remedies, document.appendix
+            _ = (
+                document.decision,
+                document.claims,
+                document.groups,
+                document.checks,
+                document.remedies,
+                document.appendix,
+            )
         except (LookupError, ValueError, TypeError, ArithmeticError) as error:
-            raise ReportgenError("The report's record contradicts itself, so it has been edited or damaged. Make it again.") from error
+            raise ReportgenError(
+                "The report's record contradicts itself, so it has been edited or damaged. Make it again."
+            ) from error
 
 
 def open_report(given: str | os.PathLike[str]) -> StoredReport:
@@ -56,7 +65,9 @@ def open_report(given: str | os.PathLike[str]) -> StoredReport:
     except ReportgenError:
         raise
     except Exception as error:  # pypdf raises errors of many kinds on a damaged file.
-        raise ReportgenError(f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML or JSON report.") from error
+        raise ReportgenError(
+            f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML or JSON report."
+        ) from error
 
 
 def _decode(stored: bytes, path: Path) -> Record:
@@ -64,15 +75,21 @@ def _decode(stored: bytes, path: Path) -> Record:
     if version is None:
         raise _no_record(path)
     if (number := msgspec.json.decode(version, type=int)) > FORMAT_VERSION:
-        raise ReportgenError(f"{path} has format version {number}, and this release reads up to {FORMAT_VERSION}. Upgrade reportgen.")
+        raise ReportgenError(
+            f"{path} has format version {number}, and this release reads up to {FORMAT_VERSION}. Upgrade reportgen."
+        )
     try:
         return msgspec.json.decode(stored, type=Record)
     except msgspec.ValidationError as error:
-        raise ReportgenError(f"The record in {path} is not valid: {error}. It has been edited or damaged.") from error
+        raise ReportgenError(
+            f"The record in {path} is not valid: {error}. It has been edited or damaged."
+        ) from error
 
 
 def _no_record(path: Path) -> ReportgenError:
-    return ReportgenError(f"{path} carries no record of an audit. Give the PDF, HTML or JSON file as reportgen wrote it.")
+    return ReportgenError(
+        f"{path} carries no record of an audit. Give the PDF, HTML or JSON file as reportgen wrote it."
+    )
 
 
 def _seal(stored: bytes | str | None) -> Seal | None:
@@ -83,7 +100,9 @@ def _seal(stored: bytes | str | None) -> Seal | None:
 
 
 def _open_html(text: str, path: Path) -> StoredReport:
-    scripts = dict(re.findall(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>', text))
+    scripts = dict(
+        re.findall(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>', text)
+    )
     if "record" not in scripts:
         raise _no_record(path)
     data = base64.b64decode(scripts["data"]) if "data" in scripts else None
@@ -110,6 +129,11 @@ def _open_pdf(content: bytes, path: Path) -> StoredReport:
     marked = tuple(
         number
         for number, page in enumerate(reader.pages, start=1)
-        if any(each.get_object().get("/Subtype") != "/Link" and each.get_object().get("/FT") != "/Sig" for each in page.annotations or ())
+        if any(
+            each.get_object().get("/Subtype") != "/Link" and each.get_object().get("/FT") != "/Sig"
+            for each in page.annotations or ()
+        )
     )
-    return StoredReport("pdf", _decode(stored, path), stored + (data or b""), data, seal, pdf_digest(reader), content, marked)
+    return StoredReport(
+        "pdf", _decode(stored, path), stored + (data or b""), data, seal, pdf_digest(reader), content, marked
+    )

@@ -44,7 +44,11 @@ class Verification:
         return self.ok
 
     def __str__(self) -> str:
-        verdict = "The report follows from this data." if self.ok else "No difference was found, but the comparison is incomplete."
+        verdict = (
+            "The report follows from this data."
+            if self.ok
+            else "No difference was found, but the comparison is incomplete."
+        )
         if self.differences:
             verdict = f"The report does not verify: {len(self.differences):,} difference{'s' * (len(self.differences) > 1)}."
         more = len(self.differences) - MOST_PRINTED
@@ -56,12 +60,18 @@ class Verification:
 
 
 def verify_report(
-    stored: StoredReport, source: object, new_data: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
+    stored: StoredReport,
+    source: object,
+    new_data: object,
+    fitted_on: Mapping[str, Any],
+    reading: Mapping[str, Any],
 ) -> Verification:
     record, found, missed, compared = stored.record, [], [], []
     same_wording = record.provenance.versions.get("wording") == wording_fingerprint()
     if record.model.source and (source is None or is_table(source)):
-        missed.append(f"the figures and verdicts, which came from a {record.model.source} object. Use reportgen.verify(report, model).")
+        missed.append(
+            f"the figures and verdicts, which came from a {record.model.source} object. Use reportgen.verify(report, model)."
+        )
     elif source is None and stored.data is None:
         missed.append("the figures and verdicts, because the report carries no data. Give the data's file.")
     else:
@@ -69,9 +79,13 @@ def verify_report(
             new_data = None
         elif new_data is None:
             missed.append("the claim about new rows. Give them again with --new-data.")
-        fresh = pipeline.compute(_job(stored, source, fitted_on, reading), record.presentation, source, new_data)
+        fresh = pipeline.compute(
+            _job(stored, source, fitted_on, reading), record.presentation, source, new_data
+        )
         if missed:
-            record = replace(record, claims=tuple(claim for claim in record.claims if claim.kind != "prediction"))
+            record = replace(
+                record, claims=tuple(claim for claim in record.claims if claim.kind != "prediction")
+            )
         found += differences(record, fresh, same_wording)
         compared.append("the data's hash, the verdicts and the figures")
     if stored.kind != "json":
@@ -84,21 +98,31 @@ def verify_report(
     return Verification(tuple(found), tuple(missed), tuple(compared))
 
 
-def _job(stored: StoredReport, source: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]) -> Job:
+def _job(
+    stored: StoredReport, source: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
+) -> Job:
     record: Record = stored.record
     if unknown := reading.keys() - set(READING):
-        raise ReportgenError(f"verify takes no option '{min(unknown)}': it uses the report's own. Only {', '.join(READING)} can change.")
+        raise ReportgenError(
+            f"verify takes no option '{min(unknown)}': it uses the report's own. Only {', '.join(READING)} can change."
+        )
     given = resolve(None, reading).options
     options = replace(record.options, **{key: value for key in READING if (value := getattr(given, key))})
     if record.model.source is None and not options.formula:  # The same inputs, whatever else this copy holds.
-        options = replace(options, inputs=tuple(name for term in record.terms.values() for name in term.inputs))
+        options = replace(
+            options, inputs=tuple(name for term in record.terms.values() for name in term.inputs)
+        )
     if source is None and stored.data is not None:
         job = job_for(table_from_bytes(stored.data, DATA_NAME), options)
     else:
         job = pipeline.job_from(source, options, fitted_on)
     # An object brings its own coefficients again. A table that was handed over is kept in the record.
     from_table = record.model.source is None or any(value.tolerance is not None for value in record.reported)
-    return replace_field(job, handover=replace_field(job.handover, reported=record.reported)) if from_table else job
+    return (
+        replace_field(job, handover=replace_field(job.handover, reported=record.reported))
+        if from_table
+        else job
+    )
 
 
 def _broken_seal(stored: StoredReport) -> Iterator[str]:
@@ -131,7 +155,10 @@ def _redrawn_differences(stored: StoredReport) -> Iterator[str]:
     redrawn = render_pdf(stored.record, Templates(), stored.data)
     if redrawn == stored.content:
         return
-    texts = (["".join(page.extract_text().split()) for page in read_pdf(pdf).pages] for pdf in (stored.content, redrawn))
+    texts = (
+        ["".join(page.extract_text().split()) for page in read_pdf(pdf).pages]
+        for pdf in (stored.content, redrawn)
+    )
     for number, (shown, expected) in enumerate(zip_longest(*texts), start=1):
         if shown != expected:
             yield f"Pages: page {number} does not show what the record holds."

@@ -32,11 +32,20 @@ def run_audit(source: object, given: Mapping[str, Any]) -> int:
         with progress_on_terminal():
             result = audit_with(settings)
             if gate and not result.claims:
-                raise ReportgenError("--fail-on judges claims, and a screen of inputs has none. Name the outcome.")
+                raise ReportgenError(
+                    "--fail-on judges claims, and a screen of inputs has none. Name the outcome."
+                )
             with progress.stage("Writing the report"):
                 result.save(*paths, printer=printer)
     show(summary(result.record, min(max(shutil.get_terminal_size((100, 0)).columns, 60), 100)))
-    show("\n" + (printable_text(f"Wrote {', '.join(map(str, paths))}") if paths else "No report was written. Add -o audit.pdf for one."))
+    show(
+        "\n"
+        + (
+            printable_text(f"Wrote {', '.join(map(str, paths))}")
+            if paths
+            else "No report was written. Add -o audit.pdf for one."
+        )
+    )
     if gate and (failing := result.failing(gate)):
         which = "stated " if options.claims else ""
         count = f"1 {which}claim is" if len(failing) == 1 else f"{len(failing):,} {which}claims are"
@@ -46,14 +55,22 @@ def run_audit(source: object, given: Mapping[str, Any]) -> int:
 
 
 def _protect_inputs(outputs: list[Path], sources: tuple[object, ...]) -> None:
-    read = {Path(source).resolve() for source in sources if isinstance(source, str | Path) and "\0" not in str(source)}
+    read = {
+        Path(source).resolve()
+        for source in sources
+        if isinstance(source, str | Path) and "\0" not in str(source)
+    }
     for path in outputs:
         if path.resolve() in read:
-            raise ReportgenError(f"{path} is one of the audit's inputs, and would be overwritten. Choose another name.")
+            raise ReportgenError(
+                f"{path} is one of the audit's inputs, and would be overwritten. Choose another name."
+            )
 
 
 def show(text: str) -> None:
-    print(text.replace("−", "-"))  # Not every terminal has a true minus, and a sign must never be lost.
+    print(
+        text.replace("−", "-").replace("’", "'")
+    )  # Not every terminal has a true minus, and a sign must never be lost.
 
 
 def progress_on_terminal() -> AbstractContextManager[None]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from reportgen.fitting.moments import Moments
 from reportgen.fitting.rows import Block, Rows
 from reportgen.inputs.expressions import Expression, column
 from reportgen.inputs.terms import Formula, FormulaTerm
+from reportgen.record.model import TermKind
 
 INTERCEPT = "Intercept"
 # Relative rounding of a stored value. Spreadsheets and R write doubles with 15 digits.
@@ -26,7 +26,7 @@ FACTOR_ROUNDING = 2e-13  # What factoring many blocks can add, relative to a cen
 class DesignTerm:
     name: str
     label: str
-    kind: Literal["number", "flag", "category", "compound"]
+    kind: TermKind
     inputs: tuple[str, ...]
     columns: tuple[int, ...]
     order: int  # 1 for x, 2 for x² or a:b.
@@ -78,12 +78,11 @@ class Coding:
         category = first.bare_column if alone and is_category(first, rows) else None
         precoded = any(factor.kind == "block" for factor in term.factors)
         order = sum(self.columns[columns[-1]].powers.values()) if columns else 1
-        kind: Literal["number", "flag", "category", "compound"] = "compound"
+        kind: TermKind = "compound"
         if category:
             kind = "category"
         elif alone and len(columns) == 1:
-            is_flag = first.bare_column and rows.columns[first.bare_column].kind == "boolean"
-            kind = "flag" if is_flag else "number"
+            kind = "number"
         order = max(order, len(term.inputs)) if precoded else order
         return DesignTerm(term.name, term.label, kind, term.inputs, tuple(columns), order, category, precoded)
 

@@ -54,6 +54,7 @@ class Evidence:
     ) -> None:
         self.model, self.fit, self.errors, self.confidence = model, fit, errors, confidence
         self.claim_errors, self.overdispersion = for_claims(model, fit, errors, covariance)
+        self._robust = covariance.kind != "classical"
         self.has_intervals = bool(np.isfinite(errors.scale))
         self.scale_estimated = not model.family.known_scale or self.overdispersion is not None
         self.quantities = quantities
@@ -71,7 +72,9 @@ class Evidence:
         questions = {k: asked for k, each in enumerate(sub_models) if (asked := self._question(each))}
         per_length = np.nan_to_num(1 / self.lengths, posinf=0.0)
         half_widths = np.nan_to_num(self.half_widths * per_length)
-        exact = None if model.family.linear else InfluentialRows(model, fit, self.claim_errors.scale)
+        exact = (
+            None if model.family.linear else InfluentialRows(model, fit, self.claim_errors.scale, rescaling)
+        )
         refitted = np.arange(0) if exact is None else exact.numbers
         by = model.rows.request.by
         effects, weakest, self._meat, self._residual_lags, self._tenths, self._levels = model.observe(
@@ -87,17 +90,17 @@ class Evidence:
             partial(segments.by_level, by) if by else None,
         )
         if exact is not None:
-            effects = merge(effects, exact.effects(quantities * per_length[:, None], half_widths, rescaling))
-            weakest = exact.retest(
-                [(sub_models[k], asked) for k, asked in questions.items()], weakest, rescaling
-            )
+            effects = merge(effects, exact.effects(quantities * per_length[:, None], half_widths))
+            weakest = exact.retest([(sub_models[k], asked) for k, asked in questions.items()], weakest)
         self.row_effects: RowEffects = effects
         self.tests = [JointTest(each, np.nan) for each in sub_models]
         for (k, asked), negated, row in zip(
             questions.items(), weakest.value, weakest.details[0], strict=True
         ):
             p_value = float(f_tail(asked.statistic, len(asked.hypothesis), asked.df))
-            self.tests[k] = JointTest(sub_models[k], p_value, -negated, int(row))
+            self.tests[k] = JointTest(
+                sub_models[k], p_value, -negated, int(row) if -negated > 1e-300 else None
+            )
 
     def _question(self, sub_model: SubModel) -> JointQuestion | None:
         """F or the likelihood ratio on the rank lost; Wald under any covariance but the classical."""
@@ -105,7 +108,7 @@ class Evidence:
         if not (tested and self.has_intervals and len(sub_model.hypothesis) == tested):
             return None
         statistic = sub_model.rise / tested / errors.scale
-        if errors.matrix is not None or np.isnan(statistic):
+        if self._robust or np.isnan(statistic):
             statistic, usable = errors.wald(sub_model.hypothesis, self.fit.effects)
             if usable < tested:
                 return None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.errors import ReportgenError
-from reportgen.fitting.arrays import Array, total
+from reportgen.fitting.arrays import Array, Mask, total
 from reportgen.record.options import Family as FamilyName
 from reportgen.record.options import Link
 
@@ -26,8 +26,6 @@ STATSMODELS_LINKS: dict[Link, str] = {
     "inverse": "InversePower",
     "sqrt": "Sqrt",
 }
-# A row predicted this closely carries no information. Without such rows, separation is a loss of rank.
-CERTAIN = 1e-9
 
 
 class Working(NamedTuple):
@@ -67,11 +65,12 @@ class Family:
         deviance = np.square(family.resid_dev(outcome, mean))
         if self.name != "gaussian":
             deviance[(mean < 0) | ((mean > 1) & (self.name == "binomial"))] = np.nan
-        if self.known_scale:
-            at_edge = (outcome == 0) | ((outcome == 1) & (self.name == "binomial"))
-            certain = at_edge & (np.abs(outcome - mean) < CERTAIN)
-            ratio[certain], slope[certain], deviance[certain] = 0.0, 0.0, 0.0
         return Working(slope * ratio, (outcome - mean) * ratio, deviance)
+
+    def certain(self, outcome: Array, deviance: Array) -> Mask:
+        """Rows predicted so closely that they carry no information. Without them, separation is a loss of rank."""
+        at_edge = (outcome == 0) | ((outcome == 1) & (self.name == "binomial"))
+        return at_edge & (deviance < 2e-9) & self.known_scale
 
     def check(self, outcome: Array, rows: np.ndarray, name: str) -> None:
         wrong, needs = {
@@ -135,7 +134,4 @@ def _logit(outcome: Array, predictor: Array) -> Working:
         share = outcome[between]
         deviance[..., between] += share * np.log(share) + (1 - share) * np.log1p(-share)
     deviance *= 2
-    if weight.min(initial=1.0) < CERTAIN:
-        certain = (np.abs(score) < CERTAIN) & ~between
-        weight[certain], score[certain], deviance[certain] = 0.0, 0.0, 0.0
     return Working(weight, score, deviance)

@@ -48,12 +48,29 @@ def _candidates(scale: float, view: Whitened) -> _Candidates:
     return _top(distance, view.block.numbers, view.residual, view.inflation, view.columns)
 
 
+def _pearson(coefficients: Array, left_out: Indices, view: Whitened) -> Array:
+    residuals = view.sample.residuals(coefficients, view.block.weight)[1]
+    counts = (1.0 if view.count is None else view.count) - (view.block.numbers == left_out[:, None])
+    return (np.square(residuals) * counts).sum(axis=1)
+
+
 class InfluentialRows:
-    def __init__(self, model: Model, fit: Fit, scale: float) -> None:
+    def __init__(self, model: Model, fit: Fit, scale: float, rescaling: Rescaling) -> None:
         self._model, self._fit = model, fit
         (self._rows,) = model.observe(fit, "Finding influential rows", partial(_candidates, scale))
         self.numbers: Indices = self._rows.numbers
         self._refits = list(model.refit(map(self._plan, range(len(self.numbers)))))
+        self._variance, self._wider = self._variances(rescaling), rescaling.wider
+
+    def _variances(self, rescaling: Rescaling) -> Array:
+        """Each refit's Pearson scale, as a share of the full fit's."""
+        if np.isinf(rescaling.df) or not self._refits:
+            return np.ones(len(self._refits))
+        coefficients = np.array([refit.coefficients for refit in self._refits])
+        (squares,) = self._model.observe(
+            self._fit, "Refitting", partial(_pearson, coefficients, self.numbers)
+        )
+        return squares / rescaling.squares * rescaling.df / max(rescaling.df - 1, 1)
 
     def _plan(self, k: int) -> Refit:
         row, rows, fit = self._rows.columns[:, k], self._rows, self._fit
@@ -63,26 +80,22 @@ class InfluentialRows:
             information=np.eye(fit.rank) - np.outer(row, row),
         )
 
-    def effects(self, units: Array, half_widths: Array, rescaling: Rescaling) -> RowEffects | None:
+    def effects(self, units: Array, half_widths: Array) -> RowEffects | None:
         """`units` are quantities on the working coefficients, scaled to a whitened length of 1."""
         if not self._refits:
             return None
         full = units @ self._fit.coefficients
         shift = np.column_stack([refit.estimates(units) - full for refit in self._refits])
         half = np.column_stack([refit.errors(units) for refit in self._refits]) * half_widths[:, None]
-        half *= rescaling.width(self._rows.residual, self._rows.inflation)
+        half *= np.sqrt(self._variance) * self._wider
         undetermined = first_row(np.isnan(shift), self.numbers)
         return extremes(np.nan_to_num(shift), np.nan_to_num(half), self.numbers, undetermined)
 
-    def retest(
-        self, tests: Sequence[tuple[SubModel, JointQuestion]], approximate: Lowest, rescaling: Rescaling
-    ) -> Lowest:
+    def retest(self, tests: Sequence[tuple[SubModel, JointQuestion]], approximate: Lowest) -> Lowest:
         """Likelihood ratios without each test's weakest row, and without the few most influential."""
         model, fit = self._model, self._fit
         deviance = {row: refit.deviance for row, refit in zip(self.numbers, self._refits, strict=True)}
-        variance = dict(
-            zip(self.numbers, rescaling.variance(self._rows.residual, self._rows.inflation), strict=True)
-        )
+        variance = dict(zip(self.numbers, self._variance, strict=True))
         weakest = approximate.details[0].astype(np.intp)
         trials = [
             (j, row)

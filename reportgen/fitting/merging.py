@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, tie_proof
+from reportgen.fitting.arrays import Array
 
 
 def merge(earlier: Any, later: Any) -> Any:
@@ -31,6 +31,7 @@ class Lowest:
     details: tuple[Array, ...] = ()
 
     def merge(self, later: Self) -> "Lowest":
-        take = tie_proof(later.value) < tie_proof(self.value) if self.details else later.value < self.value
+        # Where details are kept, the earlier wins a tie within rounding, on every machine.
+        take = later.value < (self.value - 1e-9 * np.abs(self.value) if self.details else self.value)
         details = (np.where(take, new, old) for old, new in zip(self.details, later.details, strict=True))
         return Lowest(np.where(take, later.value, self.value), tuple(details))

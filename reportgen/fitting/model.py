@@ -92,8 +92,8 @@ class Model:
             start[0] -= mean(specification.offset) if specification.offset else 0.0
         return start
 
-    def _summarise(self, specification: Specification, start: Array) -> Summary:
-        probe = partial(_factor_block, specification, start)
+    def _summarise(self, specification: Specification, start: Array, drop_certain: bool = False) -> Summary:
+        probe = partial(_factor_block, specification, start, drop_certain)
         triangle, deviance, saturated = self.rows.sweep(probe, "Fitting", self.design.width)
         root = triangle.square()
         rounding, observations = self.design.rounding, self.rows.observations
@@ -132,15 +132,18 @@ class Model:
                 break
             fit = Fit(summary, basis)
             if fit.decrement <= 1e-13 * self._unit_deviance:
-                return fit
+                return self._without_certain_rows(fit) if summary.saturated else fit
             start = fit.coefficients
         raise NoConvergence(self.family)
+
+    def _without_certain_rows(self, fit: Fit) -> Fit:
+        return Fit(self._summarise(self.specification, fit.coefficients, drop_certain=True), fit.basis)
 
     @cached_property
     def _unit_deviance(self) -> float:
         """The order of one observation's deviance, to which tolerances are relative."""
         if self.family.known_scale:
-            return max(1.0, 1e-14 * self.null.deviance)
+            return max(min(1.0, self.inputs.mass / self.rows.observations), 1e-11 * self.null.deviance)
         return self.null.deviance / self.rows.observations
 
     @cached_property
@@ -244,17 +247,18 @@ def _outcome(outcome: Expression | None, rows: Rows) -> tuple[Expression | None,
     return indicator(outcome.text, levels[-1]), levels[-1]
 
 
-def _factor_block(specification: Specification, start: Array, block: Block) -> tuple[Triangle, float, int]:
+def _factor_block(
+    specification: Specification, start: Array, drop_certain: bool, block: Block
+) -> tuple[Triangle, float, int]:
     sample = specification.sample(block, spare_lines=1)
     variables = sample.columns
     root_weight, residual, deviance = sample.residuals(start, block.mass)
     if root_weight is not None:
         variables[:-1] *= root_weight
     variables[-1] = residual
-    if deviance is None or root_weight is None:
+    if deviance is None:
         return Triangle.of(variables), np.nan, 0
-    return (
-        Triangle.of(variables),
-        float(total(deviance, block.mass)),
-        int(total(root_weight == 0, block.count)),
-    )
+    certain = sample.family.certain(sample.outcome, deviance)
+    if drop_certain:
+        variables[:, certain] = 0.0
+    return Triangle.of(variables), float(total(deviance, block.mass)), int(total(certain * 1.0, block.count))

@@ -6,6 +6,7 @@ they are Pregibon's one-step estimates, and `influential` replaces those that co
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,9 +33,13 @@ class Rescaling:
         left = np.maximum(1 - residual**2 * inflation / self.squares, 0.0)
         return left * np.where(inflation > 0, self.df / max(self.df - 1, 1), 1.0)
 
+    @cached_property
+    def wider(self) -> float:
+        """What one degree of freedom fewer does to the critical value."""
+        return critical(self.confidence, max(self.df - 1, 1)) / critical(self.confidence, self.df)
+
     def width(self, residual: Array, inflation: Array) -> Array:
-        wider = critical(self.confidence, max(self.df - 1, 1)) / critical(self.confidence, self.df)
-        return np.sqrt(self.variance(residual, inflation)) * np.where(inflation > 0, wider, 1.0)
+        return np.sqrt(self.variance(residual, inflation)) * np.where(inflation > 0, self.wider, 1.0)
 
 
 class RowEffects(NamedTuple):
@@ -118,4 +123,4 @@ def _weakest(question: JointQuestion, rescaling: Rescaling, view: Whitened) -> t
     p_values = np.nan_to_num(
         f_tail(question.statistic * ratio[rows] * tested / remaining, remaining, df), nan=1.0
     )
-    return float(p_values.max()), int(view.block.numbers[rows[tie_proof(p_values).argmax()]])
+    return float(p_values.max()), int(view.block.numbers[rows[tie_proof(np.log(p_values)).argmax()]])

@@ -16,6 +16,7 @@ from reportgen.inputs.tables.base import Column, Labels, Part, Values
 
 T = TypeVar("T")
 BLOCK_CELLS = 250_000  # Small enough that a block's temporaries stay in the processor's cache.
+BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
 MISSING, UNSEEN = -1, -2
 
@@ -141,7 +142,7 @@ class Rows:
 
     def sweep(self, probe: Callable[[Block], T], label: str, width: int = 1) -> T:
         """Run `probe` on every block and merge the results in order. `width` is its cells per row."""
-        size = min(max(BLOCK_CELLS // width, 2048), 65_536)
+        size = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[1])
         work = partial(_sweep_part, probe, self.layout, size)
         merged = None
         with progress.stage(label, len(self.parts)) as advance:

@@ -15,6 +15,7 @@ from reportgen.fitting.sample import Whitened
 from reportgen.inputs.handover import OwnErrors
 from reportgen.inputs.request import Covariance
 
+SOLVER_LAG = 2e-4  # An iterative solver's covariance is that of its last step but one.
 SINGULAR = 1e-10  # A variance this far below the classical one is rounding error.
 
 
@@ -71,14 +72,38 @@ def uncertainty_of(model: Model, fit: Fit, covariance: Covariance) -> Uncertaint
     return replace(classical, matrix=meat * (count / df if covariance.kind == "HC1" else 1.0))
 
 
-def adopt(ours: Uncertainty, own: OwnErrors, white: Array) -> Uncertainty:
-    """The fitted object's conventions, where they give other errors than ours."""
-    ratios = np.diag(own.matrix) / ours.errors(white) ** 2
-    if np.allclose(ratios, 1, rtol=1e-6):
-        return replace(ours, df=own.df)
-    if ours.matrix is None and np.allclose(ratios, ratios[0], rtol=1e-6):  # Another estimate of the scale.
-        return Uncertainty(ours.scale * ratios[0], own.df)
-    return Uncertainty(ours.scale, own.df, np.linalg.solve(white, np.linalg.solve(white, own.matrix).T))
+@dataclass(frozen=True)
+class Convention:
+    """How a fitted object's errors differ from ours. It carries over to every refit."""
+
+    factor: float = 1.0  # On every variance: a fixed scale, or another small-sample correction.
+    normal: bool = False  # It uses z where we would use t.
+    matrix: Array | None = None  # For the full fit only, where the difference is no mere factor.
+    df: float | None = None
+
+    @staticmethod
+    def of(own: OwnErrors, quantities: Array, fit: Fit, ours: Uncertainty) -> "Convention":
+        known, white = fit.determines(quantities), quantities @ fit.whitener
+        errors = ours.errors(white)[known]
+        # An object that is not at the optimum has the covariance of some other fit.
+        if not (
+            known.any() and (np.abs(fit.estimates(quantities) - own.estimates)[known] <= 0.01 * errors).all()
+        ):
+            return Convention()
+        ratios, normal = np.diag(own.matrix)[known] / errors**2, bool(np.isinf(own.df))
+        if np.allclose(ratios, ratios[0], rtol=SOLVER_LAG):
+            return Convention(
+                1.0 if np.allclose(ratios, 1, rtol=SOLVER_LAG) else ratios.mean(), normal, None, own.df
+            )
+        whole = known.all() and fit.rank == len(known)
+        matrix = np.linalg.solve(white, np.linalg.solve(white, own.matrix).T) if whole else None
+        return Convention(1.0, normal, matrix, own.df)
+
+    def applied(self, ours: Uncertainty, full: bool) -> Uncertainty:
+        df = np.inf if self.normal else self.df if self.df and (full or np.isinf(ours.df)) else ours.df
+        matrix = None if ours.matrix is None else ours.matrix * self.factor
+        own = self.matrix if full else None
+        return Uncertainty(ours.scale * self.factor, df, matrix if own is None else own)
 
 
 def for_claims(

@@ -118,7 +118,9 @@ def _read_file(path: Path) -> dict[str, Any]:
         raise ReportgenError(f"{path.name} cannot name a scheduler. Give --scheduler on the command line.")
     for output in values.get("outputs", ()):
         if not output.resolve().is_relative_to(path.parent.resolve()):
-            raise ReportgenError(f"{path.name} asks for an output outside its own folder. Give that one with -o.")
+            raise ReportgenError(
+                f"{path.name} asks for an output outside its own folder. Give that one with -o."
+            )
     return values
 
 
@@ -143,7 +145,9 @@ def _listed(value: Any) -> list[Any]:
 def choice(key: str, given: object) -> str:
     chosen = str(given).strip().lower().replace("-", "_").replace(" ", "_")
     if chosen not in _CHOICES[key]:
-        raise ReportgenError(f"--{key.replace('_', '-')} cannot be '{given}'. Use one of: {', '.join(_CHOICES[key])}.")
+        raise ReportgenError(
+            f"--{key.replace('_', '-')} cannot be '{given}'. Use one of: {', '.join(_CHOICES[key])}."
+        )
     return chosen
 
 

@@ -28,7 +28,12 @@ _SHAPES = {
     "circle": [(math.cos(k * math.pi / 8), math.sin(k * math.pi / 8)) for k in range(16)],
     "diamond": [(1.2, 0.0), (0.0, 1.2), (-1.2, 0.0), (0.0, -1.2)],
 }
-_STYLE: dict[Any, Any] = {"svg.fonttype": "none", "path.simplify": False, "path.sketch": None, "path.effects": []}
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "path.simplify": False,
+    "path.sketch": None,
+    "path.effects": [],
+}
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,16 @@ class Chart:
 
 @cache
 def _font(weight: int, size: float) -> FontProperties:
-    return FontProperties([FONT_FAMILY, "sans-serif"], weight=weight, size=size, fname=font_file(weight, "ttf"))
+    return FontProperties(
+        family=[FONT_FAMILY, "sans-serif"], weight=weight, size=size, fname=font_file(weight, "ttf")
+    )
 
 
 def text_width(text: str, size: float = TEXT_SIZE) -> float:
     """A generous estimate, for keeping labels apart."""
-    return size * sum(0.3 if each in " .,:()il1" else 0.68 if each.isupper() or each in "mw" else 0.53 for each in text)
+    return size * sum(
+        0.3 if each in " .,:()il1" else 0.68 if each.isupper() or each in "mw" else 0.53 for each in text
+    )
 
 
 def fits_in_chart(name: str, width: float) -> bool:
@@ -80,14 +89,44 @@ class Canvas:
         artist.set(transform=IdentityTransform(), zorder=self._order, clip_on=False)
         self._figure.add_artist(artist)
 
-    def line(self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float = 0.6, dashed: bool = False) -> None:
+    def line(
+        self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float = 0.6, dashed: bool = False
+    ) -> None:
         style = (0, (2 / width, 2 / width)) if dashed else "-"
-        self._add(Line2D(xs, self._up(ys), color=colour, linewidth=width, linestyle=style, marker="", solid_capstyle="butt"))
+        self._add(
+            Line2D(
+                xs,
+                self._up(ys),
+                color=colour,
+                linewidth=width,
+                linestyle=style,
+                marker="",
+                solid_capstyle="butt",
+            )
+        )
 
-    def polygon(self, xs: Sequence[float], ys: Sequence[float], fill: str = "none", edge: str = "none", width: float = 0.8) -> None:
-        self._add(Polygon(list(zip(xs, self._up(ys), strict=True)), facecolor=fill, edgecolor=edge, linewidth=width))
+    def polygon(
+        self,
+        xs: Sequence[float],
+        ys: Sequence[float],
+        fill: str = "none",
+        edge: str = "none",
+        width: float = 0.8,
+    ) -> None:
+        self._add(
+            Polygon(list(zip(xs, self._up(ys), strict=True)), facecolor=fill, edgecolor=edge, linewidth=width)
+        )
 
-    def box(self, left: float, right: float, top: float, bottom: float, fill: str = "none", edge: str = "none", width: float = 0.8) -> None:
+    def box(
+        self,
+        left: float,
+        right: float,
+        top: float,
+        bottom: float,
+        fill: str = "none",
+        edge: str = "none",
+        width: float = 0.8,
+    ) -> None:
         self.polygon([left, right, right, left], [top, top, bottom, bottom], fill, edge, width)
 
     def bar(self, start: float, end: float, y: float, thickness: float, fill: str) -> None:
@@ -97,16 +136,42 @@ class Canvas:
 
     def marker(self, x: float, y: float, shape: str, fill: str, edge: str, radius: float = 2.8) -> None:
         outline = _SHAPES[shape]
-        self.polygon([x + radius * dx for dx, _ in outline], [y + radius * dy for _, dy in outline], fill, edge, 0.9)
+        self.polygon(
+            [x + radius * dx for dx, _ in outline], [y + radius * dy for _, dy in outline], fill, edge, 0.9
+        )
 
     def text(
-        self, x: float, y: float, text: str, align: str = "left", colour: str = INK, bold: bool = False, size: float = TEXT_SIZE, rotation: float = 0
+        self,
+        x: float,
+        y: float,
+        text: str,
+        align: str = "left",
+        colour: str = INK,
+        bold: bool = False,
+        size: float = TEXT_SIZE,
+        rotation: float = 0,
     ) -> None:
         """`y` is the middle of a line of digits."""
         x, y = (x + 0.33 * size, y) if rotation else (x, y + 0.33 * size)
         font = _font(600 if bold else 400, size)
-        placing = {"horizontalalignment": align, "verticalalignment": "baseline", "rotation": rotation, "rotation_mode": "anchor"}
-        self._add(Text(x, self.height - y, text, color=colour, fontproperties=font, parse_math=False, usetex=False, **placing))  # type: ignore[arg-type]
+        placing = {
+            "horizontalalignment": align,
+            "verticalalignment": "baseline",
+            "rotation": rotation,
+            "rotation_mode": "anchor",
+        }
+        self._add(
+            Text(
+                x,
+                self.height - y,
+                text,
+                color=colour,
+                fontproperties=font,
+                parse_math=False,
+                usetex=False,
+                **placing,
+            )
+        )  # type: ignore[arg-type]
 
     def _up(self, ys: Sequence[float]) -> list[float]:
         return [self.height - y for y in ys]
@@ -115,10 +180,20 @@ class Canvas:
         """Inline SVG with this alternative text. With none, it is hidden from screen readers."""
         out = io.StringIO()
         with matplotlib.rc_context(_STYLE):
-            FigureCanvasSVG(self._figure).print_svg(out, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+            FigureCanvasSVG(self._figure).print_svg(
+                out, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
         # One page holds many of these, so ids and matplotlib's page-wide style rule must go.
         marks = re.findall(r"<path [^>]*/>|<text .*?</text>", out.getvalue(), re.DOTALL)
-        body = "".join(re.sub(r"(?<=\.\d\d)\d+|\s+(?=\n)|\n", "", mark) if mark[1] == "p" else mark for mark in marks)
-        role = Markup('role="img"><title>{}</title>').format(description) if description else Markup('aria-hidden="true">')
-        opening = Markup('<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:g} {1:g}" width="{0:g}pt" height="{1:g}pt" ')
+        body = "".join(
+            re.sub(r"(?<=\.\d\d)\d+|\s+(?=\n)|\n", "", mark) if mark[1] == "p" else mark for mark in marks
+        )
+        role = (
+            Markup('role="img"><title>{}</title>').format(description)
+            if description
+            else Markup('aria-hidden="true">')
+        )
+        opening = Markup(
+            '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:g} {1:g}" width="{0:g}pt" height="{1:g}pt" '
+        )
         return opening.format(self.width, self.height) + role + Markup(body + "</svg>")

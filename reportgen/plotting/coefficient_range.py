@@ -4,11 +4,22 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from reportgen.plotting.canvas import GREY, INK, MUTED, STRIP_WIDTH, WHITE, Canvas, Chart, Row, text_width, tint
+from reportgen.plotting.canvas import (
+    GREY,
+    INK,
+    MUTED,
+    STRIP_WIDTH,
+    WHITE,
+    Canvas,
+    Chart,
+    Row,
+    text_width,
+    tint,
+)
 from reportgen.record.checks import RefitStability
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
-from reportgen.wording.checks.stability import charted, finding, loo_range, travel
+from reportgen.wording.checks.stability import charted, finding, loo_range, refit_range, travel
 from reportgen.wording.words import Words, left_out
 
 LEFT, RIGHT, TRAVEL = 42.0, 314.0, STRIP_WIDTH - 1
@@ -25,8 +36,13 @@ def coefficient_range(words: Words) -> Chart | None:
     values = [value for found in shown for value in _values(found)]
     zero = LEFT + 4 if min(values) >= 0 else RIGHT - 4 if max(values) <= 0 else (LEFT + RIGHT) / 2
     accent = record.presentation.accent
-    rows = [Row("", _heading(zero).svg()), *(Row(found.label, _strip(words, found, zero, accent)) for found in shown)]
-    estimated = sum(found.estimate is not None and found.term is not None for found in record.coefficients.values())
+    rows = [
+        Row("", _heading(zero).svg()),
+        *(Row(found.label, _strip(words, found, zero, accent)) for found in shown),
+    ]
+    estimated = sum(
+        found.estimate is not None and found.term is not None for found in record.coefficients.values()
+    )
     notes = ["Each coefficient has its own scale. Travel is the width of its range with one row left out."]
     notes += left_out(estimated - len(shown), "coefficient", "The appendix has them all.")
     tenths = any(found.tenth_min is not None for found in shown)
@@ -35,7 +51,11 @@ def coefficient_range(words: Words) -> Chart | None:
 
 def _values(found: Coefficient) -> list[float]:
     ranges = (found.ci_low, found.ci_high, found.loo_min, found.loo_max, found.tenth_min, found.tenth_max)
-    return [value for value in (found.estimate, *ranges, found.solo, found.solo_loo_min, found.solo_loo_max) if value is not None]
+    return [
+        value
+        for value in (found.estimate, *ranges, found.solo, found.solo_loo_min, found.solo_loo_max)
+        if value is not None
+    ]
 
 
 def _heading(zero: float) -> Canvas:
@@ -65,7 +85,7 @@ def _strip(words: Words, found: Coefficient, zero: float, accent: str) -> Markup
         canvas.bar(place(found.loo_min), place(found.loo_max), JOINT, 6, accent)
     canvas.marker(place(estimate), JOINT, "circle", WHITE, INK, 2.4)
     label = figures.measured(estimate, found.se)
-    label += " (rests on one row)" if found.loo_min is None else f" ({joint_range})"
+    label += ", which rests on one row" if found.loo_min is None else f", range {joint_range}"
     half = text_width(label) / 2
     centre = min(max(place(estimate), LEFT + half), RIGHT - half)
     if abs(centre - zero) < half:
@@ -73,8 +93,12 @@ def _strip(words: Words, found: Coefficient, zero: float, accent: str) -> Markup
     canvas.text(centre, 5.5, label, "center")
     canvas.text(TRAVEL, JOINT, travel(found.loo_min, found.loo_max), "right", accent, bold=True)
     _alone(canvas, found, place, zero)
-    interval = f", {words.level} interval {figures.span(found.ci_low, found.ci_high, found.se)}" if found.se else ""
-    return canvas.svg(f"{found.label}: {label} with one row left out{interval}; {figures.significant(found.solo)} alone.")
+    interval = (
+        f", {words.level} interval {figures.span(found.ci_low, found.ci_high, found.se)}" if found.se else ""
+    )
+    return canvas.svg(
+        f"{found.label}: {label} with one row left out{interval}; {figures.significant(found.solo)} alone."
+    )
 
 
 def _whiskers(canvas: Canvas, low: float, high: float, y: float) -> None:
@@ -89,7 +113,7 @@ def _alone(canvas: Canvas, found: Coefficient, place: Place, zero: float) -> Non
     if low is not None and high is not None:
         ends = (place(low), place(high))
         canvas.bar(*ends, ALONE, 6, GREY)
-        label = f"{figures.measured(found.solo, (high - low) or None)} ({figures.span(low, high, high - low)})"
+        label = f"{label}, range {refit_range(low, high)}"
     canvas.marker(place(found.solo), ALONE, "diamond", WHITE, MUTED, 2.4)
     width = text_width(label)
     after, before = max(ends[1], place(found.solo) + 2) + 5, min(ends[0], place(found.solo) - 2) - 5
@@ -97,7 +121,10 @@ def _alone(canvas: Canvas, found: Coefficient, place: Place, zero: float) -> Non
     start = min(starts, key=lambda start: start < zero < start + width)
     if start < zero < start + width:
         canvas.box(zero - 1, zero + 1, ALONE - 5, ALONE + 5, WHITE)
-    canvas.text(*((before, ALONE, label, "right") if start == before - width else (start, ALONE, label, "left")), colour=MUTED)
+    canvas.text(
+        *((before, ALONE, label, "right") if start == before - width else (start, ALONE, label, "left")),
+        colour=MUTED,
+    )
     canvas.text(TRAVEL, ALONE, travel(low, high), "right", MUTED, bold=True)
 
 
@@ -112,8 +139,8 @@ def _legend(words: Words, accent: str, tenths: bool) -> list[Row]:
     labels = {
         "estimate": "Estimate",
         "interval": f"{words.level} interval",
-        "row": "One row left out",
-        "tenth": "One tenth left out" if tenths else "",
-        "alone": "Alone, with one row left out",
+        "row": "Range with one row left out",
+        "tenth": "With one tenth left out" if tenths else "",
+        "alone": "The term alone",
     }
     return [Row(label, keys[name].svg()) for name, label in labels.items() if label]

@@ -40,12 +40,23 @@ def fit_comparison(words: Words) -> Chart | None:
             zero, gains = left + start + fall * scale, change > 1e-12
             canvas.text(left + value_width, y, value_texts[k][panel], "right", bold=not k)
             if k:
-                canvas.text(left + value_width + change_width, y, change_texts[k][panel], "right", accent if gains else MUTED, gains)
+                canvas.text(
+                    left + value_width + change_width,
+                    y,
+                    change_texts[k][panel],
+                    "right",
+                    accent if gains else MUTED,
+                    gains,
+                )
                 canvas.bar(zero, zero + change * scale, y, 9, accent if gains else GREY)
             canvas.line([zero, zero], [0, HEIGHT], INK, 0.6)
         name = fits.model_name(words, model)
-        rows.append(Row(name, canvas.svg(f"{name}: {names[0]} {value_texts[k][0]}, adjusted {value_texts[k][1]}.")))
-    notes = ["Bars show the change from the audited model, on one scale. A bar to the right of the line is a better fit."]
+        rows.append(
+            Row(name, canvas.svg(f"{name}: {names[0]} {value_texts[k][0]}, adjusted {value_texts[k][1]}."))
+        )
+    notes = [
+        "Bars show the change from the audited model, on one scale. A bar to the right of the line is a better fit."
+    ]
     dropped = [sum(model.kind == "without" for model in among) for among in (check.models, models)]
     notes += left_out(dropped[0] - dropped[1], "term", "The record has the fit without each.")
     return Chart(fits.finding(words, check), rows, notes=[" ".join(notes)])

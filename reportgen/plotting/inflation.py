@@ -20,7 +20,9 @@ def inflation(words: Words) -> Chart | None:
     limits, accent = words.record.options.thresholds.variance_inflation, words.record.presentation.accent
     terms = worst_first(check)
     shown = terms[:MOST_TERMS]
-    coded = {each.term: each.raw for each in shown if each.raw and each.graded and each.raw > 1.5 * each.graded}
+    coded = {
+        each.term: each.raw for each in shown if each.raw and each.graded and each.raw > 1.5 * each.graded
+    }
     finite = [limits.fail * 1.5, *(each.graded for each in shown if each.graded), *coded.values()]
     decades = math.ceil(math.log10(max(finite)))
 
@@ -48,9 +50,17 @@ def inflation(words: Words) -> Chart | None:
         canvas.line([place(limits.review)] * 2, [0, HEIGHT], INK, dashed=True)
         canvas.line([place(limits.fail)] * 2, [0, HEIGHT], INK)
         canvas.text(STRIP_WIDTH - 1, y, graded(each.graded, limits), "right", bold=high)
-        rows.append(Row(words.term(each.term), canvas.svg(f"{words.term(each.term)}: VIF {graded(each.graded, limits)}.")))
+        rows.append(
+            Row(
+                words.term(each.term),
+                canvas.svg(f"{words.term(each.term)}: VIF {graded(each.graded, limits)}."),
+            )
+        )
     high_terms = [each.term for each in terms if each.status is not Status.PASS]
-    notes = ["The scale is logarithmic.", *["A diamond marks the VIF as coded, before centring."] * bool(coded)]
+    notes = [
+        "The scale is logarithmic.",
+        *["A diamond marks the VIF as coded, before centring."] * bool(coded),
+    ]
     notes += left_out(len(terms) - len(shown), "term", "The appendix has them all.")
     title = f"The VIF is {figures.plain(limits.review)} or more for {words.terms(high_terms, 4)}"
     return Chart(title, [*rows, Row("", axis.svg())], notes=[" ".join(notes)])

@@ -4,7 +4,18 @@ import math
 
 from matplotlib.ticker import MaxNLocator
 
-from reportgen.plotting.canvas import GREY, INK, MUTED, RULE, WHITE, Canvas, Chart, fits_in_chart, text_width, tint
+from reportgen.plotting.canvas import (
+    GREY,
+    INK,
+    MUTED,
+    RULE,
+    WHITE,
+    Canvas,
+    Chart,
+    fits_in_chart,
+    text_width,
+    tint,
+)
 from reportgen.wording import figures
 from reportgen.wording.words import Words
 
@@ -21,8 +32,14 @@ def joint_region(words: Words, group: int) -> Chart | None:
     named = all(fits_in_chart(name, BOTTOM - TOP) for name in names)
     reaches = [region.radius * error for error in region.errors]
     limits = [_limits(centre, reach) for centre, reach in zip(region.estimates, reaches, strict=True)]
-    ticks = [[t for t in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(*ends) if ends[0] <= t <= ends[1]] for ends in limits]
-    texts = [[figures.plain(0.0 if abs(t) < 1e-9 * reach else t, 9) for t in axis] for axis, reach in zip(ticks, reaches, strict=True)]
+    ticks = [
+        [t for t in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(*ends) if ends[0] <= t <= ends[1]]
+        for ends in limits
+    ]
+    texts = [
+        [figures.plain(0.0 if abs(t) < 1e-9 * reach else t, 9) for t in axis]
+        for axis, reach in zip(ticks, reaches, strict=True)
+    ]
     left = max(map(text_width, texts[1])) + 22
 
     def across(value: float) -> float:
@@ -34,7 +51,9 @@ def joint_region(words: Words, group: int) -> Chart | None:
     canvas, accent = Canvas(WIDTH, HEIGHT), words.record.presentation.accent
     canvas.box(left, RIGHT, TOP, BOTTOM, edge=RULE, width=0.6)
     for tick, text in zip(ticks[0], texts[0], strict=True):
-        canvas.line([across(tick)] * 2, [TOP if text == "0" else BOTTOM, BOTTOM + 3], GREY, dashed=text == "0")
+        canvas.line(
+            [across(tick)] * 2, [TOP if text == "0" else BOTTOM, BOTTOM + 3], GREY, dashed=text == "0"
+        )
         canvas.text(across(tick), BOTTOM + 9, text, "center", MUTED)
     for tick, text in zip(ticks[1], texts[1], strict=True):
         canvas.line([left - 3, RIGHT if text == "0" else left], [down(tick)] * 2, GREY, dashed=text == "0")
@@ -53,9 +72,13 @@ def joint_region(words: Words, group: int) -> Chart | None:
     if abs(region.correlation) < 0.9:
         title = "The two coefficients trade off against each other"
     thin = " It is so thin that it looks like a line." if abs(region.correlation) > 0.9995 else ""
-    notes = [f"Every pair of coefficients in the {words.level} region fits the data about as well as the estimate (the dot).{thin}"]
+    notes = [
+        f"Every pair of coefficients in the {words.level} region fits the data about as well as the estimate (the dot).{thin}"
+    ]
     notes += [] if named else [f"First: {names[0]}. Second: {names[1]}."]
-    return Chart(title, figure=canvas.svg(f"The joint region of {names[0]} and {names[1]}. {title}."), notes=notes)
+    return Chart(
+        title, figure=canvas.svg(f"The joint region of {names[0]} and {names[1]}. {title}."), notes=notes
+    )
 
 
 def _limits(centre: float, reach: float) -> tuple[float, float]:

@@ -52,6 +52,7 @@ class Claim(Frozen, frozen=True):
     p_value: float | None = None
     joint_df: int | None = None  # Set for a joint test.
     coefficient: str | None = None  # Set when the quantity is one coefficient.
+    contrast: tuple[str, str, str] | None = None  # Set when it is one level against another.
     above: float | None = None  # The claim is: above < quantity < below.
     below: float | None = None
     sentence: str | None = None  # The author's own.

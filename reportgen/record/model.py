@@ -7,6 +7,7 @@ from msgspec import Meta
 from reportgen.record.base import Frozen
 from reportgen.record.options import Family, Link
 
+TermKind = Literal["number", "flag", "category", "compound"]
 Unidentified = Literal["exact_dependency", "separation"]
 
 
@@ -53,7 +54,7 @@ class FitSummary(Frozen, frozen=True):
 
 class Term(Frozen, frozen=True):
     label: str
-    kind: Literal["number", "flag", "category", "compound"]
+    kind: TermKind
     inputs: tuple[str, ...]
     df: int
     vif: float | None  # The raw GVIF.

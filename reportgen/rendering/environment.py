@@ -37,7 +37,9 @@ class Templates:
             if not self.custom:
                 raise
             where = f" in {error.name}, line {error.lineno}" if hasattr(error, "lineno") else ""  # type: ignore[attr-defined]
-            raise ReportgenError(f"A custom template failed{where}: {error}. Correct it, or leave out --templates.") from error
+            raise ReportgenError(
+                f"A custom template failed{where}: {error}. Correct it, or leave out --templates."
+            ) from error
 
 
 @cache
@@ -71,13 +73,19 @@ def _overrides(folder: Path) -> dict[str, str]:
         if name not in known:
             raise ReportgenError(f"There is no template named {name} to override. {suggestion(name, known)}")
         if not path.resolve().is_relative_to(folder.resolve()) or not path.is_file():
-            raise ReportgenError(f"The template {name} is a link out of its folder, or not a file. Copy it there.")
+            raise ReportgenError(
+                f"The template {name} is a link out of its folder, or not a file. Copy it there."
+            )
         if path.stat().st_size > MAX_TEMPLATE_BYTES:
-            raise ReportgenError(f"The template {name} is larger than the limit of {MAX_TEMPLATE_BYTES:,} bytes.")
+            raise ReportgenError(
+                f"The template {name} is larger than the limit of {MAX_TEMPLATE_BYTES:,} bytes."
+            )
         try:
             found[name] = path.read_text("utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise ReportgenError(f"Cannot read the template {name}: {error}. Save it as UTF-8.") from error
     if not found:
-        raise ReportgenError(f"{folder} holds no template. Name each file as the one it replaces, such as {known[0]}.")
+        raise ReportgenError(
+            f"{folder} holds no template. Name each file as the one it replaces, such as {known[0]}."
+        )
     return found

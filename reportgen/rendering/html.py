@@ -22,8 +22,12 @@ def page(document: Document, templates: Templates, **extra: Any) -> str:
 
 def render_html(record: Record, templates: Templates, data: bytes | None = None) -> bytes:
     stored = record.to_json().replace(b"<", b"\\u003c")  # JSON has no "<" outside its strings.
-    fonts = {weight: base64.b64encode(font_file(weight, "woff2").read_bytes()).decode() for weight in FONT_WEIGHTS}
-    body = page(Document(printable(record)), templates, screen=True, fonts=fonts, embedded_data=data is not None)
+    fonts = {
+        weight: base64.b64encode(font_file(weight, "woff2").read_bytes()).decode() for weight in FONT_WEIGHTS
+    }
+    body = page(
+        Document(printable(record)), templates, screen=True, fonts=fonts, embedded_data=data is not None
+    )
     # These go in after the templates, so that no override can lose them.
     carried = [_script("record", "application/json", stored.decode())]
     if data is not None:

@@ -20,7 +20,7 @@ def render_email(record: Record, templates: Templates, pdf: bytes, pdf_name: str
     document = Document(printable(record))
     message = EmailMessage(SMTP.clone(cte_type="7bit"))
     # "=?" would start an encoded word, which a mail program decodes into other text.
-    message["Subject"] = document.decision.title.replace("=?", "= ?")
+    message["Subject"] = document.decision.subject.replace("=?", "= ?")
     message["Date"] = datetime.fromisoformat(record.provenance.created)
     message["X-Unsent"] = "1"
     message.set_content(templates.render("email.txt.j2", document=document))

@@ -25,7 +25,9 @@ def output_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on "~$name")
         try:
             if path.suffix.lower() not in FORMATS:
-                raise ReportgenError(f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(FORMATS)}.")
+                raise ReportgenError(
+                    f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(FORMATS)}."
+                )
             if path.is_dir() or not path.parent.is_dir():
                 problem = "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
                 raise ReportgenError(f"Cannot write {path}: {problem}. Choose another path.")
@@ -36,7 +38,11 @@ def output_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 def save(
-    record: "Record", paths: Sequence[Path], folder: Path | None, data: bytes | None, printer: Printer = print_here
+    record: "Record",
+    paths: Sequence[Path],
+    folder: Path | None,
+    data: bytes | None,
+    printer: Printer = print_here,
 ) -> None:
     """`folder` holds templates that override the shipped ones."""
     if all(path.suffix.lower() == ".json" for path in paths):  # Jinja and matplotlib need not even load.
@@ -80,4 +86,6 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
 
 
 def _unwritable(path: Path, error: OSError) -> ReportgenError:
-    return ReportgenError(f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another path.")
+    return ReportgenError(
+        f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another path."
+    )

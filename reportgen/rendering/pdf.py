@@ -13,12 +13,16 @@ from reportgen.wording.printable import describe_characters, printable
 SHRINK_BY = (4, 6, 10, 20)  # Lines taken from page one each time that it still runs over.
 
 
-def render_pdf(record: Record, templates: Templates, data: bytes | None = None, printer: Printer = print_here) -> bytes:
+def render_pdf(
+    record: Record, templates: Templates, data: bytes | None = None, printer: Printer = print_here
+) -> bytes:
     created, stored = datetime.fromisoformat(record.provenance.created), record.to_json()
     lines, shrinks, missing = PAGE_LINES, iter(() if templates.custom else SHRINK_BY), frozenset[str]()
     while True:
         document = Document(printable(record, missing), lines)
-        html = page(document, templates, unprintable=describe_characters(missing), embedded_data=data is not None)
+        html = page(
+            document, templates, unprintable=describe_characters(missing), embedded_data=data is not None
+        )
         printed = printer(PrintJob(html, created, stored, data, templates.custom))
         if not printed.missing_glyphs <= missing:
             missing |= printed.missing_glyphs

@@ -57,7 +57,10 @@ def pango_advice() -> str:
     with contextlib.suppress(OSError):
         release = platform.freedesktop_os_release()
         systems += [release["ID"], *release.get("ID_LIKE", "").split()]
-    how = next((_INSTALL_PANGO[name] for name in systems if name in _INSTALL_PANGO), "install your system's pango package")
+    how = next(
+        (_INSTALL_PANGO[name] for name in systems if name in _INSTALL_PANGO),
+        "install your system's pango package",
+    )
     return f"A PDF needs the Pango library, which was not found. To get it: {how}. HTML and JSON work without it."
 
 
@@ -94,10 +97,18 @@ def print_here(job: PrintJob) -> Printed:
     options = {"pdf_variant": "pdf/a-3a", "pdf_tags": True, "stylesheets": [faces]}
     document = html.render(font_config=fonts, **options)
     document.metadata.attachments = []
-    files = {RECORD_NAME: (job.record, "The record of this audit"), DATA_NAME: (job.data, "The audited columns")}
+    files = {
+        RECORD_NAME: (job.record, "The record of this audit"),
+        DATA_NAME: (job.data, "The audited columns"),
+    }
     attachments = [
         weasyprint.Attachment(
-            file_obj=io.BytesIO(content), name=name, description=about, created=job.created, modified=job.created, relationship="Data"
+            file_obj=io.BytesIO(content),
+            name=name,
+            description=about,
+            created=job.created,
+            modified=job.created,
+            relationship="Data",
         )
         for name, (content, about) in files.items()
         if content is not None
@@ -107,7 +118,16 @@ def print_here(job: PrintJob) -> Printed:
     def add_seal(document: Any, pdf: Any) -> None:
         nonlocal blank
         own_fonts = all(font.family == FONT_FAMILY for font in document.fonts.values())
-        blank = Seal(BLANK, digest(job.record + (job.data or b"")), job.custom_templates, renderer_name() * own_fonts).text().encode()
+        blank = (
+            Seal(
+                BLANK,
+                digest(job.record + (job.data or b"")),
+                job.custom_templates,
+                renderer_name() * own_fonts,
+            )
+            .text()
+            .encode()
+        )
         pdf.add_object(stream := pydyf.Stream([blank]))  # Not compressed, so the digest can be filled in.
         pdf.catalog[PDF_KEY] = stream.reference
 
@@ -115,14 +135,18 @@ def print_here(job: PrintJob) -> Printed:
     pages = pdf_digest(pypdf.PdfReader(io.BytesIO(pdf)))
     missing = frozenset(chr(code) for font in document.fonts.values() for code in font.missing)
     decision_pages = next((k for k, page in enumerate(document.pages) if "after-decision" in page.anchors), 1)
-    return Printed(pdf.replace(blank, blank.replace(BLANK.encode(), pages.encode(), 1)), decision_pages, missing)
+    return Printed(
+        pdf.replace(blank, blank.replace(BLANK.encode(), pages.encode(), 1)), decision_pages, missing
+    )
 
 
 @contextlib.contextmanager
 def printer_process() -> Iterator[Printer]:
     # -P keeps the working folder, which may be someone else's handover package, off the import path.
     start = f"import sys; sys.path.append({str(PACKAGE.parent)!r}); from {__name__} import serve; serve()"
-    process = subprocess.Popen([sys.executable, "-P", "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
     requests, replies = process.stdin, process.stdout
     assert requests and replies
 
@@ -132,7 +156,9 @@ def printer_process() -> Iterator[Printer]:
             requests.flush()
             reply = pickle.load(replies)
         except (EOFError, BrokenPipeError) as error:
-            raise ReportgenError("The PDF could not be drawn: its process ended early. Try HTML instead.") from error
+            raise ReportgenError(
+                "The PDF could not be drawn: its process ended early. Try HTML instead."
+            ) from error
         if isinstance(reply, ReportgenError):
             raise reply
         return reply
@@ -150,7 +176,9 @@ def serve() -> None:
     gc.disable()  # The process is short-lived, and layout makes millions of small objects.
     replies, sys.stdout = sys.stdout.buffer, sys.stderr
     with contextlib.suppress(ReportgenError):
-        print_here(PrintJob("<html lang=en><title>.</title><p>warm <b>up</b>", datetime.min, b"", None, False))
+        print_here(
+            PrintJob("<html lang=en><title>.</title><p>warm <b>up</b>", datetime.min, b"", None, False)
+        )
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             job = pickle.load(sys.stdin.buffer)

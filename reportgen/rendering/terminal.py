@@ -18,13 +18,22 @@ def summary(record: Record, width: int = 100) -> str:
     decision = document.decision
 
     def wrapped(text: str, lead: str = "", indent: int = 0) -> str:
-        return textwrap.fill(text, width, initial_indent=lead.ljust(indent), subsequent_indent=" " * indent, break_on_hyphens=False)
+        return textwrap.fill(
+            text,
+            width,
+            initial_indent=lead.ljust(indent),
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+        )
 
     def claims(heading: str, shown: Sequence[ClaimText], more: int) -> str:
         lines = [
             wrapped(text, lead, INDENT)
             for claim in shown
-            for lead, text in ((f"  {claim.mark.word}", claim.statement), ("", f"{claim.figures} {claim.reason}".strip()))
+            for lead, text in (
+                (f"  {claim.mark.word}", claim.statement),
+                ("", f"{claim.figures} {claim.reason}".strip()),
+            )
         ]
         return "\n".join([heading, *lines, *[f"  and {more:,} more"] * bool(more)]) if lines else ""
 

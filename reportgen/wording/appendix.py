@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.record.checks import VarianceInflation
+from reportgen.record.checks import ConditionIndices, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
@@ -22,6 +22,7 @@ class Appendix:
     terms: Table | None
     other_claims: Table | None
     other_groups: Table | None
+    belsley: Table | None
     shrinkage: Table | None
     data: Sequence[str]
     not_assessed: Sequence[str]
@@ -31,12 +32,18 @@ class Appendix:
 def appendix(words: Words, unlisted: Sequence[Claim], groups_shown: int) -> Appendix:
     """`unlisted` are the claims for which the claims section had no room."""
     record = words.record
-    rows = [[str(k), words.terms(group.members, 40), "exact" if group.exact else "near"] for k, group in enumerate(record.groups, 1)]
+    rows = [
+        [str(k), words.terms(group.members, 40), "exact" if group.exact else "near"]
+        for k, group in enumerate(record.groups, 1)
+    ]
     return Appendix(
         coefficients=_coefficients(words, bool(unlisted)) if record.coefficients else None,
         terms=_terms(words),
         other_claims=_other_claims(words, unlisted),
-        other_groups=Table("ntt", ["Group", "Members", "Tie"], rows[groups_shown:]) if rows[groups_shown:] else None,
+        other_groups=Table("ntt", ["Group", "Members", "Tie"], rows[groups_shown:])
+        if rows[groups_shown:]
+        else None,
+        belsley=_belsley(words),
         shrinkage=_shrinkage(words),
         data=data_decisions(words),
         not_assessed=_not_assessed(words),
@@ -49,11 +56,21 @@ def _coefficients(words: Words, with_verdicts: bool) -> Table:
     verdicts = {claim.coefficient: claim for claim in words.separate}
     inflation = record.check(VarianceInflation)
     limits = record.options.thresholds.variance_inflation
-    vifs = {each.term: graded(each.graded, limits) for each in inflation.terms if each.status != "not_assessed"} if inflation else {}
+    vifs = (
+        {each.term: graded(each.graded, limits) for each in inflation.terms if each.status != "not_assessed"}
+        if inflation
+        else {}
+    )
 
     def row(name: str, found: Coefficient) -> list[str | Mark]:
         estimate = "no estimate" if found.estimate is None else figures.measured(found.estimate, found.se)
-        cells = [found.label, estimate, figures.significant(found.se, 2), figures.span(found.ci_low, found.ci_high, found.se), figures.significant(found.solo)]
+        cells = [
+            found.label,
+            estimate,
+            figures.significant(found.se, 2),
+            figures.span(found.ci_low, found.ci_high, found.se),
+            figures.significant(found.solo),
+        ]
         if not with_verdicts:
             return [*cells, loo_range(found)]
         claim = verdicts.get(name)
@@ -64,9 +81,11 @@ def _coefficients(words: Words, with_verdicts: bool) -> Table:
     headings += ["VIF", "Claim"] if with_verdicts else ["One row left out"]
     notes = [f"Coefficients are on the {words.scale} scale."] if words.scale else []
     if record.fit and record.fit.overdispersion:
-        notes.append("These are the model's own errors, not widened for overdispersion.")
+        notes.append("These are the model’s own errors, not widened for overdispersion.")
     rows = [row(name, found) for name, found in record.coefficients.items()]
-    return Table("tnnnnnt" if with_verdicts else "tnnnnn", headings, rows, notes=[" ".join(notes)] if notes else [])
+    return Table(
+        "tnnnnnt" if with_verdicts else "tnnnnn", headings, rows, notes=[" ".join(notes)] if notes else []
+    )
 
 
 def _terms(words: Words) -> Table | None:
@@ -75,7 +94,9 @@ def _terms(words: Words) -> Table | None:
         return None
     limits, terms = record.options.thresholds.variance_inflation, list(check.terms)
     if len(terms) > MOST_LISTED and record.coefficients:  # The table of coefficients then has every VIF.
-        terms = [each for each in terms if record.terms[each.term].df > 1 or each.status in ("review", "fail")]
+        terms = [
+            each for each in terms if record.terms[each.term].df > 1 or each.status in ("review", "fail")
+        ]
     rows = [
         [
             words.term(each.term),
@@ -89,18 +110,50 @@ def _terms(words: Words) -> Table | None:
     ]
     headings = ["Term", "Columns", "VIF as coded", "VIF as graded", "R² on the others", "Error widened"]
     several = any(term.df > 1 for term in record.terms.values())
-    notes = ["For a term of several columns, the first VIF is the generalised one (GVIF), and the rest are per column."] * several
+    notes = [
+        "For a term of several columns, the first VIF is the generalised one (GVIF), and the rest are per column."
+    ] * several
     notes += left_out(len(check.terms) - len(terms), "term", "The table above has their VIFs.")
     return Table("tnnnnn", headings, rows, notes=notes) if rows else None
 
 
 def _other_claims(words: Words, unlisted: Sequence[Claim]) -> Table | None:
     rows: list[list[str | Mark]] = [
-        [words.number(claim), claim.subject + (", with its group" if claim.kind == "combined" else ""), figures.p_value(claim.p_value, words.alpha) if claim.joint_df else figures.span(claim.ci_low, claim.ci_high, claim.se), Mark.of(claim.verdict)]
+        [
+            words.number(claim),
+            claim.subject + (", with its group" if claim.kind == "combined" else ""),
+            figures.p_value(claim.p_value, words.alpha)
+            if claim.joint_df
+            else figures.span(claim.ci_low, claim.ci_high, claim.se),
+            Mark.of(claim.verdict),
+        ]
         for claim in unlisted
         if claim.kind != "direction"
     ]
     return Table("ttnt", ["Claim", "About", "Interval or joint test", "Verdict"], rows) if rows else None
+
+
+def _belsley(words: Words) -> Table | None:
+    check, limits = words.record.check(ConditionIndices), words.record.options.thresholds.condition_indices
+    if check is None or not check.status.severity:
+        return None
+    rows = [
+        [
+            graded(each.index, limits),
+            "; ".join(
+                f"{words.coefficient(name)} {figures.near_one(min(share, 0.99))}{'+' * (share > 0.99)}"
+                for name, share in each.shares.items()
+            ),
+        ]
+        for each in check.dimensions
+        if each.shares
+    ]
+    note = "These are not centred, so they change with each input’s origin. They are for reference, and are not graded."
+    return (
+        Table("nt", ["Index", "Coefficients with half or more of their variance there"], rows, notes=[note])
+        if rows
+        else None
+    )
 
 
 def _shrinkage(words: Words) -> Table | None:
@@ -108,8 +161,13 @@ def _shrinkage(words: Words) -> Table | None:
     if found is None:
         return None
     rows = [
-        [words.coefficient(name), figures.significant(words.record.coefficients[name].estimate), figures.significant(ridge), figures.significant(found.principal[name])]
-        for name, ridge in list(found.ridge.items())[:MOST_LISTED // 2]
+        [
+            words.coefficient(name),
+            figures.measured(words.record.coefficients[name].estimate, words.record.coefficients[name].se),
+            figures.significant(ridge),
+            figures.significant(found.principal[name]),
+        ]
+        for name, ridge in list(found.ridge.items())[: MOST_LISTED // 2]
     ]
     note = (
         f"Ridge uses a penalty of {figures.significant(found.penalty, 2)} on the correlation scale, chosen by generalised "
@@ -126,12 +184,20 @@ def data_decisions(words: Words) -> list[str]:
     if rows.dropped:
         why = [f"{count:,} with no {name}" for name, count in rows.missing.items()]
         why += [f"{rows.zero_weight:,} with a weight of zero"] * bool(rows.zero_weight)
-        several = " A row can count under more than one reason." if sum(rows.missing.values()) + rows.zero_weight > rows.dropped else ""
-        sentences.append(f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {'was' if rows.dropped == 1 else 'were'} dropped: {', '.join(why)}.{several}")
+        several = (
+            " A row can count under more than one reason."
+            if sum(rows.missing.values()) + rows.zero_weight > rows.dropped
+            else ""
+        )
+        sentences.append(
+            f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {'was' if rows.dropped == 1 else 'were'} dropped: {', '.join(why)}.{several}"
+        )
     by_reason: dict[str, list[str]] = {}
     for name, reason in record.data.columns_left_out.items():
         by_reason.setdefault(reason, []).append(name)
-    sentences += [f"Not taken as an input ({reason}): {', '.join(names)}." for reason, names in by_reason.items()]
+    sentences += [
+        f"Not taken as an input ({reason}): {', '.join(names)}." for reason, names in by_reason.items()
+    ]
     return [*sentences, *record.data.decisions]
 
 
@@ -141,7 +207,9 @@ def _not_assessed(words: Words) -> list[str]:
         return sentences
     skipped = {challenge.skipped for claim in record.claims for challenge in claim.challenges}
     if record.data.time_gaps:
-        sentences.append(f"Serial errors in order of {options.time}, which {counted(record.data.time_gaps, 'audited row')} lack. The file's order was used.")
+        sentences.append(
+            f"Serial errors in order of {options.time}, which {counted(record.data.time_gaps, 'audited row')} lack. The file’s order was used."
+        )
     elif "counted_rows" in skipped:
         sentences.append("Serial errors, because rows with frequency weights have no order in time.")
     elif not options.time and "own_covariance" not in skipped:
@@ -149,7 +217,9 @@ def _not_assessed(words: Words) -> list[str]:
     if not options.by:
         sentences.append("Differences between sites, seasons or other groups: none was named.")
     elif record.data.by_gaps:
-        sentences.append(f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}.")
+        sentences.append(
+            f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."
+        )
     return sentences
 
 
@@ -166,6 +236,8 @@ def _provenance(words: Words) -> list[tuple[str, str]]:
         "Data as used": origin.data_hash,
         "New data": origin.new_data_hash,
         "Made": f"{origin.created.replace('T', ' ').removesuffix('Z')} UTC, with {listed(versions, 9)}",
-        "To verify": "reportgen.verify(report, model), in Python" if record.model.source else f"reportgen verify REPORT DATA{new_data}",
+        "To verify": "reportgen.verify(report, model), in Python"
+        if record.model.source
+        else f"reportgen verify REPORT DATA{new_data}",
     }
     return [(name, value) for name, value in lines.items() if value]

@@ -13,10 +13,10 @@ from reportgen.wording.figures import counted
 from reportgen.wording.findings import Finding
 from reportgen.wording.words import Words, listed
 
-PAGE_LINES = 39  # Lines of claim text that fit beside the fixed parts of the page.
-LINE_WIDTH = 98
+PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
+LINE_WIDTH = 118
 MOST_STEPS = 3
-MONTHS = ("January February March April May June July August September October November December").split()
+MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
 _KINDS = {
     ("gaussian", "identity"): "Least squares",
     ("binomial", "logit"): "Logistic regression",
@@ -26,7 +26,9 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class Decision:
+    kind: str
     title: str
+    subject: str  # The title, where it must stand without the page.
     formula: str
     facts: Sequence[tuple[str, str]]
     conclusion: str
@@ -42,8 +44,11 @@ class Decision:
 
 def title(words: Words) -> str:
     shown = words.record.presentation
-    subject = shown.model_name or (f"the model of {words.outcome}" if words.outcome else None)
-    return shown.title or (f"Audit of {subject}" if subject else "Screen of the inputs")
+    return (
+        shown.title
+        or shown.model_name
+        or (f"Model of {words.outcome}" if words.outcome else "Inputs before any fit")
+    )
 
 
 def date(words: Words) -> str:
@@ -56,29 +61,40 @@ def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES)
     sentences, warnings, facts = " ".join(conclusion(words)), list(cautions(words)), _facts(words)
     steps = _steps(words, findings)
     used = 1.5 * _lines([sentences], 84) + 2 * (_lines([title(words)], 44) - 1) + _lines([formula], 90)
-    used += _lines(warnings, 105) + bool(warnings) + _lines(steps[:MOST_STEPS], 105)
+    used += _lines(warnings, 122) + bool(warnings) + _lines(steps[:MOST_STEPS], 122)
     used += max(_lines([value], 30) for _, value in facts) + (len(record.checks) > 8)
 
-    ordered = by_importance(record.claims)
-    sides = [[claim for claim in ordered if (claim.verdict is Verdict.SUPPORTED) is wanted] for wanted in (True, False)]
+    ordered = by_importance(words)
+    sides = [
+        [claim for claim in ordered if (claim.verdict is Verdict.SUPPORTED) is wanted]
+        for wanted in (True, False)
+    ]
     shown: tuple[list[ClaimText], list[ClaimText]] = ([], [])
     # One from each side, then every stated claim, then each side in turn.
-    queue = [(k > 0, claim.kind != "stated", k, -side, claim) for side, claims in enumerate(sides) for k, claim in enumerate(claims)]
+    queue = [
+        (k > 0, claim.kind != "stated", k, -side, claim)
+        for side, claims in enumerate(sides)
+        for k, claim in enumerate(claims)
+    ]
     for later, _, _, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
         text = describe(words, claim)
-        used += _lines([f"{text.statement} {text.quotation}", f"{text.figures} {text.reason}"], LINE_WIDTH) + 0.45
+        details = [text.quotation and f"The author writes: {text.quotation}", f"{text.figures} {text.reason}"]
+        used += 1.1 * _lines([text.statement], 88) + _lines(details, LINE_WIDTH) + 0.5
         if used > lines and (later or lines < PAGE_LINES / 2):
             break
         shown[-negated_side].append(text)
+    kind = f"Multicollinearity {'audit' if record.fit else 'screen'}"
     return Decision(
+        kind,
         title(words),
+        record.presentation.title or f"{kind}: {title(words)}",
         formula,
         facts,
         sentences,
         warnings,
-        shown[0],
+        _in_order(shown[0]),
         len(sides[0]) - len(shown[0]),
-        shown[1],
+        _in_order(shown[1]),
         len(sides[1]) - len(shown[1]),
         _reading(words),
         steps[:MOST_STEPS],
@@ -86,9 +102,16 @@ def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES)
     )
 
 
+def _in_order(claims: Iterable[ClaimText]) -> list[ClaimText]:
+    return sorted(claims, key=lambda claim: int(claim.number[1:]))
+
+
 def _lines(texts: Iterable[str], width: int) -> int:
     def length(text: str) -> float:
-        return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1.25 if each.isupper() else 1 for each in text)
+        return sum(
+            2 if unicodedata.east_asian_width(each) in "WF" else 1.25 if each.isupper() else 1
+            for each in text
+        )
 
     return sum(math.ceil(length(text) / width) for text in texts)
 
@@ -105,9 +128,15 @@ def model_kind(words: Words) -> str:
     model, options = words.record.model, words.record.options
     if model.outcome is None:
         return "None: inputs only"
-    kind = _KINDS.get((model.family, model.link), f"{model.family.capitalize()} regression, {model.link} link")
+    kind = _KINDS.get(
+        (model.family, model.link), f"{model.family.capitalize()} regression, {model.link} link"
+    )
     name, _, detail = model.covariance.partition(":")
-    errors = {"classical": "", "cluster": f"errors clustered by {detail}", "HAC": f"HAC errors, {detail} lags"}
+    errors = {
+        "classical": "",
+        "cluster": f"errors clustered by {detail}",
+        "HAC": f"HAC errors, {detail} lags",
+    }
     details = [
         f"event: {model.outcome} = {model.event}" if model.event else "",
         f"weighted by {options.weights}" if options.weights else "",
@@ -144,10 +173,14 @@ def _reading(words: Words) -> str:
 
 
 def _steps(words: Words, findings: Sequence[Finding]) -> list[str]:
-    stated = [words.number(c) for c in words.record.claims if c.kind == "stated" and c.verdict is not Verdict.SUPPORTED]
+    stated = [
+        words.number(c)
+        for c in words.record.claims
+        if c.kind == "stated" and c.verdict is not Verdict.SUPPORTED
+    ]
     steps: list[str] = []
     for finding in findings:
-        about_stated = len(stated) > 1 and finding.text.startswith("The author's claim")
+        about_stated = len(stated) > 1 and finding.text.startswith("The author’s claim")
         step = f"Reword or withdraw {listed(stated, 8)}." if about_stated else finding.action
         steps += [step] * (step not in steps)
     if steps:

@@ -10,7 +10,7 @@ from reportgen.wording.claims import ClaimText, by_importance, describe
 from reportgen.wording.decision import PAGE_LINES, Decision, date, decide
 from reportgen.wording.findings import MOST_GROUPS, Finding, findings
 from reportgen.wording.groups import GroupText, describe_group
-from reportgen.wording.remedies import RemedyText, centring_table, describe_remedies
+from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
 from reportgen.wording.words import Table, Words
 
 MOST_CLAIMS = 24  # Besides the author's, which are all shown.
@@ -34,7 +34,7 @@ class Document:
     @cached_property
     def _unlisted(self) -> list[Claim]:
         on_page_one = {text.number for text in (*self.decision.can_say, *self.decision.cannot_say)}
-        automatic = [claim for claim in by_importance(self.record.claims) if claim.kind != "stated"]
+        automatic = [claim for claim in by_importance(self.words) if claim.kind != "stated"]
         ranked = sorted(automatic, key=lambda claim: self.words.number(claim) not in on_page_one)
         return sorted(ranked[MOST_CLAIMS:], key=lambda claim: int(self.words.number(claim)[1:]))
 
@@ -52,9 +52,11 @@ class Document:
         return describe_checks(self.words)
 
     @cached_property
-    def remedies(self) -> list[tuple[str, list[RemedyText]]]:
-        described = ((group.title, describe_remedies(self.words, index)) for index, group in enumerate(self.groups))
-        return [(title, remedies) for title, remedies in described if remedies]
+    def remedies(self) -> list[tuple[str, Remedies]]:
+        described = (
+            (group.title, describe_remedies(self.words, index)) for index, group in enumerate(self.groups)
+        )
+        return [(title, remedies) for title, remedies in described if remedies.options]
 
     @cached_property
     def centring(self) -> Table | None:

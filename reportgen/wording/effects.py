@@ -15,21 +15,34 @@ class Effect:
         record = words.record
         coefficient = record.coefficients.get(claim.coefficient or "")
         term = record.terms.get(coefficient.term or "") if coefficient else None
-        self.contrast = coefficient.contrast if coefficient else None
+        self.contrast = claim.contrast
         self.flag = term is not None and term.kind == "flag"
         self.per_unit = term is not None and not self.contrast and not self.flag and term.kind != "category"
         self.step = 1.0
-        if words.ratio and self.per_unit and coefficient and coefficient.spread and not 0.5 <= coefficient.spread < 10:
+        if (
+            words.ratio
+            and self.per_unit
+            and coefficient
+            and coefficient.spread
+            and not 0.5 <= coefficient.spread < 10
+        ):
             self.step = 10.0 ** math.floor(math.log10(coefficient.spread))
         ends = [abs(end) * self.step for end in (claim.ci_low, claim.ci_high) if end is not None]
-        self.as_ratio = bool(words.ratio and term and is_sign(claim) and ends and max(ends) < LARGEST_EXPONENT)
+        self.as_ratio = bool(
+            words.ratio
+            and (term or self.contrast)
+            and is_sign(claim)
+            and ends
+            and max(ends) < LARGEST_EXPONENT
+        )
         self.nothing = "1" if self.as_ratio else "zero"
         self._limits = [bound for bound in (claim.above, claim.below) if bound is not None] or [0.0]
 
     def _ratio(self, value: float) -> str:
         ratio = math.exp(min(value * self.step, 700))
-        error = (self._claim.se or 1.0) * self.step
-        return figures.significant(ratio, min(max(figures.places_for(error, 2), 2) + (ratio >= 1), 7), [1.0])
+        width = 4 * (self._claim.se or 1.0) * self.step * math.exp((self._claim.estimate or 0.0) * self.step)
+        places = max(figures.places_for(width, 2), figures.places_for(ratio, 2))
+        return figures.significant(ratio, min(places - figures.places_for(ratio, 1) + 1, 7), [1.0])
 
     def interval(self, low: float | None, high: float | None) -> str:
         if self.as_ratio and low is not None and high is not None:
@@ -54,7 +67,9 @@ class Effect:
             return ""
         of = f" of {claim.subject}" if claim.kind == "combined" else ""
         if self.as_ratio:
-            per = f" per {'unit' if self.step == 1 else figures.plain(self.step)}{of}" if self.per_unit else ""
+            per = (
+                f" per {'unit' if self.step == 1 else figures.plain(self.step)}{of}" if self.per_unit else ""
+            )
             return f"{capital(str(words.ratio))} {self.point()}{per}{self.with_interval()}."
         name = "Difference" if self.contrast or self.flag else "Estimate"
         per = f" per unit{of}" if self.per_unit else ""
@@ -68,7 +83,8 @@ class Effect:
             return None
         low = None if claim.safe_low is None else self._outward(claim.safe_low, -1)
         high = None if claim.safe_high is None else self._outward(claim.safe_high, 1)
-        quantity = f"the {self._words.ratio}" if self.as_ratio else quantity_name(self._words, claim)
+        per = f" per {figures.plain(self.step)}" if self.step != 1 else ""
+        quantity = f"the {self._words.ratio}{per}" if self.as_ratio else quantity_name(self._words, claim)
         if low and high:
             return f"{quantity} lies between {low} and {high}"
         return f"{quantity} is above {low}" if low else f"{quantity} is below {high}"
@@ -78,12 +94,14 @@ class Effect:
         if not self.as_ratio:
             return figures.outward(value, error, direction)
         ratio = math.exp(max(min(value * self.step, 700), -700))
-        return figures.outward(ratio, ratio * min(error * self.step, 0.5), direction, [1.0])
+        return figures.outward(ratio, ratio * min(4 * error * self.step, 0.5), direction, [1.0])
 
 
 def quantity_name(words: Words, claim: Claim) -> str:
     if claim.kind == "combined":
         return "the combined coefficient"
+    if claim.contrast:
+        return "the difference between {1} and {2} in {0}".format(*claim.contrast)
     if claim.coefficient:
         return f"the coefficient of {claim.subject}"
     if set(claim.weights.values()) == {1}:

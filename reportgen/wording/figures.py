@@ -15,7 +15,7 @@ def places_for(size: float, digits: int) -> int:
 
 def fixed(value: float, places: int) -> str:
     size = abs(round(value, places))
-    if size and not 1e-5 <= size < 1e12:
+    if size and not 1e-7 <= size < 1e12:
         digits = min(max(places - places_for(size, 1), 1), _MOST_DIGITS)
         mantissa, exponent = f"{size:.{digits}e}".split("e")
         text = f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
@@ -60,13 +60,17 @@ def measured(value: float | None, error: float | None, limits: Iterable[float] =
     return fixed(value, _side_kept(value, places, limits) if abs(value) > 1e-6 * error else places)
 
 
-def span(low: float | None, high: float | None, error: float | None = None, limits: Iterable[float] = (0.0,)) -> str:
+def span(
+    low: float | None, high: float | None, error: float | None = None, limits: Iterable[float] = (0.0,)
+) -> str:
     if low is None or high is None:
         return NONE
     width = error or (high - low) / 4
     places = min(places_for(width or high, 2 if width else 4), places_for(max(abs(low), abs(high)), 9))
     limits = tuple(limits)
-    ends = (fixed(end, _side_kept(end, places, limits if abs(end) > 1e-9 * width else ())) for end in (low, high))
+    ends = (
+        fixed(end, _side_kept(end, places, limits if abs(end) > 1e-9 * width else ())) for end in (low, high)
+    )
     return " to ".join(ends)
 
 

@@ -1,5 +1,7 @@
 """Each group: how its members are tied, and what can still be said of it."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,11 +10,12 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import CrossTable, Group, Relation
 from reportgen.wording import figures
 from reportgen.wording.claims import ClaimText, describe
-from reportgen.wording.words import Table, Words, left_out, listed
+from reportgen.wording.words import Table, Words, capital, left_out, listed
 
 MOST_TERMS = 10
 MOST_RELATIONS = 8
 MOST_TABLES, MOST_ROWS, MOST_COLUMNS = 3, 25, 6
+_LEVEL = re.compile(r"\[(.+?): .*\]")
 NEAR_COPY = 0.98  # An R² from which two inputs are near copies.
 
 
@@ -38,13 +41,15 @@ class GroupText:
 
 def describe_group(words: Words, index: int) -> GroupText:
     group, combined = words.record.groups[index], words.combined(index)
-    tabled = {words.term(table.column_term) for table in group.tables if table.means}
-    # An equation in many levels' indicators says less than the table of means does.
-    relations = [r for r in group.relations if r.subject not in tabled or len(r.weights) <= 3]
+    # For two categories the cross-table says all that an equation would.
+    tabled = len(group.members) == 2 and group.tables and not group.tables[0].means
+    relations = () if tabled else group.relations
     members = words.terms(group.members)
+    everyone = words.terms(group.members, 60)
+    roll = "" if everyone == members else f"Its members are {everyone}."
     return GroupText(
         title=f"Group {index + 1}: {members}",
-        lead=" ".join(filter(None, [tie(words, group), *_without_equations(words, group, relations), _separately(words, index)])),
+        lead=" ".join(filter(None, [roll, tie(words, group), _separately(words, index)])),
         equations=[describe_relation(relation, group.exact) for relation in relations[:MOST_RELATIONS]],
         more=left_out(len(relations) - MOST_RELATIONS, "equation"),
         tables=[_cross_table(words, table) for table in group.tables[:MOST_TABLES]],
@@ -58,7 +63,9 @@ def describe_group(words: Words, index: int) -> GroupText:
 
 
 def near_copies(group: Group) -> bool:
-    return len(group.members) == 2 and any(len(r.weights) == 1 and r.r_squared >= NEAR_COPY for r in group.relations)
+    return len(group.members) == 2 and any(
+        len(r.weights) == 1 and r.r_squared >= NEAR_COPY for r in group.relations
+    )
 
 
 def tie(words: Words, group: Group) -> str:
@@ -82,16 +89,6 @@ def _nested(table: CrossTable) -> bool:
     return all(sum(bool(cell) for cell in row) <= 1 for row in table.cells)
 
 
-def _without_equations(words: Words, group: Group, shown: Sequence[Relation]) -> list[str]:
-    sentences = []
-    for relation in [relation for relation in group.relations if relation not in shown][:2]:
-        inputs = dict.fromkeys(label.removeprefix("[").partition(": ")[0] for label in relation.weights)
-        if len(group.members) > 2 and relation.r_squared < 1 - 1e-13:
-            share = figures.percent(relation.r_squared)
-            sentences.append(f"For {relation.subject}, {share} of it follows from {listed(inputs)}.")
-    return sentences
-
-
 def member_claims(words: Words, index: int) -> tuple[list[str], list[str]]:
     """The group's inputs whose own claim is supported, and those whose own claim is not."""
     members = set(words.record.groups[index].members)
@@ -103,25 +100,38 @@ def member_claims(words: Words, index: int) -> tuple[list[str], list[str]]:
 def _separately(words: Words, index: int) -> str:
     held, open_ = member_claims(words, index)
     if not open_:
-        return "There are enough rows to support a statement about each even so." if held else ""
+        return "Even so, the data support a statement about each." if held else ""
     if not held:
         return f"The fit supports no statement about {'either' if len(open_) == 2 else 'any of them'} alone."
-    return f"The fit supports a statement about {listed(held)} alone, but not about {listed(open_, word='or')}."
+    return (
+        f"The fit supports a statement about {listed(held)} alone, but not about {listed(open_, word='or')}."
+    )
 
 
 def describe_relation(relation: Relation, maybe_exact: bool = True) -> EquationText:
     exact = maybe_exact and relation.r_squared > 1 - 1e-13
     digits = 7 if exact else 3 + (relation.r_squared > 0.999)
     pieces = [figures.plain(relation.constant, digits + 1)] if relation.constant else []
-    for label, weight in list(relation.weights.items())[:MOST_TERMS]:
+    weights, amounts = relation.weights, []
+    levels = Counter(found[1] for label in weights if (found := _LEVEL.fullmatch(label)))
+    if many := [name for name, count in levels.items() if count > (MOST_TERMS if exact else 2)]:
+        weights = {
+            label: w
+            for label, w in weights.items()
+            if not ((found := _LEVEL.fullmatch(label)) and found[1] in many)
+        }
+        amounts = [f"+ an amount for each {name}" for name in many]
+    for label, weight in list(weights.items())[:MOST_TERMS]:
         size = figures.plain(abs(weight), digits)
         sign = "− " if weight < 0 else "+ " if pieces else ""
         pieces.append(sign + (label if size == "1" else f"{size} × {label}"))
-    if len(relation.weights) > MOST_TERMS:
-        pieces.append(f"+ {len(relation.weights) - MOST_TERMS:,} more")
-    right = " ".join(pieces) or "0"
+    if len(weights) > MOST_TERMS:
+        pieces.append(f"+ {len(weights) - MOST_TERMS:,} more")
+    right = " ".join(pieces + amounts).removeprefix("+ ") or "0"
     closeness = f"R² {figures.near_one(relation.r_squared, 3)}, typically within {figures.significant(relation.residual_sd, 2)}"
-    return EquationText(f"{relation.subject} {'=' if exact else '≈'} {right}", "exact" if exact else closeness)
+    return EquationText(
+        f"{relation.subject} {'=' if exact else '≈'} {right}", "exact" if exact else closeness
+    )
 
 
 def _cross_table(words: Words, table: CrossTable) -> Table:
@@ -130,21 +140,34 @@ def _cross_table(words: Words, table: CrossTable) -> Table:
     notes = left_out(len(table.row_levels) - MOST_ROWS, "level")
     if table.means:
         places = figures.places_for(max(abs(row[0] or 0.0) for row in table.cells), 3)
-        rows = [[level, figures.fixed(row[0] or 0.0, places)] for level, row in zip(levels, cells, strict=True)]
-        return Table("tn", [first, f"Mean {second}"], rows, f"The mean of {second} at each level of {first}", notes)
+        rows = [
+            [level, figures.fixed(row[0] or 0.0, places)] for level, row in zip(levels, cells, strict=True)
+        ]
+        return Table(
+            "tn", [first, f"Mean {second}"], rows, f"The mean of {second} at each level of {first}", notes
+        )
     if len(table.column_levels) > MOST_COLUMNS:
         rows = [[level, *_commonest(table, row)] for level, row in zip(levels, cells, strict=True)]
         headings = [first, f"Commonest {second}", "Rows", "Share"]
         return Table("ttnn", headings, rows, f"How the levels of {first} fall among those of {second}", notes)
-    rows = [[level, *(f"{cell:,.0f}" if cell else "·" for cell in row)] for level, row in zip(levels, cells, strict=True)]
+    rows = [
+        [level, *(f"{cell:,.0f}" if cell else "·" for cell in row)]
+        for level, row in zip(levels, cells, strict=True)
+    ]
     layout = "t" + "n" * len(table.column_levels)
-    return Table(layout, [first, *table.column_levels], rows, f"Rows at each level of {first} and of {second}", notes)
+    return Table(
+        layout, [first, *table.column_levels], rows, f"Rows at each level of {first} and of {second}", notes
+    )
 
 
 def _commonest(table: CrossTable, row: Sequence[float | None]) -> list[str]:
     counts = [cell or 0.0 for cell in row]
     most = max(counts)
-    return [table.column_levels[counts.index(most)], f"{most:,.0f}", figures.percent(most / (sum(counts) or 1))]
+    return [
+        table.column_levels[counts.index(most)],
+        f"{most:,.0f}",
+        figures.percent(most / (sum(counts) or 1)),
+    ]
 
 
 def _as_sum(words: Words, claim: Claim) -> str:
@@ -162,23 +185,27 @@ def _alternatives(words: Words, group: Group) -> Table | None:
     equations = group.equations
     if not equations:
         return None
-    headings = ["As fitted" if each.fitted else f"Alternative {k + group.exact}" for k, each in enumerate(equations)]
+    headings = [
+        "As fitted" if each.fitted else f"Alternative {k + group.exact}" for k, each in enumerate(equations)
+    ]
     rows = []
     for name in equations[0].coefficients:
         values = [each.coefficients[name] for each in equations]
         places = figures.places_for(max(map(abs, values)), 3)
         rows.append([words.coefficient(name), *(figures.fixed(value, places) for value in values)])
-    rows.append([words.r_squared[0].upper() + words.r_squared[1:], *(figures.near_one(each.r_squared, 4) for each in equations)])
+    rows.append([capital(words.r_squared), *(figures.near_one(each.r_squared, 4) for each in equations)])
     if group.exact:
         caption = "Three equations that predict exactly the same values"
         note = "These are examples, not estimates: the data prefer none of them."
     else:
-        moves = [figures.NONE if each.fitted else figures.significant(each.typical_move, 2) for each in equations]
+        moves = [
+            figures.NONE if each.fitted else figures.significant(each.typical_move, 2) for each in equations
+        ]
         rows.append([f"Typical move in the {words.predictions}", *moves])
-        caption = "Three equations that the data cannot choose between"
+        caption = "Three equations that predict almost the same values"
         spread = words.record.fit.residual_sd if words.record.fit else None
-        note = f"Each alternative puts the loosest coefficient at one end of its {words.level} interval, and refits the rest."
-        note += f" The fit's typical error is {figures.significant(spread, 2)}." if spread else ""
+        note = f"Each alternative moves the loosest coefficient within its {words.level} interval, and refits the rest."
+        note += f" The fit’s typical error is {figures.significant(spread, 2)}." if spread else ""
     return Table("tnnn", ["Coefficient", *headings], rows, caption, [note])
 
 
@@ -188,7 +215,11 @@ def parting(words: Words, group: Group) -> str:
     member, found = words.term(group.parting.term), group.parting
     if found.mean_error_growth is None:
         return f"For a row in which {member} breaks the relation, the fit gives no prediction at all."
+    if words.record.terms[found.term].kind != "number":
+        return f"A prediction for an unusual value of {member} rests on the few rows that have such a combination."
     growth = f"the standard error of the predicted mean grows {figures.significant(found.mean_error_growth, 2)}-fold"
     if found.new_row_error_growth and found.new_row_error_growth >= 1.05:
-        growth += f", and that of a single new outcome {figures.significant(found.new_row_error_growth, 2)}-fold"
+        growth += (
+            f", and that of a single new outcome {figures.significant(found.new_row_error_growth, 2)}-fold"
+        )
     return f"If {member} moved by one standard deviation without the rest of its group, {growth}."

@@ -39,6 +39,8 @@ def printable(record: Record, also: Collection[str] = ()) -> Record:
         return record
     plain = cleaned(msgspec.to_builtins(record))
     # Headings were checked for length as typed, and may have grown since.
-    plain["presentation"] = {key: each[:200] if each and key != "logo" else each for key, each in plain["presentation"].items()}
+    plain["presentation"] = {
+        key: each[:200] if each and key != "logo" else each for key, each in plain["presentation"].items()
+    }
     plain["options"]["claims"] = []
     return msgspec.convert(plain, Record)

@@ -2,30 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from reportgen.record.base import Estimate
-from reportgen.record.groups import Group, Refit, Remedy
+from reportgen.record.groups import Group, Remedy
 from reportgen.wording import figures
-from reportgen.wording.claims import describe
-from reportgen.wording.words import Table, Words, left_out, listed
-
-MOST_LINES = 8
+from reportgen.wording.figures import counted
+from reportgen.wording.words import VERDICTS, Table, Words, left_out, listed
 
 
 @dataclass(frozen=True)
 class RemedyText:
     name: str
-    gives: Sequence[str]
+    gives: str
     cost: str
 
 
-def describe_remedies(words: Words, index: int) -> list[RemedyText]:
+@dataclass(frozen=True)
+class Remedies:
+    options: Sequence[RemedyText]
+    refits: Table | None
+
+
+def describe_remedies(words: Words, index: int) -> Remedies:
     group = words.record.groups[index]
-    found = [_describe(words, index, remedy) for remedy in group.remedies]
-    if found and all(remedy.kind != "combine" for remedy in group.remedies):
-        why = "Does not apply: no one average can stand for these members."
-        found.insert(1, RemedyText("Combine", [why], figures.NONE))
-    return found
+    return Remedies([_describe(words, index, remedy) for remedy in group.remedies], _refits(words, group))
 
 
 def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
@@ -33,66 +34,130 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
     pair = len(group.members) == 2
     match remedy.kind:
         case "keep_one":
-            lines = [f"Keep {words.terms(refit.keeps)}: {_refit(words, refit)}" for refit in remedy.refits[:MOST_LINES]]
-            lines += left_out(len(group.members) - MOST_LINES, "choice", "")
             lost = f"Whatever only the other{'' if pair else 's'} carried."
-            if pair and group.exact and not group.tables:
-                lost = "Nothing in fit."
-            return RemedyText("Keep one", lines, f"{lost} The kept input then stands for the whole group.")
+            lost = "Nothing in fit." if pair and group.exact and not group.tables else lost
+            return RemedyText("Keep one", "One input, which then stands for the whole group.", lost)
         case "combine":
-            how = "the average after standardising each" if remedy.standardised else "the average"
-            if reversed_ := [words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0]:
+            how = "their average, after standardising each" if remedy.standardised else "their average"
+            if reversed_ := [
+                words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0
+            ]:
                 how += f", with {listed(reversed_)} reversed"
             cost = f"Nothing can be said of {'either' if pair else 'any one'} alone."
-            return RemedyText("Combine", [f"On {how}: {_refit(words, remedy.refits[0])}"], cost)
+            return RemedyText(
+                "Combine", f"One input in place of {'the two' if pair else 'the group'}: {how}.", cost
+            )
         case "report_group":
-            claims = [describe(words, claim) for claim in words.combined(index)[:MOST_LINES]]
-            lines = [f"{claim.number}, {claim.mark.word.lower()}. {claim.figures}" for claim in claims]
-            return RemedyText("Keep all, report the group", lines, "The separate claims.")
+            claims = listed(
+                f"{words.number(c)} ({VERDICTS[c.verdict].lower()})" for c in words.combined(index)
+            )
+            return RemedyText(
+                "Keep all, report the group",
+                f"The model unchanged, quoted as in {claims}.",
+                "The separate claims.",
+            )
         case "level_and_difference":
-            (second, _), (first, slope) = ((words.coefficient(name), -w) for name, w in remedy.weights.items())
-            multiple = "" if abs(slope) == 1 else f"{figures.plain(abs(slope))} × "
-            difference = f"{second} {'−' if slope > 0 else '+'} {multiple}{first}"
-            level, gap = (_estimate(words, estimate) for estimate in remedy.refits[0].estimates)
-            lines = [f"The same fit, on {first}: {level};", f"and on {difference}: {gap}."]
-            return RemedyText("Level and difference", lines, "The difference is measured no better than before.")
+            level, difference = _level_and_difference(words, remedy)
+            gives = f"The same fit on {level} and on {difference}, which sets what is measured apart from what is not."
+            return RemedyText(
+                "Level and difference", gives, "The difference is measured no better than before."
+            )
     cost = "New data. It is the only remedy that adds information."
-    return RemedyText("Collect rows where they part", [_collection(words, group, remedy)], cost)
+    return RemedyText("Collect rows where they part", _collection(words, group, remedy), cost)
 
 
-def _estimate(words: Words, found: Estimate) -> str:
-    if found.estimate is None:
-        return "no estimate"
-    text = figures.measured(found.estimate, found.se)
-    if found.se is None:
-        return text
-    return f"{text} (standard error {figures.significant(found.se, 2)}, interval {figures.span(found.ci_low, found.ci_high, found.se)})"
+def _level_and_difference(words: Words, remedy: Remedy) -> tuple[str, str]:
+    (second, _), (first, weight) = (
+        (words.coefficient(name), weight) for name, weight in remedy.weights.items()
+    )
+    multiple = "" if abs(weight) == 1 else f"{figures.plain(abs(weight))} × "
+    return first, f"{second} {'−' if weight < 0 else '+'} {multiple}{first}"
 
 
-def _refit(words: Words, refit: Refit) -> str:
-    parts = [_estimate(words, estimate) for estimate in refit.estimates]
-    parts.append(f"adjusted {words.r_squared} {figures.near_one(refit.adj_r_squared, 4)}")
-    if refit.sse is not None and words.record.fit and not words.record.fit.perfect:
-        parts.append(f"{'squared errors' if words.linear else 'deviance'} {figures.significant(refit.sse, 5)}")
-    return "; ".join(parts) + "."
+def _refits(words: Words, group: Group) -> Table | None:
+    fit = words.record.fit
+    if fit is None:
+        return None
+    error = fit.sse if words.linear else fit.deviance
+    places = figures.places_for(error or 1.0, 6)
+
+    def row(name: str, found: Estimate | None, adjusted: float | None, squares: float | None) -> list[str]:
+        shown = found or Estimate("", None)
+        estimate = [
+            figures.measured(shown.estimate, shown.se),
+            figures.significant(shown.se, 2),
+            figures.span(shown.ci_low, shown.ci_high, shown.se),
+        ]
+        scores = [
+            figures.near_one(adjusted, 4),
+            figures.NONE if squares is None or fit.perfect else figures.fixed(squares, places),
+        ]
+        return [name, *(estimate if found else [""] * 3), *scores]
+
+    rows = [row("The audited model", None, fit.adj_r_squared, error)]
+    for remedy in group.remedies:
+        for refit in remedy.refits:
+            names = ["Their average" if remedy.kind == "combine" else f"Keep {words.terms(refit.keeps)}"]
+            if remedy.kind == "level_and_difference":
+                names = [
+                    f"{part}: {name}"
+                    for part, name in zip(
+                        ("Level", "Difference"), _level_and_difference(words, remedy), strict=True
+                    )
+                ]
+            rows += [
+                row(name, found, refit.adj_r_squared, refit.sse)
+                for name, found in zip_longest(names, refit.estimates)
+            ]
+    choices = sum(len(remedy.refits) for remedy in group.remedies if remedy.kind == "keep_one")
+    notes = [f"Of the {len(group.members):,} members, {choices:,} are shown kept alone."] * (
+        choices < len(group.members)
+    )
+    headings = [
+        "Refit",
+        "Estimate",
+        "Standard error",
+        f"{words.level} interval",
+        f"Adjusted {words.r_squared}",
+    ]
+    return (
+        Table("tnnnnn", [*headings, "Squared errors" if words.linear else "Deviance"], rows, notes=notes)
+        if rows[1:]
+        else None
+    )
 
 
 def _collection(words: Words, group: Group, remedy: Remedy) -> str:
     plan = remedy.collection
     if plan is None:
+        pair = (
+            group.tables[0]
+            if len(group.members) == 2 and group.tables and not group.tables[0].means
+            else None
+        )
+        if pair and (
+            unusual := round(
+                sum(sum(filter(None, row)) - max(filter(None, row), default=0) for row in pair.cells)
+            )
+        ):
+            return f"Only {counted(unusual, 'row')} {'departs' if unusual == 1 else 'depart'} from the usual pairing. About {3 * unusual:,} more like that would halve the intervals that depend on it."
         return "Rows with the combinations that are now rare or absent. This fit gives no basis for a count."
     name = words.coefficient(plan.coefficient)
     others = words.terms([member for member in group.members if words.term(member) != name], 3)
-    now = f"they now part by about {figures.significant(plan.present_gap, 2)}" if plan.present_gap else "they now never part"
+    now = f"by about {figures.significant(plan.present_gap, 2)}" if plan.present_gap else "not at all"
     start = f" from ±{figures.significant(plan.present_half_width, 2)}" if plan.present_half_width else ""
     return (
-        f"About {plan.rows:,} more rows, half with {name} {figures.plain(plan.gap)} above and half with it as far below "
-        f"what {others} would suggest ({now}), would bring its interval{start} to ±{figures.plain(plan.half_width)}."
+        f"About {plan.rows:,} more rows would bring the interval of {name}{start} to ±{figures.plain(plan.half_width)}. "
+        f"In half of them it must be {figures.plain(plan.gap)} above what {others} would suggest, and in half as far "
+        f"below. At present it departs {now}."
     )
 
 
 def centring_table(words: Words) -> Table | None:
     found = words.record.centring
-    rows = [[words.term(each.term), figures.significant(each.raw), figures.significant(each.centred)] for each in found[:20]]
+    rows = [
+        [words.term(each.term), figures.significant(each.raw), figures.significant(each.centred)]
+        for each in found[:20]
+    ]
     headings = ["Term", "VIF as coded", "VIF after centring"]
     return Table("tnn", headings, rows, notes=left_out(len(found) - 20, "term")) if rows else None

@@ -18,7 +18,9 @@ def with_texts(record: Record) -> Record:
         held_fixed = words.several_inputs and claim.kind in ("direction", "term")
         return statement(words, claim)[:-1] + (", the other inputs held fixed." if held_fixed else ".")
 
-    claims = (claim if claim.kind == "stated" else replace(claim, text=text(claim)) for claim in record.claims)
+    claims = (
+        claim if claim.kind == "stated" else replace(claim, text=text(claim)) for claim in record.claims
+    )
     return replace(record, claims=tuple(claims))
 
 
@@ -31,7 +33,7 @@ def statement(words: Words, claim: Claim) -> str:
         return _stated(words, claim)
     along = _moving_along(words, claim) if claim.kind == "combined" else ""
     if claim.coefficient is None:
-        matters = f"{claim.subject}{along} matters for {words.event}"
+        matters = f"{claim.subject}{along} matters for {words.outcome}"
         return f"Taken as a whole, {matters}." if settled else f"Whether {matters}."
     positive = (claim.estimate or 0.0) > 0 if settled else None
     if claim.kind == "combined" and rises_together(words, claim):
@@ -72,6 +74,9 @@ def _stated(words: Words, claim: Claim) -> str:
     stands_alone = any(each is claim for each in words.separate) or any(
         other.kind == "direction" and other.coefficient == claim.coefficient for other in words.record.claims
     )
+    if claim.contrast:
+        name = claim.contrast[0]
+        stands_alone = sum(name in term.inputs for term in words.record.terms.values()) == 1
     if is_sign(claim) and stands_alone and (above, below) != (None, None):
         return _direction(words, claim, above is not None)
     if (ranking := ranked_pair(claim)) and (above, below) == (0, None):
@@ -81,4 +86,6 @@ def _stated(words: Words, claim: Claim) -> str:
         return capital(f"{quantity} lies between {plain(above, 10)} and {plain(below, 10)}.")
     if above is None and below is None:
         return capital(f"{quantity} is not zero.")
-    return capital(f"{quantity} is {'below' if above is None else 'above'} {plain(above or below or 0.0, 10)}.")
+    return capital(
+        f"{quantity} is {'below' if above is None else 'above'} {plain(above or below or 0.0, 10)}."
+    )

@@ -16,9 +16,23 @@ VERDICTS = {
     Verdict.CONTRADICTED: "Contradicted",
     Verdict.NOT_IDENTIFIABLE: "Not identifiable",
 }
-STATUSES = {Status.PASS: "Pass", Status.REVIEW: "Review", Status.FAIL: "Fail", Status.NOT_ASSESSED: "Not assessed"}
-_RATIOS = {("binomial", "logit"): "odds ratio", ("binomial", "log"): "risk ratio", ("poisson", "log"): "rate ratio"}
-_SCALES = {"logit": "log-odds", "cloglog": "complementary log-log", "loglog": "log-log", "sqrt": "square-root"}
+STATUSES = {
+    Status.PASS: "Pass",
+    Status.REVIEW: "Review",
+    Status.FAIL: "Fail",
+    Status.NOT_ASSESSED: "Not assessed",
+}
+_RATIOS = {
+    ("binomial", "logit"): "odds ratio",
+    ("binomial", "log"): "risk ratio",
+    ("poisson", "log"): "rate ratio",
+}
+_SCALES = {
+    "logit": "log-odds",
+    "cloglog": "complementary log-log",
+    "loglog": "log-log",
+    "sqrt": "square-root",
+}
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ class Table:
 def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:
     """a, b and c. Long lists and long names end sooner, in "and 4 others"."""
     names = list(items)
-    while most > 2 and sum(map(len, names[:most])) > 32 * most or most > 3 and sum(map(len, names[:most])) > 130:
+    while most > 2 and sum(map(len, names[:most])) > max(26 * most, 90):
         most -= 1
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
@@ -55,7 +69,9 @@ def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:
 
 
 def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
-    return [f"{count:,} more {noun}{' is' if count == 1 else 's are'} not shown. {where}"] if count > 0 else []
+    return (
+        [f"{count:,} more {noun}{' is' if count == 1 else 's are'} not shown. {where}"] if count > 0 else []
+    )
 
 
 def capital(text: str) -> str:
@@ -70,15 +86,20 @@ class Words:
         self.level = plain(100 * record.options.confidence) + "%"
         self.alpha = 1 - record.options.confidence
         self.r_squared = "R²" if self.linear else "deviance R²"
-        self.ratio = _RATIOS.get((model.family, model.link), "ratio of means" if model.link == "log" else None)
+        self.ratio = _RATIOS.get(
+            (model.family, model.link), "ratio of means" if model.link == "log" else None
+        )
         self.scale = None if model.link == "identity" else _SCALES.get(model.link, model.link)
         self.outcome = model.outcome or ""
-        self.event = self.outcome if model.event in (None, "1", "True") else f"{self.outcome} = {model.event}"
+        affirmative = (model.event or "1").lower() in ("1", "true", "yes", "y")
+        self.event = self.outcome if affirmative else f"{self.outcome} = {model.event}"
         # What goes up or down: it completes "goes with higher ...".
         self.response = self.outcome
         if model.family == "binomial":
             self.response = f"{'odds' if model.link == 'logit' else 'probability'} of {self.event}"
-        self.predictions = "fitted values" if self.scale is None else f"fitted values on the {self.scale} scale"
+        self.predictions = (
+            "fitted values" if self.scale is None else f"fitted values on the {self.scale} scale"
+        )
 
     def term(self, name: str) -> str:
         return self.record.terms[name].label if name in self.record.terms else name
@@ -87,7 +108,15 @@ class Words:
         return listed(map(self.term, names), most, word)
 
     def coefficient(self, name: str) -> str:
-        return self.record.coefficients[name].label if name in self.record.coefficients else name
+        """As it reads inside a sentence."""
+        found = self.record.coefficients.get(name)
+        return (
+            name
+            if found is None
+            else "{} ({} against {})".format(*found.contrast)
+            if found.contrast
+            else found.label
+        )
 
     def higher(self, positive: bool) -> str:
         """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""
@@ -110,7 +139,11 @@ class Words:
         claims = self.record.claims
         automatic = [claim for claim in claims if claim.kind in ("direction", "term")]
         covered = {term for claim in automatic for term in claim.about}
-        replacing = {c.about[0]: c for c in claims if c.kind == "stated" and is_sign(c) and c.about[0] not in covered}
+        replacing = {
+            c.about[0]: c
+            for c in claims
+            if c.kind == "stated" and c.coefficient and is_sign(c) and c.about[0] not in covered
+        }
         order = {name: position for position, name in enumerate(self.record.terms)}
         found = [*automatic, *(claim for term, claim in replacing.items() if term in order)]
         return sorted(found, key=lambda claim: order[claim.about[0]])
@@ -124,6 +157,6 @@ class Words:
 
 
 def is_sign(claim: Claim) -> bool:
-    """Whether the claim is about the sign of one coefficient."""
+    """Whether the claim is about the sign of one coefficient, or of one level against another."""
     bounds = (claim.above, claim.below)
-    return claim.coefficient is not None and bounds in ((None, None), (0, None), (None, 0))
+    return bool(claim.coefficient or claim.contrast) and bounds in ((None, None), (0, None), (None, 0))

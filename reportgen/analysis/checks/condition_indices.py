@@ -27,7 +27,10 @@ def condition_indices(study: Study) -> ConditionIndices:
         terms = [t for t, share in zip(overlap.blocks, shares, strict=True) if share > 0.1 * shares.max()]
     status = study.capped(study.options.thresholds.condition_indices.grade(index), *terms)
     return ConditionIndices(
-        status=status, centred=index, terms=study.names(terms), dimensions=_dimensions(study)
+        status=status,
+        centred=index,
+        terms=study.names(terms) if status.severity else (),
+        dimensions=_dimensions(study),
     )
 
 
@@ -44,4 +47,8 @@ def _dimensions(study: Study) -> tuple[Dimension, ...]:
 
 
 def _largest(shares: Array) -> list[int]:
-    return [j for j in np.argsort(-shares, kind="stable")[:MOST_NAMED].tolist() if shares[j] >= LARGE_SHARE]
+    return [
+        j
+        for j in np.argsort(-shares.round(9), kind="stable")[:MOST_NAMED].tolist()
+        if shares[j] >= LARGE_SHARE
+    ]

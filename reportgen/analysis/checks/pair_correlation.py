@@ -19,7 +19,7 @@ def pair_correlation(study: Study) -> PairCorrelation:
     strengths = np.abs(overlap.correlations[firsts, seconds])
     flagged = int((strengths >= limits.review).sum())
     pairs = []
-    for k in np.argsort(-strengths, kind="stable")[: min(max(flagged, 3), MOST_PAIRS)]:
+    for k in np.argsort(-strengths.round(12), kind="stable")[: min(max(flagged, 3), MOST_PAIRS)]:
         s, t = int(firsts[k]), int(seconds[k])
         status = study.capped(limits.grade(strengths[k]), s, t)
         pairs.append(
@@ -53,5 +53,7 @@ def _matrix_order(study: Study, terms: list[int]) -> list[int]:
     """Groups first, as blocks, then the most correlated of the rest."""
     closest = np.nanmax(np.abs(study.overlap.correlations - np.eye(len(study.design.terms)))[terms], axis=1)
     grouped = [t for group in study.groups for t in group.members][:MOST_IN_MATRIX]
-    others = [terms[k] for k in np.argsort(-closest, kind="stable") if terms[k] not in study.group_of]
+    others = [
+        terms[k] for k in np.argsort(-closest.round(12), kind="stable") if terms[k] not in study.group_of
+    ]
     return grouped + sorted(others[: MOST_IN_MATRIX - len(grouped)])

@@ -105,7 +105,7 @@ class SourceTable:
         for (name, role), survey in zip(wanted.items(), surveys, strict=True):
             if "unreadable" in survey.stored:
                 raise self._source.unreadable(name)
-            settler = Settler(name, survey, self._reading, lambda: agreed_decimal(surveys) or hint())
+            settler = Settler(name.rstrip(), survey, self._reading, lambda: agreed_decimal(surveys) or hint())
             rules[name] = settler.rule(role)
             notes += settler.notes
         return rules, notes

@@ -25,8 +25,11 @@ _REASONS: dict[Reason, tuple[str, str]] = {
     "no_outcome": ("needs an outcome", "It needs an outcome, and only the inputs were screened."),
     "one_term": ("nothing to compare", "It needs two or more terms that vary."),
     "too_few_rows": ("too few rows", "There are no more rows than columns."),
-    "no_intervals": ("no intervals", "The fit leaves no residual error, so there are no intervals to compare with."),
-    "no_estimates": ("no estimates", "No input's coefficient is identifiable."),
+    "no_intervals": (
+        "no intervals",
+        "The fit leaves no residual error, so there are no intervals to compare with.",
+    ),
+    "no_estimates": ("no estimates", "No input’s coefficient is identifiable."),
     "no_match": ("nothing to compare", "None of the reported coefficients could be compared with the refit."),
 }
 
@@ -52,8 +55,20 @@ def describe_checks(words: Words) -> list[CheckText]:
             found = Found(glance, [sentence])
         else:
             found = describe(words, check)
-        sentences, passed = [sentence for sentence in found.sentences if sentence], check.status is Status.PASS
+        sentences, passed = (
+            [sentence for sentence in found.sentences if sentence],
+            check.status is Status.PASS,
+        )
         described.append(
-            CheckText(check_id, title, Mark.of(check.status), found.glance, sentences, found.tables, not check.reason, passed)
+            CheckText(
+                check_id,
+                title,
+                Mark.of(check.status),
+                found.glance,
+                sentences,
+                found.tables,
+                not check.reason,
+                passed,
+            )
         )
     return described

@@ -3,7 +3,13 @@
 import math
 
 from reportgen.record.base import Status
-from reportgen.record.checks import ConditionIndices, ExactDependency, Inflation, PairCorrelation, VarianceInflation
+from reportgen.record.checks import (
+    ConditionIndices,
+    ExactDependency,
+    Inflation,
+    PairCorrelation,
+    VarianceInflation,
+)
 from reportgen.record.options import Limits
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
@@ -16,7 +22,13 @@ NO_GROUP = "No group of inputs stands behind this, so it is a matter for review 
 
 
 def graded(value: float | None, limits: Limits) -> str:
-    return "infinite" if value is None else figures.significant(value, 3 if value < 100 else math.floor(math.log10(value)) + 1 if value < 1e9 else 3, [limits.review, limits.fail])
+    if value is None:
+        return "infinite"
+    return (
+        f"{value:,.0f}"
+        if 1e3 <= value < 1e7 and limits.fail < 999
+        else figures.significant(value, 3, [limits.review, limits.fail])
+    )
 
 
 def correlation(words: Words, value: float | None) -> str:
@@ -32,21 +44,34 @@ def pair_correlation(words: Words, check: PairCorrelation) -> Found:
         sentences = [f"The correlation is {strongest}."]
     elif check.flagged_count:
         reach = "reaches" if check.flagged_count == 1 else "reach"
-        sentences = [f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} {figures.plain(limits.review)}. The strongest is {strongest}."]
+        sentences = [
+            f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} a correlation of {figures.plain(limits.review)}."
+        ]
     else:
         sentences = [f"The strongest of {check.pair_count:,} correlations is {strongest}."]
     if check.flagged_count:
-        sentences.append("Where two inputs move together, only the rows in which they part tell their coefficients apart.")
+        sentences.append(
+            "Where two inputs move together, only the rows in which they part tell their coefficients apart."
+        )
     if coded:
         sentences.append(
             f"As coded, {words.terms(coded[0].terms)} correlate at {correlation(words, coded[0].raw)}. "
             "That comes from the coding, and is not graded."
         )
     flagged = [pair for pair in check.pairs if pair.status is not Status.PASS]
-    rows = [[*map(words.term, p.terms), correlation(words, p.correlation), Mark.of(p.status)] for p in flagged[:MOST_ROWS]]
+    rows = [
+        [*map(words.term, p.terms), correlation(words, p.correlation), Mark.of(p.status)]
+        for p in flagged[:MOST_ROWS]
+    ]
     notes = left_out(check.flagged_count - len(rows), "pair", "")
-    beyond_chart = any(name not in check.order for pair in flagged for name in pair.terms) or len(check.order) > 12
-    tables = [Table("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)] if beyond_chart and rows else []
+    beyond_chart = (
+        any(name not in check.order for pair in flagged for name in pair.terms) or len(check.order) > 14
+    )
+    tables = (
+        [Table("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
+        if beyond_chart and rows
+        else []
+    )
     return Found(f"strongest {correlation(words, top.correlation)}", sentences, tables)
 
 
@@ -68,17 +93,27 @@ def variance_inflation(words: Words, check: VarianceInflation) -> Found:
         highest = words.terms((each.term for each in terms if graded(each.graded, limits) == value), 3)
         sentences = [f"The highest VIF is {value}, for {highest}."]
         if top.widening and top.widening >= 1.05:
-            sentences.append(f"That makes a standard error {figures.significant(top.widening)} times what it would be with no overlap.")
+            sentences.append(
+                f"That makes a standard error {figures.significant(top.widening)} times what it would be with no overlap."
+            )
     if 0 < len(high) < len(terms) or len(high) > 2:
-        sentences.append(f"Of {counted(len(terms), 'term')}, {len(high):,} {'reaches' if len(high) == 1 else 'reach'} {figures.plain(limits.review)}.")
+        sentences.append(
+            f"Of {counted(len(terms), 'term')}, {len(high):,} {'reaches' if len(high) == 1 else 'reach'} {figures.plain(limits.review)}."
+        )
     named = {each.term for each in high}
-    if held := [words.input_of(c) for c in words.separate if c.verdict == "supported" and named.intersection(c.about)]:
-        sentences.append(f"A high VIF is no verdict: the data still support a statement about {listed(held)}.")
+    if held := [
+        words.input_of(c) for c in words.separate if c.verdict == "supported" and named.intersection(c.about)
+    ]:
+        sentences.append(
+            f"A high VIF is no verdict: the data still support a statement about {listed(held)}."
+        )
     if high and not words.record.groups:
         sentences.append(NO_GROUP)
     if words.record.centring:
         worst = max(words.record.centring, key=lambda each: each.raw)
-        sentences.append(f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. That comes from the coding, and is not graded.")
+        sentences.append(
+            f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. That comes from the coding, and is not graded."
+        )
     return Found(f"highest {value}", sentences)
 
 
@@ -89,18 +124,11 @@ def condition_indices(words: Words, check: ConditionIndices) -> Found:
     sentences = [f"The condition number of the {basis} is {value}."]
     if check.status is not Status.PASS:
         how = "exactly" if check.centred is None else "nearly"
-        sentences.append(f"Some combination of {words.terms(check.terms)} is {how} constant, so the data say {'nothing' if check.centred is None else 'little'} about it.")
+        sentences.append(
+            f"Some combination of {words.terms(check.terms)} is {how} constant, so the data say {'nothing' if check.centred is None else 'little'} about it."
+        )
         sentences.append("" if words.record.groups or check.centred is None else NO_GROUP)
-    indices = words.record.condition_indices
-    belsley = graded(indices[-1], limits)
-    if indices[-1] is not None and indices[-1] >= limits.review and words.record.model.centred and belsley != value:
-        sentences.append(f"Belsley's uncentred index is {belsley}. It depends on each input's origin, and is given for reference only.")
-    rows = [
-        [graded(each.index, limits), listed((f"{words.coefficient(name)} {figures.percent(min(share, 0.999999)) if share < 0.995 else 'over 99%'}" for name, share in each.shares.items()), 6) or "none"]
-        for each in check.dimensions
-    ]
-    table = Table("nt", ["Belsley's index", "Coefficients with half or more of their variance there"], rows)
-    return Found(f"condition number {value}", sentences, [table] if rows and check.status is not Status.PASS else [])
+    return Found(f"condition number {value}", sentences)
 
 
 def exact_dependency(words: Words, check: ExactDependency) -> Found:
@@ -110,17 +138,29 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
     sentences, glance = [], []
     if check.more_columns_than_rows:
         glance.append("more columns than rows")
-        sentences.append(f"The model has {model.columns:,} columns and only {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly.")
+        sentences.append(
+            f"The model has {model.columns:,} columns and only {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly."
+        )
     if check.constants:
         glance.append(counted(len(check.constants), "constant column"))
-        sentences.append(f"In the audited rows, {listed(check.constants, 8)} never {'varies' if len(check.constants) == 1 else 'vary'}.")
+        sentences.append(
+            f"In the audited rows, {listed(check.constants, 8)} never {'varies' if len(check.constants) == 1 else 'vary'}."
+        )
     if check.relations:
         glance.append(counted(len(check.relations), "exact relation"))
-        sentences.append(f"The data hold {counted(len(check.relations), 'exact relation')} among the columns.")
+        sentences.append(
+            f"The data hold {counted(len(check.relations), 'exact relation')} among the columns."
+        )
     if check.status is Status.REVIEW:
-        sentences.append("The model has no intercept, and these columns stand in for it. No one of them can move with the others held fixed.")
+        sentences.append(
+            "The model has no intercept, and these columns stand in for it. No one of them can move with the others held fixed."
+        )
     else:
-        sentences.append("The coefficients involved have no estimate, and any figure that software prints for them is arbitrary.")
+        sentences.append(
+            "The coefficients involved have no estimate, and any figure that software prints for them is arbitrary."
+        )
     rows = [[describe_relation(relation).equation] for relation in check.relations[:MOST_ROWS]]
-    table = Table("t", ["In every audited row"], rows, notes=left_out(len(check.relations) - MOST_ROWS, "relation"))
+    table = Table(
+        "t", ["In every audited row"], rows, notes=left_out(len(check.relations) - MOST_ROWS, "relation")
+    )
     return Found(glance[-1] if check.relations else glance[0], sentences, [table] if rows else [])

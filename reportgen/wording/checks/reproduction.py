@@ -24,7 +24,9 @@ def mismatch(words: Words, check: Reproduction) -> str:
         first = next((each for each in differing if each.name != "Intercept"), differing[0])
         reported, refit = _pair(first)
         count = f"{len(differing):,} of {counted(len(check.coefficients), 'coefficient')}"
-        parts.append(f"{count} {'differs' if len(differing) == 1 else 'differ'} from the refit ({words.coefficient(first.name)}: {reported} as handed over, {refit} refitted)")
+        parts.append(
+            f"{count} {'differs' if len(differing) == 1 else 'differ'} from the refit ({words.coefficient(first.name)}: {reported} as handed over, {refit} refitted)"
+        )
     if unknown := [each.name for each in check.coefficients if each.result == "unknown"]:
         parts.append(f"the audited model has no coefficient for {listed(unknown, 3, 'or')}")
     return ", and ".join(parts)
@@ -36,7 +38,9 @@ def _pair(each: Reconciled) -> tuple[str, str]:
     places = figures.places_for(each.refit, 4)
     if each.result == "differs":
         places = max(places, figures.places_for(each.reported - each.refit, 2))
-    return figures.plain(each.reported, max(places - figures.places_for(each.reported, 1) + 1, 1)), figures.fixed(each.refit, places)
+    return figures.plain(
+        each.reported, max(places - figures.places_for(each.reported, 1) + 1, 1)
+    ), figures.fixed(each.refit, places)
 
 
 def describe(words: Words, check: Reproduction) -> Found:
@@ -44,18 +48,36 @@ def describe(words: Words, check: Reproduction) -> Found:
     penalty = words.record.model.penalty
     if check.status is Status.FAIL:
         glance = "the refit differs"
-        sentences = [f"This is not the model that was handed over: {mismatch(words, check)}.", "Every verdict in this report is about the refit."]
+        sentences = [
+            f"This is not the model that was handed over: {mismatch(words, check)}.",
+            "Either the data or the formula differ, or the original fit stopped short of its optimum. Every verdict here is about the refit.",
+        ]
     elif count["penalised"]:
         glance = "penalised fit"
-        sentences = [f"The model was fitted with {penalty or 'a penalty'}, so its coefficients are not expected to match. Claims are judged on the refit without it, because a penalty steadies coefficients by assumption."]
+        sentences = [
+            f"The model was fitted with {penalty or 'a penalty'}, so its coefficients are not expected to match. Claims are judged on the refit without it, because a penalty steadies coefficients by assumption."
+        ]
     else:
         glance = counted(count["agrees"], "coefficient agrees", "coefficients agree")
-        sentences = [f"The refit reproduces {'all ' if count['agrees'] == len(check.coefficients) > 1 else ''}{counted(count['agrees'], 'coefficient')} as handed over."]
+        sentences = [
+            f"The refit reproduces {'all ' if count['agrees'] == len(check.coefficients) > 1 else ''}{counted(count['agrees'], 'coefficient')} as handed over."
+        ]
     if count["absent"]:
-        sentences.append(f"Nothing was handed over for {listed(words.coefficient(each.name) for each in check.coefficients if each.result == 'absent')}.")
+        sentences.append(
+            f"Nothing was handed over for {listed(words.coefficient(each.name) for each in check.coefficients if each.result == 'absent')}."
+        )
     if count["unidentified"]:
-        sentences.append(f"For {counted(count['unidentified'], 'coefficient')} the data determine no value to compare with.")
+        sentences.append(
+            f"For {counted(count['unidentified'], 'coefficient')} the data determine no value to compare with."
+        )
     ordered = sorted(check.coefficients, key=lambda each: list(_RESULTS).index(each.result))
-    rows = [[words.coefficient(each.name), *_pair(each), _RESULTS[each.result]] for each in ordered[:MOST_ROWS]]
-    table = Table("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=left_out(len(ordered) - MOST_ROWS, "coefficient"))
+    rows = [
+        [words.coefficient(each.name), *_pair(each), _RESULTS[each.result]] for each in ordered[:MOST_ROWS]
+    ]
+    table = Table(
+        "tnnt",
+        ["Coefficient", "Handed over", "Refit", "Result"],
+        rows,
+        notes=left_out(len(ordered) - MOST_ROWS, "coefficient"),
+    )
     return Found(glance, sentences, [] if check.status is Status.PASS else [table])

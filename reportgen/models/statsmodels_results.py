@@ -9,12 +9,12 @@ import numpy as np
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.models.fitted import LOOSE_SOLVER, Errors, Fitted
-from reportgen.inputs.models.refusals import class_in, refusal
-from reportgen.inputs.models.statsmodels_errors import errors_of
-from reportgen.inputs.models.statsmodels_terms import design_of, table_of
-from reportgen.inputs.models.table import Array, ModelTable, is_numeric, numbers
-from reportgen.inputs.models.translation import gives
+from reportgen.models.fitted import LOOSE_SOLVER, Errors, Fitted
+from reportgen.models.refusals import class_in, refusal
+from reportgen.models.statsmodels_errors import errors_of
+from reportgen.models.statsmodels_terms import design_of, table_of
+from reportgen.models.table import Array, ModelTable, is_numeric, numbers
+from reportgen.models.translation import gives
 from reportgen.record.options import Family, Link
 
 _LEAST_SQUARES = ("OLS", "WLS", "GLS")

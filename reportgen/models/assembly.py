@@ -10,10 +10,10 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.handover import OwnErrors
 from reportgen.inputs.job import Job, check
-from reportgen.inputs.models.fitted import Fitted
-from reportgen.inputs.models.translation import Translation, translate
 from reportgen.inputs.request import Covariance, request_for
 from reportgen.inputs.terms import Formula
+from reportgen.models.fitted import Fitted
+from reportgen.models.translation import Translation, translate
 from reportgen.record.options import Options, ReportedValue
 
 _UNSET = Options()

@@ -10,11 +10,11 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import MAX_TERMS
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.models.fitted import LOOSE_SOLVER, Errors, Fitted, ObjectDesign
-from reportgen.inputs.models.pipelines import trace
-from reportgen.inputs.models.refusals import class_in, refusal
-from reportgen.inputs.models.table import Array, ModelTable, as_frame
 from reportgen.inputs.tables.cells import label_of
+from reportgen.models.fitted import LOOSE_SOLVER, Errors, Fitted, ObjectDesign
+from reportgen.models.pipelines import trace
+from reportgen.models.refusals import class_in, refusal
+from reportgen.models.table import Array, ModelTable, as_frame
 from reportgen.record.options import Family, Link
 
 _LINEAR = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "RidgeCV", "LassoCV", "ElasticNetCV")

@@ -20,10 +20,10 @@ from reportgen.fitting.runner import Threads
 from reportgen.fitting.transforms import settled
 from reportgen.inputs.expressions import Expression, column
 from reportgen.inputs.job import read
-from reportgen.inputs.models.fitted import Fitted, ObjectTerm, constant_column
-from reportgen.inputs.models.table import Array, ModelTable, numbers
 from reportgen.inputs.request import request_for
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm, plain_factor
+from reportgen.models.fitted import Fitted, ObjectTerm, constant_column
+from reportgen.models.table import Array, ModelTable, numbers
 from reportgen.record.options import Options
 
 # Of a column's range: what rounding may leave between two computations of it.

@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.models.table import Array, ModelTable
 from reportgen.inputs.terms import FormulaTerm
+from reportgen.models.table import Array, ModelTable
 from reportgen.record.options import Family, Link
 
 LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no second derivatives.

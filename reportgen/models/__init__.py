@@ -4,8 +4,8 @@ Each library has one reader, which describes the object as a `Fitted`. No librar
 """
 
 from reportgen.inputs.job import Job
-from reportgen.inputs.models.assembly import assemble
-from reportgen.inputs.models.refusals import library_of, refusal
+from reportgen.models.assembly import assemble
+from reportgen.models.refusals import library_of, refusal
 from reportgen.record.options import Options
 
 __all__ = ["job_for_model"]
@@ -17,11 +17,11 @@ def job_for_model(
     """The job that audits this object as the model that it is."""
     match library_of(model):
         case "statsmodels":
-            from reportgen.inputs.models.statsmodels_results import read_result
+            from reportgen.models.statsmodels_results import read_result
 
             fitted = read_result(model, X, y, sample_weight)
         case "sklearn":
-            from reportgen.inputs.models.estimators import read_estimator
+            from reportgen.models.estimators import read_estimator
 
             fitted = read_estimator(model, X, y, sample_weight, options.outcome)
         case _:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
-from reportgen.inputs.models.refusals import class_in
-from reportgen.inputs.models.table import ModelTable, is_numeric, labels, unused_name
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
+from reportgen.models.refusals import class_in
+from reportgen.models.table import ModelTable, is_numeric, labels, unused_name
 
 _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _IMPUTERS = ("SimpleImputer", "KNNImputer", "IterativeImputer")

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline, make_union
 
 import reportgen
 from reportgen import ReportgenError
-from reportgen.inputs.models import job_for_model
+from reportgen.models import job_for_model
 from reportgen.record.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -239,5 +239,5 @@ def test_refusals(words, data):
 
 
 def test_reading_models_does_not_import_scikit_learn():
-    code = "import sys, reportgen.inputs.models.estimators; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, reportgen.models.estimators; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import parse_formula
-from reportgen.inputs.models.fitted import ObjectDesign, ObjectTerm, constant_column
-from reportgen.inputs.models.table import ModelTable, as_frame, is_numeric, named_columns, unused_name
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
+from reportgen.models.fitted import ObjectDesign, ObjectTerm, constant_column
+from reportgen.models.table import ModelTable, as_frame, is_numeric, named_columns, unused_name
 
 _MENTION = re.compile(r"""Q\(["'](.+?)["']\)|`(.+?)`|["'].*?["']|([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""")
 

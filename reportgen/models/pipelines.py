@@ -13,11 +13,11 @@ import numpy as np
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
-from reportgen.inputs.models.features import Feature, Features, Tracker
-from reportgen.inputs.models.fitted import ObjectDesign, ObjectTerm, constant_column
-from reportgen.inputs.models.refusals import class_in
-from reportgen.inputs.models.table import ModelTable, as_frame, is_numeric, unused_name
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
+from reportgen.models.features import Feature, Features, Tracker
+from reportgen.models.fitted import ObjectDesign, ObjectTerm, constant_column
+from reportgen.models.refusals import class_in
+from reportgen.models.table import ModelTable, as_frame, is_numeric, unused_name
 
 
 def trace(

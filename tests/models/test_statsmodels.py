@@ -9,7 +9,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import reportgen
 from reportgen import ReportgenError
-from reportgen.inputs.models import job_for_model
+from reportgen.models import job_for_model
 from reportgen.record.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.models.fitted import Errors
-from reportgen.inputs.models.table import ModelTable
+from reportgen.models.fitted import Errors
+from reportgen.models.table import ModelTable
 
 _MEND = "Fit it with classical, HC0 to HC3, one-way clustered or Bartlett HAC errors."
 

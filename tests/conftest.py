@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from reportgen.fitting import rows
+from reportgen.inputs.tables import limits
+
+pytest.register_assert_rewrite("support")
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def in_small_pieces(monkeypatch):
+    """Call it to make every later table many parts, and every part many blocks."""
+
+    def shrink():
+        monkeypatch.setattr(limits, "PART_BYTES", 1_500)
+        monkeypatch.setattr(rows, "BLOCK_ROWS", (7, 7))
+
+    return shrink
