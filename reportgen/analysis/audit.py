@@ -63,7 +63,7 @@ def run(job: Job, presentation: Presentation, runner: Runner, new_data: Table | 
         groups=describe_groups(study, claims),
         coefficients=coefficient_table(study) if study.has_outcome else {},
         terms=term_table(study),
-        condition_indices=tuple(study.belsley[0].tolist()),
+        condition_indices=tuple(study.condition_indices.tolist()),
         centring=tuple(coding_overlap(study)),
         shrinkage=shrinkage(study) if study.has_outcome else None,
         data=DataNotes(

@@ -49,6 +49,7 @@ class Challenger:
     def __init__(self, evidence: Evidence, covariance: Covariance) -> None:
         self._evidence, self._covariance = evidence, covariance
         self._by = evidence.model.rows.request.by
+        self._widths: dict[ChallengeName, Array] = {}
         self._no_row_to_spare = evidence.scale_estimated and evidence.fit.residual_df < 2
 
     def trials(self, k: int, inputs: Sequence[str]) -> list[Trial]:
@@ -62,11 +63,18 @@ class Challenger:
                 trials.append(Trial(name))
             else:
                 centre = evidence.estimates[k] + (0.0 if view.shift is None else white[0] @ view.shift)
-                # No variance at all (a group's own dummy, say) leaves nothing to doubt.
-                half = np.nan_to_num(view.uncertainty.half_widths(white, evidence.confidence)[0])
-                half = half if np.isfinite(view.uncertainty.scale) else np.nan
+                half = self._half_widths(name, view)[k]
                 trials.append(Trial(name, centre - half, centre + half))
         return trials
+
+    def _half_widths(self, name: ChallengeName, view: Alternative) -> Array:
+        if name not in self._widths:
+            evidence, errors = self._evidence, view.uncertainty
+            # No variance at all (a group's own dummy, say) leaves nothing to doubt.
+            self._widths[name] = (
+                np.nan_to_num(errors.half_widths(evidence.white, evidence.confidence)) + 0 * errors.scale
+            )
+        return self._widths[name]
 
     def _without_a_row(self, k: int) -> list[Trial]:
         evidence = self._evidence

@@ -64,7 +64,7 @@ def combined_claims(study: Study) -> Iterator[Claim]:
     if not study.groups:
         return
     design = study.design
-    fit, errors = study.fit_without(study.set_aside)
+    fit, errors = study.reduced
     subjects = automatic_subjects(design, study.set_aside)
     directed = [subject.column for subject in subjects if subject.column is not None]
     tests = without(study.model, fit, [design.columns_of(s.terms) for s in subjects if s.column is None])
@@ -108,9 +108,11 @@ def _as_sum(study: Study, reduced: Fit, column: int, members: Sequence[int]) -> 
     design, weights = study.design, {study.design.columns[column].name: 1.0}
     if not study.model.family.linear:
         return {}
-    absorbs = design.to_raw[column] @ reduced.whitener
-    for j in design.columns_of(study.set_aside):
-        weight = float(absorbs @ reduced.whiten_change(design.raw_basis([j])[:, 1]))
+    aside = design.columns_of(study.set_aside)
+    absorbs = (
+        (design.to_raw[column] @ reduced.whitener) @ reduced.span.orthonormal.T @ reduced.summary.columns
+    )
+    for j, weight in zip(aside, (absorbs @ design.raw_basis(aside)[:, 1:]).tolist(), strict=True):
         least = 1e-9 if design.term_of[j] in members else 0.01  # Other groups leak in only a little.
         if abs(weight) * study.spreads[column] > least * study.spreads[j]:
             weights[design.columns[j].name] = weight

@@ -1,13 +1,11 @@
 """Why a coefficient alone differs from the same coefficient in the audited fit."""
 
-from typing import Literal
-
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.fit import Fit
+from reportgen.fitting.arrays import Array, lengths, product
 from reportgen.record.base import Status
-from reportgen.record.checks import Gap, Reason
+from reportgen.record.checks import Gap, GapKind, Reason
 
 MOST_MOVERS = 3
 
@@ -20,38 +18,50 @@ def gaps_unassessable(study: Study) -> Reason | None:
     return None if study.evidence.has_intervals else "no_intervals"
 
 
-def find_gap(study: Study, j: int) -> Gap | None:
-    design, term = study.design, study.design.term_of[j]
-    solo, joint, half = study.solos.estimate[j], study.evidence.estimates[j], study.half_widths[j]
-    if np.isnan(solo + joint + half):
-        return None
+def find_gaps(study: Study, only_flips: bool = False) -> list[Gap]:
+    """Worst first."""
+    width = study.design.width
+    solo, joint, half = study.solos.estimate, study.evidence.estimates[:width], study.half_widths
     # An estimate that is zero but for rounding has no sign.
-    flip = bool(solo * joint < 0 and min(abs(solo), abs(joint)) > 1e-9 * half)
-    member = term in study.group_of
-    if not (abs(solo - joint) > half or (member and flip)):
-        return None
-    siblings = [t for subject in study.subjects_in[term] for t in subject.terms if t != term]
-    kind: Literal["instability", "adjustment", "coding"]
+    opposite = (solo * joint < 0) & (np.minimum(np.abs(solo), np.abs(joint)) > 1e-9 * half)
+    member = np.array([study.design.term_of.get(j) in study.group_of for j in range(width)])
+    apart = ((np.abs(solo - joint) > half) | (member & opposite)) & (opposite | (not only_flips))
+    gaps = []
+    for t, term in enumerate(study.design.terms):
+        if columns := [j for j in term.columns if apart[j]]:
+            siblings = dict.fromkeys(s for subject in study.subjects_in[t] for s in subject.terms if s != t)
+            shares = _shares(study, t)
+            for j in columns:
+                movers = list(siblings)[:MOST_MOVERS] or _largest(shares[j - term.columns[0]] / (solo[j] - joint[j]))
+                kind, status = _explanation(study, j, bool(siblings), opposite[j])
+                gaps.append(Gap(study.design.columns[j].name, bool(opposite[j]), kind, study.names(movers), status))
+    return sorted(gaps, key=lambda gap: (-gap.status.severity, not gap.flip))
+
+
+def _explanation(study: Study, j: int, recoded: bool, flip: bool) -> tuple[GapKind, Status]:
+    graded = j in study.directed
     # A solo fit has an intercept, so it codes the term differently from a model that has none.
-    if siblings or not (study.model.formula.intercept or (design.centred and j in study.directed)):
-        kind, status = "coding", Status.PASS
-    elif member and abs(joint) <= half:
-        kind, status = "instability", Status.FAIL
-    else:
-        kind, status = "adjustment", Status.REVIEW if flip else Status.PASS
-    movers = study.names(list(dict.fromkeys(siblings))[:MOST_MOVERS] or _movers(study, j, solo - joint))
-    return Gap(design.columns[j].name, flip, kind, movers, status if j in study.directed else Status.PASS)
+    if recoded or not (study.model.formula.intercept or (study.design.centred and graded)):
+        return "coding", Status.PASS
+    if study.design.term_of[j] in study.group_of and abs(study.evidence.estimates[j]) <= study.half_widths[j]:
+        return "instability", Status.FAIL if graded else Status.PASS
+    return "adjustment", Status.REVIEW if flip and graded else Status.PASS
 
 
-def _movers(study: Study, j: int, gap: float) -> list[int]:
-    """The omitted-variable formula splits the gap among the other terms. These have most of it."""
+def _shares(study: Study, t: int) -> Array:
+    """The omitted-variable formula: what each other term adds to each of this term's solo coefficients."""
     design, full = study.design, study.model.full
-    own = design.term_of[j]
-    alone = Fit(full.summary, design.raw_basis(design.terms[own].columns))
-    absorbed = (design.to_raw[j] @ alone.whitener) @ alone.span.orthonormal.T @ full.summary.columns
-    starts = [term.columns[0] for term in design.terms]
-    shares = np.add.reduceat(absorbed * full.coefficients, starts) / gap
-    shares[own] = 0.0
+    centred = full.summary.columns[1:]
+    alone = product(centred, design.to_working[:, design.terms[t].columns])
+    sizes = np.maximum(lengths(alone, axis=0), np.finfo(float).tiny)
+    unit = alone / sizes
+    absorbed = (unit.T if len(sizes) == 1 else np.linalg.pinv(unit)) @ centred / sizes[:, None]
+    shares = np.add.reduceat(absorbed * full.coefficients, design.term_starts, axis=1)
+    shares[:, t] = 0.0
+    return shares
+
+
+def _largest(shares: Array) -> list[int]:
     order = np.argsort(-shares.round(9), kind="stable")[:MOST_MOVERS]
     before = np.cumsum(shares[order]) - shares[order]
     return [int(t) for t, so_far in zip(order, before, strict=True) if shares[t] > 0.1 and so_far < 0.8]

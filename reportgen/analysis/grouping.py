@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.overlap import Overlap, Precision
-from reportgen.fitting.arrays import Array, lengths
+from reportgen.fitting.arrays import Array, lengths, tie_proof
 from reportgen.fitting.distributions import f_tail
 from reportgen.record.options import Thresholds
 
@@ -27,6 +27,7 @@ class TermGroup:
 
 
 def find_groups(overlap: Overlap, thresholds: Thresholds) -> list[TermGroup]:
+    """The group with the highest VIF comes first."""
     limit = thresholds.variance_inflation.review
     # Terms with the fewest columns, and then the latest in the formula, are set aside first.
     preferred = sorted(overlap.usable, key=lambda t: (-len(overlap.usable[t]), t))
@@ -44,7 +45,8 @@ def find_groups(overlap: Overlap, thresholds: Thresholds) -> list[TermGroup]:
             last = max(members, key=preferred.index)
             aside = {last: [s for s in members if s != last and close[last, s]]}
         groups.append(TermGroup(members, aside, exact.intersection(members)))
-    return groups
+    worst = tie_proof(overlap.inflation)
+    return sorted(groups, key=lambda group: -worst[list(group.members)].max())
 
 
 def _exact_partners(overlap: Overlap, preferred: Sequence[int]) -> dict[int, list[int]]:

@@ -61,7 +61,7 @@ def _equations(study: Study) -> dict[int, tuple[Equation, ...]]:
                     for j in shown
                 },
                 study.r_squared(next(deviances), model.geometry.rank)[0],
-                0.0 if study.groups[index].exact else model.inputs.typical(change),
+                0.0 if study.groups[index].exact else float(model.inputs.typical(change)),
                 fitted=not study.groups[index].exact and not change.any(),
             )
             for change in moves

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, lengths
+from reportgen.fitting.arrays import Array, lengths, product
 from reportgen.fitting.design import Design
 from reportgen.fitting.fit import Fit
 from reportgen.fitting.span import Span, span_of
@@ -97,28 +97,35 @@ class Overlap:
         raw = self.design.to_working
         blocks = {
             k: np.linalg.qr(block)[0] if block.shape[1] > 1 else block / lengths(block, axis=0)
-            for k, block in enumerate(self._centred @ raw[:, self.usable[each]] for each in (s, t))
+            for k, block in enumerate(product(self._centred, raw[:, self.usable[each]]) for each in (s, t))
         }
         return float(correlation_matrix(blocks, 2)[0, 1])
 
-    def belsley(self, columns: Sequence[int]) -> tuple[Array, Array]:
-        """The condition indices of these raw columns at unit length, and each one's variance shares.
-
-        Belsley, Kuh and Welsch (1980), chapter 3. An exact dependency has an infinite index.
-        """
+    def _unit_columns(self, columns: Sequence[int]) -> Array:
         raw = self.fit.summary.columns @ self.design.to_working[:, columns]
         sizes = lengths(raw, axis=0)
-        _, values, directions = np.linalg.svd(raw / np.where(sizes > 0, sizes, 1.0), full_matrices=False)
-        real = np.arange(len(values)) < self.fit.rank
-        variances = np.where(real[:, None], np.square(directions / values[:, None]), 0.0)
-        return np.where(real, values[0] / values, np.inf), variances / variances.sum(axis=0)
+        return raw / np.where(sizes > 0, sizes, 1.0)
+
+    def condition_indices(self, columns: Sequence[int]) -> Array:
+        """Of these raw columns at unit length (Belsley, Kuh and Welsch, 1980, chapter 3). Infinite when exact."""
+        values = np.linalg.svd(self._unit_columns(columns), compute_uv=False)
+        return np.where(np.arange(len(values)) < self.fit.rank, values[0] / values, np.inf)
+
+    def variance_shares(self, columns: Sequence[int]) -> Array:
+        """For each finite condition index, its share of each coefficient's variance."""
+        _, values, directions = np.linalg.svd(self._unit_columns(columns), full_matrices=False)
+        variances = np.square(directions / values[:, None])[: self.fit.rank]
+        return variances / variances.sum(axis=0)
 
     def generalised_vif(self, columns: Array, quantities: Array) -> float:
         """Fox and Monette's (1992) GVIF of some columns, given the quantities that are their coefficients."""
         if not self.fit.determines(quantities).all():
             return np.nan
         return float(
-            np.exp(_log_volume((self._centred @ columns).T) + _log_volume(quantities @ self.fit.whitener))
+            np.exp(
+                _log_volume(product(self._centred, columns).T)
+                + _log_volume(product(self.fit.whitener.T, quantities.T).T)
+            )
         )
 
 

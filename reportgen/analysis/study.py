@@ -45,7 +45,6 @@ class Study:
         self.covariance = Covariance.parse(self.options.cov)
         self.assertions = read_claims(self.model, (stated.claim for stated in self.options.claims))
         self.column_named = {self.design.columns[j].name: j for j in self.model.coefficient_columns}
-        self._fits: dict[frozenset[int], tuple[Fit, Uncertainty]] = {}
 
     @cached_property
     def too_few_rows(self) -> bool:
@@ -80,11 +79,16 @@ class Study:
         """The terms that the reduced model lacks."""
         return self.design.with_dependants(t for group in self.groups for t in group.partners)
 
+    @cached_property
+    def reduced(self) -> tuple[Fit, Uncertainty]:
+        return self._fit_without(self.set_aside)
+
     def fit_without(self, terms: Sequence[int]) -> tuple[Fit, Uncertainty]:
-        if (key := frozenset(terms)) not in self._fits:
-            fit = self.model.fit(self.design.basis(terms))
-            self._fits[key] = fit, self.errors_of(fit)
-        return self._fits[key]
+        return self.reduced if sorted(terms) == self.set_aside else self._fit_without(terms)
+
+    def _fit_without(self, terms: Sequence[int]) -> tuple[Fit, Uncertainty]:
+        fit = self.model.fit(self.design.basis(terms))
+        return fit, self.errors_of(fit)
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -99,9 +103,8 @@ class Study:
         return found
 
     @cached_property
-    def belsley(self) -> tuple[Array, Array]:
-        overlap = self.information_overlap
-        return overlap.belsley(list(self.model.coefficient_columns))
+    def condition_indices(self) -> Array:
+        return self.information_overlap.condition_indices(list(self.model.coefficient_columns))
 
     @cached_property
     def directed(self) -> Mapping[int, Subject]:

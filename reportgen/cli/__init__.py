@@ -4,9 +4,12 @@ import gc
 import signal
 import sys
 
+import click
+
+from reportgen.cli.commands import app
 from reportgen.errors import ReportgenError
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main() -> None:
@@ -15,10 +18,13 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts and spilled rows are removed.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    from reportgen.cli.commands import app
-
     try:
-        app(prog_name="reportgen")
+        app.main(prog_name="reportgen", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(BAD_INPUT)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
     except ReportgenError as error:
         _refuse(str(error))
     except MemoryError:

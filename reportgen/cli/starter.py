@@ -35,7 +35,7 @@ def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
     values |= (
         {"formula": options.formula} if options.formula else {"outcome": options.outcome, "inputs": inputs}
     )  # type: ignore[dict-item]
-    values |= {key: getattr(options, key) for key in ("sheet", "encoding", "decimal")}
+    values |= {key: getattr(options, key) for key in ("sheet", "encoding", "decimal", "date_order")}
     text = Templates().render(
         "audit.toml.txt.j2",
         lines=[f"{key} = {_toml(value)}" for key, value in values.items() if value],

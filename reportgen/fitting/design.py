@@ -109,6 +109,7 @@ class Design:
         self.columns, self.terms, self.centred = coding.columns, coding.terms, centred
         self.width = len(self.columns)
         self.term_of = {j: index for index, term in enumerate(self.terms) for j in term.columns}
+        self.term_starts = np.array([term.columns[0] for term in self.terms], dtype=np.intp)
         scales = Scales(measured, moments, rows)
         index_of = {atom: index for index, atom in enumerate(coding.atoms)}
         means = np.array([scales.mean(atom) for atom in coding.atoms])
@@ -120,10 +121,10 @@ class Design:
             else uncentred(self.width)
         )
         self.to_raw, self.to_working = centring.to_raw, centring.to_working
-        self._margins = [
-            {self.term_of[i] for j in term.columns for i in centring.built_from[j] if i}
-            for term in self.terms
-        ]
+        self._dependants: list[set[int]] = [set() for _ in self.terms]
+        for j, t in self.term_of.items():
+            for i in centring.built_from[j] - {0}:
+                self._dependants[self.term_of[i]].add(t)
         products = [
             (multiple, tuple((a, means[a] if a in shifted else 0.0, power) for a, power in sorted(monomial)))
             for multiple, monomial, shifted in zip(multiples, monomials, centring.centred, strict=True)
@@ -140,8 +141,7 @@ class Design:
 
     def with_dependants(self, terms: Iterable[int]) -> list[int]:
         """These terms and the higher-order ones built on them, which have no fixed meaning alone."""
-        chosen = set(terms)
-        return [index for index, margins in enumerate(self._margins) if margins & chosen]
+        return sorted({dependant for t in terms for dependant in self._dependants[t]})
 
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         return [j for index in terms for j in self.terms[index].columns]

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, Mask, lengths
+from reportgen.fitting.arrays import Array, Mask, lengths, product
 from reportgen.fitting.design import FACTOR_ROUNDING
 from reportgen.fitting.span import span_of
 
@@ -43,9 +43,9 @@ class Summary:
         degrees = self.mass * max(1 - 1 / self.observations, 0.5)
         return lengths(self.columns[1:] @ basis, axis=0) / np.sqrt(degrees)
 
-    def typical(self, change: Array) -> float:
-        """The root mean square effect on the linear predictor of this change in coefficients."""
-        return float(lengths(self.columns @ change) / np.sqrt(self.mass))
+    def typical(self, changes: Array) -> Array:
+        """The root mean square effect on the linear predictor of each change in the coefficients."""
+        return lengths(changes @ self.columns.T) / np.sqrt(self.mass)
 
 
 class Fit:
@@ -53,7 +53,7 @@ class Fit:
 
     def __init__(self, summary: Summary, basis: Array) -> None:
         self.summary, self.basis = summary, basis
-        self.span = span = span_of(summary.columns @ basis, summary.noise @ np.abs(basis))
+        self.span = span = span_of(product(summary.columns, basis), summary.noise @ np.abs(basis))
         self.rank = span.rank
         self.residual_df = summary.observations - span.rank
         self.whitener: Array = basis[:, span.kept] @ span.inverse  # Makes the columns orthonormal.

@@ -1,15 +1,17 @@
 """Many GLM refits at once: each pass over the rows takes a Newton step for all of them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from reportgen.fitting.arrays import Array, lengths, total
 from reportgen.fitting.rows import Block, Rows
-from reportgen.fitting.sample import Sample, Specification
+from reportgen.fitting.sample import Specification
 
 MAX_PASSES = 80
 BATCH_CELLS, MAX_BATCH = 20_000_000, 128
@@ -22,13 +24,12 @@ class Subset:
     kind: Literal["all", "without_row", "without_tenth", "without_level", "only_level"] = "all"
     value: int = 0
 
-    def counts(self, block: Block) -> Array:
-        """How many times each row of the block is counted."""
-        counts = np.ones(len(block)) if block.count is None else block.count
+    def share(self, block: Block) -> Array:
+        """How much of each row's count stays in, for a subset that leaves something out."""
         if self.kind == "without_row":
-            return counts - (block.numbers == self.value)
+            return 1 - (block.numbers == self.value) / (1.0 if block.count is None else block.count)
         segments = block.tenths if self.kind == "without_tenth" else block.codes(str(block.layout.request.by))
-        return counts * ((segments == self.value) == (self.kind == "only_level"))
+        return (segments != self.value).astype(float)
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,9 @@ class Refitted:
     @staticmethod
     def solved(basis: Array, information: Array, at: Array, score: Array, floor: float) -> "Refitted":
         """The Newton step from `at`. Directions with less information than `floor` are lost."""
-        values, vectors = np.linalg.eigh(information)
-        known = values > floor
-        root = vectors[:, known] / np.sqrt(values[known])
+        root, lost = _inverse_root(information, floor)
         spread = basis @ root
-        return Refitted(at + spread @ (score @ root), spread, basis @ vectors[:, ~known], basis)
+        return Refitted(at + spread @ (score @ root), spread, basis @ lost, basis)
 
     def estimates(self, quantities: Array) -> Array:
         values = quantities @ self.coefficients
@@ -69,6 +68,17 @@ class Refitted:
 
     def errors(self, quantities: Array) -> Array:
         return lengths(quantities @ self.spread)
+
+
+def _inverse_root(information: Array, floor: float) -> tuple[Array, Array]:
+    """A root of the inverse, over the directions above the floor, and the directions below it."""
+    with suppress(np.linalg.LinAlgError):  # Cholesky is several times as fast, and usually serves.
+        root = np.linalg.inv(np.linalg.cholesky(information)).T
+        if floor * np.square(root).sum() < 1:
+            return root, root[:, :0]
+    values, vectors = np.linalg.eigh(information)
+    known = values > floor
+    return vectors[:, known] / np.sqrt(values[known]), vectors[:, ~known]
 
 
 def run_refits(rows: Rows, specification: Specification, refits: Iterable[Refit]) -> Iterator[Refitted]:
@@ -88,8 +98,13 @@ def _run_batch(rows: Rows, specification: Specification, batch: list["_Search"])
             break
         trials = np.array([search.trial for search in active])
         fresh = {k: _compact(search.refit.basis) for k, search in enumerate(active) if search.wants_fresh}
-        probe = partial(_evaluate, specification, trials, fresh, [search.refit.subset for search in active])
-        deviances, scores, information = rows.sweep(probe, "Refitting", 2 * max(trials.shape))
+        subsets = [search.refit.subset for search in active]
+        if subsets[0].kind == "only_level":
+            probe = partial(_evaluate_by_level, specification, trials, active[0].refit.basis, subsets)
+            width = trials.shape[1]
+        else:
+            probe, width = partial(_evaluate, specification, trials, fresh, subsets), 2 * max(trials.shape)
+        deviances, scores, information = rows.sweep(probe, "Refitting", width)
         for k, search in enumerate(active):
             search.advance(deviances[k], scores[k], information.get(k))
     return (search.result() for search in batch)
@@ -106,7 +121,7 @@ class _Search:
         width = refit.basis.shape[1]
         self.always_fresh = self.information is None or width <= 4 or row_count * width**2 < CHEAP_INFORMATION
         self.wants_fresh, self.decrement = self.always_fresh, np.inf
-        self.inverse: Array | None = None
+        self.root: Array | None = None
 
     def advance(self, deviance: float, score: Array, fresh: Array | None) -> None:
         finite = np.isfinite(score).all() and (fresh is None or np.isfinite(fresh).all())
@@ -114,11 +129,12 @@ class _Search:
             self.trial, self.wants_fresh = (self.best + self.trial) / 2, True
             return
         if fresh is not None:
-            self.information, self.inverse = fresh, None
-        if self.inverse is None:
-            self.inverse = np.linalg.pinv(np.asarray(self.information), rcond=1e-13, hermitian=True)
+            self.information, self.root = fresh, None
+        if self.root is None:
+            information = np.asarray(self.information)
+            self.root = _inverse_root(information, 1e-13 * information.diagonal().max(initial=0.0))[0]
         along = score @ self.refit.basis
-        step = self.inverse @ along
+        step = self.root @ (along @ self.root)
         decrement = float(along @ step)
         self.wants_fresh = self.always_fresh or decrement > SLOW_PROGRESS * self.decrement
         self.best, self.deviance, self.decrement = self.trial, deviance, decrement
@@ -151,29 +167,12 @@ def _evaluate(
 ) -> _Evaluation:
     """Each trial's deviance and score and, where asked for, its information."""
     sample = specification.sample(block)
-    masses = {
-        k: subset.counts(block) * (1.0 if block.weight is None else block.weight)
-        for k, subset in enumerate(subsets)
-        if subset.kind != "all"
-    }
-    if subsets[0].kind != "only_level":
-        return _evaluate_together(sample, trials, fresh, block.mass, masses)
-    deviances, scores, information = np.zeros(len(trials)), np.zeros_like(trials), {}
-    for k, mass in masses.items():
-        chosen = np.flatnonzero(mass)
-        own = _evaluate_together(sample.where(chosen), trials[[k]], {0: fresh[k]}, mass[chosen], {})
-        deviances[k], scores[k], information[k] = own[0][0], own[1][0], own[2][0]
-    return deviances, scores, information
-
-
-def _evaluate_together(
-    sample: Sample, trials: Array, fresh: _Bases, mass: Array | None, own_masses: dict[int, Array]
-) -> _Evaluation:
     weight, score, deviance = sample.family.working(sample.outcome, sample.predictor(trials))
-    for k, own in own_masses.items():
-        share = own if mass is None else own / mass
-        for values in (weight, score, deviance):
-            values[k] = np.where(share > 0, values[k] * share, 0.0)
+    mass = block.mass
+    for k, subset in enumerate(subsets):
+        if subset.kind != "all" and not ((share := subset.share(block)) == 1).all():
+            for values in (weight, score, deviance):
+                values[k] = np.where(share > 0, values[k] * share, 0.0)
     if mass is not None:
         score *= mass
         weight *= mass
@@ -182,6 +181,31 @@ def _evaluate_together(
         columns = combination @ sample.columns[used]
         information[k] = (columns * weight[k]) @ columns.T
     return total(deviance, mass), score @ sample.columns.T, information
+
+
+def _evaluate_by_level(
+    specification: Specification, trials: Array, basis: Array, subsets: Sequence[Subset], block: Block
+) -> _Evaluation:
+    """Each row belongs to at most one of these refits, so one evaluation serves them all."""
+    sample, codes = specification.sample(block), block.codes(str(block.layout.request.by))
+    refit_of = np.full(max(codes.max(), *(subset.value for subset in subsets)) + 2, -1)
+    refit_of[[subset.value for subset in subsets]] = range(len(subsets))
+    refits = refit_of[codes]
+    rows = np.argsort(refits, kind="stable")[(refits < 0).sum() :]
+    columns, refits = sample.columns[:, rows], refits[rows]
+    predictor = np.einsum("ij,ji->i", trials[refits], columns) + (
+        0 if sample.offset is None else sample.offset[rows]
+    )
+    mass = 1.0 if block.mass is None else block.mass[rows]
+    weight, score, deviance = (each * mass for each in sample.family.working(sample.outcome[rows], predictor))
+    white, edges = basis.T @ columns, np.searchsorted(refits, np.arange(len(subsets) + 1))
+    stretches = [slice(start, end) for start, end in pairwise(edges)]
+    weighted = white * weight
+    return (
+        np.bincount(refits, deviance, len(subsets)).astype(float),
+        np.array([columns[:, own] @ score[own] for own in stretches]),
+        {k: weighted[:, own] @ white[:, own].T for k, own in enumerate(stretches)},
+    )
 
 
 def deviances_at(rows: Rows, specification: Specification, trials: Array) -> Array:

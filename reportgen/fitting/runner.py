@@ -30,6 +30,7 @@ class Threads:
         def run(part: Part, extra: Any) -> T:
             return run_part(work, part.load(), extra)
 
+        _keep_freed_memory()
         threads = min(len(parts), _cores(), MAX_THREADS)
         if threads < 2:
             yield from map(run, parts, extras)
@@ -42,6 +43,15 @@ class Threads:
                     yield under_way.popleft().result()
             while under_way:
                 yield under_way.popleft().result()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed one large array, glibc reuses memory up to that size instead of asking again.
+
+    Otherwise each block's temporaries are mapped afresh, which takes a third of a pass.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def _cores() -> int:

@@ -59,10 +59,6 @@ class Sample:
         root = np.sqrt(weight)
         return root, residual * root, deviance
 
-    def where(self, chosen: np.ndarray) -> "Sample":
-        offset = None if self.offset is None else self.offset[chosen]
-        return Sample(self.columns[:, chosen], self.outcome[chosen], offset, self.family)
-
 
 @dataclass(frozen=True)
 class Lens:

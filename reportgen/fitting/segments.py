@@ -60,7 +60,9 @@ def leaving_out(
     }
     if model.family.linear:
         return steps
-    largest = sorted(steps, key=lambda key: -fit.summary.typical(steps[key].coefficients - fit.coefficients))
+    largest = sorted(
+        steps, key=lambda key: -float(fit.summary.typical(steps[key].coefficients - fit.coefficients))
+    )
     plans = (
         replace(
             model.plan_near(fit, Subset(kind, key)),

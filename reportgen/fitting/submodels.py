@@ -29,9 +29,11 @@ def without(model: Model, fit: Fit, column_sets: Sequence[Sequence[int]]) -> lis
     hypotheses = [fit.hypothesis(columns) for columns in column_sets]
     if model.family.linear:
         lost = [hypothesis @ fit.effects for hypothesis in hypotheses]
+        moves = np.array([part @ hypothesis for part, hypothesis in zip(lost, hypotheses, strict=True)])
+        changes = -moves.reshape(len(lost), fit.rank) @ fit.whitener.T
         return [
-            SubModel(columns, len(part), hypothesis, float(part @ part), -fit.whitener @ (part @ hypothesis))
-            for columns, hypothesis, part in zip(column_sets, hypotheses, lost, strict=True)
+            SubModel(columns, len(part), hypothesis, float(part @ part), change)
+            for columns, hypothesis, part, change in zip(column_sets, hypotheses, lost, changes, strict=True)
         ]
     geometry = model.geometry_like(fit)
     refits = model.refit(plan_without(model, fit, columns) for columns in column_sets)

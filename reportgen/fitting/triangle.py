@@ -17,13 +17,20 @@ class Triangle:
     @staticmethod
     def of(variables: Array) -> "Triangle":
         width, count = variables.shape
-        step = max(1024, 16 * width)  # LAPACK is fastest on what fits in the cache.
-        pieces = [_factor(variables[:, start : start + step].T) for start in range(0, count, step)]
-        return Triangle(np.vstack(pieces))
+        # LAPACK is fastest on what fits in the cache, and NumPy lets other threads run only during a
+        # stack of factorings.
+        step = max(256, 6 * width)
+        whole = count // step * step
+        stack = variables[:, :whole].reshape(width, -1, step).transpose(1, 2, 0)
+        return Triangle(np.vstack([_factor(stack).reshape(-1, width), variables[:, whole:].T]))
 
     def merge(self, later: Self) -> "Triangle":
         stacked = np.vstack([self.rows, later.rows])
-        return Triangle(_factor(stacked) if len(stacked) > 6 * stacked.shape[1] else stacked)
+        return (
+            Triangle.of(stacked.T)
+            if len(stacked) > max(4_096, 72 * stacked.shape[1]) or stacked.size > 4e6
+            else Triangle(stacked)
+        )
 
     def square(self) -> Array:
         factor = _factor(self.rows)
@@ -31,4 +38,4 @@ class Triangle:
 
 
 def _factor(rows: Array) -> Array:
-    return np.linalg.qr(rows, mode="r")
+    return np.asarray(np.linalg.qr(rows, mode="r"))

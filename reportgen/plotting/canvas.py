@@ -20,6 +20,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import IdentityTransform
 
 from reportgen.resources import FONT_FAMILY, font_file
+from reportgen.wording.measure import text_width
 
 INK, MUTED, GREY, RULE, WHITE = "#1d232b", "#565f6b", "#8b939e", "#d5d9de", "#ffffff"
 STRIP_WIDTH = 360.0
@@ -55,13 +56,6 @@ class Chart:
 def _font(weight: int, size: float) -> FontProperties:
     return FontProperties(
         family=[FONT_FAMILY, "sans-serif"], weight=weight, size=size, fname=font_file(weight, "ttf")
-    )
-
-
-def text_width(text: str, size: float = TEXT_SIZE) -> float:
-    """A generous estimate, for keeping labels apart."""
-    return size * sum(
-        0.3 if each in " .,:()il1" else 0.68 if each.isupper() or each in "mw" else 0.53 for each in text
     )
 
 

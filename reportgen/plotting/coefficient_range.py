@@ -13,13 +13,13 @@ from reportgen.plotting.canvas import (
     Canvas,
     Chart,
     Row,
-    text_width,
     tint,
 )
 from reportgen.record.checks import RefitStability
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.stability import charted, finding, loo_range, refit_range, travel
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, left_out
 
 LEFT, RIGHT, TRAVEL = 42.0, 314.0, STRIP_WIDTH - 1

@@ -1,9 +1,10 @@
 """The correlation matrix, with each group as a block."""
 
-from reportgen.plotting.canvas import INK, MUTED, WHITE, Canvas, Chart, fits_in_chart, text_width, tint
+from reportgen.plotting.canvas import INK, MUTED, WHITE, Canvas, Chart, fits_in_chart, tint
 from reportgen.record.checks import PairCorrelation
 from reportgen.wording import figures
 from reportgen.wording.checks.inputs import correlation
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, left_out
 
 MOST_WITH_FIGURES = 14

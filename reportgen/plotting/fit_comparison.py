@@ -1,9 +1,10 @@
 """R² beside adjusted R², with each model's change from the audited one on a common scale."""
 
-from reportgen.plotting.canvas import GREY, INK, MUTED, STRIP_WIDTH, Canvas, Chart, Row, text_width
+from reportgen.plotting.canvas import GREY, INK, MUTED, STRIP_WIDTH, Canvas, Chart, Row
 from reportgen.record.checks import FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks import fits
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, capital, left_out
 
 HEIGHT = 19.0

@@ -13,10 +13,10 @@ from reportgen.plotting.canvas import (
     Canvas,
     Chart,
     fits_in_chart,
-    text_width,
     tint,
 )
 from reportgen.wording import figures
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words
 
 WIDTH, HEIGHT = 300.0, 176.0

@@ -5,6 +5,7 @@ from typing import Literal
 from reportgen.record.base import Estimate, Frozen, Status
 from reportgen.record.groups import Relation
 
+GapKind = Literal["instability", "adjustment", "coding"]
 Reason = Literal["no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"]
 
 
@@ -37,7 +38,7 @@ class Gap(Frozen, frozen=True):
 
     coefficient: str
     flip: bool
-    kind: Literal["instability", "adjustment", "coding"]
+    kind: GapKind
     movers: tuple[str, ...]  # The terms that account for most of it.
     status: Status
 

@@ -10,6 +10,7 @@ from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, PrefixLoader, Str
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.rendering.columns import column_widths
 from reportgen.resources import TEMPLATES
 from reportgen.wording import figures
 
@@ -58,7 +59,12 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters |= {"markdown": markdown, "plain": figures.plain, "counted": figures.counted}
+    environment.filters |= {
+        "markdown": markdown,
+        "plain": figures.plain,
+        "counted": figures.counted,
+        "column_widths": column_widths,
+    }
     return environment
 
 

@@ -14,7 +14,13 @@ from reportgen.wording.printable import printable
 def page(document: Document, templates: Templates, **extra: Any) -> str:
     from reportgen.plotting import Charts
 
-    context = {"screen": False, "unprintable": (), "embedded_data": False, "font_family": FONT_FAMILY} | extra
+    context = {
+        "screen": False,
+        "decision_only": False,
+        "unprintable": (),
+        "embedded_data": False,
+        "font_family": FONT_FAMILY,
+    } | extra
     return templates.render(
         "report.html.j2", document=document, record=document.record, charts=Charts(document.words), **context
     )

@@ -38,12 +38,13 @@ class PrintJob:
     record: bytes
     data: bytes | None
     custom_templates: bool
+    only_count_pages: bool = False
 
 
 @dataclass(frozen=True)
 class Printed:
     pdf: bytes
-    decision_pages: int
+    pages: int
     missing_glyphs: frozenset[str]
 
 
@@ -96,6 +97,8 @@ def print_here(job: PrintJob) -> Printed:
     html = weasyprint.HTML(string=job.html, url_fetcher=weasyprint.URLFetcher(allowed_protocols={"data"}))
     options = {"pdf_variant": "pdf/a-3a", "pdf_tags": True, "stylesheets": [faces]}
     document = html.render(font_config=fonts, **options)
+    if job.only_count_pages:
+        return Printed(b"", len(document.pages), frozenset())
     document.metadata.attachments = []
     files = {
         RECORD_NAME: (job.record, "The record of this audit"),
@@ -134,9 +137,8 @@ def print_here(job: PrintJob) -> Printed:
     pdf = document.write_pdf(finisher=add_seal, attachments=attachments, **options)
     pages = pdf_digest(pypdf.PdfReader(io.BytesIO(pdf)))
     missing = frozenset(chr(code) for font in document.fonts.values() for code in font.missing)
-    decision_pages = next((k for k, page in enumerate(document.pages) if "after-decision" in page.anchors), 1)
     return Printed(
-        pdf.replace(blank, blank.replace(BLANK.encode(), pages.encode(), 1)), decision_pages, missing
+        pdf.replace(blank, blank.replace(BLANK.encode(), pages.encode(), 1)), len(document.pages), missing
     )
 
 

@@ -1,7 +1,6 @@
 """Page one: the decision, cut to what one page can hold."""
 
 import math
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,12 +10,25 @@ from reportgen.wording.claims import ClaimText, by_importance, describe
 from reportgen.wording.conclusion import cautions, conclusion
 from reportgen.wording.figures import counted
 from reportgen.wording.findings import Finding
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, listed
 
 PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
-LINE_WIDTH = 118
 MOST_STEPS = 3
-MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
+MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 _KINDS = {
     ("gaussian", "identity"): "Least squares",
     ("binomial", "logit"): "Logistic regression",
@@ -40,6 +52,7 @@ class Decision:
     reading: str  # How to read the statements.
     steps: Sequence[str]
     steps_more: int
+    lines: float  # An estimate of the room that all this takes.
 
 
 def title(words: Words) -> str:
@@ -56,13 +69,19 @@ def date(words: Words) -> str:
     return f"{created.day} {MONTHS[created.month - 1]} {created.year}"
 
 
-def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES) -> Decision:
+def decide(words: Words, findings: Sequence[Finding], room: float = PAGE_LINES) -> Decision:
     record, formula = words.record, _short_formula(words)
     sentences, warnings, facts = " ".join(conclusion(words)), list(cautions(words)), _facts(words)
     steps = _steps(words, findings)
-    used = 1.5 * _lines([sentences], 84) + 2 * (_lines([title(words)], 44) - 1) + _lines([formula], 90)
-    used += _lines(warnings, 122) + bool(warnings) + _lines(steps[:MOST_STEPS], 122)
-    used += max(_lines([value], 30) for _, value in facts) + (len(record.checks) > 8)
+    used = 1.28 * _lines([sentences], 11.5, 450) + 2 * (
+        _lines([title(words)], 22, 470 - 130 * bool(record.presentation.logo)) - 1
+    )
+    used += (
+        1.1 * _lines([formula], 10, 476)
+        + 1.2 * _lines(warnings, 9.5, 450)
+        + _lines(steps[:MOST_STEPS], 9.5, 460)
+    )
+    used += _lines(["".join(value for _, value in facts)], 9, 380) + 1.3 * (len(record.checks) > 8)
 
     ordered = by_importance(words)
     sides = [
@@ -76,12 +95,13 @@ def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES)
         for side, claims in enumerate(sides)
         for k, claim in enumerate(claims)
     ]
-    for later, _, _, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
+    for *_, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
         text = describe(words, claim)
         details = [text.quotation and f"The author writes: {text.quotation}", f"{text.figures} {text.reason}"]
-        used += 1.1 * _lines([text.statement], 88) + _lines(details, LINE_WIDTH) + 0.5
-        if used > lines and (later or lines < PAGE_LINES / 2):
+        needs = 1.1 * _lines([text.statement], 10, 368) + _lines(details, 9, 450) + 0.5
+        if used + needs > room:
             break
+        used += needs
         shown[-negated_side].append(text)
     kind = f"Multicollinearity {'audit' if record.fit else 'screen'}"
     return Decision(
@@ -99,6 +119,7 @@ def decide(words: Words, findings: Sequence[Finding], lines: float = PAGE_LINES)
         _reading(words),
         steps[:MOST_STEPS],
         len(steps[MOST_STEPS:]),
+        used,
     )
 
 
@@ -106,14 +127,8 @@ def _in_order(claims: Iterable[ClaimText]) -> list[ClaimText]:
     return sorted(claims, key=lambda claim: int(claim.number[1:]))
 
 
-def _lines(texts: Iterable[str], width: int) -> int:
-    def length(text: str) -> float:
-        return sum(
-            2 if unicodedata.east_asian_width(each) in "WF" else 1.25 if each.isupper() else 1
-            for each in text
-        )
-
-    return sum(math.ceil(length(text) / width) for text in texts)
+def _lines(texts: Iterable[str], size: float, width: float) -> int:
+    return sum(math.ceil(text_width(text, size) / width) for text in texts)
 
 
 def _short_formula(words: Words) -> str:

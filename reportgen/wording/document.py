@@ -17,10 +17,10 @@ MOST_CLAIMS = 24  # Besides the author's, which are all shown.
 
 
 class Document:
-    """`record` must already be printable. `lines` is the room on page one."""
+    """`record` must already be printable. `room` is the number of lines on page one."""
 
-    def __init__(self, record: Record, lines: float = PAGE_LINES) -> None:
-        self.record, self.words, self._lines = record, Words(record), lines
+    def __init__(self, record: Record, room: float = PAGE_LINES) -> None:
+        self.record, self.words, self.room = record, Words(record), room
         self.date = date(self.words)
 
     @cached_property
@@ -29,7 +29,7 @@ class Document:
 
     @cached_property
     def decision(self) -> Decision:
-        return decide(self.words, self.findings, self._lines)
+        return decide(self.words, self.findings, self.room)
 
     @cached_property
     def _unlisted(self) -> list[Claim]:

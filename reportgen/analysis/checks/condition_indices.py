@@ -18,31 +18,32 @@ def condition_indices(study: Study) -> ConditionIndices:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="too_few_rows")
     if not overlap.blocks:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="one_term")
-    index, terms = np.inf, sorted(overlap.tied)
+    limits, terms = study.options.thresholds.condition_indices, sorted(overlap.tied)
+    columns = np.hstack(list(overlap.blocks.values()))
+    index = np.inf if terms else float(np.linalg.cond(columns))
+    if limits.grade(index) is Status.PASS:
+        return ConditionIndices(status=Status.PASS, centred=index)
     if not terms:
-        _, values, directions = np.linalg.svd(np.hstack(list(overlap.blocks.values())), full_matrices=False)
         sizes = np.array([block.shape[1] for block in overlap.blocks.values()])
-        shares = np.add.reduceat(directions[-1] ** 2, np.cumsum(sizes) - sizes)
-        index = values[0] / values[-1]
+        weakest = np.linalg.eigh(columns.T @ columns)[1][:, 0]
+        shares = np.add.reduceat(weakest**2, np.cumsum(sizes) - sizes)
         terms = [t for t, share in zip(overlap.blocks, shares, strict=True) if share > 0.1 * shares.max()]
-    status = study.capped(study.options.thresholds.condition_indices.grade(index), *terms)
+    status = study.capped(limits.grade(index), *terms)
     return ConditionIndices(
-        status=status,
-        centred=index,
-        terms=study.names(terms) if status.severity else (),
-        dimensions=_dimensions(study),
+        status=status, centred=index, terms=study.names(terms), dimensions=_dimensions(study)
     )
 
 
 def _dimensions(study: Study) -> tuple[Dimension, ...]:
-    indices, shares = study.belsley
-    names = [study.design.columns[j].name for j in study.model.coefficient_columns]
-    weakest = np.flatnonzero(np.isfinite(indices))[::-1][:MOST_DIMENSIONS]
-    limit = study.options.thresholds.condition_indices.review
+    columns, indices = list(study.model.coefficient_columns), study.condition_indices
+    shares = study.information_overlap.variance_shares(columns)
+    names = [study.design.columns[j].name for j in columns]
+    weak = np.flatnonzero(
+        np.isfinite(indices) & (indices >= study.options.thresholds.condition_indices.review)
+    )
     return tuple(
         Dimension(indices[k], {names[j]: shares[k, j] for j in _largest(shares[k])})
-        for k in weakest
-        if indices[k] >= limit
+        for k in weak[::-1][:MOST_DIMENSIONS]
     )
 
 

@@ -26,7 +26,7 @@ def fit_comparison(study: Study) -> FitComparison:
         smaller.append((replace(scored, removed=names), sub_model.change, t in study.group_of))
     review = any(scored.better and member for scored, _, member in smaller)
     if study.groups:
-        reduced = study.fit_without(study.set_aside)[0]
+        reduced = study.reduced[0]
         scored = _scored(study, "reduced", reduced.deviance, model.geometry_like(reduced).rank)
         change = reduced.coefficients - full.coefficients
         smaller.append((replace(scored, removed=study.names(study.set_aside)), change, True))
@@ -36,14 +36,15 @@ def fit_comparison(study: Study) -> FitComparison:
     largest = dict(
         zip(measured, largest_moves(model, np.array([smaller[k][1] for k in measured])), strict=True)
     )
+    typical = model.inputs.typical(np.array([change for _, change, _ in smaller]))
     models = [_scored(study, "full", full.deviance, model.geometry.rank)]
     models += [
         replace(
             scored,
-            typical_move=None if model.separated else model.inputs.typical(change),
+            typical_move=None if model.separated else typical[k],
             largest_move=largest.get(k),
         )
-        for k, (scored, change, _) in enumerate(smaller)
+        for k, (scored, _, _) in enumerate(smaller)
     ]
     models += [_baseline(study, baseline) for baseline in study.baselines]
     if not full.residual_df > 0:

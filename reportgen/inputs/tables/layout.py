@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from statistics import median
 
 from reportgen.inputs.tables.cells import SPACES
@@ -28,7 +29,7 @@ class Layout:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip(SPACES))
+    return len(row) - list(map(str.strip, row, repeat(SPACES))).count("")
 
 
 def used_width(row: Row) -> int:
