@@ -109,22 +109,24 @@ def _alone(canvas: Canvas, found: Coefficient, place: Place, zero: float) -> Non
     if found.solo is None:
         return
     low, high = found.solo_loo_min, found.solo_loo_max
-    ends, label = (place(found.solo),) * 2, figures.significant(found.solo)
+    ends, labels = (place(found.solo),) * 2, [figures.significant(found.solo)]
     if low is not None and high is not None:
         ends = (place(low), place(high))
         canvas.bar(*ends, ALONE, 6, GREY)
-        label = f"{label}, range {refit_range(low, high)}"
+        labels.insert(0, f"{labels[0]}, range {refit_range(low, high)}")
     canvas.marker(place(found.solo), ALONE, "diamond", WHITE, MUTED, 2.4)
-    width = text_width(label)
     after, before = max(ends[1], place(found.solo) + 2) + 5, min(ends[0], place(found.solo) - 2) - 5
-    starts = [start for start in (after, before - width) if LEFT - 14 <= start <= RIGHT + 8 - width] or [LEFT]
-    start = min(starts, key=lambda start: start < zero < start + width)
-    if start < zero < start + width:
-        canvas.box(zero - 1, zero + 1, ALONE - 5, ALONE + 5, WHITE)
-    canvas.text(
-        *((before, ALONE, label, "right") if start == before - width else (start, ALONE, label, "left")),
-        colour=MUTED,
-    )
+    # The fullest label that fits beside the bar, on the side away from zero if there is room.
+    spots = [
+        (k, start < zero < start + width, label, anchor, align)
+        for k, (label, width) in enumerate((label, text_width(label)) for label in labels)
+        for start, anchor, align in ((after, after, "left"), (before - width, before, "right"))
+        if LEFT - 14 <= start <= RIGHT + 8 - width
+    ]
+    for _, covers_zero, label, anchor, align in sorted(spots)[:1]:
+        if covers_zero:
+            canvas.box(zero - 1, zero + 1, ALONE - 5, ALONE + 5, WHITE)
+        canvas.text(anchor, ALONE, label, align, MUTED)
     canvas.text(TRAVEL, ALONE, travel(low, high), "right", MUTED, bold=True)
 
 

@@ -72,7 +72,7 @@ def correlations(words: Words) -> Chart | None:
     if any(record.terms[name].df > 1 for name in check.order):
         notes.append("For a term of several columns, the figure is the canonical correlation.")
     notes += left_out(len(record.terms) - count, "term", "")
-    key = [] if named else ["; ".join(f"{k}: {name}" for k, name in enumerate(names, start=1)) + "."]
+    key = [] if named else [f"{k}: {name}" for k, name in enumerate(names, start=1)]
     return Chart(
         title, figure=canvas.svg(f"Correlations of {count} terms. {title}."), notes=[*key, " ".join(notes)]
     )

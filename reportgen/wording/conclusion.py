@@ -60,6 +60,8 @@ def _stated(claims: Sequence[Claim]) -> str:
             if held
             else f"The fit does not support the author’s claim: it is {VERDICTS[claims[0].verdict].lower()}."
         )
+    if not held and len(counts) == 1:
+        return f"The fit supports none of the author’s {len(claims):,} claims: each is {VERDICTS[claims[0].verdict].lower()}."
     if not counts:
         return f"The fit supports {'both' if held == 2 else f'all {held:,}'} of the author’s claims."
     rest = [
@@ -147,7 +149,7 @@ def _overlap(words: Words) -> list[str]:
         words.number(claim) for index in blurred for claim in words.combined(index, Verdict.SUPPORTED)
     ]:
         return [
-            f"{lead}; {listed(together, 3)} {'says' if len(together) == 1 else 'say'} what holds for {'them together' if len(blurred) == 1 else 'such a group'}."
+            f"{lead}: {listed(together, 3)} {'is' if len(together) == 1 else 'are'} what can be said of overlapping inputs together."
         ]
     return [f"{lead}, and no statement about them together is supported."]
 
