@@ -11,7 +11,7 @@ from reportgen.fitting.evidence import Alternative, Evidence, JointTest
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import Challenge, ChallengeName, Skip
 
-SERIAL_PRODUCT = 0.3  # A file that is merely sorted stays under this: its product is at most R²(1 − R²).
+LEAST_PRODUCT, MOST_PRODUCT = 0.05, 0.3
 SERIAL_Z = 2.576  # The 1% level.
 
 
@@ -137,11 +137,11 @@ class Challenger:
         if rows.observations > rows.layout.count:
             return "counted_rows"
         own = evidence.residual_autocorrelation
-        notable = abs(own) > max(SERIAL_PRODUCT, SERIAL_Z / np.sqrt(rows.layout.count))
+        # Sorting by the outcome gives a product of at most a quarter of its squared autocorrelation.
+        limit = np.clip(0.6 * evidence.outcome_autocorrelation**2, LEAST_PRODUCT, MOST_PRODUCT)
+        notable = abs(own) > max(limit, SERIAL_Z / np.sqrt(rows.layout.count))
         return (
-            None
-            if notable and own * evidence.input_autocorrelation(white) > SERIAL_PRODUCT
-            else "no_serial_pattern"
+            None if notable and own * evidence.input_autocorrelation(white) > limit else "no_serial_pattern"
         )
 
 

@@ -32,9 +32,13 @@ def find_gaps(study: Study, only_flips: bool = False) -> list[Gap]:
             siblings = dict.fromkeys(s for subject in study.subjects_in[t] for s in subject.terms if s != t)
             shares = _shares(study, t)
             for j in columns:
-                movers = list(siblings)[:MOST_MOVERS] or _largest(shares[j - term.columns[0]] / (solo[j] - joint[j]))
+                movers = list(siblings)[:MOST_MOVERS] or _largest(
+                    shares[j - term.columns[0]] / (solo[j] - joint[j])
+                )
                 kind, status = _explanation(study, j, bool(siblings), opposite[j])
-                gaps.append(Gap(study.design.columns[j].name, bool(opposite[j]), kind, study.names(movers), status))
+                gaps.append(
+                    Gap(study.design.columns[j].name, bool(opposite[j]), kind, study.names(movers), status)
+                )
     return sorted(gaps, key=lambda gap: (-gap.status.severity, not gap.flip))
 
 

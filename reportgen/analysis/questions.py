@@ -49,7 +49,7 @@ def _per_unit(assertion: Assertion) -> Assertion:
 def _vocabulary(model: Model) -> Vocabulary:
     design = model.design
     quantities = {design.columns[j].name: {design.columns[j].name: 1.0} for j in model.coefficient_columns}
-    several = {}
+    several: dict[str, str] = {}
     for term in design.terms:
         columns = [design.columns[j] for j in term.columns]
         aliases = [(each.label, {each.name: 1.0}) for each in columns]

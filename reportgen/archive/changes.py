@@ -141,7 +141,7 @@ def _setting(before: Words, after: Words) -> Iterator[str]:
             "Fit": model_kind(words),
             "Rows": f"{record.rows.used:,}",
             "Data": record.provenance.data_hash[:19],
-            "R²": figures.near_one(record.fit and record.fit.r_squared, 4),
+            "R²": figures.near_one(record.fit.r_squared if record.fit else None, 4),
             "Confidence": words.level,
             "Limits": ", ".join(
                 f"{each.review:g}/{each.fail:g}"

@@ -66,7 +66,7 @@ def verify_report(
     fitted_on: Mapping[str, Any],
     reading: Mapping[str, Any],
 ) -> Verification:
-    record, found, missed, compared = stored.record, [], [], []
+    record, found, missed, compared = stored.record, list[str](), list[str](), list[str]()
     same_wording = record.provenance.versions.get("wording") == wording_fingerprint()
     if record.model.source and (source is None or is_table(source)):
         missed.append(

@@ -10,7 +10,7 @@ from typing import Any
 
 from reportgen import progress
 from reportgen.errors import ReportgenError
-from reportgen.inputs.settings import resolve
+from reportgen.inputs.settings import check_one_model, resolve
 from reportgen.rendering.outputs import output_paths
 from reportgen.rendering.printer import print_here, printer_process
 from reportgen.wording.printable import printable_text
@@ -22,6 +22,7 @@ QUIET_SECONDS = 1.5  # A shorter run shows no progress, and does not pay for loa
 def run_audit(source: object, given: Mapping[str, Any]) -> int:
     settings = resolve(source, given)
     paths, gate, options = output_paths(settings.run.outputs), settings.run.fail_on, settings.options
+    check_one_model(options)
     _protect_inputs(paths, (settings.run.data, settings.run.new_data, settings.run.reported))
     with ExitStack() as stack:
         wants_pdf = any(path.suffix.lower() in (".pdf", ".eml") for path in paths)

@@ -31,10 +31,10 @@ def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
     except ValueError:  # On another drive.
         location = data.resolve()
     inputs = [name for term in job.formula.terms for name in term.inputs]
-    values = {"data": location.as_posix()}
+    values: dict[str, object] = {"data": location.as_posix()}
     values |= (
         {"formula": options.formula} if options.formula else {"outcome": options.outcome, "inputs": inputs}
-    )  # type: ignore[dict-item]
+    )
     values |= {key: getattr(options, key) for key in ("sheet", "encoding", "decimal", "date_order")}
     text = Templates().render(
         "audit.toml.txt.j2",

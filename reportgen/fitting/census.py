@@ -69,7 +69,7 @@ def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
             missing[key] = int(absent.sum())
         if isinstance(values, Labels):
             counts = np.bincount(values.codes[keep] + 1, minlength=len(values.levels) + 1)[1:]
-            levels[key] = {values.levels[code]: 1 for code in np.flatnonzero(counts)}
+            levels[key] = {values.levels[code]: 1 for code in np.flatnonzero(counts).tolist()}
     weightless = np.any([columns[name] == 0 for name in request.weight_columns], axis=0)
     observations = np.asarray(columns[request.freq_weights])[keep].sum() if request.freq_weights else used
     return _Tally(len(keep), used, observations, int(weightless.sum()), dict(+Counter(missing)), levels)

@@ -12,7 +12,7 @@ from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
 
 
 def _legendre(values: Array, *coefficients: float) -> Array:
-    return np.polynomial.legendre.legval(values, coefficients)
+    return np.asarray(np.polynomial.legendre.legval(values, coefficients), dtype=float)
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {

@@ -83,7 +83,7 @@ class Evidence:
             partial(row_effects, self.white * per_length[:, None], half_widths, rescaling, refitted),
             partial(weakest_tests, list(questions.values()), rescaling),
             partial(score_products, 1.0),
-            serial.residual_lags,
+            partial(serial.residual_lags, model.outcome_mean),
             segments.by_tenth
             if fit is model.full and model.rows.layout.count >= MIN_ROWS_FOR_TENTHS
             else None,
@@ -151,6 +151,10 @@ class Evidence:
         return float(lags.earlier[0, 0] / lags.same[0, 0]) if self.has_intervals else np.nan
 
     @cached_property
+    def outcome_autocorrelation(self) -> float:
+        return float(self._residual_lags.earlier[2, 2] / self._residual_lags.same[2, 2])
+
+    @cached_property
     def _design_lags(self) -> serial.Lagged:
         return serial.design_lags(self.model, self.fit, self._residual_lags)
 
@@ -165,7 +169,11 @@ class Evidence:
             shift, uncertainty = serial.prais_winsten(self._design_lags, self.fit)
             return Alternative(uncertainty, shift)
         count = self.model.rows.layout.count
-        lags = serial.hac_lags(self.residual_autocorrelation, count)
+        slopes = slice(int(self.model.design.centred), self.fit.rank)
+        products = self._design_lags.earlier[slopes, slopes]
+        # A discrete outcome dilutes the residuals' autocorrelation. The inputs show how long it lasts.
+        lasting = np.linalg.eigvalsh(products + products.T).max(initial=0.0) / 2
+        lags = serial.hac_lags(max(abs(self.residual_autocorrelation), min(lasting, 0.8)), count)
         # Fixed-bandwidth theory: the Bartlett estimate is a χ² on about 1.5 n / bandwidth degrees.
         df = min(1.5 * count / (lags + 1), self.row_df)
         matrix = hac_matrix(self.model, self.fit, lags) / (1 - (lags + 1) / count)

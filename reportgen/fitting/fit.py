@@ -80,7 +80,7 @@ class Fit:
     def determines(self, quantities: Array) -> Mask:
         if not self.span.aliased.size:
             return np.ones(len(quantities), dtype=bool)
-        return ~self.leaks(quantities).any(axis=1)
+        return np.count_nonzero(self.leaks(quantities), axis=1) == 0
 
     def estimates(self, quantities: Array) -> Array:
         return np.where(self.determines(quantities), quantities @ self.coefficients, np.nan)

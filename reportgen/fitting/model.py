@@ -84,6 +84,11 @@ class Model:
             return to_raw - np.outer(tie / tie[0], to_raw[0])
         return None
 
+    @property
+    def outcome_mean(self) -> float:
+        outcome = self.specification.outcome
+        return self.design.scales.mean(outcome) if outcome else 0.0
+
     def _flat_start(self, family: Family) -> Array:
         start, specification = np.zeros(self.design.width), self.specification
         if specification.outcome and (self.design.centred or not family.linear):
@@ -150,7 +155,7 @@ class Model:
     def null(self) -> Refitted:
         """A GLM with a constant and the offset alone."""
         start = self._flat_start(self.family)
-        mean = self.design.scales.mean(self.specification.outcome)  # type: ignore[arg-type]
+        mean = self.outcome_mean
         predictor = np.array([self.family.predictor(mean)])
         weight = self.family.working(np.array([mean]), predictor).weight[0]
         constant = np.eye(len(start), 1) / np.sqrt(weight * self.inputs.mass)
@@ -261,4 +266,8 @@ def _factor_block(
     certain = sample.family.certain(sample.outcome, deviance)
     if drop_certain:
         variables[:, certain] = 0.0
-    return Triangle.of(variables), float(total(deviance, block.mass)), int(total(certain * 1.0, block.count))
+    return (
+        Triangle.of(variables),
+        float(total(deviance, block.mass)),
+        int(total(certain.astype(float), block.count)),
+    )

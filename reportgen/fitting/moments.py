@@ -37,7 +37,7 @@ def measure(expressions: Sequence[Expression], block: Block) -> Moments:
     for line, expression in zip(values, expressions, strict=True):
         line[:] = evaluate(expression, block)
     low, high = values.min(axis=1), values.max(axis=1)
-    for index in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)):
+    for index in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)).tolist():
         raise not_finite(expressions[index], block, int(np.argmin(np.isfinite(values[index]))))
     mass = len(block) if block.mass is None else block.mass.sum()
     return Moments(mass, total(values, block.mass), Lowest(low), Lowest(-high))

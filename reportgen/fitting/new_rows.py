@@ -34,7 +34,7 @@ class _Geometry:
         self.recipe.fill(block, columns)
         leverage = np.square(self.whitener.T @ columns).sum(axis=0)
         allowed = self.slack[:, None] + 1e-9 * np.abs(self.null.T) @ np.abs(columns)
-        return leverage, (np.abs(self.null.T @ columns) > allowed).any(axis=0)
+        return leverage, np.count_nonzero(np.abs(self.null.T @ columns) > allowed, axis=0) > 0
 
 
 def reach_of(model: Model, new_rows: Rows) -> Reach:

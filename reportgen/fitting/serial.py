@@ -41,9 +41,9 @@ class Lagged:
         return self.same - correlation * (self.earlier + self.earlier.T) + correlation**2 * inner
 
 
-def residual_lags(view: Whitened) -> Lagged:
-    """Of the residual and, so that its origin can be removed later, of the time."""
-    return Lagged.of(np.array([view.residual, _times(view)]))
+def residual_lags(mean: float, view: Whitened) -> Lagged:
+    """Of the residual, the time (so that its origin can be removed later), and the outcome about its mean."""
+    return Lagged.of(np.array([view.residual, _times(view), view.sample.outcome - mean]))
 
 
 def _times(view: Whitened) -> Array:

@@ -65,5 +65,5 @@ def _legendre_factor(source: Expression, degree: int, rows: Rows) -> tuple[float
 
 def _legendre_triangle(scaled: Expression, degree: int, block: Block) -> Triangle:
     values = np.broadcast_to(evaluate(scaled, block), len(block))
-    basis = np.polynomial.legendre.legvander(values, degree).T
+    basis = np.polynomial.legendre.legvander(values, degree).T.astype(float)
     return Triangle.of(basis if block.count is None else basis * np.sqrt(block.count))

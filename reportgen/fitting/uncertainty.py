@@ -132,8 +132,8 @@ class _ClusterSums:
     scores: Array
     pending: tuple["_ClusterSums", ...] = ()  # Added up only now and then, to keep merging linear.
 
-    def merge(self, later: Self) -> "_ClusterSums":
-        pending = (*self.pending, replace(later, pending=()), *later.pending)
+    def merge(self, later: "_ClusterSums") -> "_ClusterSums":
+        pending = (*self.pending, _ClusterSums(later.codes, later.scores), *later.pending)
         merged = replace(self, pending=pending)
         return merged.combined() if sum(len(each.codes) for each in pending) > len(self.codes) else merged
 
@@ -141,7 +141,7 @@ class _ClusterSums:
         pieces = (self, *self.pending)
         codes, inverse = np.unique(np.concatenate([each.codes for each in pieces]), return_inverse=True)
         lines = np.hstack([each.scores for each in pieces])
-        sums = np.array([np.bincount(inverse, line, len(codes)) for line in lines])
+        sums = np.array([np.bincount(inverse, line, len(codes)) for line in lines], dtype=float)
         return _ClusterSums(codes, sums.reshape(len(lines), len(codes)))
 
 

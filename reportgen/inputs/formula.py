@@ -127,7 +127,7 @@ class _Parser:
         if tokens.accept("{"):
             inner = parser.comparison()
             tokens.expect("}")
-            return self._computed(inner)
+            return self._computed(Expression("I", (inner,), "I"))
         if tokens.peek().kind not in ("name", "quoted"):
             raise tokens.unexpected("a column")
         token = tokens.take()

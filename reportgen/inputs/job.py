@@ -8,6 +8,7 @@ from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.formula import MAX_TERMS, parse_formula
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance, Request, request_for
+from reportgen.inputs.settings import check_one_model
 from reportgen.inputs.tables.base import Data, Reading, Table
 from reportgen.inputs.terms import Formula, additive
 from reportgen.record.options import Options
@@ -56,13 +57,7 @@ def read(table: Table, request: Request) -> Data:
 
 def job_for(table: Table, options: Options) -> Job:
     """The job that the options describe for a table."""
-    if options.formula and (options.outcome or options.inputs):
-        raise ReportgenError("Give either --formula, or --outcome with --inputs, but not both.")
-    if not (options.formula or options.outcome or options.inputs):
-        raise ReportgenError(
-            'Say which model to audit: --formula "y ~ a + b", or --outcome y. '
-            "To screen inputs before any fit, give --inputs a,b alone."
-        )
+    check_one_model(options)
     offset = None
     if options.offset:
         offset = column(options.offset) if table.find(options.offset) else _offset(options.offset, table)

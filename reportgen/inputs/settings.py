@@ -79,6 +79,17 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
     return Settings(_convert(values, Options), _convert(values, Presentation), _convert(values, Run))
 
 
+def check_one_model(options: Options) -> None:
+    """A table needs its model described, in one way."""
+    if options.formula and (options.outcome or options.inputs):
+        raise ReportgenError("Give either --formula, or --outcome with --inputs, but not both.")
+    if not (options.formula or options.outcome or options.inputs):
+        raise ReportgenError(
+            'Say which model to audit: --formula "y ~ a + b", or --outcome y. '
+            "To screen inputs before any fit, give --inputs a,b alone."
+        )
+
+
 def _known(values: Mapping[str, Any], what: str) -> dict[str, Any]:
     found = {}
     for key, value in values.items():
@@ -170,6 +181,9 @@ def _normalised(values: dict[str, Any]) -> dict[str, Any]:
             name: defaults.get(name, {}) | dict(limits) if isinstance(limits, Mapping) else limits
             for name, limits in thresholds.items()
         }
+    for path in (*values.get("outputs", ()), values.get("templates", "")):
+        if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+            raise ReportgenError(f"{path!r} is not a path. Give outputs and templates as paths.")
     if "logo" in values:
         values["logo"] = _logo(Path(str(values["logo"])))
     return values

@@ -75,7 +75,8 @@ class Canvas:
 
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
-        self._figure = Figure((width / 72, height / 72), dpi=72, frameon=False, layout="none")
+        self._figure = Figure((width / 72, height / 72), dpi=72, frameon=False)
+        self._figure.set_layout_engine("none")
         self._order = 0
 
     def _add(self, artist: Any) -> None:
@@ -86,7 +87,7 @@ class Canvas:
     def line(
         self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float = 0.6, dashed: bool = False
     ) -> None:
-        style = (0, (2 / width, 2 / width)) if dashed else "-"
+        style: Any = (0, (2 / width, 2 / width)) if dashed else "-"
         self._add(
             Line2D(
                 xs,
@@ -148,7 +149,7 @@ class Canvas:
         """`y` is the middle of a line of digits."""
         x, y = (x + 0.33 * size, y) if rotation else (x, y + 0.33 * size)
         font = _font(600 if bold else 400, size)
-        placing = {
+        placing: dict[str, Any] = {
             "horizontalalignment": align,
             "verticalalignment": "baseline",
             "rotation": rotation,
@@ -165,7 +166,7 @@ class Canvas:
                 usetex=False,
                 **placing,
             )
-        )  # type: ignore[arg-type]
+        )
 
     def _up(self, ys: Sequence[float]) -> list[float]:
         return [self.height - y for y in ys]

@@ -202,7 +202,7 @@ def data_decisions(words: Words) -> list[str]:
 
 
 def _not_assessed(words: Words) -> list[str]:
-    record, options, sentences = words.record, words.record.options, []
+    record, options, sentences = words.record, words.record.options, list[str]()
     if record.fit is None:
         return sentences
     skipped = {challenge.skipped for claim in record.claims for challenge in claim.challenges}

@@ -168,7 +168,8 @@ def _facts(words: Words) -> list[tuple[str, str]]:
     data += f", {rows.dropped:,} dropped" if rows.dropped else ""
     named = shown.model_name if shown.title else None
     facts = {
-        "Model": ", ".join(filter(None, [named, shown.model_version and f"version {shown.model_version}"])),
+        "Model": named,
+        "Version": shown.model_version,
         "Fit": model_kind(words),
         "Data": f"{data}, {counted(len(record.terms), 'term')}",
         "Author": shown.author,

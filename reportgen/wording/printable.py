@@ -11,6 +11,8 @@ from reportgen.record import Record
 
 # Controls, direction overrides, line separators, private use and non-characters.
 _UNPRINTABLE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\uf8ff\ufeff\ufffe\uffff"
+# Without a left-to-right mark after such a name, the figures that follow it are drawn in reverse order.
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc]+(?:[ _][\u0590-\u08ff\ufb1d-\ufefc]+)*")
 
 
 def code_point(character: str) -> str:
@@ -23,7 +25,8 @@ def describe_characters(characters: Collection[str]) -> list[str]:
 
 def printable_text(text: str, also: Collection[str] = ()) -> str:
     pattern = f"[{_UNPRINTABLE}{re.escape(''.join(sorted(also)))}]"
-    return re.sub(pattern, lambda found: f"[{code_point(found[0])}]", text)
+    named = re.sub(pattern, lambda found: f"[{code_point(found[0])}]", text)
+    return _RIGHT_TO_LEFT.sub("\\g<0>\u200e", named)
 
 
 def printable(record: Record, also: Collection[str] = ()) -> Record:

@@ -47,6 +47,9 @@ class Mark:
         return Mark(value.value, VERDICTS[value] if isinstance(value, Verdict) else STATUSES[value])
 
 
+Rows = list[list[str | Mark]]
+
+
 @dataclass(frozen=True)
 class Table:
     """`layout` has a letter for each column: t for text, and n for a figure."""

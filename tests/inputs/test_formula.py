@@ -1,0 +1,113 @@
+import contextlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import design, refusal
+
+import reportgen
+from reportgen import ReportgenError
+from reportgen.inputs.formula import parse_formula
+
+DATA = design(30)
+PIECES = [
+    *"abcgwy~+-*/:^(){}[],.01|`'",
+    "**",
+    " ",
+    "2",
+    "1e400",
+    "I(",
+    "C(",
+    "log(",
+    "poly(",
+    "center(",
+    "offset(",
+    "==",
+    "'q'",
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("y ~ a*b*c - a:b:c", "a b c a:b a:c b:c"),
+        ("y ~ (a + b + c)^2", "a b c a:b a:c b:c"),
+        ("y ~ b:a + a + a:b", "a b:a"),
+        ("y ~ (a + b)/c", "a b a:b:c"),
+        ("y ~ a*b:c", "a b:c a:b:c"),
+        ("y ~ Sepal.Length + größe + 売上", "Sepal.Length größe 売上"),
+        ("y ∼ a × b − a", "b a:b"),
+        ("y ~\n a +\u00a0b", "a b"),
+    ],
+)
+def test_terms(text, terms):
+    assert [term.name for term in parse_formula(text).terms] == terms.split()
+
+
+def test_names_are_the_users_and_the_text_reads_back():
+    formula = parse_formula(
+        "`net y` ~ 0 + `Loan amt ($)` + log(`a b`) + Q('c d') + I(x^2) + {x - -1} + C(g, Treatment('b'))"
+    )
+    assert [term.name for term in formula.terms] == [
+        "Loan amt ($)",
+        "log(`a b`)",
+        "c d",
+        "I(x ** 2)",
+        "I(x - -1)",
+        "C(g, Treatment('b'))",
+    ]
+    assert parse_formula(str(formula)) == formula
+
+
+def test_a_dot_is_every_other_usable_column():
+    assert list(reportgen.audit(DATA[["y", "a", "g", "w"]], "y ~ .", weights="w").terms) == ["a", "g"]
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "I(open('{0}', 'w'))",
+        "__import__('os').mkdir('{0}')",
+        "np.save('{0}', a)",
+        "a.to_csv('{0}')",
+        "I([open('{0}', 'w') for k in a])",
+        "C(g, open('{0}', 'w'))",
+        "{{open('{0}', 'w')}}",
+    ],
+)
+def test_a_formula_runs_no_code(right, tmp_path):
+    assert "Cannot read the formula" in refusal(DATA, "y ~ " + right.format(tmp_path / "made"))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("y ~ a + a^2", "I(a**2)"),
+        ("y ~ Loan amount", "backticks"),
+        ("y = a + b", "'~'"),
+        ("y ~ a + (1 | site)", "mixed"),
+        ("y ~ factor(g)", "C(...)"),
+        ("y ~ lg(a)", "Did you mean 'log'?"),
+        ("cbind(a, b) ~ c", "--weights trials"),
+        ("y + a ~ c", "one column"),
+        ("y ~ a +", "it ends"),
+        ("y ~ " + "(" * 200 + "a" + ")" * 200, "nested"),
+        ("y ~ I(" + "-" * 200 + "a)", "nested"),
+        ("y ~ I(" + "a+" * 5000 + "a)", "operations"),
+        ("y ~ " + "a+" * 60_000 + "a", "100,000 characters"),
+        ("y ~ (" + "+".join(f"x{k}" for k in range(60)) + ")**5", "2,000 terms"),
+        ("y ~ " + "*".join(f"x{k}" for k in range(40)), "at most 6"),
+        ("y ~ poly(a, 999999999999)", "from 1 to 20"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_refusals(text, words):
+    assert words in refusal(DATA, text)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(PIECES), max_size=9).map("".join) | st.text(max_size=12))
+def test_any_formula_ends_in_an_audit_or_a_refusal(text):
+    with contextlib.suppress(ReportgenError):
+        assert reportgen.audit(DATA, "y ~ " + text).record.rows.used == 30

@@ -1,0 +1,110 @@
+import email
+import email.policy
+import io
+import os
+
+import pypdf
+import pytest
+from markdown_it import MarkdownIt
+from support import BOTH, TEN_MONTHS, command, design
+
+import reportgen
+from reportgen import ReportgenError
+
+KINDS = ("pdf", "html", "json", "md", "eml")
+
+
+def test_the_same_input_gives_the_same_bytes(tmp_path):
+    for run in ("first", "second"):
+        (tmp_path / run).mkdir()
+        outputs = [word for kind in KINDS for word in ("-o", f"audit.{kind}")]
+        environment = os.environ | {"SOURCE_DATE_EPOCH": "86400", "PYTHONHASHSEED": str(len(run)), "TZ": run}
+        assert command("demo", *outputs, cwd=tmp_path / run, env=environment).returncode == 0
+    for kind in KINDS:
+        assert (tmp_path / "first" / f"audit.{kind}").read_bytes() == (
+            tmp_path / "second" / f"audit.{kind}"
+        ).read_bytes()
+    assert "2 January 1970" in (tmp_path / "first" / "audit.md").read_text("utf-8")
+
+
+def test_the_email_is_a_draft_with_the_pdf(tmp_path):
+    reportgen.audit(TEN_MONTHS, BOTH, title="Prüfung\r\nBcc: someone@example.com").save(
+        tmp_path / "review.eml"
+    )
+    message = email.message_from_bytes((tmp_path / "review.eml").read_bytes(), policy=email.policy.default)
+    (attached,) = message.iter_attachments()
+    assert (message["X-Unsent"], message["Bcc"], message["To"]) == ("1", None, None)
+    assert message["Subject"].startswith("Prüfung[U+000D][U+000A]Bcc")
+    assert "YOU CANNOT SAY" in message.get_body().get_content()
+    assert attached.get_filename() == "review.pdf"
+    assert "audit.json" in pypdf.PdfReader(io.BytesIO(attached.get_content())).attachments
+
+
+def test_names_stay_text_in_markdown(tmp_path):
+    name = "a|b *c* [d](https://example.com) <i>`e`_f_ &amp;"
+    reportgen.audit(design().rename(columns={"a": name}), outcome="y", inputs=[name]).save(
+        tmp_path / "audit.md"
+    )
+    tokens = MarkdownIt().enable("table").parse((tmp_path / "audit.md").read_text("utf-8"))
+    inline = [child for token in tokens for child in token.children or ()]
+    assert any(child.content == f"Higher {name} goes with higher y." for child in inline)
+    assert not {child.type for child in inline} & {"link_open", "html_inline", "em_open"}
+
+
+def test_no_identifier_or_path_is_written(tmp_path):
+    (folder := tmp_path / "private-folder").mkdir()
+    design().assign(
+        firm=[f"ACME-{k % 12}" for k in range(60)], person=[f"K-{k}00" for k in range(60)]
+    ).to_csv(folder / "secret.csv")
+    audit = reportgen.audit(
+        folder / "secret.csv", outcome="y", cov="cluster:firm", new_data=folder / "secret.csv"
+    )
+    audit.save(folder / "audit.html")
+    assert not any(
+        word in (folder / "audit.html").read_text("utf-8")
+        for word in ("ACME-", "K-700", "private-folder", "secret.csv")
+    )
+
+
+def test_if_one_output_fails_none_is_written(tmp_path):
+    (tmp_path / "audit.json").write_text("old")
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "summary.md.j2").write_text("{{ missing.thing }}")
+    audit = reportgen.audit(TEN_MONTHS, BOTH, templates=tmp_path / "own")
+    with pytest.raises(ReportgenError, match="custom template failed"):
+        audit.save(tmp_path / "audit.json", tmp_path / "audit.md")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["audit.json", "own"]
+    assert (tmp_path / "audit.json").read_text() == "old"
+
+
+def render_with(folder, name, text):
+    (folder / "own" / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / "own" / name).write_text(text)
+    reportgen.audit(TEN_MONTHS, BOTH, templates=folder / "own").save(folder / "audit.html")
+    return (folder / "audit.html").read_text("utf-8")
+
+
+def test_one_template_can_be_overridden_and_still_verifies(tmp_path):
+    page = render_with(
+        tmp_path,
+        "sections/method.html.j2",
+        '<p>House rule 7</p>{% include "default/sections/method.html.j2" %}',
+    )
+    assert "House rule 7" in page
+    assert "Method and thresholds" in page
+    assert reportgen.verify(tmp_path / "audit.html", TEN_MONTHS)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("report.html.j2", "{{ record.__class__.__init__.__globals__ }}", "unsafe"),
+        ("report.html.j2", "{% include '../pyproject.toml' %}", "custom template failed"),
+        ("report.html.j2", "{% if %}", "line 1"),
+        ("sections/metod.html.j2", "", "Did you mean 'sections/method.html.j2'?"),
+    ],
+)
+def test_bad_templates_are_refused(tmp_path, name, text, words):
+    with pytest.raises(ReportgenError) as caught:
+        render_with(tmp_path, name, text)
+    assert words in str(caught.value)

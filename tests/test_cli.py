@@ -1,0 +1,136 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from support import BOTH, TEN_MONTHS, command, design
+
+from reportgen import demo
+
+
+def imported(*args):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "reportgen", *map(str, args)],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--help"],
+        ["audit", "--help"],
+        ["audit", "--nonsense"],
+        ["audit", "x.csv", "--family", "x"],
+        ["audit", "x.csv"],
+        ["demo", "-o", "x.doc"],
+    ],
+    ids=" ".join,
+)
+def test_help_and_usage_errors_import_no_numeric_library(args):
+    modules = imported(*args)
+    assert "click" in modules
+    assert not modules & {"numpy", "pandas", "pyarrow", "scipy", "matplotlib"}
+
+
+def test_json_from_a_file_needs_few_libraries(tmp_path):
+    modules = imported("audit", TEN_MONTHS, "--formula", BOTH, "-o", tmp_path / "audit.json")
+    assert "numpy" in modules
+    assert not modules & {"pandas", "statsmodels", "matplotlib", "weasyprint", "jinja2"}
+
+
+def test_an_audit_from_standard_input(tmp_path):
+    done = command(
+        "audit", "-", "--formula", BOTH, "-o", "audit.json", input=TEN_MONTHS.read_text(), cwd=tmp_path
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "You cannot say" in done.stdout
+    assert done.stdout.endswith("Wrote audit.json\n")
+    assert command("verify", tmp_path / "audit.json", TEN_MONTHS).returncode == 0
+    assert command("verify", tmp_path / "audit.json").returncode == 2
+    assert command("diff", tmp_path / "audit.json", tmp_path / "audit.json").stdout.startswith("No verdict")
+
+
+def test_the_demo_is_the_example():
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(demo.TEN_MONTHS), pd.read_csv(TEN_MONTHS).drop(columns="month"), check_dtype=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("claims", "gate", "status"),
+    [
+        ([], "not_established", 1),
+        ([], "contradicted", 0),
+        (["nakshatra + chandana > 0"], "fragile", 0),
+        (["nakshatra + chandana > 0.7"], "fragile", 1),
+    ],
+)
+def test_the_gate(claims, gate, status, tmp_path):
+    stated = [word for claim in claims for word in ("--claim", claim)]
+    done = command(
+        "audit", TEN_MONTHS, "--formula", BOTH, *stated, "--fail-on", gate, "-o", tmp_path / "audit.json"
+    )
+    assert (done.returncode, (tmp_path / "audit.json").exists()) == (status, True)
+
+
+def test_bad_input_gets_one_message():
+    done = command("audit", TEN_MONTHS, "--formula", "vasant ~ `nakshtra\x1b[2J`")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == "Error: The data have no column 'nakshtra[U+001B][2J'. Did you mean 'nakshatra'?\n"
+
+
+def test_init_writes_a_file_that_runs_with_any_line_switched_on(tmp_path):
+    (tmp_path / "model").mkdir()
+    design()[["y", "a", "g"]].rename(columns={"a": 'the "a"'}).to_csv(tmp_path / "data.csv")
+    arguments = ("init", "data.csv", "--outcome", "y", "-o", "model/audit.toml")
+    assert command(*arguments, cwd=tmp_path).returncode == 0
+    assert "already exists" in command(*arguments, cwd=tmp_path).stderr
+    settings = tmp_path / "model" / "audit.toml"
+    keys, _, blocks = settings.read_text("utf-8").partition("# [[claims]]")
+    settings.write_text(
+        keys + "[[claims]]" + blocks.replace("# House", "## House").replace("\n# ", "\n"), "utf-8"
+    )
+    assert command("audit", settings, "-o", tmp_path / "audit.json").returncode == 0
+    record = json.loads((tmp_path / "audit.json").read_text("utf-8"))
+    assert (list(record["terms"]), record["claims"][0]["kind"]) == (['the "a"', "g"], "stated")
+
+
+def test_without_pango_only_the_pdf_is_refused(tmp_path):
+    (tmp_path / "mock").mkdir()
+    (tmp_path / "mock" / "weasyprint.py").write_text("print('advice'); raise OSError('cannot load library')")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "mock")}
+    done = command("demo", "-o", "audit.pdf", "-o", "audit.json", cwd=tmp_path, env=environment)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "Pango" in done.stderr
+    assert not list(tmp_path.glob("audit.*"))
+    assert command("demo", "-o", "audit.html", cwd=tmp_path, env=environment).returncode == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and a terminal")
+def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
+    import pty
+
+    script = (
+        "import time, reportgen.cli.running as running, reportgen.rendering.outputs as outputs;"
+        "running.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or time.sleep(60);"
+        "from reportgen.cli import main; main()"
+    )
+    screen, terminal = pty.openpty()
+    arguments = [sys.executable, "-c", script, "demo", "-o", "audit.json"]
+    with subprocess.Popen(
+        arguments, cwd=tmp_path, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ) as process:
+        shown = b""
+        while b"moving" not in shown:
+            shown += os.read(screen, 4096)
+        assert list(tmp_path.iterdir())
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+    assert b"Fitting" in shown
