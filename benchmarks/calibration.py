@@ -34,8 +34,8 @@ def uneven(table):
     return table.assign(y=table.y * table.x0**2)
 
 
-def trending(table):
-    return table.assign(x0=table.x0 + 3 * table.index, y=table.y + 3 * table.index)
+def trending(table, slope=3):
+    return table.assign(x0=table.x0 + slope * table.index, y=table.y + slope * table.index)
 
 
 def wild_row(table):
@@ -69,6 +69,7 @@ NO_EFFECT = {
     "mildly correlated errors": ("gaussian", lambda rng: noise(rng, 156, 0.5)),
     "random walks": ("gaussian", lambda rng: noise(rng, 156, 1)),
     "both series trend": ("gaussian", lambda rng: trending(noise(rng, 60, 1))),
+    "both drift, with noise": ("gaussian", lambda rng: trending(noise(rng, 100), 1 / 29)),
     "one wild row": ("gaussian", lambda rng: wild_row(noise(rng, 60))),
     "any of forty inputs": ("gaussian", lambda rng: noise(rng, 300, inputs=40)),
     "logistic": ("binomial", lambda rng: events(rng, noise(rng, 300), 0)),

@@ -118,9 +118,9 @@ def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
     import pty
 
     script = (
-        "import time, reportgen.cli.running as running, reportgen.rendering.outputs as outputs;"
-        "running.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or time.sleep(60);"
-        "from reportgen.cli import main; main()"
+        "import time, reportgen.cli.running as running, reportgen.rendering.outputs as"
+        " outputs;running.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or"
+        " time.sleep(60);from reportgen.cli import main; main()"
     )
     screen, terminal = pty.openpty()
     arguments = [sys.executable, "-c", script, "demo", "-o", "audit.json"]

@@ -40,6 +40,7 @@ def run(job: Job, presentation: Presentation, runner: Runner, new_data: Table | 
     census = take_census(data, request, runner)
     rows, order_note = _ordered(census, Covariance.parse(options.cov))
     model = Model(job.formula, rows, family)
+    model.rows = _grouped(model, Covariance.parse(options.cov).column)
     _check_model(model, job)
     study = Study(model, options, job.handover, list(_baselines(job, census, rows, family)))
 
@@ -91,10 +92,23 @@ def _ordered(census: Census, covariance: Covariance) -> tuple[Rows, str | None]:
         return in_time_order(rows, one_series=covariance.kind == "HAC")
     if covariance.kind == "HAC":
         raise ReportgenError(
-            f"HAC errors need every row's place in time, and '{rows.request.name(key)}' is missing in "
-            f"{census.gaps[key]:,} of the audited rows. Fill it in, or leave out --time to use the file's order."
+            f"HAC errors need every row's place in time, and '{rows.request.name(key)}' is missing in"
+            f" {census.gaps[key]:,} of the audited rows. Fill it in, or leave out --time to use the file's"
+            " order."
         )
-    return replace(rows, layout=replace(rows.layout, request=replace(rows.request, time_key=None))), None
+    return rows.asking(replace(rows.request, time_key=None)), None
+
+
+def _grouped(model: Model, cluster: str | None) -> Rows:
+    """With no `by` column, clusters are the groups: a few that carry an effect fool clustered errors."""
+    rows = model.rows
+    if rows.request.by or cluster is None or len(rows.levels(cluster)) > _most_groups(model):
+        return rows
+    return rows.asking(replace(rows.request, by=cluster))
+
+
+def _most_groups(model: Model) -> int:
+    return min(MAX_BY_LEVELS, MAX_BY_CELLS // model.design.width**2)
 
 
 def _check_model(model: Model, job: Job) -> None:
@@ -107,11 +121,11 @@ def _check_model(model: Model, job: Job) -> None:
         )
     if options.by:
         levels = len(model.rows.levels(options.by))
-        most = min(MAX_BY_LEVELS, MAX_BY_CELLS // model.design.width**2)
+        most = _most_groups(model)
         if not 0 < levels <= most:
             raise ReportgenError(
-                f"--by '{options.by}' has {levels:,} levels among the audited rows, and this model allows 1 to "
-                f"{most:,}. Use coarser groups or, for many small ones, --cov cluster:{options.by}."
+                f"--by '{options.by}' has {levels:,} levels among the audited rows, and this model allows 1"
+                f" to {most:,}. Use coarser groups or, for many small ones, --cov cluster:{options.by}."
             )
 
 
@@ -143,15 +157,19 @@ def _summary(study: Study) -> ModelSummary:
         outcome=formula.outcome.label() if formula.outcome else None,
         family=model.family.name,
         link=model.family.link,
-        event=(study.handover.event or model.event or (None if model.survey.proportions else "1"))
-        if binomial
-        else None,
+        event=(
+            (study.handover.event or model.event or (None if model.survey.proportions else "1"))
+            if binomial
+            else None
+        ),
         offset=formula.offset.label() if formula.offset else None,
         covariance=str(study.covariance),
+        clusters=len(model.rows.levels(study.covariance.column)) if study.covariance.column else None,
         centred=study.design.centred,
         columns=len(model.coefficient_columns),
         rank=model.geometry.rank,
         too_few_rows=study.too_few_rows,
+        without_margins=study.names(study.design.uncentred_products),
         source=study.handover.source,
         penalty=study.handover.penalty,
     )

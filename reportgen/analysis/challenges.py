@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, lengths
+from reportgen.analysis.applicability import between_groups_skip, serial_skip
+from reportgen.fitting.arrays import Array
 from reportgen.fitting.distributions import f_tail
-from reportgen.fitting.evidence import Alternative, Evidence, JointTest
+from reportgen.fitting.evidence import Evidence, JointTest
+from reportgen.fitting.uncertainty import Alternative
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import Challenge, ChallengeName, Skip
-
-LEAST_PRODUCT, MOST_PRODUCT = 0.05, 0.3
-SERIAL_Z = 2.576  # The 1% level.
 
 
 @dataclass(frozen=True)
@@ -48,33 +47,32 @@ class Trial:
 class Challenger:
     def __init__(self, evidence: Evidence, covariance: Covariance) -> None:
         self._evidence, self._covariance = evidence, covariance
-        self._by = evidence.model.rows.request.by
-        self._widths: dict[ChallengeName, Array] = {}
+        self._widths: dict[Alternative, Array] = {}
         self._no_row_to_spare = evidence.scale_estimated and evidence.fit.residual_df < 2
 
     def trials(self, k: int, inputs: Sequence[str]) -> list[Trial]:
-        """The intervals of quantity k. `one_row` gives two: the lowest-reaching and the highest."""
+        """The intervals of quantity k. A challenge may give more than one."""
         evidence = self._evidence
         white, trials = evidence.white[[k]], self._without_a_row(k)
         for name, view in self._alternatives(white, inputs):
             if isinstance(view, str):
                 trials.append(Trial(name, skipped=view))
-            elif _loses(view, white):
+            elif view.loses(white):
                 trials.append(Trial(name))
             else:
                 centre = evidence.estimates[k] + (0.0 if view.shift is None else white[0] @ view.shift)
-                half = self._half_widths(name, view)[k]
+                half = self._half_widths(view)[k]
                 trials.append(Trial(name, centre - half, centre + half))
         return trials
 
-    def _half_widths(self, name: ChallengeName, view: Alternative) -> Array:
-        if name not in self._widths:
+    def _half_widths(self, view: Alternative) -> Array:
+        if view not in self._widths:
             evidence, errors = self._evidence, view.uncertainty
             # No variance at all (a group's own dummy, say) leaves nothing to doubt.
-            self._widths[name] = (
+            self._widths[view] = (
                 np.nan_to_num(errors.half_widths(evidence.white, evidence.confidence)) + 0 * errors.scale
             )
-        return self._widths[name]
+        return self._widths[view]
 
     def _without_a_row(self, k: int) -> list[Trial]:
         evidence = self._evidence
@@ -123,30 +121,12 @@ class Challenger:
     ) -> Iterator[tuple[ChallengeName, Alternative | Skip]]:
         evidence = self._evidence
         yield "uneven_errors", evidence.uneven_errors
-        if self._by in inputs:
-            yield "between_groups", "about_by_column"
-        elif self._by:
-            enough = len(evidence.model.rows.levels(self._by)) > 1
-            yield "between_groups", evidence.between_groups if enough else "too_few_groups"
-        yield "serial_errors", self._serial_skip(white) or evidence.serial_errors
-
-    def _serial_skip(self, white: Array) -> Skip | None:
-        evidence, rows = self._evidence, self._evidence.model.rows
-        if self._covariance.kind in ("cluster", "HAC"):
-            return "own_covariance"
-        if rows.observations > rows.layout.count:
-            return "counted_rows"
-        own = evidence.residual_autocorrelation
-        # Sorting by the outcome gives a product of at most a quarter of its squared autocorrelation.
-        limit = np.clip(0.6 * evidence.outcome_autocorrelation**2, LEAST_PRODUCT, MOST_PRODUCT)
-        notable = abs(own) > max(limit, SERIAL_Z / np.sqrt(rows.layout.count))
-        return (
-            None if notable and own * evidence.input_autocorrelation(white) > limit else "no_serial_pattern"
-        )
-
-
-def _loses(view: Alternative, white: Array) -> bool:
-    return view.lost is not None and bool(lengths(white @ view.lost)[0] > 1e-4 * lengths(white)[0])
+        if evidence.model.rows.request.by:
+            yield "between_groups", between_groups_skip(evidence, white, inputs) or evidence.between_groups
+        if skip := serial_skip(evidence, self._covariance, white, inputs):
+            yield "serial_errors", skip
+        else:
+            yield from (("serial_errors", view) for view in evidence.serial_errors)
 
 
 def benjamini_hochberg(p_values: Array) -> Array:

@@ -106,8 +106,6 @@ def _claim(
 def _as_sum(study: Study, reduced: Fit, column: int, members: Sequence[int]) -> dict[str, float]:
     """The reduced model's coefficient as a weighted sum of the audited ones. Exact for least squares."""
     design, weights = study.design, {study.design.columns[column].name: 1.0}
-    if not study.model.family.linear:
-        return {}
     aside = design.columns_of(study.set_aside)
     absorbs = (
         (design.to_raw[column] @ reduced.whitener) @ reduced.span.orthonormal.T @ reduced.summary.columns
@@ -123,7 +121,9 @@ def prediction_claim(study: Study, reach: Reach, count: RowCount) -> Claim:
     allowed = BEYOND_SHARE + 1 / study.model.rows.layout.count
     verdict: Verdict = Verdict.SUPPORTED
     cause: Cause | None = None
-    if reach.unpredictable > allowed * count.used:
+    if study.model.separated:
+        verdict, cause = Verdict.NOT_IDENTIFIABLE, "separation"
+    elif reach.unpredictable > allowed * count.used:
         verdict, cause = Verdict.NOT_IDENTIFIABLE, "exact_dependency"
     elif reach.beyond > allowed * count.used:
         verdict, cause = Verdict.NOT_ESTABLISHED, "overlap" if study.groups else "extrapolation"

@@ -63,6 +63,8 @@ def coefficient_table(study: Study) -> dict[str, Coefficient]:
             ci_low=estimate - halves[j],
             ci_high=estimate + halves[j],
             solo=solos.estimate[j],
+            solo_se=solos.error[j]
+            * (1.0 if study.model.family.linear else np.sqrt(evidence.claim_errors.scale)),
             loo_min=ranges.low[j],
             loo_max=ranges.high[j],
             loo_min_row=int(ranges.low_row[j]) if ranged else None,
@@ -94,7 +96,7 @@ def term_table(study: Study) -> dict[str, Term]:
 
 
 def coding_overlap(study: Study) -> Iterator[Centring]:
-    """The terms whose raw VIF is high, and falls by half or more when inputs are centred before multiplying."""
+    """The terms whose raw VIF is high, and at least halves when inputs are centred before multiplying."""
     design, identity = study.design, np.eye(study.design.width)
     for t, term in enumerate(design.terms):
         if all(len(subject.terms) == 1 for subject in study.subjects_in[t]):
@@ -126,7 +128,5 @@ def fit_summary(study: Study) -> FitSummary:
         perfect=not evidence.has_intervals,
         overdispersion=evidence.overdispersion,
         separated_rows=fit.summary.saturated if model.separated else 0,
-        residual_autocorrelation=None
-        if model.rows.request.freq_weights
-        else evidence.residual_autocorrelation,
+        residual_autocorrelation=evidence.order.residual_autocorrelation if evidence.has_intervals else None,
     )

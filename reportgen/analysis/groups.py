@@ -35,11 +35,11 @@ def describe_groups(study: Study, claims: Sequence[Claim]) -> tuple[Group, ...]:
             equations=equations.get(index, ()),
             region=_region(study, group) if usable else None,
             parting=_parting(study, group),
-            remedies=Remedies(
-                study, group, [c for c in claims if c.kind == "combined" and c.group == index]
-            ).all()
-            if study.has_outcome
-            else (),
+            remedies=(
+                Remedies(study, group, [c for c in claims if c.kind == "combined" and c.group == index]).all()
+                if study.has_outcome
+                else ()
+            ),
         )
         for index, group in enumerate(study.groups)
     )

@@ -1,7 +1,7 @@
 """The verdict on each claim about one fit."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from reportgen.fitting.distributions import f_tail
 from reportgen.fitting.evidence import Evidence, JointTest
 from reportgen.inputs.request import Covariance
 from reportgen.record.base import Verdict
-from reportgen.record.claims import Cause, Challenge
+from reportgen.record.claims import Cause, Challenge, ChallengeName
 from reportgen.record.model import Unidentified
 
 Ruling = dict[str, Any]  # The fields of a claim that the evidence decides.
@@ -83,12 +83,8 @@ class Judge:
         if (target := next((side for side in sides if side.holds(low, high)), None)) is None:
             return _ruling(Verdict.NOT_ESTABLISHED, doubt) | figures
 
-        worst_row = min(
-            (trial for trial in trials if trial.name == "one_row"), key=lambda t: t.margin(target)
-        )
-        challenges = [
-            trial.against(target) for trial in (worst_row, *(t for t in trials if t.name != "one_row"))
-        ]
+        closest_last = sorted(trials, key=lambda trial: -trial.margin(target))
+        challenges = _one_each(trial.against(target) for trial in closest_last)
         if many_tests and not target.holds(0.0, 0.0):  # Whatever implies a sign is as weak as the sign.
             challenges.append(many_tests)
         ruling = _challenged(challenges)
@@ -99,10 +95,13 @@ class Judge:
 
     def _joint(self, subject: Subject, doubt: Cause) -> Ruling:
         test = self._tests[subject]
-        tested = test.sub_model.rank_lost
-        if not tested or len(test.sub_model.hypothesis) < tested:
-            cause: Cause = "separation" if tested else "exact_dependency"
-            return _ruling(Verdict.NOT_IDENTIFIABLE, cause) | {"joint_df": tested}
+        tested = len(test.sub_model.hypothesis)
+        # What separation leaves of an input can still show that it matters, but never that it may not.
+        separated = tested < test.sub_model.rank_lost
+        if not tested or (separated and not test.p_value < self._alpha):
+            return _ruling(Verdict.NOT_IDENTIFIABLE, "separation" if separated else "exact_dependency") | {
+                "joint_df": 0
+            }
         figures = {"p_value": test.p_value, "joint_df": tested}
         if not test.p_value < self._alpha:
             return (
@@ -111,7 +110,10 @@ class Judge:
             )
         terms = self._evidence.model.design.terms
         inputs = [name for t in subject.terms for name in terms[t].inputs]
-        return _challenged([*self._challenger.joint(test, inputs), self._many_tests(subject)]) | figures
+        weakest_last = sorted(
+            self._challenger.joint(test, inputs), key=lambda each: (not each.held, each.p_value or 0.0)
+        )
+        return _challenged([*_one_each(weakest_last), self._many_tests(subject)]) | figures
 
     def _many_tests(self, subject: Subject) -> Challenge:
         if self._family_size < 2:
@@ -122,6 +124,12 @@ class Judge:
 
 def _ruling(verdict: Verdict, cause: Cause | None) -> Ruling:
     return {"verdict": verdict, "cause": cause}
+
+
+def _one_each(results: Iterable[Challenge]) -> list[Challenge]:
+    """The last result of each challenge, in the order in which challenges are applied."""
+    last = {result.name: result for result in results}
+    return [last[name] for name in get_args(ChallengeName) if name in last]
 
 
 def _challenged(challenges: Sequence[Challenge]) -> Ruling:

@@ -107,7 +107,7 @@ class Overlap:
         return raw / np.where(sizes > 0, sizes, 1.0)
 
     def condition_indices(self, columns: Sequence[int]) -> Array:
-        """Of these raw columns at unit length (Belsley, Kuh and Welsch, 1980, chapter 3). Infinite when exact."""
+        """Of these raw columns at unit length (Belsley, Kuh and Welsch, 1980). Infinite when exact."""
         values = np.linalg.svd(self._unit_columns(columns), compute_uv=False)
         return np.where(np.arange(len(values)) < self.fit.rank, values[0] / values, np.inf)
 

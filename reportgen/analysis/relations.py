@@ -16,7 +16,9 @@ MOST_LEVELS = 60
 def regression(study: Study, column: int, partners: Sequence[int]) -> tuple[Relation, Mapping[int, float]]:
     """A raw column on its partner terms, and the weights by column."""
     design, summary = study.design, study.model.inputs
-    others = design.columns_of(partners)
+    own = set(design.terms[design.term_of[column]].inputs)
+    # An input's own products would explain it in a circle.
+    others = design.columns_of([t for t in partners if own.isdisjoint(design.terms[t].inputs)] or partners)
     basis = design.raw_basis([*others, column])[:, int(not design.centred) :]
     columns, noise = summary.columns @ basis, summary.noise @ np.abs(basis)
     span = span_of(columns[:, :-1], noise[:-1])
@@ -39,9 +41,10 @@ def regression(study: Study, column: int, partners: Sequence[int]) -> tuple[Rela
     }
     labelled = {_plain_label(study, j): weight for j, weight in by_column.items()}
     residual_sd = left / np.sqrt(summary.mass * max(1 - span.rank / summary.observations, 1e-9))
-    return Relation(
-        _plain_label(study, column), constant, labelled, 1 - (left / whole) ** 2, residual_sd
-    ), by_column
+    return (
+        Relation(_plain_label(study, column), constant, labelled, 1 - (left / whole) ** 2, residual_sd),
+        by_column,
+    )
 
 
 def exact_relations(study: Study) -> Iterator[Relation]:

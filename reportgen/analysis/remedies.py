@@ -18,7 +18,8 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import Collection, Refit, Remedy
 
 SAME_UNITS = 1.25  # Columns that rise together, with spreads within this ratio, are taken to share a unit.
-AVERAGEABLE = 0.5  # Each column must correlate this well with the first for an average to stand for it.
+FEWEST_ROWS = 10  # Fewer new rows would each be decisive, so they are asked to part by less.
+AVERAGEABLE = 0.75  # Each column must correlate this well with the first for an average to stand for it.
 MOST_CHOICES = 12
 
 
@@ -87,7 +88,15 @@ class Remedies:
         return Remedy("combine", (refit,), named, standardised=not self._same_units)
 
     def _report_group(self) -> Remedy | None:
-        return Remedy("report_group") if self._combined else None
+        """With several kept members, no one input stands for the group, so the refit on those is shown."""
+        kept, refits = self._group.kept, []
+        if len(kept) > 1:
+            refits = [
+                self._refit(
+                    *self._study.fit_without(self._design.with_dependants(self._group.partners)), kept, {}
+                )
+            ]
+        return Remedy("report_group", tuple(refits)) if self._combined else None
 
     def _difference(self) -> Remedy | None:
         group, study, design = self._group, self._study, self._design
@@ -112,7 +121,7 @@ class Remedies:
         if member is None or not evidence.has_intervals or study.model.separated:
             return Remedy("collect_rows")
         j = self._plain[member]
-        present, gap = study.half_widths[j], _rounded(study.spreads[j])
+        present = study.half_widths[j]
         # Wide enough to be within reach, and narrow enough to tell who carries the group's effect.
         effects = [
             abs(claim.estimate) * study.spreads[study.column_named[claim.coefficient]] / study.spreads[j]
@@ -125,7 +134,10 @@ class Remedies:
         target, errors = _rounded(min(widths) / 2), evidence.claim_errors
         information = np.nan_to_num(1 / evidence.lengths[j] ** 2)
         variance = evidence.standard_errors[j] ** 2 * information if np.isfinite(present) else errors.scale
-        per_row = gap**2 * evidence.fit.summary.mass / study.model.rows.observations
+        weight = evidence.fit.summary.mass / study.model.rows.observations
+        needed = critical(evidence.confidence, errors.df) ** 2 * variance / target**2 - information
+        gap = _rounded(min(study.spreads[j], np.sqrt(needed / weight / FEWEST_ROWS)))
+        per_row = gap**2 * weight
 
         def enough(rows: int) -> bool:
             multiple = critical(evidence.confidence, errors.df + rows * (study.covariance.kind != "cluster"))

@@ -120,7 +120,10 @@ def _coefficients(before: Words, after: Words) -> Iterator[str]:
             moves.append(
                 (
                     -size,
-                    f"{now.label}: {figures.measured(was.estimate, error)} -> {figures.measured(now.estimate, error)}{amount}",
+                    (
+                        f"{now.label}: {figures.measured(was.estimate, error)} ->"
+                        f" {figures.measured(now.estimate, error)}{amount}"
+                    ),
                 )
             )
     yield from (line for _, line in sorted(moves))

@@ -16,16 +16,23 @@ NEGLIGIBLE = 1e-9
 def differences(stored: Record, fresh: Record, same_wording: bool) -> Iterator[str]:
     """Data first, then verdicts, then figures."""
     if stored.provenance.data_hash != fresh.provenance.data_hash:
-        yield "Data: the values differ from those that the report was made from."
+        yield (
+            "Data: the values differ from those that the report was made from, if only in their last digits."
+        )
     if fresh.provenance.new_data_hash not in (None, stored.provenance.new_data_hash):
         yield "Data: the new rows differ from those that the report was made from."
     if len(stored.claims) != len(fresh.claims):
-        yield f"Verdict: the report has {len(stored.claims):,} claims, and the data give {len(fresh.claims):,}."
+        yield (
+            f"Verdict: the report has {len(stored.claims):,} claims, and the data give {len(fresh.claims):,}."
+        )
     old, new = stored.to_dict(), fresh.to_dict()
     claims = list(enumerate(zip(old["claims"], new["claims"], strict=False), start=1))
     for number, (was, now) in claims:
         if was["verdict"] != now["verdict"]:
-            yield f"Verdict: C{number} ({now['text']}) is {was['verdict']} in the report, and {now['verdict']} from the data."
+            yield (
+                f"Verdict: C{number} ({now['text']}) is {was['verdict']} in the report, and {now['verdict']}"
+                " from the data."
+            )
     comparer = _Comparer(fresh)
     for key in (key for key in new if key not in _NOT_FINDINGS):
         yield from comparer.compare(key, old[key], new[key])

@@ -66,7 +66,8 @@ def open_report(given: str | os.PathLike[str]) -> StoredReport:
         raise
     except Exception as error:  # pypdf raises errors of many kinds on a damaged file.
         raise ReportgenError(
-            f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML or JSON report."
+            f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML or JSON"
+            " report."
         ) from error
 
 
@@ -76,7 +77,8 @@ def _decode(stored: bytes, path: Path) -> Record:
         raise _no_record(path)
     if (number := msgspec.json.decode(version, type=int)) > FORMAT_VERSION:
         raise ReportgenError(
-            f"{path} has format version {number}, and this release reads up to {FORMAT_VERSION}. Upgrade reportgen."
+            f"{path} has format version {number}, and this release reads up to {FORMAT_VERSION}. Upgrade"
+            " reportgen."
         )
     try:
         return msgspec.json.decode(stored, type=Record)

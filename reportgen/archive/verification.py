@@ -1,6 +1,8 @@
 """Does a stored report follow from this data, and do its pages show what its record holds?"""
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from dataclasses import replace as replace_field
 from itertools import zip_longest
@@ -13,9 +15,10 @@ from reportgen.archive.comparison import differences
 from reportgen.archive.stored import StoredReport, read_pdf
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, job_for
-from reportgen.inputs.settings import resolve
+from reportgen.inputs.settings import is_settings_file, resolve
 from reportgen.inputs.tables import is_table, table_from_bytes
 from reportgen.record import Record
+from reportgen.record.options import Options
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.html import render_html
 from reportgen.rendering.pdf import render_pdf
@@ -50,12 +53,18 @@ class Verification:
             else "No difference was found, but the comparison is incomplete."
         )
         if self.differences:
-            verdict = f"The report does not verify: {len(self.differences):,} difference{'s' * (len(self.differences) > 1)}."
+            verdict = (
+                f"The report does not verify: {len(self.differences):,}"
+                f" difference{'s' * (len(self.differences) > 1)}."
+            )
         more = len(self.differences) - MOST_PRINTED
         lines = [*self.differences[:MOST_PRINTED], *[f"and {more:,} more."] * (more > 0)]
         lines += [f"Not compared: {each}" for each in self.not_compared]
         lines += [f"Compared: {'; '.join(self.compared)}."] * bool(self.compared)
-        caveat = "This is not a signature: it does not show who made the report."
+        caveat = (
+            "This is not a signature: it does not vouch for the report's names, date or notes, or show who"
+            " made it."
+        )
         return "\n".join([verdict, *(f"  {printable_text(line)}" for line in lines), caveat])
 
 
@@ -66,22 +75,24 @@ def verify_report(
     fitted_on: Mapping[str, Any],
     reading: Mapping[str, Any],
 ) -> Verification:
+    if is_settings_file(source):
+        files = resolve(source, {}).run
+        source, new_data = files.data, files.new_data if new_data is None else new_data
     record, found, missed, compared = stored.record, list[str](), list[str](), list[str]()
     same_wording = record.provenance.versions.get("wording") == wording_fingerprint()
     if record.model.source and (source is None or is_table(source)):
         missed.append(
-            f"the figures and verdicts, which came from a {record.model.source} object. Use reportgen.verify(report, model)."
+            f"the figures and verdicts, which came from a {record.model.source} object. Use"
+            " reportgen.verify(report, model)."
         )
     elif source is None and stored.data is None:
         missed.append("the figures and verdicts, because the report carries no data. Give the data's file.")
     else:
-        if record.provenance.new_data_hash is None:
-            new_data = None
-        elif new_data is None:
+        if record.provenance.new_data_hash is None and new_data is not None:
+            raise ReportgenError("The report makes no claim about new rows, so leave out --new-data.")
+        if record.provenance.new_data_hash and new_data is None:
             missed.append("the claim about new rows. Give them again with --new-data.")
-        fresh = pipeline.compute(
-            _job(stored, source, fitted_on, reading), record.presentation, source, new_data
-        )
+        fresh = _recomputed(stored, source, new_data, fitted_on, reading)
         if missed:
             record = replace(
                 record, claims=tuple(claim for claim in record.claims if claim.kind != "prediction")
@@ -98,20 +109,43 @@ def verify_report(
     return Verification(tuple(found), tuple(missed), tuple(compared))
 
 
-def _job(
-    stored: StoredReport, source: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
-) -> Job:
-    record: Record = stored.record
+def _recomputed(
+    stored: StoredReport,
+    source: object,
+    new_data: object,
+    fitted_on: Mapping[str, Any],
+    reading: Mapping[str, Any],
+) -> Record:
+    """The stored reading options suit the first file. If they do not suit this copy, it is read without."""
+    record = stored.record
     if unknown := reading.keys() - set(READING):
         raise ReportgenError(
-            f"verify takes no option '{min(unknown)}': it uses the report's own. Only {', '.join(READING)} can change."
+            f"verify uses the report's own options, so it takes no '{min(unknown)}'. Only"
+            f" {', '.join(READING)} can change."
         )
-    given = resolve(None, reading).options
-    options = replace(record.options, **{key: value for key in READING if (value := getattr(given, key))})
-    if record.model.source is None and not options.formula:  # The same inputs, whatever else this copy holds.
+    given = {key: getattr(resolve(None, reading).options, key) for key in READING}
+    as_stored = {key: given[key] or getattr(record.options, key) for key in READING}
+
+    def compute(reading: Mapping[str, Any]) -> Record:
+        job = _job(stored, source, replace(record.options, **reading), fitted_on)
+        return pipeline.compute(job, record.presentation, source, new_data)
+
+    if as_stored != given and not (isinstance(source, str) and source == "-"):
+        with suppress(ReportgenError):
+            if (fresh := compute(given)).provenance.data_hash == record.provenance.data_hash:
+                return fresh
+    return compute(as_stored)
+
+
+def _job(stored: StoredReport, source: object, options: Options, fitted_on: Mapping[str, Any]) -> Job:
+    record = stored.record
+    # Inputs that were chosen automatically stay the same, whatever else this copy holds.
+    if record.model.source is None and not options.formula:
         options = replace(
             options, inputs=tuple(name for term in record.terms.values() for name in term.inputs)
         )
+    elif record.model.source is None and re.search(r"(?<![\w.])\.(?![\w.])", str(options.formula)):
+        options = replace(options, formula=record.model.formula, offset=None)
     if source is None and stored.data is not None:
         job = job_for(table_from_bytes(stored.data, DATA_NAME), options)
     else:

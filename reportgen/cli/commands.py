@@ -49,6 +49,16 @@ _OPTIONS = {
 _READING = ("sheet", "encoding", "decimal", "date-order")
 
 
+def _given(context: click.Context, option: click.Parameter, values: tuple[Any, ...]) -> Any:
+    if option.name in _REPEATABLE.values():
+        return values or None
+    if option.name == "inputs" and values:
+        return ",".join(values)
+    if len(values) > 1:
+        raise ReportgenError(f"{option.opts[-1]} is given {len(values)} times. Give it once.")
+    return values[0] if values else None
+
+
 def options(*names: str) -> Callable[[Command], Command]:
     """An option that is not given is None, so that audit.toml can supply it."""
 
@@ -62,8 +72,8 @@ def options(*names: str) -> Callable[[Command], Command]:
                 metavar=metavar,
                 help=text,
                 type=float if name == "confidence" else str,
-                multiple=name in _REPEATABLE,
-                callback=lambda context, option, value: None if value == () else value,
+                multiple=True,
+                callback=_given,
             )(command)
         return command
 

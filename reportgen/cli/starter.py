@@ -23,6 +23,10 @@ def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
         raise ReportgenError(f"The name {output} must end in .toml.")
     if output.exists():
         raise ReportgenError(f"{output} already exists. Remove it, or choose another name with -o.")
+    if str(data) == "-":
+        raise ReportgenError(
+            "A settings file must name a data file, and cannot use standard input. Save the data first."
+        )
     options = resolve(data, given).options
     job = job_from(data, options, {})
     check_columns(job.table, (name for name, _ in job.request().wanted.values()))

@@ -130,6 +130,16 @@ class Design:
             for multiple, monomial, shifted in zip(multiples, monomials, centring.centred, strict=True)
         ]
         self.recipe = Recipe(coding.atoms, products)
+        # A product that could not be centred has no fixed meaning: it changes with its inputs' origins.
+        self.uncentred_products = sorted(
+            {
+                self.term_of[j]
+                for j, (monomial, shifted) in enumerate(zip(monomials, centring.centred, strict=True))
+                if centred
+                and len(monomial) > 1
+                and any(a not in shifted and not level_test(coding.atoms[a]) for a, _ in monomial)
+            }
+        )
         self.rounding = np.array(
             [
                 abs(multiple)

@@ -90,9 +90,14 @@ def not_finite(node: Expression, block: Block, at: int) -> ReportgenError:
         return ReportgenError(
             f"Column '{node.text}' is infinite in {row}. Correct the value, or leave it empty."
         )
-    culprit = node.operands[-1 if node.operation == "/" else 0]
-    needs = "a positive number" if node.operation.startswith("log") else "another value"
+    if node.operation == "/":
+        return ReportgenError(f"{node.name()} divides by zero in {row}. Correct the row, or change the term.")
+    mend = (
+        "It needs a positive number (log1p allows zeros)"
+        if node.operation.startswith("log")
+        else "Correct the row"
+    )
+    source = node.operands[0]
     return ReportgenError(
-        f"{node.name()} has no finite value in {row}, where {culprit.name()} is {value(culprit):g}. "
-        f"It needs {needs}: correct the row, or change the term (log1p allows zeros)."
+        f"{node.name()} has no finite value in {row}, where {source.name()} is {value(source):g}. {mend}."
     )

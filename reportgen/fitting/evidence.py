@@ -15,20 +15,12 @@ from reportgen.fitting.merging import merge
 from reportgen.fitting.model import Model
 from reportgen.fitting.one_row import JointQuestion, Rescaling, RowEffects, row_effects, weakest_tests
 from reportgen.fitting.refits import Refitted
+from reportgen.fitting.sequence import RowOrder, order_sums
 from reportgen.fitting.submodels import SubModel
-from reportgen.fitting.uncertainty import Uncertainty, for_claims, hac_matrix, score_products
+from reportgen.fitting.uncertainty import Alternative, Uncertainty, for_claims, score_products
 from reportgen.inputs.request import Covariance
 
 MIN_ROWS_FOR_TENTHS = 20  # With fewer, a tenth is a row or two, which leaving out single rows covers.
-
-
-@dataclass(frozen=True)
-class Alternative:
-    """The fit's whitened coefficients under other assumptions about the errors."""
-
-    uncertainty: Uncertainty
-    shift: Array | None = None
-    lost: Array | None = None  # Whitened directions that some refit could not determine.
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,8 @@ class Evidence:
         self.estimates = fit.estimates(quantities)
         self.white = quantities @ fit.whitener
         self.lengths = np.where(np.isnan(self.estimates), np.nan, lengths(self.white))
+        if not self.has_intervals:  # What is left of a zero in a perfect fit is rounding error.
+            self.estimates[np.abs(self.estimates) < 1e-11 * self.lengths * lengths(fit.effects)] = 0.0
         self.standard_errors = self.claim_errors.errors(self.white) + 0 * self.lengths
         self.half_widths = self.claim_errors.half_widths(self.white, confidence) + 0 * self.lengths
         self._observe(quantities, sub_models)
@@ -77,22 +71,25 @@ class Evidence:
         )
         refitted = np.arange(0) if exact is None else exact.numbers
         by = model.rows.request.by
-        effects, weakest, self._meat, self._residual_lags, self._tenths, self._levels = model.observe(
+        effects, weakest, self._meat, in_order, self._tenths, self._levels = model.observe(
             fit,
             "Leaving rows out",
             partial(row_effects, self.white * per_length[:, None], half_widths, rescaling, refitted),
             partial(weakest_tests, list(questions.values()), rescaling),
             partial(score_products, 1.0),
-            partial(serial.residual_lags, model.outcome_mean),
-            segments.by_tenth
-            if fit is model.full and model.rows.layout.count >= MIN_ROWS_FOR_TENTHS
-            else None,
+            partial(order_sums, model.outcome_mean),
+            (
+                segments.by_tenth
+                if fit is model.full and model.rows.layout.count >= MIN_ROWS_FOR_TENTHS
+                else None
+            ),
             partial(segments.by_level, by) if by else None,
         )
         if exact is not None:
             effects = merge(effects, exact.effects(quantities * per_length[:, None], half_widths))
             weakest = exact.retest([(sub_models[k], asked) for k, asked in questions.items()], weakest)
         self.row_effects: RowEffects = effects
+        self.order = RowOrder(model, fit, in_order)
         self.tests = [JointTest(each, np.nan) for each in sub_models]
         for (k, asked), negated, row in zip(
             questions.items(), weakest.value, weakest.details[0], strict=True
@@ -103,12 +100,15 @@ class Evidence:
             )
 
     def _question(self, sub_model: SubModel) -> JointQuestion | None:
-        """F or the likelihood ratio on the rank lost; Wald under any covariance but the classical."""
-        errors, tested = self.claim_errors, sub_model.rank_lost
-        if not (tested and self.has_intervals and len(sub_model.hypothesis) == tested):
+        """F or the likelihood ratio on the rank lost; Wald under a robust covariance.
+
+        Under separation it is Wald too, on the directions that still have an estimate.
+        """
+        errors, tested = self.claim_errors, len(sub_model.hypothesis)
+        if not (tested and self.has_intervals):
             return None
         statistic = sub_model.rise / tested / errors.scale
-        if self._robust or np.isnan(statistic):
+        if self._robust or np.isnan(statistic) or tested < sub_model.rank_lost:
             statistic, usable = errors.wald(sub_model.hypothesis, self.fit.effects)
             if usable < tested:
                 return None
@@ -146,35 +146,8 @@ class Evidence:
         return Alternative(Uncertainty(self.claim_errors.scale, len(moves) - 1, matrix), lost=np.hstack(lost))
 
     @cached_property
-    def residual_autocorrelation(self) -> float:
-        lags = self._residual_lags
-        return float(lags.earlier[0, 0] / lags.same[0, 0]) if self.has_intervals else np.nan
-
-    @cached_property
-    def outcome_autocorrelation(self) -> float:
-        return float(self._residual_lags.earlier[2, 2] / self._residual_lags.same[2, 2])
-
-    @cached_property
-    def _design_lags(self) -> serial.Lagged:
-        return serial.design_lags(self.model, self.fit, self._residual_lags)
-
-    def input_autocorrelation(self, white: Array) -> float:
-        """Of what these whitened directions measure, the other inputs held fixed."""
-        rank = self.fit.rank
-        return float(np.sum((white @ self._design_lags.earlier[:rank, :rank]) * white) / np.sum(white**2))
-
-    @cached_property
-    def serial_errors(self) -> Alternative:
+    def serial_errors(self) -> list[Alternative]:
+        refit = serial.prais_winsten(self.order, self.fit)
         if self.model.family.linear:
-            shift, uncertainty = serial.prais_winsten(self._design_lags, self.fit)
-            return Alternative(uncertainty, shift)
-        count = self.model.rows.layout.count
-        slopes = slice(int(self.model.design.centred), self.fit.rank)
-        products = self._design_lags.earlier[slopes, slopes]
-        # A discrete outcome dilutes the residuals' autocorrelation. The inputs show how long it lasts.
-        lasting = np.linalg.eigvalsh(products + products.T).max(initial=0.0) / 2
-        lags = serial.hac_lags(max(abs(self.residual_autocorrelation), min(lasting, 0.8)), count)
-        # Fixed-bandwidth theory: the Bartlett estimate is a χ² on about 1.5 n / bandwidth degrees.
-        df = min(1.5 * count / (lags + 1), self.row_df)
-        matrix = hac_matrix(self.model, self.fit, lags) / (1 - (lags + 1) / count)
-        return Alternative(Uncertainty(self.claim_errors.scale, df, matrix))
+            return [refit]
+        return [refit, serial.hac(self.model, self.fit, self.order, self.uneven_errors.uncertainty)]

@@ -68,7 +68,7 @@ class Family:
         return Working(slope * ratio, (outcome - mean) * ratio, deviance)
 
     def certain(self, outcome: Array, deviance: Array) -> Mask:
-        """Rows predicted so closely that they carry no information. Without them, separation is a loss of rank."""
+        """Rows predicted too closely to carry information. Without them, separation is a loss of rank."""
         at_edge = (outcome == 0) | ((outcome == 1) & (self.name == "binomial"))
         return at_edge & (deviance < 2e-9) & self.known_scale
 
@@ -84,7 +84,8 @@ class Family:
         }[self.name]
         for at in np.flatnonzero(wrong)[:1]:
             raise ReportgenError(
-                f"The outcome '{name}' is {outcome[at]:g} in row {rows[at]:,}. A {self.name} model needs {needs}"
+                f"The outcome '{name}' is {outcome[at]:g} in row {rows[at]:,}. A {self.name} model needs"
+                f" {needs}"
             )
 
     def likelihood_sum(self, outcome: Array, weight: Array | None, count: Array | None) -> float:

@@ -101,13 +101,14 @@ class InfluentialRows:
             (j, row)
             for j in range(len(tests))
             for row in dict.fromkeys([weakest[j], *self.numbers[:MOST_FOR_TESTS]])
-            if row in deviance
+            if row in deviance and tests[j][0].rank_lost == len(tests[j][1].hypothesis)
         ]
         plans = (
             replace(plan_without(model, fit, tests[j][0].columns), subset=Subset("without_row", row))
             for j, row in trials
         )
-        negated = np.where(np.isin(weakest, self.numbers), 0.0, approximate.value)
+        negated = approximate.value.copy()
+        negated[[j for j, row in trials if row == weakest[j]]] = 0.0
         for (j, row), refit in zip(trials, model.refit(plans), strict=True):
             sub_model, question = tests[j]
             statistic = question.statistic * (refit.deviance - deviance[row]) / sub_model.rise / variance[row]

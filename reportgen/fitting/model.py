@@ -14,6 +14,7 @@ from reportgen.fitting.digest import data_hash
 from reportgen.fitting.evaluation import indicator
 from reportgen.fitting.families import Family
 from reportgen.fitting.fit import Fit, Summary
+from reportgen.fitting.moments import LARGEST, SMALLEST, out_of_range
 from reportgen.fitting.refits import Refit, Refitted, Subset, deviances_at, run_refits
 from reportgen.fitting.rows import Block, Rows
 from reportgen.fitting.sample import Lens, Specification, Whitened
@@ -24,7 +25,6 @@ from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
 
 MAX_SETTLING_PASSES = 100
-LARGEST, SMALLEST = 1e70, 1e-70  # Fourth powers of a column's length must stay within a double.
 
 
 class NoConvergence(ReportgenError):
@@ -38,7 +38,7 @@ class NoConvergence(ReportgenError):
 class Model:
     def __init__(self, formula: Formula, rows: Rows, family: Family) -> None:
         self.formula, self.rows, self.family = formula, rows, family
-        outcome, self.event = _outcome(formula.outcome, rows)
+        outcome, self.event = _outcome(formula.outcome, rows, family)
         offset = formula.offset and settled(formula.offset, rows)
         coding = Coding(formula, rows)
         measured = list(dict.fromkeys([*coding.measured, *filter(None, (outcome, offset))]))
@@ -52,8 +52,8 @@ class Model:
             self.specification = Specification(design.recipe, outcome, offset, family)
             if outcome and np.ptp(design.scales.limits(outcome)) == 0:
                 raise ReportgenError(
-                    f"The outcome '{name}' has the same value in every audited row, so there is nothing to fit. "
-                    "Check the column, and the rows that were dropped."
+                    f"The outcome '{name}' has the same value in every audited row, so there is nothing to"
+                    " fit. Check the column, and the rows that were dropped."
                 )
             self.inputs = self._summarise_inputs()
             if (quantities := self._coefficient_quantities()) is not None:
@@ -65,12 +65,9 @@ class Model:
         """The summary under the prior weights alone. For least squares it is the whole fit."""
         as_linear = replace(self.specification, family=Family("gaussian", None))
         summary = self._summarise(as_linear, self._flat_start(as_linear.family))
-        sizes = lengths(np.column_stack([summary.columns, summary.residual]), axis=0)
-        for j in np.flatnonzero(~(sizes < LARGEST) | ((sizes < SMALLEST) & (sizes > 0)))[:1]:
-            name = self.design.columns[j].name if j < self.design.width else "the outcome"
-            raise ReportgenError(
-                f"The values of {name} are too large or too small to work with. Change their units."
-            )
+        sizes = np.abs(np.column_stack([summary.columns, summary.residual])).max(axis=0)
+        for j in np.flatnonzero(~(sizes < LARGEST) | ((sizes < SMALLEST) & (sizes > 0))).tolist():
+            raise out_of_range(self.design.columns[j].name if j < self.design.width else "the outcome")
         return summary
 
     def _coefficient_quantities(self) -> Array | None:
@@ -193,7 +190,7 @@ class Model:
         weighted = self.full.summary.columns @ scaled
         information = weighted.T @ weighted
         target = weighted.T @ (self.full.summary.columns @ self.full.coefficients)
-        return replace(refit, guess=scaled @ np.linalg.solve(information, target), information=information)
+        return replace(refit, guess=scaled @ np.linalg.lstsq(information, target)[0], information=information)
 
     def plan_near(self, fit: Fit, subset: Subset) -> Refit:
         """A GLM refit of this fit on some of the rows."""
@@ -236,7 +233,7 @@ class Model:
         return self.rows.sweep(partial(lens.apply, probes), label, self.design.width)
 
 
-def _outcome(outcome: Expression | None, rows: Rows) -> tuple[Expression | None, str | None]:
+def _outcome(outcome: Expression | None, rows: Rows, family: Family) -> tuple[Expression | None, str | None]:
     """The outcome as numbers and, if it is two words, the word that counts as 1."""
     if outcome is None:
         return None, None
@@ -244,6 +241,12 @@ def _outcome(outcome: Expression | None, rows: Rows) -> tuple[Expression | None,
     if kind != "category":
         return settled(outcome, rows), "True" if kind == "boolean" else None
     levels = rows.levels(outcome.text)
+    if family.name != "binomial":
+        raise ReportgenError(
+            f"The outcome '{outcome.text}' holds categories, such as '{levels[-1][:60]}', where a"
+            f" {family.name} model needs numbers. Choose a column of numbers or, for two categories, give"
+            " --family binomial."
+        )
     if len(levels) > 2:
         raise ReportgenError(
             f"The outcome '{outcome.text}' has {len(levels):,} levels, and a binomial model needs two. "

@@ -5,11 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.errors import ReportgenError
 from reportgen.fitting.arrays import Array, total
 from reportgen.fitting.evaluation import evaluate, not_finite
 from reportgen.fitting.merging import Lowest
 from reportgen.fitting.rows import Block
 from reportgen.inputs.expressions import Expression
+
+LARGEST, SMALLEST = 1e70, 1e-70  # Fourth powers of a column's length must stay within a double.
+
+
+def out_of_range(name: str) -> ReportgenError:
+    return ReportgenError(
+        f"The values of {name} are too large or too small to work with. Change their units."
+    )
 
 
 class Moments(NamedTuple):
@@ -39,5 +48,8 @@ def measure(expressions: Sequence[Expression], block: Block) -> Moments:
     low, high = values.min(axis=1), values.max(axis=1)
     for index in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)).tolist():
         raise not_finite(expressions[index], block, int(np.argmin(np.isfinite(values[index]))))
+    sizes = np.maximum(-low, high)
+    for index in np.flatnonzero(sizes > LARGEST).tolist():
+        raise out_of_range(expressions[index].name())
     mass = len(block) if block.mass is None else block.mass.sum()
     return Moments(mass, total(values, block.mass), Lowest(low), Lowest(-high))

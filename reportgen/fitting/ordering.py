@@ -50,7 +50,11 @@ def in_time_order(rows: Rows, one_series: bool) -> tuple[Rows, str | None]:
     """
     key, by = str(rows.request.time_key), rows.request.by
     name = rows.request.name(key)
-    back, still, on = rows.sweep(lambda block: _steps(block[key]), "Checking the order").counts
+    steps = rows.sweep(lambda block: _steps(block[key]), "Checking the order")
+    rows, (back, still, on) = (
+        replace(rows, layout=replace(rows.layout, time_origin=steps.first)),
+        steps.counts,
+    )
     too_large = rows.layout.count * len(rows.columns) > MAX_SORTED_CELLS
     if not back and (one_series or not still or not by or too_large):
         return rows, None

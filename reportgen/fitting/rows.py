@@ -1,7 +1,7 @@
 """The audited rows, and the one way to visit them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import TypeVar
 
@@ -28,6 +28,7 @@ class Layout:
     request: Request
     levels: Mapping[str, Mapping[str, int]]
     count: int
+    time_origin: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,9 @@ class Rows:
     @property
     def request(self) -> Request:
         return self.layout.request
+
+    def asking(self, request: Request) -> "Rows":
+        return replace(self, layout=replace(self.layout, request=request))
 
     def levels(self, name: str) -> tuple[str, ...]:
         return tuple(self.layout.levels[self.request.label_key(name)])

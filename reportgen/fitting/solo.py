@@ -23,6 +23,7 @@ class Solos:
     """By raw column: the solo estimate, and its range with one row left out."""
 
     estimate: Array
+    error: Array  # Classical. A GLM's is unscaled.
     low: Array
     high: Array
 
@@ -40,7 +41,7 @@ class _Batch:
 
 def fit_solos(model: Model) -> Solos:
     design = model.design
-    estimate, low, high = np.full((3, design.width), np.nan)
+    estimate, error, low, high = np.full((4, design.width), np.nan)
     pieces, ranged, scales = [], [], []
     geometries = [model.geometry_of(design.raw_basis(term.columns)) for term in design.terms]
     for term, geometry, solo in zip(design.terms, geometries, _solo_fits(model, geometries), strict=True):
@@ -49,6 +50,8 @@ def fit_solos(model: Model) -> Solos:
         estimate[columns] = np.where(geometry.determines(quantities), solo.estimates(quantities), np.nan)
         if solo.spread.shape[1] > len(columns) and np.isfinite(estimate[columns]).all():
             white = quantities @ solo.spread
+            scale = np.divide(geometry.squares, geometry.residual_df) if model.family.linear else 1.0
+            error[columns] = lengths(white) * np.sqrt(scale)
             turned = solo.spread @ np.linalg.qr(white.T, mode="complete")[0]
             directions = (white / lengths(white)[:, None]) @ solo.spread.T
             pieces.append(
@@ -63,7 +66,7 @@ def fit_solos(model: Model) -> Solos:
         usable = np.where(undetermined > 0, np.nan, scales)
         low[ranged] = estimate[ranged] + fall.value * usable
         high[ranged] = estimate[ranged] - negated_rise.value * usable
-    return Solos(estimate, low, high)
+    return Solos(estimate, error, low, high)
 
 
 def _solo_fits(model: Model, geometries: list[Fit]) -> Iterable[Refitted]:

@@ -46,6 +46,18 @@ class Uncertainty:
         return float(np.sum(along**2 / values[usable]) / max(usable.sum(), 1)), int(usable.sum())
 
 
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """The fit's whitened coefficients under other assumptions about the errors."""
+
+    uncertainty: Uncertainty
+    shift: Array | None = None
+    lost: Array | None = None  # Whitened directions that some refit could not determine.
+
+    def loses(self, white: Array) -> bool:
+        return self.lost is not None and bool((lengths(white @ self.lost) > 1e-4 * lengths(white)).any())
+
+
 def uncertainty_of(model: Model, fit: Fit, covariance: Covariance) -> Uncertainty:
     known = model.family.known_scale
     if model.is_perfect(fit):
@@ -170,7 +182,7 @@ class _Bartlett:
 
 def _bartlett(lags: int, view: Whitened) -> _Bartlett:
     """Bartlett's weights are the overlaps of moving windows, so the cost does not grow with the lags."""
-    scores = view.columns * view.residual
+    scores = view.columns * (view.residual * view.root_count)
     running = np.cumsum(np.pad(scores, ((0, 0), (lags + 1, lags))), axis=1)
     windows = running[:, lags + 1 :] - running[:, : -lags - 1]
     ends = scores[:, :lags].copy(), scores[:, max(scores.shape[1] - lags, 0) :].copy()

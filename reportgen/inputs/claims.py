@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reportgen.errors import suggestion
+from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.expressions import Expression, ExpressionParser
 from reportgen.inputs.tokens import Tokens, plain_symbols
 
@@ -53,13 +53,26 @@ class _Parser:
         """The longest name that starts here, so that spaces and punctuation need no quoting."""
         for end in range(min(len(text), start + self._longest), start, -1):
             piece = text[start:end]
-            if piece.count("`") % 2 or re.fullmatch(r"[\w.]{2}", text[end - 1 : end + 1]):
+            if (
+                not re.fullmatch(r"[^`]*|`[^`]*`\s*|[\w.]+\(.*", piece)
+                or piece.count("`") % 2
+                or re.fullmatch(r"[\w.]{2}", text[end - 1 : end + 1])
+            ):
                 continue
             if (found := self._by_folded.get(_folded(piece))) and not re.fullmatch(r"[-+\d.\s]+", piece):
                 typed = piece.strip().strip("`")
+                self._refuse_two_readings(piece)
                 if typed in found or len(found) == 1:
                     return (typed if typed in found else found[0]), end
         return None
+
+    def _refuse_two_readings(self, piece: str) -> None:
+        parts = re.split(r"[-+]", piece)
+        if "`" not in piece and len(parts) > 1 and all(_folded(part) in self._by_folded for part in parts):
+            raise ReportgenError(
+                f"In a claim, '{piece.strip()}' could be one term or arithmetic on several. Put the one name,"
+                " or each of the several, in backticks."
+            )
 
     def assertion(self) -> Assertion:
         tokens = self._tokens
@@ -70,6 +83,12 @@ class _Parser:
         if tokens.accept("["):
             raise self._unknown(
                 f"{sides[-1].columns()[-1] if sides[-1].columns() else ''}[{tokens.take().text}]"
+            )
+        if tokens.peek().text.lower() in ("and", "or"):
+            raise tokens.error("it joins two claims. State each on its own")
+        if tokens.peek().text in (",", "%"):
+            raise tokens.error(
+                "write its numbers with a decimal point, and with no separator or percent sign"
             )
         if tokens.peek().kind == "name" and sides[-1].operation == "column":
             raise self._unknown(f"{sides[-1].text} {tokens.peek().text}")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reportgen.errors import suggestion
 from reportgen.inputs.tokens import Tokens
 
 ROW_FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan", "tanh")
@@ -12,6 +11,9 @@ COLUMN_FUNCTIONS = ("center", "scale", "standardize")  # These need all the rows
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 MAX_OPERATIONS = 200
 
+_INSTEAD = {"factor": "Write C(...)", "ln": "Write log(...)"} | dict.fromkeys(
+    ("bs", "ns", "cr", "s"), "Use poly(x, 3), or audit the fitted statsmodels object"
+)
 _PRECEDENCE = {**dict.fromkeys(COMPARISONS, 1), "+": 2, "-": 2, "*": 3, "/": 3, "negative": 4, "**": 5}
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TYPESET = {"-": "−", "*": "×", "**": "^", "<=": "≤", ">=": "≥", "==": "=", "!=": "≠"}
@@ -111,7 +113,10 @@ class ExpressionParser:
             known = function.removeprefix("np.").removeprefix("numpy.")
             if known not in (*ROW_FUNCTIONS, *COLUMN_FUNCTIONS, "I"):
                 allowed = (*ROW_FUNCTIONS, *COLUMN_FUNCTIONS, "I", "C", "poly")
-                hint = "Write C(...)" if "factor" in function else suggestion(function, allowed)
+                hint = _INSTEAD.get(function.removeprefix("as.")) or (
+                    f"They are {', '.join(allowed)}. If it is part of a column's name, put the name in"
+                    " backticks"
+                )
                 raise tokens.error(f"{function}() is not one of the functions allowed there. {hint}")
             with tokens.nested():
                 found = Expression(known, (self.comparison(),), function)
@@ -151,6 +156,8 @@ class ExpressionParser:
         token = tokens.take()
         if token.kind == "name" and tokens.accept("("):
             return self.call(token.text)
+        if token.kind == "name" and token.text in ("True", "TRUE", "False", "FALSE"):
+            return Expression("number", text=str(int(token.text.startswith("T"))))
         if token.kind == "number" and not math.isfinite(float(token.text)):
             raise tokens.error(f"{token.text} is too large a number")
         return Expression(token.kind if token.kind in ("number", "text") else "column", text=token.text)

@@ -15,15 +15,21 @@ OtherColumns = Callable[[Collection[str]], Sequence[str]]
 """What a dot stands for, given the outcome's columns."""
 
 
-def parse_formula(text: str, other_columns: OtherColumns = lambda taken: ()) -> Formula:
-    return _Parser(text, other_columns).formula()
+def parse_formula(
+    text: str, other_columns: OtherColumns = lambda taken: (), header_of: Callable[[str], str | None] = str
+) -> Formula:
+    """`header_of` gives the column that a name means, so that two spellings of one are one term."""
+    return _Parser(text, other_columns, header_of).formula()
 
 
 class _Parser:
-    def __init__(self, text: str, other_columns: OtherColumns) -> None:
+    def __init__(
+        self, text: str, other_columns: OtherColumns, header_of: Callable[[str], str | None]
+    ) -> None:
         self._tokens = Tokens(text, "formula")
         self._has_tilde = "~" in text or "∼" in text or "～" in text
-        self._other_columns = other_columns
+        self._other_columns, self._header_of = other_columns, header_of
+        self._spellings: dict[str, str] = {}
         self._outcome: Expression | None = None
         self._offset: Expression | None = None
         self._intercept = True
@@ -35,7 +41,7 @@ class _Parser:
         if not tokens.accept("~"):
             self._outcome = self._read_outcome()
             tokens.expect("~")
-        terms = self._sum()
+        terms = self._sum(outermost=True)
         if tokens.accept("|"):
             raise self._refuse_bar()
         tokens.expect_end()
@@ -59,18 +65,25 @@ class _Parser:
             "audited. Enter the grouping as C(group), or use --cov cluster:group"
         )
 
-    def _sum(self) -> Terms:
+    def _sum(self, outermost: bool = False) -> Terms:
         tokens = self._tokens
         terms: Terms = {}
         sign = tokens.accept("+", "-") or "+"
         while True:
-            if tokens.peek().kind == "number" and tokens.peek().text in ("0", "1"):
+            if outermost and tokens.peek().kind == "number" and tokens.peek().text in ("0", "1"):
                 self._intercept = (tokens.take().text == "1") == (sign == "+")
+            elif outermost and sign == "+" and tokens.accept_call("offset"):
+                offset = ExpressionParser(tokens).sum()
+                tokens.expect(")")
+                self._offset = Expression("+", (self._offset, offset)) if self._offset else offset
             elif sign == "+":
                 terms = self._bounded(terms, self._product().values())
             else:
-                for key in self._product():
-                    terms.pop(key, None)
+                removed = self._product()
+                if terms.keys().isdisjoint(removed):
+                    names = ", ".join(term.name for term in removed.values())
+                    raise tokens.error(f"it removes {names}, which is not among the terms before it")
+                terms = {key: term for key, term in terms.items() if key not in removed}
             if not (following := tokens.accept("+", "-")):
                 return terms
             sign = following
@@ -117,31 +130,38 @@ class _Parser:
             return inner
         if tokens.accept("."):
             others = self._other_columns(self._outcome.columns() if self._outcome else ())
-            return self._bounded({}, (_term([plain_factor(column(name))]) for name in others))
-        factor = self._factor()
-        return self._bounded({}, [_term([factor])] if factor else [])
+            return self._bounded({}, (_term([self._column(name)]) for name in others))
+        return self._bounded({}, [_term([self._factor()])])
 
-    def _factor(self) -> Factor | None:
+    def _column(self, name: str) -> Factor:
+        return plain_factor(column(self._spellings.setdefault(self._header_of(name) or name, name)))
+
+    def _factor(self) -> Factor:
         tokens = self._tokens
         parser = ExpressionParser(tokens)
         if tokens.accept("{"):
             inner = parser.comparison()
             tokens.expect("}")
             return self._computed(Expression("I", (inner,), "I"))
+        if tokens.peek().kind == "number":
+            tokens.take()
+            if tokens.accept("|") or (tokens.accept("+") and tokens.take() and tokens.accept("|")):
+                raise self._refuse_bar()
+            raise tokens.error(
+                "0 and 1 set the intercept, alone and outside brackets. Put a column named by a number in"
+                " backticks"
+            )
         if tokens.peek().kind not in ("name", "quoted"):
             raise tokens.unexpected("a column")
         token = tokens.take()
         if token.kind == "quoted" or not tokens.accept("("):
-            return plain_factor(column(token.text))
+            return self._column(token.text)
         if token.text == "C":
             return self._category(parser.comparison())
         if token.text == "poly":
             return self._polynomial(parser.sum())
         if token.text == "offset":
-            offset = parser.sum()
-            tokens.expect(")")
-            self._offset = Expression("+", (self._offset, offset)) if self._offset else offset
-            return None
+            raise tokens.error("an offset stands alone, after a plus sign: y ~ a + offset(log(n))")
         return self._computed(parser.call(token.text))
 
     def _computed(self, expression: Expression) -> Factor:

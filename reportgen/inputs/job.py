@@ -9,7 +9,7 @@ from reportgen.inputs.formula import MAX_TERMS, parse_formula
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance, Request, request_for
 from reportgen.inputs.settings import check_one_model
-from reportgen.inputs.tables.base import Data, Reading, Table
+from reportgen.inputs.tables.base import Data, InputChoice, Reading, Table
 from reportgen.inputs.terms import Formula, additive
 from reportgen.record.options import Options
 
@@ -23,9 +23,13 @@ class Job:
     left_out: dict[str, str] = field(default_factory=dict)  # Columns that were not taken as inputs, and why.
 
     def baselines(self) -> list[Formula]:
+        def other_columns(_: Collection[str]) -> tuple[str, ...]:
+            used = [*(self.formula.outcome.columns() if self.formula.outcome else ())]
+            return choose_inputs(self.table, self.options, self.formula.offset, used).inputs
+
         formulas = []
         for text in self.options.baselines:
-            baseline = parse_formula(text if "~" in text else f"~ {text}")
+            baseline = parse_formula(text if "~" in text else f"~ {text}", other_columns, self.table.find)
             if baseline.outcome not in (None, self.formula.outcome):
                 raise ReportgenError(
                     f"The baseline '{text}' has another outcome than the audited model, so the two fits "
@@ -55,12 +59,10 @@ def read(table: Table, request: Request) -> Data:
     return table.read({key: role for key, (_, role) in request.wanted.items()})
 
 
-def job_for(table: Table, options: Options) -> Job:
-    """The job that the options describe for a table."""
-    check_one_model(options)
-    offset = None
-    if options.offset:
-        offset = column(options.offset) if table.find(options.offset) else _offset(options.offset, table)
+def choose_inputs(
+    table: Table, options: Options, offset: Expression | None, outcome: Collection[str]
+) -> InputChoice:
+    """The usable columns that have no other role."""
     roles = (
         options.weights,
         options.freq_weights,
@@ -68,20 +70,29 @@ def job_for(table: Table, options: Options) -> Job:
         options.time,
         Covariance.parse(options.cov).column,
     )
-    taken = [*filter(None, roles), *(offset.columns() if offset else ())]
+    taken = [*filter(None, roles), *(offset.columns() if offset else ()), *outcome]
+    check_columns(table, taken)
+    return table.choose_inputs([str(table.find(name)) for name in taken])
+
+
+def job_for(table: Table, options: Options) -> Job:
+    """The job that the options describe for a table."""
+    check_one_model(options)
+    offset = None
+    if options.offset:
+        offset = column(options.offset) if table.find(options.offset) else _offset(options.offset, table)
     left_out: dict[str, str] = {}
 
     def other_columns(outcome: Collection[str]) -> tuple[str, ...]:
-        names = [*taken, *outcome]
-        check_columns(table, names)
-        choice = table.choose_inputs([str(table.find(name)) for name in names])
+        choice = choose_inputs(table, options, offset, outcome)
         left_out.update(choice.left_out)
         return choice.inputs
 
     if options.formula:
-        formula = parse_formula(options.formula, other_columns)
+        formula = parse_formula(options.formula, other_columns, table.find)
     else:
-        formula = additive(options.outcome, options.inputs or other_columns([str(options.outcome)]))
+        inputs = {table.find(name) or name: name for name in options.inputs}.values()
+        formula = additive(options.outcome, inputs or other_columns([str(options.outcome)]))
     if offset and formula.offset:
         raise ReportgenError("The offset is given twice, in the formula and as --offset. Keep one.")
     job = Job(table, replace(formula, offset=offset or formula.offset), options, left_out=left_out)

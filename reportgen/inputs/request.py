@@ -71,7 +71,7 @@ class Request:
 
 def request_for(formula: Formula, baselines: Iterable[Formula], options: Options) -> Request:
     cluster = Covariance.parse(options.cov).column
-    needed = [*formula_uses(formula, numeric_outcome=options.family != "binomial")]
+    needed = [*formula_uses(formula)]
     needed += [(name, Role.NUMBER) for name in (options.weights, options.freq_weights) if name]
     needed += [(cluster, Role.CATEGORY)] if cluster else []
     optional = [use for baseline in baselines for use in formula_uses(baseline)]
@@ -95,9 +95,9 @@ def request_for(formula: Formula, baselines: Iterable[Formula], options: Options
     )
 
 
-def formula_uses(formula: Formula, numeric_outcome: bool = False) -> Iterator[tuple[str, Role]]:
+def formula_uses(formula: Formula) -> Iterator[tuple[str, Role]]:
     if formula.outcome:
-        yield from _uses(formula.outcome, Role.NUMBER if numeric_outcome else Role.EITHER)
+        yield from _uses(formula.outcome, Role.EITHER)
     for factor in formula.factors:
         bare = {"plain": Role.EITHER, "category": Role.CATEGORY}.get(factor.kind, Role.NUMBER)
         for expression in factor.expressions:

@@ -21,6 +21,7 @@ MAX_FILE_BYTES = 1_000_000
 MAX_LOGO_BYTES, LOGO_PIXELS = 5_000_000, (900, 300)
 
 _PATHS = ("data", "new_data", "reported", "logo", "templates")
+_MAY_BE_EMPTY = ("claims", "baselines", "outputs", *Presentation.__struct_fields__)
 _PLURALS = {"claim": "claims", "baseline": "baselines", "output": "outputs"}
 _CHOICES = {
     "family": get_args(Family),
@@ -31,7 +32,9 @@ _CHOICES = {
     "decimal": (".", ","),
     "fail_on": tuple(verdict.value for verdict in Verdict if verdict is not Verdict.SUPPORTED),
 }
-_HINTS = {"confidence": "Write it as a share, such as 0.95.", "accent": 'Write it like "#1f4e79".'}
+_HINTS = dict.fromkeys(
+    ("weights", "freq_weights", "offset", "by", "time", "outcome"), "Give a column's name."
+) | {"confidence": "Write it as a share, such as 0.95.", "accent": 'Write it like "#1f4e79".'}
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -66,10 +69,13 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
     values = _known({key: value for key, value in given.items() if value is not None}, "option")
     if is_settings_file(source):
         stored = _read_file(Path(source))  # type: ignore[arg-type]
-        if values.keys() & {"formula", "outcome"}:
-            stored = {
-                key: value for key, value in stored.items() if key not in ("formula", "outcome", "inputs")
-            }
+        if values.keys() & {"formula", "outcome", "inputs"}:
+            replaced = (
+                ("formula", "outcome", "inputs")
+                if "formula" in values
+                else ("formula",) * ("outcome" in values)
+            )
+            stored = {key: value for key, value in stored.items() if key not in replaced}
         values = stored | values
         if "data" not in values:
             raise ReportgenError(f'{source} does not name its data. Add a line such as data = "weeks.csv".')
@@ -153,6 +159,10 @@ def _listed(value: Any) -> list[Any]:
     return [value] if single else list(value)
 
 
+def _texts(value: Any) -> list[str]:
+    return [each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, str)]
+
+
 def choice(key: str, given: object) -> str:
     chosen = str(given).strip().lower().replace("-", "_").replace(" ", "_")
     if chosen not in _CHOICES[key]:
@@ -164,6 +174,18 @@ def choice(key: str, given: object) -> str:
 
 def _normalised(values: dict[str, Any]) -> dict[str, Any]:
     """Accepts the shorter ways to write a value."""
+    for key, value in values.items():
+        if type(value).__module__ == "numpy" and key not in _PATHS:
+            value = values[key] = value.tolist()
+        if (
+            key not in _PATHS
+            and isinstance(value, str | list | tuple)
+            and not value
+            and key not in _MAY_BE_EMPTY
+        ):
+            raise ReportgenError(f"--{key.replace('_', '-')} is empty. Give it a value, or leave it out.")
+        if key not in (*_PATHS, "outputs") and re.search("[\ud800-\udfff]", "".join(map(str, _texts(value)))):
+            raise ReportgenError(f"--{key.replace('_', '-')} is not valid text. Set the terminal to UTF-8.")
     if isinstance(values.get("inputs"), str):
         names = re.findall(r"\s*(?:`([^`]*)`\s*|([^,]+))(?:,|$)", values["inputs"])
         values["inputs"] = [name for quoted, plain in names if (name := quoted or plain.strip())]
@@ -181,9 +203,8 @@ def _normalised(values: dict[str, Any]) -> dict[str, Any]:
             name: defaults.get(name, {}) | dict(limits) if isinstance(limits, Mapping) else limits
             for name, limits in thresholds.items()
         }
-    for path in (*values.get("outputs", ()), values.get("templates", "")):
-        if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-            raise ReportgenError(f"{path!r} is not a path. Give outputs and templates as paths.")
+    if "templates" in values and not os.path.isdir(str(values["templates"])):  # noqa: PTH112 (never raises)
+        raise ReportgenError(f"The templates folder {values['templates']} does not exist. Check the path.")
     if "logo" in values:
         values["logo"] = _logo(Path(str(values["logo"])))
     return values

@@ -67,10 +67,13 @@ class Formula:
             return quoted(factor.name) if factor.name == factor.bare_column else factor.name
 
         terms = [":".join(map(spelt, term.factors)) for term in self.terms]
+        terms += [f"offset({_operand(self.offset)})"] if self.offset else []
         right = " + ".join(terms if self.intercept else ["0", *terms]) or "1"
-        outcome = self.outcome
-        left = "" if outcome is None else outcome.name() if outcome.operands else quoted(outcome.text)
-        return f"{left} ~ {right}".strip()
+        return f"{_operand(self.outcome) if self.outcome else ''} ~ {right}".strip()
+
+
+def _operand(expression: Expression) -> str:
+    return expression.name() if expression.operands else quoted(expression.text)
 
 
 def plain_factor(expression: Expression) -> Factor:

@@ -19,7 +19,21 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # What word processors make of typed symbols.
-_TYPOGRAPHY = {"−": "-", "–": "-", "×": "*", "≥": ">=", "≤": "<=", "≠": "!=", "∼": "~", "～": "~"}
+_TYPOGRAPHY = {
+    "−": "-",
+    "–": "-",
+    "×": "*",
+    "≥": ">=",
+    "≤": "<=",
+    "≠": "!=",
+    "—": "-",
+    "⩾": ">=",
+    "⩽": "<=",
+    "＞": ">",
+    "＜": "<",
+    "∼": "~",
+    "～": "~",
+}
 _QUOTES = {"“": '"', "”": '"', "‘": "'", "’": "'"}
 _OUTSIDE_BACKTICKS = re.compile("`[^`]*`|[" + "".join(_TYPOGRAPHY | _QUOTES) + "]")
 
@@ -83,6 +97,14 @@ class Tokens:
         """Move past the next token if it is one of these symbols."""
         token = self.peek()
         return self.take().text if token.kind == "symbol" and token.text in symbols else None
+
+    def accept_call(self, function: str) -> bool:
+        found = self._tokens[self._position : self._position + 2] == [
+            Token("name", function),
+            Token("symbol", "("),
+        ]
+        self._position += 2 * found
+        return found
 
     def expect(self, symbol: str) -> None:
         if not self.accept(symbol):

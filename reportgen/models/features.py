@@ -18,11 +18,15 @@ _SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 _IMPUTERS = ("SimpleImputer", "KNNImputer", "IterativeImputer")
 _EXPANDERS = ("SplineTransformer", "KBinsDiscretizer")
 _NOTES = {
-    "scaled": "The pipeline scales {}. Coefficients and claims are in the units before scaling, unless a "
-    "column is named scaled(...).",
+    "scaled": (
+        "The pipeline scales {}. Coefficients and claims are in the units before scaling, unless a "
+        "column is named scaled(...)."
+    ),
     "imputed": "The pipeline filled in gaps in {}. The audit takes the filled-in values as observed.",
-    "recoded": "The pipeline keeps a column for every level of {}. Its coefficients are shown as differences "
-    "from the first level, which is the same model.",
+    "recoded": (
+        "The pipeline keeps a column for every level of {}. Its coefficients are shown as differences "
+        "from the first level, which is the same model."
+    ),
     "selected": "{} chose inputs by looking at the outcome. No interval allows for that choice.",
 }
 

@@ -71,7 +71,7 @@ def tint(colour: str, strength: float) -> str:
 
 
 class Canvas:
-    """x runs right and y runs down, in points. Every style is explicit, so a user's matplotlibrc has no say."""
+    """x runs right and y down, in points. Every style is explicit, so a user's matplotlibrc has no say."""
 
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
@@ -189,6 +189,7 @@ class Canvas:
             else Markup('aria-hidden="true">')
         )
         opening = Markup(
-            '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:g} {1:g}" width="{0:g}pt" height="{1:g}pt" '
+            '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0:g} {1:g}" width="{0:g}pt"'
+            ' height="{1:g}pt" '
         )
         return opening.format(self.width, self.height) + role + Markup(body + "</svg>")

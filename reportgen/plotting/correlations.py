@@ -18,7 +18,7 @@ def correlations(words: Words) -> Chart | None:
     names, count = [words.term(name) for name in check.order], len(check.order)
     with_figures = count <= MOST_WITH_FIGURES
     named = all(fits_in_chart(name, NAME_WIDTH) for name in names)
-    labels = [f"{name}  {k}" if named else str(k) for k, name in enumerate(names, start=1)]
+    labels = [f"{k}. {name}" if named else str(k) for k, name in enumerate(names, start=1)]
     left, top = max(map(text_width, labels)) + 8, 14.0
     width, height = (
         (
@@ -31,7 +31,7 @@ def correlations(words: Words) -> Chart | None:
     canvas, accent = Canvas(left + count * width + 2, top + count * height + 2), record.presentation.accent
     for i, line in enumerate(check.matrix):
         y = top + i * height
-        canvas.text(left - 5, y + height / 2, labels[i], "right", size=8.5 if with_figures else 8)
+        canvas.text(0, y + height / 2, labels[i], "left", size=8.5 if with_figures else 8)
         canvas.text(left + (i + 0.5) * width, 6, str(i + 1), "center", MUTED, size=8.5 if with_figures else 8)
         for j, value in enumerate(line):
             x, strength = left + j * width, value**2
@@ -67,12 +67,15 @@ def correlations(words: Words) -> Chart | None:
         f"The closest pair is {words.terms(top_pair.terms)}, at {correlation(words, top_pair.correlation)}"
     )
     if not check.flagged_count:
-        title = f"No pair reaches {figures.plain(record.options.thresholds.pair_correlation.review)}, yet the inputs overlap as a group"
+        title = (
+            f"No pair reaches {figures.plain(record.options.thresholds.pair_correlation.review)}, yet the"
+            " inputs overlap as a group"
+        )
     notes = ["Darker is stronger, whatever the sign.", *["An outline marks a group."] * bool(record.groups)]
     if any(record.terms[name].df > 1 for name in check.order):
         notes.append("For a term of several columns, the figure is the canonical correlation.")
     notes += left_out(len(record.terms) - count, "term", "")
-    key = [] if named else [f"{k}: {name}" for k, name in enumerate(names, start=1)]
+    key = [] if named else [f"{k}. {name}" for k, name in enumerate(names, start=1)]
     return Chart(
         title, figure=canvas.svg(f"Correlations of {count} terms. {title}."), notes=[*key, " ".join(notes)]
     )

@@ -56,7 +56,8 @@ def fit_comparison(words: Words) -> Chart | None:
             Row(name, canvas.svg(f"{name}: {names[0]} {value_texts[k][0]}, adjusted {value_texts[k][1]}."))
         )
     notes = [
-        "Bars show the change from the audited model, on one scale. A bar to the right of the line is a better fit."
+        "Bars show the change from the audited model, on one scale. A bar to the right of the line is a"
+        " better fit."
     ]
     dropped = [sum(model.kind == "without" for model in among) for among in (check.models, models)]
     notes += left_out(dropped[0] - dropped[1], "term", "The record has the fit without each.")

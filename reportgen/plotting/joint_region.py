@@ -73,7 +73,8 @@ def joint_region(words: Words, group: int) -> Chart | None:
         title = "The two coefficients trade off against each other"
     thin = " It is so thin that it looks like a line." if abs(region.correlation) > 0.9995 else ""
     notes = [
-        f"Every pair of coefficients in the {words.level} region fits the data about as well as the estimate (the dot).{thin}"
+        f"Every pair of coefficients in the {words.level} region fits the data about as well as the estimate"
+        f" (the dot).{thin}"
     ]
     notes += [] if named else [f"First: {names[0]}. Second: {names[1]}."]
     return Chart(

@@ -6,7 +6,7 @@ from enum import StrEnum
 import msgspec
 
 
-class Frozen(msgspec.Struct, frozen=True):
+class Frozen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Part of the record. A figure that does not exist is None."""
 
 

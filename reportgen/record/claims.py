@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from reportgen.record.base import Frozen, Verdict
 
 ChallengeName = Literal["one_row", "uneven_errors", "between_groups", "serial_errors", "many_tests"]
@@ -10,7 +12,13 @@ Cause = (
     | ChallengeName
 )
 Skip = Literal[
-    "own_covariance", "no_serial_pattern", "counted_rows", "about_by_column", "too_few_groups", "single_test"
+    "own_covariance",
+    "no_serial_pattern",
+    "sorted_file",
+    "about_by_column",
+    "too_few_groups",
+    "groups_agree",
+    "single_test",
 ]
 
 
@@ -57,7 +65,7 @@ class Claim(Frozen, frozen=True):
     below: float | None = None
     sentence: str | None = None  # The author's own.
     group: int | None = None  # Index of the group that it touches.
-    weights: dict[str, float] = {}  # The quantity as a sum of the audited coefficients.
+    weights: dict[str, float] = field(default_factory=dict)  # The quantity, in the audited coefficients.
     challenges: tuple[Challenge, ...] = ()
     safe_low: float | None = None  # The narrowest range that survives every challenge.
     safe_high: float | None = None

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from reportgen.record.base import Estimate, Frozen
 
 
@@ -69,7 +71,7 @@ class Collection(Frozen, frozen=True):
 class Remedy(Frozen, frozen=True):
     kind: Literal["keep_one", "combine", "report_group", "level_and_difference", "collect_rows"]
     refits: tuple[Refit, ...] = ()
-    weights: dict[str, float] = {}  # Of each column in the average, or in the difference.
+    weights: dict[str, float] = field(default_factory=dict)  # Of each column in the average or difference.
     standardised: bool = False
     collection: Collection | None = None
 

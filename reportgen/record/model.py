@@ -27,10 +27,12 @@ class ModelSummary(Frozen, frozen=True):
     event: str | None  # The level of a binary outcome that counts as 1.
     offset: str | None
     covariance: str
+    clusters: int | None
     centred: bool  # Whether the columns span a constant.
     columns: int
     rank: int
     too_few_rows: bool
+    without_margins: tuple[str, ...]  # Products whose lower-order terms the model lacks.
     source: str | None  # The kind of fitted object, if one was audited.
     penalty: str | None
 
@@ -71,6 +73,7 @@ class Coefficient(Frozen, frozen=True):
     ci_low: float | None
     ci_high: float | None
     solo: float | None
+    solo_se: float | None
     loo_min: float | None
     loo_max: float | None
     loo_min_row: int | None

@@ -1,9 +1,9 @@
-"""Widths for a table's columns. Given them, WeasyPrint lays a table out faster, and never runs off the page."""
+"""Widths for a table's columns. With them WeasyPrint is faster, and never runs a table off the page."""
 
 from reportgen.wording.measure import text_width
 from reportgen.wording.words import Table
 
-PAGE_WIDTH, TEXT_SIZE, PADDING = 476.0, 9.0, 11.0  # In points.
+PAGE_WIDTH, TEXT_SIZE, PADDING = 476.0, 9.0, 13.0  # In points.
 LONGEST_UNBROKEN = 70.0  # A longer word in a text column, or a heading, may break.
 
 

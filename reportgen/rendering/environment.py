@@ -39,7 +39,8 @@ class Templates:
                 raise
             where = f" in {error.name}, line {error.lineno}" if hasattr(error, "lineno") else ""  # type: ignore[attr-defined]
             raise ReportgenError(
-                f"A custom template failed{where}: {error}. Correct it, or leave out --templates."
+                f"A custom template failed{where}: {type(error).__name__}: {error}. Correct it, or leave out"
+                " --templates."
             ) from error
 
 
@@ -70,8 +71,6 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
 
 def _overrides(folder: Path) -> dict[str, str]:
     """The folder's files that have a shipped template's name. Links are refused: they could lead anywhere."""
-    if not folder.is_dir():
-        raise ReportgenError(f"The templates folder {folder} does not exist. Check the path.")
     known = sorted(path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.j2"))
     found = {}
     for path in (*folder.glob("*.j2"), *folder.glob("*/*.j2")):

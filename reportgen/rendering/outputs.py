@@ -22,6 +22,8 @@ def output_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     """Refuses a path that cannot be written, before any work is done."""
     checked = []
     for given in paths:
+        if not isinstance(given, str | os.PathLike) or "\0" in str(given):
+            raise ReportgenError(f"{given!r} is not a path. Give each output as its own path.")
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on "~$name")
         try:
             if path.suffix.lower() not in FORMATS:
@@ -86,6 +88,5 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
 
 
 def _unwritable(path: Path, error: OSError) -> ReportgenError:
-    return ReportgenError(
-        f"Cannot write {path}: {error.strerror}. Close it if it is open, or choose another path."
-    )
+    close = "Close it if it is open, or choose" if isinstance(error, PermissionError) else "Choose"
+    return ReportgenError(f"Cannot write {path}: {error.strerror}. {close} another path.")

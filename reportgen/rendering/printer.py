@@ -22,7 +22,10 @@ from reportgen.resources import FONT_FAMILY, FONT_WEIGHTS, PACKAGE, font_file
 
 _INSTALL_PANGO = {
     "darwin": "brew install pango, then set DYLD_FALLBACK_LIBRARY_PATH to $(brew --prefix)/lib",
-    "win32": "install MSYS2, run pacman -S mingw-w64-x86_64-pango, and set WEASYPRINT_DLL_DIRECTORIES to its mingw64\\bin",
+    "win32": (
+        "install MSYS2, run pacman -S mingw-w64-x86_64-pango, and set WEASYPRINT_DLL_DIRECTORIES to its"
+        " mingw64\\bin"
+    ),
     "debian": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
     "fedora": "sudo dnf install pango",
     "alpine": "apk add pango harfbuzz-subset",
@@ -62,7 +65,10 @@ def pango_advice() -> str:
         (_INSTALL_PANGO[name] for name in systems if name in _INSTALL_PANGO),
         "install your system's pango package",
     )
-    return f"A PDF needs the Pango library, which was not found. To get it: {how}. HTML and JSON work without it."
+    return (
+        f"A PDF needs the Pango library, which was not found. To get it: {how}. HTML and JSON work"
+        " without it."
+    )
 
 
 @cache
@@ -76,7 +82,8 @@ def _engine() -> tuple[Any, Any, Any]:
         raise ReportgenError(pango_advice()) from error
     fonts = FontConfiguration()
     faces = "".join(
-        f'@font-face {{ font-family: "{FONT_FAMILY}"; font-weight: {weight}; src: url("{font_file(weight, "ttf").as_uri()}") }}'
+        f'@font-face {{ font-family: "{FONT_FAMILY}"; font-weight: {weight}; src:'
+        f' url("{font_file(weight, "ttf").as_uri()}") }}'
         for weight in FONT_WEIGHTS
     )
     return weasyprint, fonts, weasyprint.CSS(string=faces, font_config=fonts)
@@ -147,7 +154,10 @@ def printer_process() -> Iterator[Printer]:
     # -P keeps the working folder, which may be someone else's handover package, off the import path.
     start = f"import sys; sys.path.append({str(PACKAGE.parent)!r}); from {__name__} import serve; serve()"
     process = subprocess.Popen(
-        [sys.executable, "-P", "-c", start], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        [sys.executable, "-P", "-c", start],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
     )
     requests, replies = process.stdin, process.stdout
     assert requests and replies

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 BLANK = "0" * 64
 PDF_KEY = "ReportgenSeal"
 RECORD_NAME, DATA_NAME = "audit.json", "data.parquet"
+_STORAGE_KEYS = {"/Length", "/Filter", "/DecodeParms", "/ProcSet"}
 _HTML_SEAL = re.compile(r'(?<=id="reportgen-seal">)[^<]*')
 
 
@@ -33,28 +33,35 @@ def html_digest(page: str) -> str:
 
 
 def pdf_digest(reader: Any) -> str:
-    """Of what each page draws, and of the fonts' maps from glyphs to text. Saving again keeps it."""
-    hashed = hashlib.sha256()
+    """Of how the pages look and read: their text, drawing, fonts and boxes. Saving again keeps it."""
+    hashed, seen = hashlib.sha256(), dict[int, bytes]()
     for page in reader.pages:
         contents = page.get_contents()
         hashed.update(hashlib.sha256(contents.get_data() if contents is not None else b"").digest())
-    seen: set[int] = set()
-    for page in reader.pages:
-        for stream in _resource_streams(page, seen):
-            hashed.update(hashlib.sha256(stream.get_data()).digest())
+        links = [
+            each.get_object()
+            for each in page.annotations or ()
+            if each.get_object().get("/Subtype") == "/Link"
+        ]
+        appearance = [page.mediabox, page.cropbox, page.rotation, page.user_unit, page.get("/Resources")]
+        appearance += [[link.get(key) for key in ("/Rect", "/Border", "/BS", "/AP", "/A")] for link in links]
+        hashed.update(_meaning(appearance, seen))
     return hashed.hexdigest()
 
 
-def _resource_streams(owner: Any, seen: set[int]) -> Iterator[Any]:
-    resources = owner["/Resources"] if "/Resources" in owner else {}  # noqa: SIM401 (get() leaves references unresolved)
-    for kind in ("/Font", "/XObject"):
-        for name in sorted(resources[kind]) if kind in resources else ():
-            resource = resources[kind][name]
-            if id(resource) in seen:
-                continue
-            seen.add(id(resource))
-            if kind == "/XObject":
-                yield resource
-                yield from _resource_streams(resource, seen)
-            elif "/ToUnicode" in resource:
-                yield resource["/ToUnicode"]
+def _meaning(value: Any, seen: dict[int, bytes]) -> bytes:
+    """A digest of a PDF object, whatever its numbering, compression or spelling of numbers."""
+    value = value.get_object() if hasattr(value, "get_object") else value
+    if isinstance(value, list):
+        return hashlib.sha256(b"\0".join(_meaning(each, seen) for each in value)).digest()
+    if not isinstance(value, dict):
+        return (f"{float(value):.3f}" if isinstance(value, int | float) else str(value)).encode(
+            errors="replace"
+        )
+    if id(value) not in seen:
+        seen[id(value)] = b""  # Ends any cycle.
+        entries = _meaning([[key, value[key]] for key in sorted(value.keys() - _STORAGE_KEYS)], seen)
+        seen[id(value)] = hashlib.sha256(
+            entries + (value.get_data() if hasattr(value, "get_data") else b"")
+        ).digest()
+    return seen[id(value)]

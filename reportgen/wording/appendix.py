@@ -11,7 +11,7 @@ from reportgen.wording.checks.inputs import graded
 from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.decision import model_kind
 from reportgen.wording.figures import counted
-from reportgen.wording.words import Mark, Table, Words, left_out, listed
+from reportgen.wording.words import Mark, Table, Words, agree, left_out, listed
 
 MOST_LISTED = 40
 
@@ -40,9 +40,9 @@ def appendix(words: Words, unlisted: Sequence[Claim], groups_shown: int) -> Appe
         coefficients=_coefficients(words, bool(unlisted)) if record.coefficients else None,
         terms=_terms(words),
         other_claims=_other_claims(words, unlisted),
-        other_groups=Table("ntt", ["Group", "Members", "Tie"], rows[groups_shown:])
-        if rows[groups_shown:]
-        else None,
+        other_groups=(
+            Table("ntt", ["Group", "Members", "Tie"], rows[groups_shown:]) if rows[groups_shown:] else None
+        ),
         belsley=_belsley(words),
         shrinkage=_shrinkage(words),
         data=data_decisions(words),
@@ -111,7 +111,8 @@ def _terms(words: Words) -> Table | None:
     headings = ["Term", "Columns", "VIF as coded", "VIF as graded", "R² on the others", "Error widened"]
     several = any(term.df > 1 for term in record.terms.values())
     notes = [
-        "For a term of several columns, the first VIF is the generalised one (GVIF), and the rest are per column."
+        "For a term of several columns, the first VIF is the generalised one (GVIF), and the rest are per"
+        " column."
     ] * several
     notes += left_out(len(check.terms) - len(terms), "term", "The table above has their VIFs.")
     return Table("tnnnnn", headings, rows, notes=notes) if rows else None
@@ -122,9 +123,11 @@ def _other_claims(words: Words, unlisted: Sequence[Claim]) -> Table | None:
         [
             words.number(claim),
             claim.subject + (", with its group" if claim.kind == "combined" else ""),
-            figures.p_value(claim.p_value, words.alpha)
-            if claim.joint_df
-            else figures.span(claim.ci_low, claim.ci_high, claim.se),
+            (
+                figures.p_value(claim.p_value, words.alpha)
+                if claim.joint_df
+                else figures.span(claim.ci_low, claim.ci_high, claim.se)
+            ),
             Mark.of(claim.verdict),
         ]
         for claim in unlisted
@@ -148,7 +151,10 @@ def _belsley(words: Words) -> Table | None:
         for each in check.dimensions
         if each.shares
     ]
-    note = "These are not centred, so they change with each input’s origin. They are for reference, and are not graded."
+    note = (
+        "These are not centred, so they change with each input’s origin. They are for reference, and are not"
+        " graded."
+    )
     return (
         Table("nt", ["Index", "Coefficients with half or more of their variance there"], rows, notes=[note])
         if rows
@@ -170,8 +176,9 @@ def _shrinkage(words: Words) -> Table | None:
         for name, ridge in list(found.ridge.items())[: MOST_LISTED // 2]
     ]
     note = (
-        f"Ridge uses a penalty of {figures.significant(found.penalty, 2)} on the correlation scale, chosen by generalised "
-        f"cross-validation. Principal components keep {found.components:,} of {found.of_components:,}."
+        f"Ridge uses a penalty of {figures.significant(found.penalty, 2)} on the correlation scale, chosen by"
+        f" generalised cross-validation. Principal components keep {found.components:,} of"
+        f" {found.of_components:,}."
     )
     note += "" if words.linear else " Both are one weighted step from the audited fit."
     headings = ["Coefficient", "Audited", "Ridge", "Principal components"]
@@ -184,14 +191,15 @@ def data_decisions(words: Words) -> list[str]:
     if rows.dropped:
         why = [f"{count:,} with no {name}" for name, count in rows.missing.items()]
         why += [f"{rows.zero_weight:,} with a weight of zero"] * bool(rows.zero_weight)
-        several = (
-            " A row can count under more than one reason."
-            if sum(rows.missing.values()) + rows.zero_weight > rows.dropped
-            else ""
+        dropped = (
+            f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {agree(rows.dropped, 'was', 'were')}"
+            " dropped"
         )
         sentences.append(
-            f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {'was' if rows.dropped == 1 else 'were'} dropped: {', '.join(why)}.{several}"
+            f"{dropped}: {', '.join(why)}." if len(why) > 1 else f"{dropped}, {why[0].partition(' ')[2]}."
         )
+        if sum(rows.missing.values()) + rows.zero_weight > rows.dropped:
+            sentences[0] += " A row can count under more than one reason."
     by_reason: dict[str, list[str]] = {}
     for name, reason in record.data.columns_left_out.items():
         by_reason.setdefault(reason, []).append(name)
@@ -208,14 +216,19 @@ def _not_assessed(words: Words) -> list[str]:
     skipped = {challenge.skipped for claim in record.claims for challenge in claim.challenges}
     if record.data.time_gaps:
         sentences.append(
-            f"Serial errors in order of {options.time}, which {counted(record.data.time_gaps, 'audited row')} lack. The file’s order was used."
+            f"Serial errors in order of {options.time}, which {counted(record.data.time_gaps, 'audited row')}"
+            " lack. The file’s order was used."
         )
-    elif "counted_rows" in skipped:
-        sentences.append("Serial errors, because rows with frequency weights have no order in time.")
-    elif not options.time and "own_covariance" not in skipped:
-        sentences.append("Serial errors in any order but the file's: no time column was named.")
+    elif not options.time:
+        sentences.append("Serial errors in any order but that of the rows: no time column was named.")
+    if "own_covariance" in skipped:
+        sentences.append("Serial errors beyond what the model’s own covariance allows for.")
+    if "sorted_file" in skipped:
+        sentences.append(
+            "Serial errors in the rows’ order, because the rows are sorted by the outcome within groups."
+        )
     if not options.by:
-        sentences.append("Differences between sites, seasons or other groups: none was named.")
+        sentences.append("Separate fits for sites, seasons or other groups: none was named.")
     elif record.data.by_gaps:
         sentences.append(
             f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."
@@ -236,8 +249,10 @@ def _provenance(words: Words) -> list[tuple[str, str]]:
         "Data as used": origin.data_hash,
         "New data": origin.new_data_hash,
         "Made": f"{origin.created.replace('T', ' ').removesuffix('Z')} UTC, with {listed(versions, 9)}",
-        "To verify": "reportgen.verify(report, model), in Python"
-        if record.model.source
-        else f"reportgen verify REPORT DATA{new_data}",
+        "To verify": (
+            "reportgen.verify(report, model), in Python"
+            if record.model.source
+            else f"reportgen verify REPORT DATA{new_data}"
+        ),
     }
     return [(name, value) for name, value in lines.items() if value]

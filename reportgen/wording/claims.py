@@ -1,15 +1,15 @@
 """Each claim with its figures, the reason for its verdict, and what can be said instead."""
 
+import math
 from dataclasses import dataclass
 
 from reportgen.record.base import Verdict
-from reportgen.record.checks import VarianceInflation
 from reportgen.record.claims import Challenge, Claim
 from reportgen.wording import figures
-from reportgen.wording.effects import Effect
+from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.figures import counted
-from reportgen.wording.statements import statement
-from reportgen.wording.words import Mark, Words, capital, is_sign, listed
+from reportgen.wording.statements import rises_together, statement
+from reportgen.wording.words import Mark, Words, agree, capital, is_sign, listed
 
 
 @dataclass(frozen=True)
@@ -41,27 +41,28 @@ def describe(words: Words, claim: Claim) -> ClaimText:
 
 
 def by_importance(words: Words) -> list[Claim]:
-    """The author's in their order, then the groups', then the rest: worst first, and strongest first."""
+    """The author's in order, then what only a group supports, then the rest, worst or strongest first."""
     stand_alone = {claim.about[0] for claim in words.separate if claim.verdict is Verdict.SUPPORTED}
 
-    def rank(claim: Claim) -> tuple[int, int, bool, float, float]:
+    def rank(claim: Claim) -> tuple[int, int, float, float]:
         if claim.kind in ("stated", "prediction"):
-            return int(claim.kind == "prediction"), 0, False, 0.0, 0.0
-        # A group's statement adds little where its kept member has one of its own.
-        kind = 3 if claim.kind != "combined" else 4 if claim.about[0] in stand_alone else 2
+            return int(claim.kind == "prediction"), 0, 0.0, 0.0
+        supported, kind = claim.verdict is Verdict.SUPPORTED, 3
+        if claim.kind == "combined":
+            needed = claim.about[0] not in stand_alone and words.is_blurred(claim.about[0])
+            kind = 2 if supported and needed and rises_together(words, claim) else 4 if needed else 5
+        if supported:
+            return (
+                kind,
+                4,
+                claim.p_value or 0.0,
+                -abs(claim.estimate / claim.se) if claim.estimate and claim.se else 0.0,
+            )
         # A fragile claim looks significant, so it misleads more than one that plainly is not.
-        severity = {"exact_dependency": 0, "separation": 0, "overlap": 1, "weak_evidence": 3}.get(
-            claim.cause or "", 2
+        severity = {Verdict.NOT_IDENTIFIABLE: 0, Verdict.FRAGILE: 1}.get(
+            claim.verdict, 3 - words.is_blurred(claim.about[0])
         )
-        if claim.verdict is not Verdict.SUPPORTED:
-            return kind + 2 * (claim.kind == "combined"), severity, claim.group is None, 0.0, 0.0
-        return (
-            kind,
-            4,
-            False,
-            claim.p_value or 0.0,
-            -abs(claim.estimate / claim.se) if claim.estimate and claim.se else 0.0,
-        )
+        return kind, severity, 0.0, 0.0
 
     return sorted(words.record.claims, key=rank)
 
@@ -70,102 +71,145 @@ def _figures(words: Words, claim: Claim, effect: Effect) -> str:
     if new := claim.new_rows:
         share = figures.percent(new.beyond / new.rows, [new.allowed_share])
         allowed = figures.percent(new.allowed_share, [new.beyond / new.rows])
-        lie = f"{new.beyond:,} of {counted(new.rows, 'new row')} ({share}) {'lies' if new.beyond == 1 else 'lie'}"
-        gaps = f" Another {new.dropped:,} lack an input." if new.dropped else ""
-        return f"{lie} further out than any fitted row; {allowed} is allowed.{gaps}"
-    if claim.joint_df and claim.p_value is not None:
-        return f"Joint test of {counted(claim.joint_df, 'coefficient')}: {figures.p_value(claim.p_value, words.alpha)}."
-    return effect.sentence()
+        lie = f"{new.beyond:,} of {counted(new.rows, 'new row')} ({share}) {agree(new.beyond, 'lies', 'lie')}"
+        gaps = f" Another {new.dropped:,} could not be placed, for lack of an input." if new.dropped else ""
+        return f"{lie} beyond the fitted rows; {allowed} is allowed.{gaps}"
+    if not claim.joint_df or claim.p_value is None:
+        return effect.sentence()
+    test = (
+        f"Joint test of {counted(claim.joint_df, 'coefficient')}:"
+        f" {figures.p_value(claim.p_value, words.alpha)}."
+    )
+    return f"{test} {_widest_contrast(words, claim)}".strip()
 
 
-def _partners(words: Words, claim: Claim) -> str:
-    members = words.record.groups[claim.group].members if claim.group is not None else ()
-    return words.terms((member for member in members if member not in claim.about), 4)
+def _widest_contrast(words: Words, claim: Claim) -> str:
+    """For a category on its own, the two levels that lie furthest apart."""
+    found = [each for each in words.record.coefficients.values() if each.term == claim.about[0]]
+    plain_category = claim.kind == "term" and len(claim.about) == 1 and claim.verdict is Verdict.SUPPORTED
+    levels = {
+        each.contrast[1]: each.estimate for each in found if each.contrast and each.estimate is not None
+    }
+    if not (plain_category and found[0].contrast and len(levels) == len(found)):
+        return ""
+    levels[found[0].contrast[2]] = 0.0
+    low, *_, high = sorted(levels, key=lambda level: levels[level])
+    apart = levels[high] - levels[low]
+    if words.ratio and apart < LARGEST_EXPONENT:
+        return (
+            f"The largest {words.ratio} is {figures.significant(math.exp(apart), 2, [1])}, for {high} against"
+            f" {low}."
+        )
+    scale = f" on the {words.scale} scale" if words.scale else ""
+    return f"The largest difference is {figures.significant(apart, 2)}{scale}, for {high} against {low}."
 
 
 def _reason(words: Words, claim: Claim, effect: Effect) -> str:
-    broken = next((challenge for challenge in claim.challenges if challenge.held is False), None)
+    if claim.cause == "separation":
+        return (
+            "Some rows’ outcomes are predicted with certainty (separation), so there is no finite estimate."
+        )
     if claim.new_rows:
-        if claim.cause == "exact_dependency":
-            count = counted(claim.new_rows.unpredictable, "row")
-            return f"For {count} the fit gives no prediction: they have an unseen level, or break an exact relation."
+        if count := claim.new_rows.unpredictable:
+            return (
+                f"For {counted(count, 'row')} there is no prediction at all: an unseen level, or a broken"
+                " exact relation."
+            )
         return "Predictions for those rows rest on combinations of inputs that the data never showed."
     if claim.verdict is Verdict.CONTRADICTED:
-        return "The whole interval lies outside the claim, and stays there under every challenge."
-    if broken:
+        return "The whole interval says otherwise, and does so under every challenge."
+    if broken := broken_by(claim):
         found = under(words, broken, effect)
         return (
-            capital(found) + "."
+            f"{capital(found)}."
             if claim.verdict is Verdict.FRAGILE
-            else f"The interval lies outside the claim, but {found}."
+            else f"The interval says otherwise, but {found}."
         )
-    partners = _partners(words, claim)
-    match claim.cause:
-        case "exact_dependency":
-            tie = (
-                f"It is tied exactly to {partners}"
-                if partners
-                else "A column is constant, or follows exactly from others"
-            )
-            if words.record.model.too_few_rows:
-                tie = "There are too few rows for so many columns"
-            return f"{tie}, so the data cannot determine this."
-        case "separation":
-            return "Some rows’ outcomes are predicted with certainty (separation), so there is no finite estimate."
-        case "perfect_fit":
-            return "The fit leaves no residual error, so there is no interval."
+    if claim.cause == "exact_dependency":
+        return f"{_tie(words, claim)}, so the data cannot determine this."
+    if claim.cause == "perfect_fit":
+        return "The fit leaves no residual error, so there is no interval."
     if claim.p_value is None:
         return "The model’s own covariance is singular here, so there is no test."
+    return f"{_doubt(words, claim, effect)}. {_overlap(words, claim)}".strip()
+
+
+def broken_by(claim: Claim) -> Challenge | None:
+    return next((challenge for challenge in claim.challenges if challenge.held is False), None)
+
+
+def _partners(words: Words, claim: Claim) -> list[str]:
+    members = words.record.groups[claim.group].members if claim.group is not None else ()
+    return [member for member in members if member not in claim.about]
+
+
+def _tie(words: Words, claim: Claim) -> str:
+    if words.record.model.too_few_rows:
+        return "There are too few rows for so many columns"
+    exact = claim.group is not None and words.record.groups[claim.group].exact
+    if exact and (
+        partners := [name for name in _partners(words, claim) if words.record.terms[name].vif is None]
+    ):
+        return f"It is tied exactly to {words.terms(partners, 4)}"
+    return "A column is constant, or follows exactly from others"
+
+
+def _doubt(words: Words, claim: Claim, effect: Effect) -> str:
     if claim.joint_df:
-        doubt = f"The test does not reach the {figures.plain(100 * words.alpha)}% level"
-    elif is_sign(claim):
-        doubt = f"The interval includes {effect.nothing}"
-    else:
-        doubt = "The interval reaches outside the claim"
-    if claim.cause != "overlap" or claim.group is None:
-        return doubt + "."
-    members = words.record.groups[claim.group].members
-    if partners:
-        named = [member for member in members if member in claim.about]
-        partners = partners if len(members) <= 3 else f"{counted(len(members) - len(named), 'other input')}"
-        if len(claim.about) == 1 and (widening := _widening(words, claim.about[0])) and not claim.joint_df:
-            return f"{doubt}. Overlap with {partners} makes it {widening} times as wide."
-        return f"{doubt}; {words.terms(named, 3)} {'overlaps' if len(named) == 1 else 'overlap'} with {partners}."
-    same_way = len({weight > 0 for weight in claim.weights.values()}) == 1
-    return (
-        f"{doubt}."
-        if same_way
-        else f"{doubt}; these inputs overlap, so the data say little about their difference."
+        return f"That does not reach the {figures.plain(100 * words.alpha)}% level"
+    if is_sign(claim) or (claim.above, claim.below) == (None, None):
+        return f"The interval includes {effect.nothing}"
+    sides = (
+        [f"below {figures.plain(claim.above)}"]
+        if claim.above is not None and (claim.ci_low or 0.0) <= claim.above
+        else []
     )
+    sides += (
+        [f"above {figures.plain(claim.below)}"]
+        if claim.below is not None and (claim.ci_high or 0.0) >= claim.below
+        else []
+    )
+    return f"The data also allow values {listed(sides)}"
 
 
-def _widening(words: Words, term: str) -> str | None:
-    """Only where the term's own coding plays no part, so that the figure is that of its coefficient."""
-    check = words.record.check(VarianceInflation)
-    found = next((each for each in (check.terms if check else ()) if each.term == term), None)
-    if not (found and found.widening and found.raw and words.record.terms[term].df == 1):
-        return None
-    plain = abs(found.raw / found.widening**2 - 1) < 1e-3
-    return figures.significant(found.widening, 2 + (found.widening >= 100), [1]) if plain else None
+def _overlap(words: Words, claim: Claim) -> str:
+    """Overlap is blamed only for a term whose own VIF is high."""
+    if claim.cause != "overlap" or not (blurred := [term for term in claim.about if words.is_blurred(term)]):
+        return ""
+    if not (partners := _partners(words, claim)):
+        opposed = len({weight > 0 for weight in claim.weights.values()}) > 1
+        return "These inputs overlap, so the data say little about their difference." * opposed
+    others = words.terms(partners) if len(partners) <= 2 else "the rest of its group"
+    found = words.inflation(blurred[0])
+    # The VIF is that of the claim's own quantity only for one coefficient whose coding plays no part.
+    if (
+        claim.coefficient
+        and found
+        and found.widening
+        and math.isclose(found.raw or 0.0, found.widening**2, rel_tol=1e-3)
+    ):
+        factor = figures.significant(found.widening, 2 + (found.widening >= 100))
+        return f"Overlap with {others} multiplies its standard error by {factor}."
+    return f"There is overlap between {words.terms(blurred, 3)} and {others}."
 
 
 def under(words: Words, challenge: Challenge, effect: Effect) -> str:
-    """Such as "without row 17 the interval is −0.2 to 1.9"."""
-    by = words.record.options.by
-    one = "one count of row" if words.record.options.freq_weights else "row"
-    serial = (
-        "with serial correlation and any trend removed" if words.linear else "allowing for serial correlation"
+    """Such as "without row 17, the interval is −0.2 to 1.9"."""
+    options = words.record.options
+    one = "one count of row" if options.freq_weights else "row"
+    order = (
+        f"over {options.time}" if options.time and not words.record.data.time_gaps else "in the rows’ order"
     )
     condition = {
         "one_row": f"without {one} {challenge.row:,}" if challenge.row else "with any one row left out",
         "uneven_errors": "allowing for uneven errors (HC3)",
-        "between_groups": f"judged by how it varies from one {by} to the next",
-        "serial_errors": serial,
+        "between_groups": f"judged by how it varies from one {words.grouping} to the next",
+        "serial_errors": f"allowing for a trend and serial correlation {order}",
         "many_tests": f"allowing for the {challenge.tests} inputs tested",
     }[challenge.name]
     if challenge.undetermined:
         if challenge.name == "between_groups":
-            return f"with one {by} left out, it cannot be estimated"
+            return f"with one {words.grouping} left out, it cannot be estimated"
         return (
             f"{condition}, {'it cannot be estimated' if challenge.row else 'too few rows remain to test it'}"
         )
@@ -175,20 +219,24 @@ def under(words: Words, challenge: Challenge, effect: Effect) -> str:
 
 
 def _survived(words: Words, claim: Claim, effect: Effect) -> str:
-    notable = [c for c in claim.challenges if c.held and c.name in ("between_groups", "serial_errors")]
-    sentences = [capital(under(words, challenge, effect)) + "." for challenge in notable]
-    if any(challenge.skipped == "too_few_groups" for challenge in claim.challenges):
-        sentences.append(f"There are too few levels of {words.record.options.by} to test it between them.")
+    sentences = []
+    for challenge in claim.challenges:
+        if challenge.held and challenge.name in ("between_groups", "serial_errors"):
+            sentences.append(f"{capital(under(words, challenge, effect))}.")
+        elif challenge.skipped == "groups_agree":
+            sentences.append(f"The few levels of {words.grouping} agree, within their errors.")
+        elif challenge.skipped == "too_few_groups":
+            sentences.append(f"There are too few levels of {words.grouping} to test it between them.")
     return " ".join(sentences)
 
 
 def _instead(words: Words, claim: Claim, effect: Effect) -> str:
-    offers = []
     together = words.combined(claim.group, Verdict.SUPPORTED) if claim.kind != "combined" else []
-    if together and claim.cause in ("overlap", "exact_dependency", "one_row"):
-        offers.append(
-            f"the statement{'s' * (len(together) > 1)} about the group ({listed(map(words.number, together))})"
-        )
-    if safe := effect.safe_range():
-        offers.append(f"that {safe}")
-    return ", and ".join(offers) + "." if offers else ""
+    offers = []
+    if together and any(map(words.is_blurred, claim.about)) and claim.verdict is not Verdict.CONTRADICTED:
+        numbers = listed(map(words.number, together))
+        offers.append(f"the {agree(len(together), 'statement', 'statements')} about the group ({numbers})")
+    # Beside a statement about the group, a very wide range adds nothing unless the author asked.
+    if (safe := effect.safe_range()) and (claim.kind == "stated" or not offers):
+        offers.append(f"that {safe}, which survives every challenge")
+    return "; and ".join(offers) + "." if offers else ""

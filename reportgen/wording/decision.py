@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from reportgen.record.base import Verdict
+from reportgen.wording.cautions import cautions
 from reportgen.wording.claims import ClaimText, by_importance, describe
-from reportgen.wording.conclusion import cautions, conclusion
+from reportgen.wording.conclusion import conclusion
 from reportgen.wording.figures import counted
 from reportgen.wording.findings import Finding
 from reportgen.wording.measure import text_width
@@ -149,13 +150,12 @@ def model_kind(words: Words) -> str:
     name, _, detail = model.covariance.partition(":")
     errors = {
         "classical": "",
-        "cluster": f"errors clustered by {detail}",
+        "cluster": f"errors clustered by {detail} ({model.clusters or 0:,} clusters)",
         "HAC": f"HAC errors, {detail} lags",
     }
     details = [
         f"event: {model.outcome} = {model.event}" if model.event else "",
         f"weighted by {options.weights}" if options.weights else "",
-        f"offset {model.offset}" if model.offset else "",
         errors.get(name, f"{name} errors"),
     ]
     return "; ".join(filter(None, [kind, *details]))
@@ -183,9 +183,13 @@ def _reading(words: Words) -> str:
     fixed = ""
     if words.several_inputs:
         combined = any(claim.kind == "combined" for claim in record.claims)
-        fixed = f"Each statement holds the other inputs fixed{', except those that it says move with it' if combined else ''}. "
+        fixed = (
+            "Each statement holds the other inputs"
+            f" fixed{', except those that it names as moving or free' if combined else ''}. "
+        )
     unsettled = any(claim.verdict is Verdict.NOT_ESTABLISHED for claim in record.claims)
-    return f"{fixed}None shows cause.{' “Not established” does not mean “no effect”.' if unsettled else ''}"
+    cause = "None shows cause." if len(record.claims) > 1 else "This does not show cause."
+    return fixed + cause + " “Not established” does not mean “no effect”." * unsettled
 
 
 def _steps(words: Words, findings: Sequence[Finding]) -> list[str]:
@@ -196,13 +200,19 @@ def _steps(words: Words, findings: Sequence[Finding]) -> list[str]:
     ]
     steps: list[str] = []
     for finding in findings:
-        about_stated = len(stated) > 1 and finding.text.startswith("The author’s claim")
+        about_stated = len(stated) > 1 and finding.claim in stated
         step = f"Reword or withdraw {listed(stated, 8)}." if about_stated else finding.action
         steps += [step] * (step not in steps)
     if steps:
         return steps
     if words.record.fit is None:
         return ["Fit the model, and audit the fit."]
-    if all(claim.verdict is Verdict.SUPPORTED for claim in words.record.claims):
-        return ["Nothing needs to change. Quote the statements above with their intervals."]
-    return ["No change is needed on grounds of overlap. Quote only the supported statements."]
+    held = [claim.verdict is Verdict.SUPPORTED for claim in words.record.claims]
+    if all(held):
+        return ["Nothing needs to change. The statements above can be quoted as they stand."]
+    if any(held):
+        return ["No change is needed on grounds of overlap. Quote only the supported statements."]
+    return [
+        "Quote no direction from this fit. Overlap is not the cause:"
+        f" {counted(words.record.rows.observations, 'row')} show too little."
+    ]

@@ -39,8 +39,11 @@ class Effect:
         self._limits = [bound for bound in (claim.above, claim.below) if bound is not None] or [0.0]
 
     def _ratio(self, value: float) -> str:
-        ratio = math.exp(min(value * self.step, 700))
-        width = 4 * (self._claim.se or 1.0) * self.step * math.exp((self._claim.estimate or 0.0) * self.step)
+        """An estimate and its intervals share their decimals, unless a figure is too small for them."""
+        ratio, centre = (
+            math.exp(max(min(each * self.step, 700), -700)) for each in (value, self._claim.estimate or 0.0)
+        )
+        width = 4 * (self._claim.se or 1.0) * self.step * centre
         places = max(figures.places_for(width, 2), figures.places_for(ratio, 2))
         return figures.significant(ratio, min(places - figures.places_for(ratio, 1) + 1, 7), [1.0])
 
@@ -48,7 +51,8 @@ class Effect:
         if self.as_ratio and low is not None and high is not None:
             return f"{self._ratio(low)} to {self._ratio(high)}"
         width = None if low is None or high is None else (high - low) / 4
-        return figures.span(low, high, min(filter(None, (self._claim.se, width)), default=None), self._limits)
+        far_wider = width is not None and width > 10 * (self._claim.se or 0.0)
+        return figures.span(low, high, width if far_wider else self._claim.se, self._limits)
 
     def point(self) -> str:
         estimate = self._claim.estimate or 0.0
@@ -67,9 +71,7 @@ class Effect:
             return ""
         of = f" of {claim.subject}" if claim.kind == "combined" else ""
         if self.as_ratio:
-            per = (
-                f" per {'unit' if self.step == 1 else figures.plain(self.step)}{of}" if self.per_unit else ""
-            )
+            per = f" for each {figures.plain(self.step)} more {claim.subject}" if self.per_unit else ""
             return f"{capital(str(words.ratio))} {self.point()}{per}{self.with_interval()}."
         name = "Difference" if self.contrast or self.flag else "Estimate"
         per = f" per unit{of}" if self.per_unit else ""
@@ -90,7 +92,7 @@ class Effect:
         return f"{quantity} is above {low}" if low else f"{quantity} is below {high}"
 
     def _outward(self, value: float, direction: int) -> str:
-        error = self._claim.se or 1.0
+        error = max(self._claim.se or 1.0, abs(value - (self._claim.estimate or 0.0)) / 2)
         if not self.as_ratio:
             return figures.outward(value, error, direction)
         ratio = math.exp(max(min(value * self.step, 700), -700))

@@ -50,13 +50,13 @@ def plain(value: float, digits: int = 6) -> str:
 
 
 def measured(value: float | None, error: float | None, limits: Iterable[float] = ()) -> str:
-    """To the second digit of its standard error, but with two digits of its own where that is near."""
+    """To the second digit of its standard error, with a decimal for a small value beside a large error."""
     if value is None:
         return NONE
     if not error:
         return plain(value)
     places = places_for(error, 2)
-    places = min(max(places, places_for(value, 2)), places + 1, places_for(value or error, 7))
+    places = min(max(places, min(places_for(value, 2), places + (places < 1))), places_for(value or error, 7))
     return fixed(value, _side_kept(value, places, limits) if abs(value) > 1e-6 * error else places)
 
 

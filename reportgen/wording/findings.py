@@ -1,250 +1,245 @@
 """The numbered findings, each with what to do about it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import ExactDependency, RefitStability, Reproduction, SignFlip, VarianceInflation
-from reportgen.wording import figures
-from reportgen.wording.checks.gaps import is_firm
+from reportgen.record.claims import Claim
+from reportgen.wording.cautions import dropped_share
+from reportgen.wording.checks.gaps import reverses_a_finding
 from reportgen.wording.checks.reproduction import mismatch
-from reportgen.wording.claims import describe
-from reportgen.wording.conclusion import LEAK_DF, MANY_DROPPED
+from reportgen.wording.claims import broken_by, describe
+from reportgen.wording.conclusion import LEAK_DF
 from reportgen.wording.figures import counted
 from reportgen.wording.groups import member_claims
-from reportgen.wording.words import Mark, Words, listed
+from reportgen.wording.statements import read_at
+from reportgen.wording.words import Mark, Words, agree, listed
 
 MOST_GROUPS = 8
-_FRAGILE = {
-    "one_row": ("a single row", "Check the rows named beside {}, and do not quote {} as firm."),
-    "uneven_errors": (
-        "errors being even",
-        "Quote robust (HC3) errors for {}, and do not present {} as firm.",
-    ),
-    "between_groups": ("pooling across groups", "Look at {} group by group before relying on {}."),
-    "serial_errors": (
-        "errors being independent over time",
-        "Model the trend and serial pattern behind {} before relying on {}.",
-    ),
-    "many_tests": ("ignoring how many inputs were tested", "Confirm {} on new data before relying on {}."),
+FAIL, REVIEW = Mark.of(Status.FAIL), Mark.of(Status.REVIEW)
+_RESTS_ON = {
+    "one_row": "does not survive the loss of a single row",
+    "uneven_errors": "does not survive allowing for uneven errors",
+    "between_groups": "does not hold from group to group",
+    "serial_errors": "does not survive allowing for a trend and serial correlation",
+    "many_tests": "does not survive allowing for the number of inputs tested",
 }
 
 
 @dataclass(frozen=True)
 class Finding:
-    number: str
     mark: Mark
     text: str
     action: str
-
-
-Raw = tuple[Status, str, str]
+    claim: str = ""  # The number of the stated claim that it is about.
+    number: str = ""
 
 
 def findings(words: Words) -> list[Finding]:
-    found = [
-        *_reproduction(words),
-        *_fit(words),
-        *_stated(words),
-        *_groups(words),
-        *_fragile(words),
-        *_checks(words),
-    ]
-    found.sort(key=lambda each: -each[0].severity)
-    return [
-        Finding(f"F{k}", Mark.of(status), text, action)
-        for k, (status, text, action) in enumerate(found, start=1)
-    ]
+    sources = (_reproduction, _rows, _columns, _form, _stated, _new_rows, _groups, _fragile, _checks)
+    found = sorted((each for source in sources for each in source(words)), key=lambda each: each.mark != FAIL)
+    return [replace(each, number=f"F{k}") for k, each in enumerate(found, start=1)]
 
 
-def _reproduction(words: Words) -> Iterator[Raw]:
+def _reproduction(words: Words) -> Iterator[Finding]:
     check = words.record.check(Reproduction)
     if check and check.status is Status.FAIL:
-        yield (
-            Status.FAIL,
-            f"The refit does not match: {mismatch(words, check)}.",
-            "Ask the owner for the exact data and formula behind the reported coefficients.",
-        )
+        action = "Ask the owner for the exact data and formula behind the reported coefficients."
+        yield Finding(FAIL, f"The refit does not match: {mismatch(words, check)}.", action)
     elif check and words.record.model.penalty:
-        yield (
-            Status.REVIEW,
-            "The coefficients as handed over are shrunk by a penalty.",
-            "Quote the unpenalised estimates when making claims.",
-        )
+        action = "Quote the unpenalised estimates when making claims."
+        yield Finding(REVIEW, "The coefficients as handed over are shrunk by a penalty.", action)
     elif check and check.status is not Status.PASS:
-        yield (
-            Status.REVIEW,
-            "Not every coefficient could be compared with one handed over.",
-            "Ask the owner for the full table of coefficients.",
-        )
+        action = "Ask the owner for the full table of coefficients."
+        yield Finding(REVIEW, "Not every coefficient could be compared with one handed over.", action)
 
 
-def _fit(words: Words) -> Iterator[Raw]:
-    record, fit, rows = words.record, words.record.fit, words.record.rows
+def _rows(words: Words) -> Iterator[Finding]:
+    record, fit = words.record, words.record.fit
     if record.model.too_few_rows and (fit is None or fit.perfect):
-        yield (
-            Status.FAIL,
-            f"There are {counted(rows.observations, 'row')} for {counted(record.model.columns, 'column')}.",
-            "Collect more rows, or use fewer inputs.",
-        )
+        size = f"{counted(record.rows.observations, 'row')} for {counted(record.model.columns, 'column')}"
+        yield Finding(FAIL, f"There are {size}.", "Collect more rows, or use fewer inputs.")
     elif fit and fit.perfect:
-        action = (
-            "Check whether an input was computed from the outcome."
-            if fit.residual_df >= LEAK_DF
-            else "Collect more rows, so that the error can be measured."
-        )
-        yield Status.FAIL, f"The model reproduces {words.outcome} with no error.", action
+        action = "Collect more rows, so that the error can be measured."
+        if fit.residual_df >= LEAK_DF:
+            action = "Check whether an input was computed from the outcome."
+        yield Finding(FAIL, f"The model reproduces {words.outcome} with no error.", action)
     if fit and fit.separated_rows:
-        affected = (
-            listed(words.input_of(claim) for claim in words.separate if claim.cause == "separation")
-            or "some inputs"
+        names = [
+            name
+            for name, each in record.coefficients.items()
+            if each.term and each.unidentified == "separation"
+        ]
+        action = "Merge sparse levels, or collect more rows of the rarer outcome."
+        if 2 * fit.separated_rows > record.rows.observations:
+            action = "Check whether the outcome has leaked into an input."
+        yield Finding(
+            FAIL, f"Separation leaves no finite estimate for {listed(map(words.coefficient, names))}.", action
         )
-        yield (
-            Status.FAIL,
-            f"Separation leaves no finite estimate for {affected}.",
-            f"Check {affected} for a leak of the outcome; otherwise merge sparse levels or collect more rows.",
-        )
-    if (exact := record.check(ExactDependency)) and exact.constants:
-        yield (
-            Status.FAIL,
-            f"In the audited rows, {listed(exact.constants)} never {'varies' if len(exact.constants) == 1 else 'vary'}.",
-            f"Check the data for {listed(exact.constants, 3)}, or remove what is constant from the model.",
-        )
-    if exact and exact.relations and not any(group.exact for group in record.groups):
-        subjects = listed((relation.subject for relation in exact.relations), 3)
-        yield (
-            exact.status,
-            f"The other columns determine {subjects} exactly.",
-            "Remove the repeated columns, or merge levels so that every combination occurs.",
-        )
-    if rows.dropped > MANY_DROPPED * (rows.used + rows.dropped):
-        yield (
-            Status.REVIEW,
-            f"{figures.percent(rows.dropped / (rows.used + rows.dropped), [MANY_DROPPED])} of the rows were dropped.",
-            "Find out whether the dropped rows differ from the rest.",
+    if share := dropped_share(record.rows):
+        yield Finding(
+            REVIEW, f"{share} of the rows were dropped.", "Find out whether those rows differ from the rest."
         )
     if fit and fit.overdispersion:
-        yield (
-            Status.REVIEW,
-            "The outcome is overdispersed, so the model’s own standard errors are too small.",
-            "Quote the widened intervals in this report, not the model’s own.",
+        text = "The outcome is overdispersed, so the model’s own standard errors are too small."
+        yield Finding(REVIEW, text, "Quote the widened intervals in this report, not the model’s own.")
+
+
+def _columns(words: Words) -> Iterator[Finding]:
+    exact = words.record.check(ExactDependency)
+    if exact and exact.constants:
+        text = (
+            f"In the audited rows, {listed(exact.constants)} never"
+            f" {agree(len(exact.constants), 'varies', 'vary')}."
+        )
+        yield Finding(
+            FAIL, text, f"Check the data for {listed(exact.constants, 3)}, or remove what is constant."
+        )
+    if exact and exact.relations and not any(group.exact for group in words.record.groups):
+        subjects = listed((relation.subject for relation in exact.relations), 3)
+        action = "Remove the repeated columns, or merge levels so that every combination occurs."
+        yield Finding(Mark.of(exact.status), f"The other columns determine {subjects} exactly.", action)
+
+
+def _form(words: Words) -> Iterator[Finding]:
+    model = words.record.model
+    if words.record.fit and not model.centred:
+        text = "The model has no constant, so a slope can merely reflect that the outcome is not near zero."
+        yield Finding(REVIEW, text, "Confirm that the fit must pass through zero, or add an intercept.")
+    if words.record.fit and model.without_margins:
+        names = words.terms(model.without_margins)
+        text = f"The model has {names} without each of its inputs alone."
+        yield Finding(
+            REVIEW, text, f"Add the inputs of {names} on their own before reading it as an interaction."
         )
 
 
-def _stated(words: Words) -> Iterator[Raw]:
+def _stated(words: Words) -> Iterator[Finding]:
+    for claim in (claim for claim in words.record.claims if claim.kind == "stated"):
+        text = describe(words, claim)
+        name = f"The author’s claim {text.number} ({text.typed})"
+        if claim.verdict is not Verdict.SUPPORTED:
+            action = f"Reword {text.number} as the claims section suggests, or withdraw it."
+            if claim.verdict is Verdict.CONTRADICTED or not text.instead:
+                action = f"Withdraw {text.number}."
+            mark = REVIEW if claim.verdict is Verdict.FRAGILE else FAIL
+            yield Finding(mark, f"{name} is {text.mark.word.lower()}. {text.reason}", action, text.number)
+        if at := read_at(words, claim):
+            action = (
+                f"Do not read {text.number} as the usual effect. Centre the inputs to judge it at typical"
+                " values."
+            )
+            yield Finding(REVIEW, f"{name} is about the effect where {at} only.", action)
+
+
+def _new_rows(words: Words) -> Iterator[Finding]:
     for claim in words.record.claims:
-        if claim.kind in ("stated", "prediction") and claim.verdict is not Verdict.SUPPORTED:
-            text = describe(words, claim)
-            status = Status.REVIEW if claim.verdict is Verdict.FRAGILE else Status.FAIL
-            if claim.kind == "prediction":
-                yield (
-                    status,
-                    f"The new rows leave the fitted pattern. {text.figures}",
-                    "Refit on rows like the new ones before using the model on them.",
-                )
-            else:
-                action = (
-                    f"Reword {text.number} as the claims section suggests, or withdraw it."
-                    if text.instead
-                    else f"Withdraw {text.number}."
-                )
-                yield (
-                    status,
-                    f"The author’s claim {text.number} ({text.typed}) is {text.mark.word.lower()}. {text.reason}",
-                    action,
-                )
+        if (new := claim.new_rows) is None or claim.cause == "separation":
+            continue
+        if claim.verdict is not Verdict.SUPPORTED:
+            text = f"The new rows leave the fitted pattern. {describe(words, claim).figures}"
+            yield Finding(FAIL, text, "Refit on rows like the new ones before using the model on them.")
+        elif new.beyond * words.record.rows.used > 3 * new.rows:  # Chance puts 1 in n beyond.
+            text = f"{counted(new.beyond, 'new row lies', 'new rows lie')} beyond the fitted rows."
+            yield Finding(REVIEW, text, "Treat predictions for new rows beyond the fitted ones with caution.")
+        if new.dropped * 10 > new.rows + new.dropped:
+            text = (
+                f"{new.dropped:,} of the {new.rows + new.dropped:,} new rows lack an input, and were not"
+                " examined."
+            )
+            yield Finding(REVIEW, text, "Find out how the model will be used on new rows with gaps.")
 
 
-def _groups(words: Words) -> Iterator[Raw]:
+def _groups(words: Words) -> Iterator[Finding]:
     record = words.record
     for index, group in enumerate(record.groups[:MOST_GROUPS]):
-        members, (held, unsupported) = words.terms(group.members), member_claims(words, index)
+        members, (held, open_) = words.terms(group.members), member_claims(words, index)
         tie = f"An exact relation ties {members}" if group.exact else f"The inputs {members} overlap"
-        together = listed(map(words.number, words.combined(index, Verdict.SUPPORTED)), 4)
-        ask = "Ask the data’s owner whether a rule ties them."
         if record.fit is None:
-            yield (
-                Status.FAIL if group.exact else Status.REVIEW,
-                f"{tie}.",
-                f"Before fitting, decide whether to keep one of {members}, combine them, or report them as a group.",
+            action = (
+                f"Before fitting, decide whether to keep one of {members}, combine them, or report them as a"
+                " group."
             )
+            yield Finding(FAIL if group.exact else REVIEW, f"{tie}.", action)
         elif record.options.purpose == "prediction":
-            yield (
-                Status.REVIEW,
-                f"{tie}, which is harmless to predictions only while that lasts.",
-                f"Monitor that {members} keep moving together.",
-            )
-        elif unsupported:
-            which = (
-                listed(unsupported, word="or")
-                if held
-                else "either"
-                if len(unsupported) == 2
-                else "any of them"
-            )
-            separate = f"Do not quote a separate effect of {listed(unsupported, 4, 'or')}"
-            action = f"{separate}; report the group ({together}). {ask}" if together else f"{separate}. {ask}"
-            yield Status.FAIL, f"{tie}, and no separate statement about {which} is supported.", action
+            text = f"{tie}, which is harmless to predictions only while that lasts."
+            yield Finding(REVIEW, text, f"Monitor that {members} keep moving together.")
+        elif open_:
+            which = listed(open_, word="or") if held else "either" if len(open_) == 2 else "any of them"
+            text = f"{tie}, and no separate statement about {which} is supported."
+            yield Finding(FAIL, text, _group_action(words, index, held, open_))
         elif held:
-            yield (
-                Status.REVIEW,
-                f"{tie}, though each separate statement is supported.",
-                f"When quoting {words.terms(group.members, word='or')}, say that the rest of the group is held fixed.",
-            )
+            action = f"When quoting {listed(held, word='or')}, say that the rest of the group is held fixed."
+            yield Finding(REVIEW, f"{tie}, though each separate statement is supported.", action)
     if (more := len(record.groups) - MOST_GROUPS) > 0:
-        yield (
-            Status.REVIEW,
-            f"There {'is' if more == 1 else 'are'} {counted(more, 'more group')}.",
-            "Treat the groups listed in the appendix in the same way.",
-        )
+        text = f"There {agree(more, 'is', 'are')} {counted(more, 'more group')}."
+        yield Finding(REVIEW, text, "Treat the groups listed in the appendix in the same way.")
 
 
-def _fragile(words: Words) -> Iterator[Raw]:
-    for cause, (rests_on, action) in _FRAGILE.items():
-        claims = [
-            c
-            for c in words.record.claims
-            if c.verdict is Verdict.FRAGILE and c.cause == cause and c.kind != "stated"
-        ]
-        if claims:
-            numbers, one = listed(map(words.number, claims)), len(claims) == 1
-            subjects = listed(dict.fromkeys(map(words.input_of, claims)))
-            yield (
-                Status.REVIEW,
-                f"The evidence about {subjects} ({numbers}) depends on {rests_on}.",
-                action.format(numbers, "it" if one else "them"),
+def _group_action(words: Words, index: int, held: Sequence[str], open_: Sequence[str]) -> str:
+    together = listed(map(words.number, words.combined(index, Verdict.SUPPORTED)), 4)
+    instead = (
+        f"; {listed(held, 3)} can be quoted alone"
+        if held
+        else f"; report the group ({together})" * bool(together)
+    )
+    ask = "Ask the data’s owner whether a rule ties the group together."
+    return f"Do not quote a separate effect of {listed(open_, 4, 'or')}{instead}. {ask}"
+
+
+def _fragile(words: Words) -> Iterator[Finding]:
+    for cause, problem in _RESTS_ON.items():
+        if claims := [
+            claim for claim in words.record.claims if claim.cause == cause and claim.kind != "stated"
+        ]:
+            separate = [claim for claim in claims if claim.kind != "combined"]
+            subjects = listed(map(words.input_of, separate), 4) or "the group"
+            text = f"The evidence about {subjects} ({listed(map(words.number, claims))}) {problem}."
+            yield Finding(
+                REVIEW, text, f"Do not quote {subjects} as firm. {_follow_up(words, cause, claims)}"
             )
 
 
-def _checks(words: Words) -> Iterator[Raw]:
+def _follow_up(words: Words, cause: str, claims: Sequence[Claim]) -> str:
+    rows = sorted({broken.row for claim in claims if (broken := broken_by(claim)) and broken.row})
+    if cause == "one_row" and rows:
+        return f"Check {agree(len(rows), 'row', 'rows')} {listed(f'{row:,}' for row in rows)}."
+    if cause == "serial_errors":
+        ordered = (
+            "" if words.record.options.time else " If the rows are not in time order, name a time column."
+        )
+        return f"Model the trend and the serial pattern.{ordered}"
+    follow_ups = {
+        "uneven_errors": "Report robust (HC3) errors.",
+        "between_groups": f"Look at each {words.grouping} alone.",
+    }
+    return follow_ups.get(cause, "Confirm the result on new data.")
+
+
+def _checks(words: Words) -> Iterator[Finding]:
     record = words.record
-    flips = record.check(SignFlip)
-    if firm := [
-        flip
-        for flip in (flips.flips if flips else ())
-        if flip.status is Status.REVIEW and is_firm(words, flip)
-    ]:
+    supported = {claim.coefficient for claim in words.separate if claim.verdict is Verdict.SUPPORTED}
+    flips, stability, inflation = (
+        record.check(SignFlip),
+        record.check(RefitStability),
+        record.check(VarianceInflation),
+    )
+    firm = [
+        f for f in (flips.flips if flips else ()) if f.status is Status.REVIEW and f.coefficient in supported
+    ]
+    if firm := [flip for flip in firm if reverses_a_finding(words, flip)]:
         names = listed(words.coefficient(flip.coefficient) for flip in firm)
         movers = words.terms(dict.fromkeys(mover for flip in firm for mover in flip.movers), 4)
-        above_all = f", above all {movers}" if movers else ""
-        yield (
-            Status.REVIEW,
-            f"The direction of {names} is the reverse of what it is alone.",
-            f"When quoting {names}, say what is held fixed{above_all}.",
-        )
-    stability = record.check(RefitStability)
-    if changes := [change for change in (stability.changes if stability else ()) if change.refit != "row"]:
-        names = listed(dict.fromkeys(words.coefficient(change.coefficient) for change in changes))
-        yield (
-            Status.REVIEW,
-            f"The sign of {names} is not the same in every part of the data.",
-            f"Check whether {names} behaves differently in some period or group.",
-        )
-    inflation = record.check(VarianceInflation)
-    if inflation and not record.groups and inflation.status is Status.REVIEW:
+        action = f"When quoting {names}, say what is held fixed{f', above all {movers}' if movers else ''}."
+        yield Finding(REVIEW, f"The direction of {names} is the reverse of what it is alone.", action)
+    changes = [
+        c for c in (stability.changes if stability else ()) if c.refit != "row" and c.coefficient in supported
+    ]
+    if names := listed(dict.fromkeys(words.coefficient(change.coefficient) for change in changes)):
+        action = f"Check whether the effect of {names} differs in some period or group."
+        yield Finding(REVIEW, f"The sign of {names} is not the same in every part of the data.", action)
+    if inflation and inflation.status is Status.REVIEW and not (record.groups or record.model.too_few_rows):
         names = words.terms(each.term for each in inflation.terms if each.status is Status.REVIEW)
-        yield (
-            Status.REVIEW,
-            f"Variance inflation is high for {names}, with no particular partner.",
-            "Consider fewer inputs, or more rows.",
-        )
+        text = f"Variance inflation is high for {names}, with no particular partner."
+        yield Finding(REVIEW, text, "Consider fewer inputs, or more rows.")

@@ -57,8 +57,10 @@ def describe_group(words: Words, index: int) -> GroupText:
         sums=[text for claim in combined[:3] if (text := _as_sum(words, claim))],
         alternatives=_alternatives(words, group),
         parting=parting(words, group),
-        question=f"Does a rule or a definition tie {members} together, or only this sample? "
-        "More rows can help only in the second case.",
+        question=(
+            f"Does a rule or a definition tie {members} together, or only this sample? "
+            "More rows can help only in the second case."
+        ),
     )
 
 
@@ -70,19 +72,19 @@ def near_copies(group: Group) -> bool:
 
 def tie(words: Words, group: Group) -> str:
     aside = words.terms(group.set_aside)
+    kept = words.terms(member for member in group.members if member not in group.set_aside)
     if len(group.members) == 2 and group.tables and not group.tables[0].means:
-        (kept,) = (member for member in group.members if member not in group.set_aside)
         how = "fixes" if group.exact else "almost fixes"
         part = "" if _nested(group.tables[0]) or not group.exact else "some levels of "
-        return f"Knowing {words.term(kept)} {how} {part}{aside}."
+        return f"Knowing {kept} {how} {part}{aside}."
     if group.exact and len(group.set_aside) == 1:
-        return f"In every row, {aside} follows exactly from the other{'s' if len(group.members) > 2 else ''}."
+        return f"In every row, {aside} follows exactly from {kept}."
     if near_copies(group):
         return "The two are near copies."
     if len(group.members) == 2:
         return "The two move together closely."
     exact = ", in part exactly" if group.exact else ""
-    return f"Most of the variation in {aside} follows from the other members{exact}."
+    return f"Much of the variation in {aside} follows from the other members{exact}."
 
 
 def _nested(table: CrossTable) -> bool:
@@ -111,7 +113,11 @@ def _separately(words: Words, index: int) -> str:
 def describe_relation(relation: Relation, maybe_exact: bool = True) -> EquationText:
     exact = maybe_exact and relation.r_squared > 1 - 1e-13
     digits = 7 if exact else 3 + (relation.r_squared > 0.999)
-    pieces = [figures.plain(relation.constant, digits + 1)] if relation.constant else []
+    pieces = (
+        [figures.plain(relation.constant, digits + 1)]
+        if abs(relation.constant) > relation.residual_sd / 10
+        else []
+    )
     weights, amounts = relation.weights, []
     levels = Counter(found[1] for label in weights if (found := _LEVEL.fullmatch(label)))
     if many := [name for name, count in levels.items() if count > (MOST_TERMS if exact else 2)]:
@@ -128,7 +134,10 @@ def describe_relation(relation: Relation, maybe_exact: bool = True) -> EquationT
     if len(weights) > MOST_TERMS:
         pieces.append(f"+ {len(weights) - MOST_TERMS:,} more")
     right = " ".join(pieces + amounts).removeprefix("+ ") or "0"
-    closeness = f"R² {figures.near_one(relation.r_squared, 3)}, typically within {figures.significant(relation.residual_sd, 2)}"
+    closeness = (
+        f"R² {figures.near_one(relation.r_squared, 3)}, typically off by"
+        f" {figures.significant(relation.residual_sd, 2)}"
+    )
     return EquationText(
         f"{relation.subject} {'=' if exact else '≈'} {right}", "exact" if exact else closeness
     )
@@ -171,14 +180,17 @@ def _commonest(table: CrossTable, row: Sequence[float | None]) -> list[str]:
 
 
 def _as_sum(words: Words, claim: Claim) -> str:
-    if not 1 < len(claim.weights) <= MOST_TERMS // 2:
+    if not words.linear or not 1 < len(claim.weights) <= MOST_TERMS // 2:
         return ""
     pieces = []
     for name, weight in claim.weights.items():
         size = figures.plain(abs(weight), 4)
         label = f"β({words.coefficient(name)})"
         pieces.append(f"{'−' if weight < 0 else '+'} {label if size == '1' else f'{size} × {label}'}")
-    return f"In the audited coefficients β, the estimate in {words.number(claim)} is {' '.join(pieces).removeprefix('+ ')}."
+    return (
+        f"In the audited coefficients β, the estimate in {words.number(claim)} is"
+        f" {' '.join(pieces).removeprefix('+ ')}."
+    )
 
 
 def _alternatives(words: Words, group: Group) -> Table | None:
@@ -204,7 +216,10 @@ def _alternatives(words: Words, group: Group) -> Table | None:
         rows.append([f"Typical move in the {words.predictions}", *moves])
         caption = "Three equations that predict almost the same values"
         spread = words.record.fit.residual_sd if words.record.fit else None
-        note = f"Each alternative moves the loosest coefficient within its {words.level} interval, and refits the rest."
+        note = (
+            f"Each alternative moves the loosest coefficient within its {words.level} interval, and refits"
+            " the rest."
+        )
         note += f" The fit’s typical error is {figures.significant(spread, 2)}." if spread else ""
     return Table("tnnn", ["Coefficient", *headings], rows, caption, [note])
 
@@ -216,8 +231,14 @@ def parting(words: Words, group: Group) -> str:
     if found.mean_error_growth is None:
         return f"For a row in which {member} breaks the relation, the fit gives no prediction at all."
     if words.record.terms[found.term].kind != "number":
-        return f"A prediction for an unusual value of {member} rests on the few rows that have such a combination."
-    growth = f"the standard error of the predicted mean grows {figures.significant(found.mean_error_growth, 2)}-fold"
+        return (
+            f"A prediction for an unusual value of {member} rests on the few rows that have such a"
+            " combination."
+        )
+    growth = (
+        "the standard error of the predicted mean grows"
+        f" {figures.significant(found.mean_error_growth, 2)}-fold"
+    )
     if found.new_row_error_growth and found.new_row_error_growth >= 1.05:
         growth += (
             f", and that of a single new outcome {figures.significant(found.new_row_error_growth, 2)}-fold"

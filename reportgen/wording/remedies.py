@@ -35,8 +35,13 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
     match remedy.kind:
         case "keep_one":
             lost = f"Whatever only the other{'' if pair else 's'} carried."
-            lost = "Nothing in fit." if pair and group.exact and not group.tables else lost
-            return RemedyText("Keep one", "One input, which then stands for the whole group.", lost)
+            lost = "No loss of fit." if pair and group.exact and not group.tables else lost
+            gives = "One input, which then stands for the whole group."
+            if (needed := len(group.members) - len(group.set_aside)) > 1:
+                gives = (
+                    f"Only part of what the group carries: it takes {needed} members to stand for the rest."
+                )
+            return RemedyText("Keep one", gives, lost)
         case "combine":
             how = "their average, after standardising each" if remedy.standardised else "their average"
             if reversed_ := [
@@ -58,7 +63,10 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
             )
         case "level_and_difference":
             level, difference = _level_and_difference(words, remedy)
-            gives = f"The same fit on {level} and on {difference}, which sets what is measured apart from what is not."
+            gives = (
+                f"The same fit on {level} and on {difference}, which sets what is measured apart from what is"
+                " not."
+            )
             return RemedyText(
                 "Level and difference", gives, "The difference is measured no better than before."
             )
@@ -79,7 +87,7 @@ def _refits(words: Words, group: Group) -> Table | None:
     if fit is None:
         return None
     error = fit.sse if words.linear else fit.deviance
-    places = figures.places_for(error or 1.0, 6)
+    places = figures.places_for(error or 1.0, 5)
 
     def row(name: str, found: Estimate | None, adjusted: float | None, squares: float | None) -> list[str]:
         shown = found or Estimate("", None)
@@ -97,7 +105,7 @@ def _refits(words: Words, group: Group) -> Table | None:
     rows = [row("The audited model", None, fit.adj_r_squared, error)]
     for remedy in group.remedies:
         for refit in remedy.refits:
-            names = ["Their average" if remedy.kind == "combine" else f"Keep {words.terms(refit.keeps)}"]
+            names = ["Their average" if remedy.kind == "combine" else f"Keep {words.terms(refit.keeps, 4)}"]
             if remedy.kind == "level_and_difference":
                 names = [
                     f"{part}: {name}"
@@ -120,10 +128,11 @@ def _refits(words: Words, group: Group) -> Table | None:
         f"{words.level} interval",
         f"Adjusted {words.r_squared}",
     ]
+    headings.append("Squared errors" if words.linear else "Deviance")
+    if any(not row[1] for row in rows[1:]):
+        notes.append("A refit that keeps several columns has no single estimate.")
     return (
-        Table("tnnnnn", [*headings, "Squared errors" if words.linear else "Deviance"], rows, notes=notes)
-        if rows[1:]
-        else None
+        Table("tnnnnn", headings, rows, "The refits", [" ".join(notes)] * bool(notes)) if rows[1:] else None
     )
 
 
@@ -140,16 +149,22 @@ def _collection(words: Words, group: Group, remedy: Remedy) -> str:
                 sum(sum(filter(None, row)) - max(filter(None, row), default=0) for row in pair.cells)
             )
         ):
-            return f"Only {counted(unusual, 'row')} {'departs' if unusual == 1 else 'depart'} from the usual pairing. About {3 * unusual:,} more like that would halve the intervals that depend on it."
+            return (
+                f"Only {counted(unusual, 'row')} {'departs' if unusual == 1 else 'depart'} from the usual"
+                f" pairing. About {3 * unusual:,} more like that would halve the intervals that depend on it."
+            )
         return "Rows with the combinations that are now rare or absent. This fit gives no basis for a count."
     name = words.coefficient(plan.coefficient)
+    halved = plan.present_half_width is not None and plan.half_width > 0.47 * plan.present_half_width
+    target = "its present width" if halved else "the group’s combined effect"
     others = words.terms([member for member in group.members if words.term(member) != name], 3)
-    now = f"by about {figures.significant(plan.present_gap, 2)}" if plan.present_gap else "not at all"
+    now = f"by about {figures.significant(plan.present_gap, 2)}" if plan.present_gap else ""
     start = f" from ±{figures.significant(plan.present_half_width, 2)}" if plan.present_half_width else ""
     return (
-        f"About {plan.rows:,} more rows would bring the interval of {name}{start} to ±{figures.plain(plan.half_width)}. "
-        f"In half of them it must be {figures.plain(plan.gap)} above what {others} would suggest, and in half as far "
-        f"below. At present it departs {now}."
+        f"If such rows can exist, about {plan.rows:,} more would narrow the interval of {name}{start} to"
+        f" ±{figures.plain(plan.half_width)}, which is half {target}. In half of them it must be"
+        f" {figures.plain(plan.gap)} above what {others} would suggest, and in half as far below. At present"
+        f" it {f'departs {now}' if now else 'never departs'}."
     )
 
 

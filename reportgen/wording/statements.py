@@ -7,7 +7,9 @@ from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording.effects import Effect, quantity_name, ranked_pair
 from reportgen.wording.figures import plain
-from reportgen.wording.words import Words, capital, is_sign
+from reportgen.wording.words import Words, capital, is_sign, listed
+
+NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
 
 
 def with_texts(record: Record) -> Record:
@@ -31,17 +33,20 @@ def statement(words: Words, claim: Claim) -> str:
         return "The new rows keep the pattern of the inputs that the model was fitted on."
     if claim.kind == "stated":
         return _stated(words, claim)
-    along = _moving_along(words, claim) if claim.kind == "combined" else ""
-    if claim.coefficient is None:
-        matters = f"{claim.subject}{along} matters for {words.outcome}"
-        return f"Taken as a whole, {matters}." if settled else f"Whether {matters}."
+    held, along = _setting(words, claim) if claim.kind == "combined" else ("", "")
+    if not words.record.model.centred:
+        held = f"with the fit forced through zero, {held}"
     positive = (claim.estimate or 0.0) > 0 if settled else None
-    if claim.kind == "combined" and rises_together(words, claim):
+    if claim.coefficient is None:
+        lead = "" if held or along or not settled else "taken as a whole, "
+        text = f"{lead}{claim.subject}{along} matters for {words.outcome}."
+        text = f"the input {text}" if settled and not (lead or held) else text
+    elif claim.kind == "combined" and rises_together(words, claim):
         members = words.terms(words.record.groups[claim.group or 0].members)
-        if positive is None:
-            return f"Whether higher {members} together go with higher or lower {words.response}."
-        return f"Higher {members} together go with {words.higher(positive)} {words.response}."
-    return _direction(words, claim, positive, along)
+        text = f"higher {members} together go with {_way(words, positive)} {words.response}."
+    else:
+        text = _direction(words, claim, positive, along)
+    return capital(held + text) if settled else f"Whether{', ' if held else ' '}{held}{text}"
 
 
 def rises_together(words: Words, claim: Claim) -> bool:
@@ -49,43 +54,78 @@ def rises_together(words: Words, claim: Claim) -> bool:
     group = words.record.groups[claim.group or 0]
     numbers = all(words.record.terms[member].kind == "number" for member in group.members)
     one_kept = len(group.members) - len(group.set_aside) == 1
-    weights = [weight for relation in group.relations for weight in relation.weights.values()]
-    return numbers and one_kept and bool(weights) and min(weights) > 0
+    return numbers and one_kept and all(claim.weights.get(member, 0.0) > 0 for member in group.members)
 
 
-def _moving_along(words: Words, claim: Claim) -> str:
-    followers = words.record.groups[claim.group or 0].set_aside
-    return f", with {words.terms(followers, 4)} moving along,"
+def _setting(words: Words, claim: Claim) -> tuple[str, str]:
+    """Which of its group a combined claim holds fixed, and which way the others move with its subject."""
+    record, group = words.record, words.record.groups[claim.group or 0]
+    fixed = [member for member in group.members if member not in (*group.set_aside, *claim.about)]
+    held = f"with {words.terms(fixed, 3)} held fixed, " if fixed else ""
+    own = record.coefficients[claim.coefficient].spread or 0.0 if claim.coefficient else None
+    moves: dict[str, list[str]] = {"higher": [], "lower": [], "free": []}
+    for member in group.set_aside:
+        if own is None or record.terms[member].kind not in ("number", "flag"):
+            moves["free"].append(member)
+        elif abs(weight := claim.weights.get(member, 0.0)) * own > NOTICEABLE * (
+            record.coefficients[member].spread or 0.0
+        ):
+            moves["higher" if weight > 0 else "lower"].append(member)
+    parts = [f"{way} {words.terms(moves[way], 3)}" for way in ("higher", "lower") if moves[way]]
+    if parts:
+        return held, f" (and with it {', and '.join(parts)})"
+    return held, f" (with {words.terms(group.set_aside, 3)} left free)"
+
+
+def _way(words: Words, positive: bool | None) -> str:
+    return "higher or lower" if positive is None else words.higher(positive)
 
 
 def _direction(words: Words, claim: Claim, positive: bool | None, along: str = "") -> str:
-    effect = Effect(words, claim)
-    way = "higher or lower" if positive is None else words.higher(positive)
-    if effect.contrast or effect.flag:
-        name, level, reference = effect.contrast or (claim.subject, "1", "0")
-        rows = f"rows with {name} = {level}{along} have {way} {words.response} than those with {reference}."
-    else:
-        rows = f"higher {claim.subject}{along} goes with {way} {words.response}."
-    return f"Whether {rows}" if positive is None else capital(rows)
+    effect, way = Effect(words, claim), _way(words, positive)
+    if not (effect.contrast or effect.flag):
+        return f"higher {claim.subject}{along} goes with {way} {words.response}."
+    name, level, reference = effect.contrast or (claim.subject, "1", "0")
+    return (
+        f"rows with {name} = {level}{along} have {way} {words.response} than rows with {name} = {reference}."
+    )
+
+
+def read_at(words: Words, claim: Claim) -> str:
+    """Where a coefficient applies, when its input is also in a higher-order term: "b = 0"."""
+    terms, conditions = words.record.terms, dict[str, None]()
+    for own in (terms[name] for name in claim.about if name in terms):
+        for other in terms.values():
+            if set(own.inputs) < set(other.inputs):
+                conditions |= dict.fromkeys(name for name in other.inputs if name not in own.inputs)
+            elif own.inputs == (own.label,) == other.inputs and other.label[len(own.label) :] in tuple(
+                "²³⁴⁵⁶⁷⁸⁹"
+            ):
+                conditions[own.label] = None
+    references = {
+        found.contrast[0]: found.contrast[2] for found in words.record.coefficients.values() if found.contrast
+    }
+    single = claim.coefficient or claim.contrast
+    return listed(f"{name} = {references.get(name, 0)}" for name in conditions) if single else ""
 
 
 def _stated(words: Words, claim: Claim) -> str:
-    above, below = claim.above, claim.below
-    stands_alone = any(each is claim for each in words.separate) or any(
-        other.kind == "direction" and other.coefficient == claim.coefficient for other in words.record.claims
-    )
-    if claim.contrast:
-        name = claim.contrast[0]
-        stands_alone = sum(name in term.inputs for term in words.record.terms.values()) == 1
-    if is_sign(claim) and stands_alone and (above, below) != (None, None):
-        return _direction(words, claim, above is not None)
+    above, below, terms = claim.above, claim.below, words.record.terms
+    inputs = {name for term in claim.about if term in terms for name in terms[term].inputs}
+    stands_alone = sum(not inputs.isdisjoint(term.inputs) for term in terms.values()) == 1
+    directed = claim.contrast or (stands_alone and terms[claim.about[0]].df == 1)
+    where = f"where {at}, " if (at := read_at(words, claim)) else ""
+    if is_sign(claim) and directed and (above, below) != (None, None):
+        through_zero = "" if words.record.model.centred else "with the fit forced through zero, "
+        return capital(where + through_zero + _direction(words, claim, above is not None))
     if (ranking := ranked_pair(claim)) and (above, below) == (0, None):
         return "The coefficient of {} is above that of {}.".format(*map(words.coefficient, ranking))
-    quantity = quantity_name(words, claim)
     if above is not None and below is not None:
-        return capital(f"{quantity} lies between {plain(above, 10)} and {plain(below, 10)}.")
-    if above is None and below is None:
-        return capital(f"{quantity} is not zero.")
+        bound = f"lies between {plain(above, 10)} and {plain(below, 10)}"
+    elif above is None and below is None:
+        bound = "is not zero"
+    else:
+        bound = f"is {'below' if above is None else 'above'} {plain(above or below or 0.0, 10)}"
     return capital(
-        f"{quantity} is {'below' if above is None else 'above'} {plain(above or below or 0.0, 10)}."
+        f"{quantity_name(words, claim)}{f', which applies only where {at},' if at else ''} {bound}."
     )

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from reportgen.record import Record
 from reportgen.record.base import Status, Verdict
+from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording.figures import plain
 
@@ -77,6 +78,11 @@ def left_out(count: int, noun: str, where: str = "The record has them all.") -> 
     )
 
 
+def agree(count: int, one: str, several: str) -> str:
+    """The word that agrees with this count."""
+    return one if count == 1 else several
+
+
 def capital(text: str) -> str:
     """Only for text that starts with our own words: a user's name keeps its case."""
     return text[:1].upper() + text[1:]
@@ -100,6 +106,9 @@ class Words:
         self.response = self.outcome
         if model.family == "binomial":
             self.response = f"{'odds' if model.link == 'logit' else 'probability'} of {self.event}"
+        elif model.family == "poisson" and model.offset:
+            self.response = f"rates of {self.outcome}"
+        self.grouping = record.options.by or model.covariance.partition("cluster:")[2]
         self.predictions = (
             "fitted values" if self.scale is None else f"fitted values on the {self.scale} scale"
         )
@@ -150,6 +159,19 @@ class Words:
         order = {name: position for position, name in enumerate(self.record.terms)}
         found = [*automatic, *(claim for term, claim in replacing.items() if term in order)]
         return sorted(found, key=lambda claim: order[claim.about[0]])
+
+    def inflation(self, term: str) -> Inflation | None:
+        return self._inflations.get(term)
+
+    @cached_property
+    def _inflations(self) -> dict[str, Inflation]:
+        check = self.record.check(VarianceInflation)
+        return {each.term: each for each in check.terms} if check else {}
+
+    def is_blurred(self, term: str) -> bool:
+        """Whether the term's own VIF is high. A group also has members that merely help to predict one."""
+        found = self.inflation(term)
+        return found is not None and found.status.severity > 0
 
     def input_of(self, claim: Claim) -> str:
         return claim.subject if claim.coefficient is None else self.term(claim.about[0])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
@@ -163,3 +164,67 @@ def test_verdicts_ignore_units_origin_and_reference_level(seed, right, outcome, 
         )
 
     assert verdicts(moved) == verdicts(data)
+
+
+def share_supported(draw, formula="y ~ x", runs=30, **options):
+    audits = (reportgen.audit(draw(np.random.default_rng(seed)), formula, **options) for seed in range(runs))
+    return np.mean([audit.claims[0].verdict == "supported" for audit in audits])
+
+
+def drifting(rng):
+    t = np.arange(100)
+    return {
+        "t": t,
+        "x": t / 29 + rng.normal(size=100),
+        "y": t / 29 + rng.normal(size=100),
+        "k": rng.poisson(np.exp(1 + t / 40)),
+    }
+
+
+def walks(rng):
+    x, y = rng.normal(size=(2, 100)).cumsum(axis=1)
+    return {"x": x, "y": y, "k": rng.poisson(np.exp(3 + y / 8)), "n": [2] + [1] * 99}
+
+
+def one_treated_cluster(rng):
+    cluster = np.repeat(range(20), 15)
+    return {"id": cluster, "x": (cluster == 0) * 1, "y": rng.normal(size=20)[cluster] + rng.normal(size=300)}
+
+
+@pytest.mark.parametrize(
+    ("draw", "formula", "options"),
+    [
+        (drifting, "y ~ x", {}),
+        (drifting, "k ~ x", {"time": "t", "family": "poisson"}),
+        (walks, "y ~ x", {"cov": "HAC:2"}),
+        (walks, "y ~ x", {"freq_weights": "n"}),
+        (walks, "k ~ x", {"family": "poisson"}),
+        (one_treated_cluster, "y ~ x", {"cov": "cluster:id"}),
+    ],
+)
+def test_no_option_lets_a_spurious_effect_through(draw, formula, options):
+    assert share_supported(draw, formula, **options) <= 0.15
+
+
+def doses(levels):
+    def draw(rng):
+        x = np.repeat(range(levels), 200 // levels)
+        return pd.DataFrame({"x": x, "y": x + rng.normal(size=200), "site": np.resize(list("pq"), 200)})
+
+    return draw
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ C(x)"])
+@pytest.mark.parametrize("levels", [2, 4])
+def test_a_file_sorted_by_input_and_outcome_keeps_its_effect(levels, formula):
+    assert share_supported(lambda rng: doses(levels)(rng).sort_values(["x", "y"]), formula, runs=10) == 1
+
+
+def test_two_groups_that_agree_do_not_cost_a_claim():
+    assert share_supported(doses(2), by="site") >= 0.9
+    assert (
+        share_supported(
+            lambda rng: doses(2)(rng).assign(y=lambda d: d.y + np.where(d.site == "p", d.x, -d.x)), by="site"
+        )
+        == 0
+    )

@@ -8,6 +8,7 @@ import pypdf
 import pytest
 import statsmodels.formula.api as smf
 from pypdf.annotations import FreeText
+from pypdf.generic import NameObject, NumberObject
 from support import BOTH, EXAMPLES, TEN_MONTHS, design, leaves
 
 import reportgen
@@ -33,9 +34,8 @@ def test_a_report_follows_from_its_data_only(reports, kind):
     assert honest.ok
     assert ("the pages with the record" in honest.compared) == (kind != "json")
     data.loc[3, "vasant"] += 1e-9
-    assert reportgen.verify(reports[kind], data).differences == (
-        "Data: the values differ from those that the report was made from.",
-    )
+    (difference,) = reportgen.verify(reports[kind], data).differences
+    assert difference.startswith("Data: the values differ")
 
 
 def edited(path, folder, change):
@@ -105,6 +105,11 @@ PDF_EDITS = {
     "saved again": lambda writer: None,
     "page removed": lambda writer: writer.remove_page(2),
     "page overlaid": lambda writer: writer.pages[0].merge_page(writer.pages[1]),
+    "cropped": lambda writer: setattr(writer.pages[0].cropbox, "bottom", 500),
+    "made transparent": lambda writer: [
+        state.get_object().update({NameObject("/ca"): NumberObject(0)})
+        for state in writer.pages[0]["/Resources"]["/ExtGState"].values()
+    ],
     "annotated": lambda writer: writer.add_annotation(
         0, FreeText(text="Supported", rect=(400, 500, 500, 520))
     ),
@@ -142,6 +147,16 @@ def test_what_cannot_be_compared_is_listed(reports):
         assert (bool(partial), partial.differences, len(partial.not_compared)) == (False, (), 1)
 
 
+def test_an_honest_copy_may_be_saved_another_way(tmp_path):
+    data = design()[["y", "a", "c", "g"]].replace({"g": {"p": "Nörth"}})
+    data.to_csv(tmp_path / "first.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    data[data.columns[::-1]].assign(extra=range(0, 600, 10)).to_csv(tmp_path / "copy.csv", index=False)
+    assert reportgen.verify(
+        reportgen.audit(tmp_path / "first.csv", "y ~ .", decimal=",", encoding="cp1252"),
+        tmp_path / "copy.csv",
+    )
+
+
 def test_a_fitted_object():
     data = design()
     fit = smf.ols("y ~ a + g", data).fit(cov_type="HC1")
@@ -156,6 +171,7 @@ def test_a_fitted_object():
     [
         (lambda record: record.update(format_version=2), "Upgrade"),
         (lambda record: record.pop("claims"), "not valid"),
+        (lambda record: record.update(approved=True), "not valid"),
         (lambda record: record["presentation"].update(accent="red}</style>"), "not valid"),
         (lambda record: record["claims"][0].update(group=7), "contradicts itself"),
     ],

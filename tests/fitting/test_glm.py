@@ -51,7 +51,9 @@ def test_a_strong_effect_is_not_taken_for_separation():
 def test_a_level_with_no_counts_is_separated():
     data = design(120).assign(visits=lambda d: d.visits * (d.g != "r"))
     found = reportgen.audit(data, "visits ~ a + g", family="poisson")
-    assert ruling(claim(found, "term", "g")) == SEPARATED
+    assert (claim(found, "term", "g").verdict, claim(found, "term", "g").joint_df) == ("supported", 1)
+    alike = data.assign(visits=data.n * (data.g != "r"))  # Now only the separated level differs.
+    assert ruling(claim(reportgen.audit(alike, "visits ~ a + g", family="poisson"), "term", "g")) == SEPARATED
     assert [found.coefficients[f"g[T.{level}]"].unidentified for level in "qr"] == [None, "separation"]
 
 

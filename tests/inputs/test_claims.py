@@ -69,6 +69,13 @@ def test_refusals(text, words):
     assert words in refusal(DATA, FORMULA, claims=[text])
 
 
+def test_a_name_that_is_also_arithmetic_must_be_quoted():
+    data, formula = design().assign(**{"a-b": lambda d: d.c}), "y ~ a + b + `a-b`"
+    assert "could be one term" in refusal(data, formula, claims=["2*a-b > 0"])
+    found = reportgen.audit(data, formula, claims=["`a` - `b` > 0", "`a-b` > 0"])
+    assert [each.weights for each in found.claims[:2]] == [{"a": 1, "b": -1}, {"a-b": 1}]
+
+
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join), st.sampled_from(["", " > 0", " < TV"]))
 def test_any_claim_ends_in_a_verdict_or_a_refusal(text, ending):

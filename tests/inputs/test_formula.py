@@ -59,6 +59,15 @@ def test_names_are_the_users_and_the_text_reads_back():
     assert parse_formula(str(formula)) == formula
 
 
+def test_two_spellings_of_a_column_are_one_term():
+    data = DATA[["y", "a", "b"]].rename(columns={"b": "Leak"})
+    assert list(reportgen.audit(data, "y ~ . - leak + A").terms) == ["a"]
+    assert (
+        reportgen.audit(data, "y ~ a", baselines=["y ~ ."]).checks["fit_comparison"].models[-1].formula
+        == "y ~ a + Leak"
+    )
+
+
 def test_a_dot_is_every_other_usable_column():
     assert list(reportgen.audit(DATA[["y", "a", "g", "w"]], "y ~ .", weights="w").terms) == ["a", "g"]
 
@@ -88,7 +97,11 @@ def test_a_formula_runs_no_code(right, tmp_path):
         ("y = a + b", "'~'"),
         ("y ~ a + (1 | site)", "mixed"),
         ("y ~ factor(g)", "C(...)"),
-        ("y ~ lg(a)", "Did you mean 'log'?"),
+        ("y ~ lg(a)", "They are log, log2"),
+        ("y ~ a + b - c", "not among the terms"),
+        ("y ~ a + b - offset(c)", "stands alone"),
+        ("y ~ a:offset(c)", "stands alone"),
+        ("y ~ a + b - (c - 1)", "outside brackets"),
         ("cbind(a, b) ~ c", "--weights trials"),
         ("y + a ~ c", "one column"),
         ("y ~ a +", "it ends"),

@@ -47,17 +47,17 @@ FITS = {
     "fixed scale": lambda d: ols(d, cov_type="fixed scale", cov_kwds={"scale": 4.0}),
     "zero weights": lambda d: smf.wls("y ~ a + b", d, weights=d.w * (d.site > 1)).fit(),
     "GLS without sigma": lambda d: smf.gls("y ~ a + b", d).fit(),
-    "arrays": lambda d: sm.OLS(
-        d.y.to_numpy(), sm.add_constant(d[["a", "b"]].to_numpy(), prepend=False)
-    ).fit(),
+    "arrays": (
+        lambda d: sm.OLS(d.y.to_numpy(), sm.add_constant(d[["a", "b"]].to_numpy(), prepend=False)).fit()
+    ),
     "no intercept": lambda d: sm.OLS(d.y, d[["a", "b"]]).fit(),
     "probit": lambda d: smf.probit("event ~ a + g", d).fit(disp=0),
     "cloglog": lambda d: smf.glm("event ~ a + b", d, family=F.Binomial(L.CLogLog())).fit(),
     "logit with offset": lambda d: smf.logit("event ~ a", d, offset=d.b).fit(disp=0),
     "two columns": lambda d: smf.glm("visits + k ~ a + b", d, family=F.Binomial(), var_weights=d.w).fit(),
     "counts": lambda d: smf.glm("event ~ a + b", d, family=F.Binomial(), freq_weights=d.k).fit(),
-    "offset and exposure": lambda d: smf.poisson("visits ~ a", d, offset=d.b / 3, exposure=d.w * 2).fit(
-        disp=0
+    "offset and exposure": (
+        lambda d: smf.poisson("visits ~ a", d, offset=d.b / 3, exposure=d.w * 2).fit(disp=0)
     ),
     "X2 scale": lambda d: smf.glm("visits ~ a + b", d, family=F.Poisson()).fit(scale="X2"),
     "gamma": lambda d: smf.glm("cost ~ a + b", d, family=F.Gamma(L.Log()), var_weights=d.w).fit(),

@@ -117,7 +117,10 @@ def test_a_template_can_read_no_file(tmp_path):
     Image.new("RGB", (9, 9)).save(tmp_path / "private.png")
     (tmp_path / "private.txt").write_text("secret")
     (tmp_path / "own").mkdir()
-    links = f'<img alt="x" src="{(tmp_path / "private.png").as_uri()}"><a rel="attachment" href="{(tmp_path / "private.txt").as_uri()}">x</a>'
+    links = (
+        f'<img alt="x" src="{(tmp_path / "private.png").as_uri()}"><a rel="attachment"'
+        f' href="{(tmp_path / "private.txt").as_uri()}">x</a>'
+    )
     (tmp_path / "own" / "report.html.j2").write_text(f"<html lang=en><title>t</title><body>{links}</body>")
     reportgen.audit(TEN_MONTHS, BOTH, templates=tmp_path / "own").save(tmp_path / "audit.pdf")
     reader = pypdf.PdfReader(tmp_path / "audit.pdf")

@@ -19,7 +19,7 @@ def read(text):
         (figures.measured(1.5, 0.3014), "1.50"),
         (figures.measured(-1.00001, 39.45), "−1.0"),
         (figures.measured(-3482258.6, 890420.4), "−3,480,000"),
-        (figures.measured(-1e-17, 0.3), "0.000"),
+        (figures.measured(-1e-17, 0.3), "0.00"),
         (figures.span(0.80497, 2.19503, 0.3014), "0.80 to 2.20"),
         (figures.span(0.0004, 2.2, 0.5), "0.0004 to 2.20"),
         (figures.significant(9.996, 3, [5, 10]), "9.996"),

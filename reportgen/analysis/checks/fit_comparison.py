@@ -47,6 +47,8 @@ def fit_comparison(study: Study) -> FitComparison:
         for k, (scored, _, _) in enumerate(smaller)
     ]
     models += [_baseline(study, baseline) for baseline in study.baselines]
+    if model.separated and not full.rank:
+        return FitComparison(status=Status.NOT_ASSESSED, reason="no_estimates", models=tuple(models))
     if not full.residual_df > 0:
         return FitComparison(status=Status.NOT_ASSESSED, reason="too_few_rows", models=tuple(models))
     return FitComparison(status=Status.REVIEW if review else Status.PASS, models=tuple(models))

@@ -52,10 +52,13 @@ def values_of(listing: Listing, title: str, decimal: str | None) -> tuple[Report
             raise _not_a_number(title, *listing.rows[row]) from None
     places = dict(zip(numbers, _places(list(numbers.values()), listing.keeps_zeros), strict=True))
     return tuple(
-        _value(name, float(numbers[row]), 0.5 * 10.0 ** -places[row], listing.ratios, title)
-        if row in numbers
-        else ReportedValue(name, None)
+        (
+            _value(name, float(numbers[row]), 0.5 * 10.0 ** -places[row], listing.ratios, title)
+            if row in numbers
+            else ReportedValue(name, None)
+        )
         for row, (name, _) in enumerate(listing.rows)
+        if name.strip("`~ ")  # Not a Markdown fence.
     )
 
 

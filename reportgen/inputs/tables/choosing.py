@@ -18,7 +18,13 @@ _INDEX_NAME = re.compile(
     r"|(index|idx|no|nr|obs|observation|case|record|row ?_?(s|names?|n[or]|num|number|index)?)\.?",
     re.IGNORECASE,
 )
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|identifier)$|^id[\W_])|[a-z](ID|Id)$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|identifier)$|^id[\W_])|[a-z](ID|Id)$"
+    r"|(?i:^(ssn|e-?mail|(tele)?phone|mobile|(customer|client|account|order|invoice|policy|patient)["
+    r" _]?(no|nr|number))$)"
+)
+_KEY_LIKE = re.compile(r"\S+@\S+\.\w+|[A-Z]{2,}[-_]?\d+|[A-Za-z][-_]?\d{4,}")
+_MOST_KEYS = 12  # With more levels than this, labels like PAT17 name individuals.
 _FREE_TEXT_NAME = re.compile(r"(notes?|comments?|remarks?)", re.IGNORECASE)
 _LONG_LABEL = 30
 
@@ -55,7 +61,7 @@ def _numbers_reason(name: str, cells: Cells) -> str | None:
         return _IDENTIFIER if distinct > 2 else None  # has_id is a flag.
     unnamed = not name or name.lower().startswith(("unnamed", "_", "."))
     steps = np.diff(values)
-    counts_up = len(steps) > 0 and np.median(steps) == 1
+    counts_up = len(steps) > 0 and np.median(steps) == 1 and (unnamed or 4 * distinct > len(values))
     shuffled = distinct == len(values) and (unnamed or np.ptp(values) == distinct - 1)
     filtered = values[0] <= 10 and (steps > 0).all()
     return ROW_INDEX if counts_up or shuffled or filtered else None
@@ -65,8 +71,10 @@ def _labels_reason(name: str, survey: Survey) -> str | None:
     labels, filled = survey.labels, survey.total(*KINDS, "missing word")
     varied = len(labels) > MOST_LABELS // 2 or len(labels) == filled > 2 or len(labels) > max(5, filled / 2)
     wordy = sum(len(label) > _LONG_LABEL or label.count(" ") >= 3 for label in labels) > len(labels) / 2
-    if _FREE_TEXT_NAME.fullmatch(name) or (varied and wordy):
+    if (_FREE_TEXT_NAME.fullmatch(name) and (varied or wordy or len(labels) > 5)) or (varied and wordy):
         return "free text"
+    if all(map(_KEY_LIKE.fullmatch, labels)) and (len(labels) > _MOST_KEYS or "@" in "".join(labels)):
+        return _IDENTIFIER
     if varied or (_IDENTIFIER_NAME.search(name) and len(labels) > 2 and not survey.order):
         return _IDENTIFIER
     return None

@@ -11,9 +11,7 @@ import pyarrow as pa
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.arrays import Floats, Mask
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december".split()  # noqa: SIM905
-)
+_MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 MONTHS = {
     spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
 } | {"sept": 9}

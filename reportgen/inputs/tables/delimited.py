@@ -62,7 +62,7 @@ class DelimitedSource(Source):
         self._start = start + ends[found.first_row]
         self._stop, tail, footer = self._find_end(separator)
         self.size = self._stop - self._start
-        self.mentions_totals = totals.mentions_totals([*self._rows[:1], *tail[-3:]])
+        self.mentions_totals = totals.mentions_totals([*self._rows[:1], *tail[-10:]])
         self.usual_decimal = "." if separator == "," else None
         as_r_writes = dialect.quotes_every_string(header + b"\n" + body)
         self.notes = [*found.notes, *layout.footer_notes(footer)]

@@ -44,9 +44,11 @@ class FolderSource(Source):
                 for batch in batches:
                     stored = iter(batch.cells)
                     cells = [
-                        next(stored)
-                        if position < width
-                        else _constant(keys.get(self.names[position], ""), len(batch))
+                        (
+                            next(stored)
+                            if position < width
+                            else _constant(keys.get(self.names[position], ""), len(batch))
+                        )
                         for position, _ in asks
                     ]
                     yield Batch(cells, batch.bytes_read, batch.skipped_rows)

@@ -1,5 +1,6 @@
 """Decide what a surveyed column means, or say why that cannot be decided."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -176,6 +177,7 @@ class Settler:
             (survey.counts["unsure number"] and not decimal)
             or (survey.counts["unsure date"] and not order)
             or any(trait.startswith(("unit ", "bracketed")) for trait in survey.first)
+            or _differ_in_trailing_zeros(survey.labels)
         ):
             meaning = "word"
         return Rule(Column("category"), meaning, decimal or ".", order or "dmy")
@@ -201,6 +203,12 @@ class Settler:
 
     def _in_formula(self) -> str:
         return self.name if self.name.isidentifier() else f"`{self.name}`"
+
+
+def _differ_in_trailing_zeros(labels: Iterable[str]) -> bool:
+    """Versions 1.1 and 1.10 are two labels, though they are one number."""
+    fractions = [label.rstrip("0") for label in labels if re.fullmatch(r"\d+[.,]\d*[1-9]0*", label)]
+    return len(set(fractions)) < len(fractions)
 
 
 def _quoted(words: Iterable[str]) -> str:

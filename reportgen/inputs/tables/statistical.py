@@ -66,10 +66,12 @@ class StatisticalSource(Source):
         for columns in self._stretches(names, limits.rows_per_part(len(asks), part_bytes)):
             yield Batch(
                 [
-                    _labelled(columns[name], labels[name])
-                    if name in labels and _takes_labels(role)
-                    else replace(
-                        from_objects(columns[name], role), single_precision=self._types[name] == "float"
+                    (
+                        _labelled(columns[name], labels[name])
+                        if name in labels and _takes_labels(role)
+                        else replace(
+                            from_objects(columns[name], role), single_precision=self._types[name] == "float"
+                        )
                     )
                     for name, (_, role) in zip(names, asks, strict=True)
                 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import arrays, limits, numerals
 from reportgen.inputs.tables.arrays import Floats, Mask
 from reportgen.inputs.tables.base import Role
@@ -17,10 +18,15 @@ _SUM_LABEL = (
     r"(?i)\b((sub-?)?tota(l|ls|le|les|al|lt|ux)|sum|summe|summa|somme|suma|gesamt\w*|insgesamt|razem)\b"
     "|合計|合计|总计|итого"
 )
-_MEAN_LABEL = r"(?i)^(average|avg|mean|mittelwert|moyenne)\b"
+_STATISTIC_LABEL = (
+    r"(?i)^(average|avg|mean|mittelwert|moyenne|median|min(imum)?|max(imum)?|s\.?d|st\.? ?d(ev)?|standard"
+    r" dev\w*"
+    r"|variance|count|all|overall)\b"
+)
 _ROUNDING = 2e-3  # A sheet sums exact values and prints rounded ones.
 _MOST_LABELLED = 10_000  # Past this, "Total" is a category like any other.
-_CLOSING_ROWS = 3
+_CLOSING_ROWS = 10
+_MOST_BY_CHANCE = 0.5  # Of the rows with a sum's label. If more are no sums, the label is a category.
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,10 @@ class Totals:
         if len(self.rows) == 1:
             notes.append("A row of totals was left out, because its values sum up the other rows.")
         elif self.rows:
-            notes.append(f"{len(self.rows):,} rows of totals were left out, because they sum up other rows.")
+            notes.append(
+                f"{len(self.rows):,} rows of totals or statistics were left out, because they sum up other"
+                " rows."
+            )
         if self.kept_labelled_row:
             notes.append("The last row is labelled like a total but holds no sums, so it was kept as data.")
         return notes
@@ -41,7 +50,7 @@ class Totals:
 
 def mentions_totals(rows: Iterable[Sequence[str]]) -> bool:
     cells = (cell for row in rows for cell in row if len(cell) < 80)
-    return any(re.search(_SUM_LABEL, cell) or re.search(_MEAN_LABEL, cell) for cell in cells)
+    return any(re.search(_SUM_LABEL, cell) or re.search(_STATISTIC_LABEL, cell) for cell in cells)
 
 
 def ends_in_a_sum(column: Sequence[Floats]) -> bool:
@@ -58,24 +67,32 @@ def ends_in_a_sum(column: Sequence[Floats]) -> bool:
 class _Sums:
     """Running figures, for each column, of the rows that a totals row might sum."""
 
-    figures: Floats  # Rows: sum, sum of magnitudes, filled cells, non-zero cells.
-    largest: Floats
+    figures: Floats  # Rows: sum, sum of magnitudes, filled cells, non-zero cells, sum of squares.
+    low: Floats
+    high: Floats
+
+    @property
+    def largest(self) -> Floats:
+        return np.where(self.figures[2] > 0, np.maximum(abs(self.low), abs(self.high)), 0)
 
     @classmethod
     def of(cls, rows: Floats) -> "_Sums":
         filled = np.isfinite(rows)
         values = np.where(filled, rows, 0)
-        figures = [each.sum(0) for each in (values, abs(values), filled, values != 0)]
-        return cls(np.array(figures, np.float64), abs(values).max(0, initial=0))
+        figures = [each.sum(0) for each in (values, abs(values), filled, values != 0, values**2)]
+        low, high = rows.min(0, where=filled, initial=np.inf), rows.max(0, where=filled, initial=-np.inf)
+        return cls(np.array(figures, np.float64), low, high)
 
     def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(self.figures + other.figures, np.maximum(self.largest, other.largest))
+        return _Sums(
+            self.figures + other.figures, np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        )
 
     def without(self, row: Floats) -> "_Sums":
-        return _Sums(self.figures - _Sums.of(row[None]).figures, self.largest)
+        return _Sums(self.figures - _Sums.of(row[None]).figures, self.low, self.high)
 
     def summed_by(self, row: Floats, labelled: bool) -> bool:
-        total, magnitude, _, terms = self.figures
+        total, magnitude, _, terms, _ = self.figures
         filled, sums, means = self._compare(row)
         agreeing = (sums | means).sum()
         one_sided = 2 * abs(total) > magnitude
@@ -95,8 +112,27 @@ class _Sums:
         filled, _, means = self._compare(row)
         return bool(means.sum() == filled.sum() >= 2 and self.figures[2].max() >= 3)
 
+    def described_by(self, row: Floats) -> bool:
+        """Whether the row is one statistic of every column: its mean, an extreme, its spread or its count."""
+        total, _, count, _, squares = self.figures
+        filled = np.isfinite(row) & (count > 2)
+        variance = (squares - total**2 / count) / (count - 1)
+        spreads = (variance, np.sqrt(variance), np.sqrt(variance * (count - 1) / count))
+        slack = 3 * _ROUNDING * abs(row) + 0.005 * (row % 1 != 0)
+        statistics = (total, total / count, self.low, self.high, count, *spreads)
+        return filled.sum() >= 2 and any((abs(each - row) <= slack)[filled].all() for each in statistics)
+
+    def dwarfed_by(self, row: Floats) -> bool:
+        """Whether the row is nearer to the columns' sums than to any one value in them."""
+        total, _, count, _, _ = self.figures
+        filled = np.isfinite(row) & (count >= 10)
+        return bool(
+            filled.any()
+            and ((abs(row) > 3 * self.largest) & (abs(row - total) < abs(total) / 2))[filled].mean() > 0.5
+        )
+
     def _compare(self, row: Floats) -> tuple[Mask, Mask, Mask]:
-        total, magnitude, count, _ = self.figures
+        total, magnitude, count, _, _ = self.figures
         filled = np.isfinite(row) & (count > 0)
         slack = _ROUNDING * abs(row) + 1e-12 * magnitude
         return filled, filled & (abs(total - row) <= slack), filled & (abs(total / count - row) <= 3 * slack)
@@ -109,21 +145,29 @@ class _Walk:
     overall: _Sums
     group: _Sums
     found: list[int] = field(default_factory=list)
+    subtotals: list[int] = field(default_factory=list)
+    labelled_as_sums: int = 0  # Rows that were kept despite their label.
 
     def add(self, rows: Floats) -> None:
         more = _Sums.of(rows)
         self.overall, self.group = self.overall + more, self.group + more
 
-    def test(self, position: int, row: Floats, labelled: bool, may_be_mean: bool) -> None:
+    def test(self, position: int, row: Floats, labelled: bool, statistic: bool) -> None:
+        # A median cannot be checked from sums, but it stands among statistics that can.
+        in_summary = statistic and bool(self.found) and self.found[-1] == position - 1
         if (
-            self.overall.summed_by(row, labelled)
-            or (labelled and self.group.summed_by(row, labelled))
-            or (may_be_mean and self.overall.averaged_by(row))
+            in_summary
+            or self.overall.summed_by(row, labelled)
+            or (statistic and self.overall.described_by(row))
         ):
             self.found.append(position)
-            self.group = _Sums.of(row[None][:0])
+        elif labelled and (self.group.summed_by(row, labelled) or self.overall.averaged_by(row)):
+            self.subtotals.append(position)
         else:
-            self.add(row[None])
+            self.labelled_as_sums += labelled
+            return self.add(row[None])
+        self.group = _Sums.of(row[None][:0])
+        return None
 
 
 def find_totals(source: Source, decimal: str | None) -> Totals:
@@ -140,23 +184,33 @@ def find_totals(source: Source, decimal: str | None) -> Totals:
             values = np.column_stack([_numbers(cells, decimal) for cells in batch.cells])
             labelled = _labelled(batch.cells, _SUM_LABEL)
             closing = np.arange(len(batch)) >= len(batch) - (_CLOSING_ROWS if following is None else 0)
-            means = closing & (labelled | _labelled(batch.cells, _MEAN_LABEL))
+            means = closing & _labelled(batch.cells, _STATISTIC_LABEL)
             suspect = labelled | means
             suspect[-1] |= following is None
             if (suspects := suspects + int(suspect.sum())) > _MOST_LABELLED:
                 return Totals()
-            if start == 0 and labelled[0]:
+            if start == 0 and (labelled[0] or _labelled(batch.cells, _STATISTIC_LABEL)[0]):
                 top = values[0].copy()
             done = 0
             for row in np.flatnonzero(suspect).tolist():
                 walk.add(values[done:row])
+                before_last = walk.overall
                 walk.test(start + row, values[row], bool(labelled[row]), bool(means[row]))
                 done = row + 1
             walk.add(values[done:])
             start, last_labelled = start + len(batch), bool(labelled[-1])
         if top is not None and walk.overall.without(top).summed_by(top, True):
             walk.found.insert(0, 0)
-    return Totals(tuple(walk.found), last_labelled and start - 1 not in walk.found)
+        found = sorted(walk.found + walk.subtotals)
+        if walk.labelled_as_sums > max(_MOST_BY_CHANCE * (len(found) + walk.labelled_as_sums), 1):
+            found = [row for row in walk.found if row >= start - _CLOSING_ROWS]
+        kept_last = last_labelled and start - 1 not in found
+        if kept_last and walk.labelled_as_sums == 1 and before_last.dwarfed_by(values[-1]):
+            raise ReportgenError(
+                f"The last row of {source.name} is labelled as a total and is of that size, but the rows"
+                " above it do not add up to it. Remove the row, or rename it if it is data."
+            )
+    return Totals(tuple(found), kept_last)
 
 
 def _numbers(cells: Cells, decimal: str | None) -> Floats:

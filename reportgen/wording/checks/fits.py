@@ -66,6 +66,8 @@ def finding(words: Words, check: FitComparison) -> str:
 
     plain = moves(full.r_squared, weakest.r_squared, words.r_squared)
     adjusted = moves(full.adj_r_squared, weakest.adj_r_squared, f"adjusted {words.r_squared}")
+    if plain.startswith("leaves") and adjusted.startswith("leaves"):
+        return f"Adding {words.terms(weakest.removed, 3)} changes neither measure of fit"
     return f"Adding {words.terms(weakest.removed, 3)} {plain} and {adjusted}"
 
 
@@ -73,17 +75,21 @@ def describe(words: Words, check: FitComparison) -> Found:
     full, digits = check.models[0], places(check)
     adjusted = figures.near_one(full.adj_r_squared, digits)
     sentences = [
-        f"The audited model has {words.r_squared} {figures.near_one(full.r_squared, digits)}, and {adjusted} adjusted for its size."
+        f"The audited model has {words.r_squared} {figures.near_one(full.r_squared, digits)}, and {adjusted}"
+        " adjusted for its size."
     ]
     members = {member for group in words.record.groups for member in group.members}
     idle = [model.removed[0] for model in check.models if model.kind == "without" and model.better]
     if spare := [name for name in idle if name in members]:
         sentences.append(
-            f"The adjusted figure is higher without {words.terms(spare, word='or')}{', one at a time' if len(spare) > 1 else ''}: the rest of the group carries nearly the same information."
+            "The adjusted figure is higher without"
+            f" {words.terms(spare, word='or')}{', one at a time' if len(spare) > 1 else ''}: the rest of the"
+            " group carries nearly the same information."
         )
     elif idle:
         sentences.append(
-            f"The adjusted figure is a little higher without {words.terms(idle, word='or')}, which is not a matter of overlap."
+            f"The adjusted figure is a little higher without {words.terms(idle, word='or')}, which is not a"
+            " matter of overlap."
         )
     elif not members:
         sentences.append("It is lower without any one term.")
@@ -97,12 +103,16 @@ def describe(words: Words, check: FitComparison) -> Found:
             move = (
                 "do not move"
                 if unmoved
-                else f"move by at most {figures.significant(model.largest_move)}, and typically by {figures.significant(model.typical_move, 2)}"
+                else (
+                    f"move by at most {figures.significant(model.largest_move)}, and typically by"
+                    f" {figures.significant(model.typical_move, 2)}"
+                )
             )
             sentences.append(f"Without {words.terms(model.removed)}, the {words.predictions} {move}.")
         if model.gaps:
             sentences.append(
-                f"The baseline {model.formula} was not assessed: {model.gaps:,} or more of the audited rows lack a value that it needs."
+                f"The baseline {model.formula} was not assessed: {model.gaps:,} or more of the audited rows"
+                " lack a value that it needs."
             )
     tables = []
     if not words.linear and full.aic is not None:

@@ -15,7 +15,7 @@ from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
 from reportgen.wording.figures import counted
 from reportgen.wording.groups import describe_relation
-from reportgen.wording.words import Mark, Table, Words, left_out, listed
+from reportgen.wording.words import Mark, Rows, Table, Words, left_out, listed
 
 MOST_ROWS = 10
 NO_GROUP = "No group of inputs stands behind this, so it is a matter for review and not a failure."
@@ -45,7 +45,8 @@ def pair_correlation(words: Words, check: PairCorrelation) -> Found:
     elif check.flagged_count:
         reach = "reaches" if check.flagged_count == 1 else "reach"
         sentences = [
-            f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} a correlation of {figures.plain(limits.review)}."
+            f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} a correlation of"
+            f" {figures.plain(limits.review)}."
         ]
     else:
         sentences = [f"The strongest of {check.pair_count:,} correlations is {strongest}."]
@@ -59,7 +60,7 @@ def pair_correlation(words: Words, check: PairCorrelation) -> Found:
             "That comes from the coding, and is not graded."
         )
     flagged = [pair for pair in check.pairs if pair.status is not Status.PASS]
-    rows = [
+    rows: Rows = [
         [*map(words.term, p.terms), correlation(words, p.correlation), Mark.of(p.status)]
         for p in flagged[:MOST_ROWS]
     ]
@@ -94,11 +95,13 @@ def variance_inflation(words: Words, check: VarianceInflation) -> Found:
         sentences = [f"The highest VIF is {value}, for {highest}."]
         if top.widening and top.widening >= 1.05:
             sentences.append(
-                f"That makes a standard error {figures.significant(top.widening)} times what it would be with no overlap."
+                f"That makes a standard error {figures.significant(top.widening)} times what it would be with"
+                " no overlap."
             )
     if 0 < len(high) < len(terms) or len(high) > 2:
         sentences.append(
-            f"Of {counted(len(terms), 'term')}, {len(high):,} {'reaches' if len(high) == 1 else 'reach'} {figures.plain(limits.review)}."
+            f"Of {counted(len(terms), 'term')}, {len(high):,} {'reaches' if len(high) == 1 else 'reach'}"
+            f" {figures.plain(limits.review)}."
         )
     named = {each.term for each in high}
     if held := [
@@ -112,9 +115,10 @@ def variance_inflation(words: Words, check: VarianceInflation) -> Found:
     if words.record.centring:
         worst = max(words.record.centring, key=lambda each: each.raw)
         sentences.append(
-            f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. That comes from the coding, and is not graded."
+            f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. That comes from"
+            " the coding, and is not graded."
         )
-    return Found(f"highest {value}", sentences)
+    return Found(f"highest {value}" if top.graded else value, sentences)
 
 
 def condition_indices(words: Words, check: ConditionIndices) -> Found:
@@ -123,12 +127,17 @@ def condition_indices(words: Words, check: ConditionIndices) -> Found:
     basis = "centred inputs" if words.record.model.centred else "inputs, which are not centred,"
     sentences = [f"The condition number of the {basis} is {value}."]
     if check.status is not Status.PASS:
-        how = "exactly" if check.centred is None else "nearly"
+        exact = check.centred is None
+        how, measured = (
+            ("exactly", "cannot be measured")
+            if exact
+            else ("nearly", "is measured less precisely than the rest")
+        )
         sentences.append(
-            f"Some combination of {words.terms(check.terms)} is {how} constant, so the data say {'nothing' if check.centred is None else 'little'} about it."
+            f"Some combination of {words.terms(check.terms)} is {how} constant, so its effect {measured}."
         )
         sentences.append("" if words.record.groups or check.centred is None else NO_GROUP)
-    return Found(f"condition number {value}", sentences)
+    return Found(f"largest {value}" if check.centred else value, sentences)
 
 
 def exact_dependency(words: Words, check: ExactDependency) -> Found:
@@ -139,12 +148,14 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
     if check.more_columns_than_rows:
         glance.append("more columns than rows")
         sentences.append(
-            f"The model has {model.columns:,} columns and only {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly."
+            f"The model has {model.columns:,} columns and only"
+            f" {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly."
         )
     if check.constants:
         glance.append(counted(len(check.constants), "constant column"))
         sentences.append(
-            f"In the audited rows, {listed(check.constants, 8)} never {'varies' if len(check.constants) == 1 else 'vary'}."
+            f"In the audited rows, {listed(check.constants, 8)} never"
+            f" {'varies' if len(check.constants) == 1 else 'vary'}."
         )
     if check.relations:
         glance.append(counted(len(check.relations), "exact relation"))
@@ -153,11 +164,13 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
         )
     if check.status is Status.REVIEW:
         sentences.append(
-            "The model has no intercept, and these columns stand in for it. No one of them can move with the others held fixed."
+            "The model has no intercept, and these columns stand in for it. No one of them can move with the"
+            " others held fixed."
         )
     else:
         sentences.append(
-            "The coefficients involved have no estimate, and any figure that software prints for them is arbitrary."
+            "The coefficients involved have no estimate, and any figure that software prints for them is"
+            " arbitrary."
         )
     rows = [[describe_relation(relation).equation] for relation in check.relations[:MOST_ROWS]]
     table = Table(

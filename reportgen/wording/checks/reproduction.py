@@ -25,7 +25,8 @@ def mismatch(words: Words, check: Reproduction) -> str:
         reported, refit = _pair(first)
         count = f"{len(differing):,} of {counted(len(check.coefficients), 'coefficient')}"
         parts.append(
-            f"{count} {'differs' if len(differing) == 1 else 'differ'} from the refit ({words.coefficient(first.name)}: {reported} as handed over, {refit} refitted)"
+            f"{count} {'differs' if len(differing) == 1 else 'differ'} from the refit"
+            f" ({words.coefficient(first.name)}: {reported} as handed over, {refit} refitted)"
         )
     if unknown := [each.name for each in check.coefficients if each.result == "unknown"]:
         parts.append(f"the audited model has no coefficient for {listed(unknown, 3, 'or')}")
@@ -44,40 +45,37 @@ def _pair(each: Reconciled) -> tuple[str, str]:
 
 
 def describe(words: Words, check: Reproduction) -> Found:
-    count = {result: sum(each.result == result for each in check.coefficients) for result in _RESULTS}
-    penalty = words.record.model.penalty
+    names = {
+        result: [each.name for each in check.coefficients if each.result == result] for result in _RESULTS
+    }
+    agreeing = len(names["agrees"])
     if check.status is Status.FAIL:
         glance = "the refit differs"
         sentences = [
-            f"This is not the model that was handed over: {mismatch(words, check)}.",
-            "Either the data or the formula differ, or the original fit stopped short of its optimum. Every verdict here is about the refit.",
+            f"It is not: {mismatch(words, check)}.",
+            "Either the data or the formula differ, or the original fit stopped short of its optimum.",
+            "Every verdict here is about the refit.",
         ]
-    elif count["penalised"]:
+    elif names["penalised"]:
         glance = "penalised fit"
         sentences = [
-            f"The model was fitted with {penalty or 'a penalty'}, so its coefficients are not expected to match. Claims are judged on the refit without it, because a penalty steadies coefficients by assumption."
+            f"It was fitted with {words.record.model.penalty or 'a penalty'}, so its coefficients need not match.",
+            "Claims are judged on the refit without it, because a penalty steadies coefficients by assumption.",
         ]
     else:
-        glance = counted(count["agrees"], "coefficient agrees", "coefficients agree")
-        sentences = [
-            f"The refit reproduces {'all ' if count['agrees'] == len(check.coefficients) > 1 else ''}{counted(count['agrees'], 'coefficient')} as handed over."
-        ]
-    if count["absent"]:
+        glance = counted(agreeing, "estimate agrees", "estimates agree")
+        every = "all " * (agreeing == len(check.coefficients) > 1)
+        sentences = [f"The refit reproduces {every}{counted(agreeing, 'estimate')} as handed over."]
+    if names["absent"]:
+        sentences.append(f"Nothing was handed over for {listed(map(words.coefficient, names['absent']))}.")
+    if undetermined := len(names["unidentified"]):
         sentences.append(
-            f"Nothing was handed over for {listed(words.coefficient(each.name) for each in check.coefficients if each.result == 'absent')}."
-        )
-    if count["unidentified"]:
-        sentences.append(
-            f"For {counted(count['unidentified'], 'coefficient')} the data determine no value to compare with."
+            f"For {counted(undetermined, 'coefficient')} the data determine no value to compare with."
         )
     ordered = sorted(check.coefficients, key=lambda each: list(_RESULTS).index(each.result))
     rows = [
         [words.coefficient(each.name), *_pair(each), _RESULTS[each.result]] for each in ordered[:MOST_ROWS]
     ]
-    table = Table(
-        "tnnt",
-        ["Coefficient", "Handed over", "Refit", "Result"],
-        rows,
-        notes=left_out(len(ordered) - MOST_ROWS, "coefficient"),
-    )
+    notes = left_out(len(ordered) - MOST_ROWS, "coefficient")
+    table = Table("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=notes)
     return Found(glance, sentences, [] if check.status is Status.PASS else [table])

@@ -6,7 +6,7 @@ from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
 from reportgen.wording.figures import counted
-from reportgen.wording.words import Mark, Table, Words, capital, left_out
+from reportgen.wording.words import Mark, Rows, Table, Words, capital, left_out
 
 MOST_ROWS, MOST_LEVELS = 10, 40
 MOST_CHARTED, MOST_BY_COLUMNS, COLUMNS_A_TABLE = 8, 9, 3
@@ -63,7 +63,10 @@ def finding(words: Words, check: RefitStability) -> str:
             if found.solo_loo_min is not None
             else ""
         )
-        return f"Leaving out one row moves the coefficient of {words.coefficient(name)} over a range of {travel(found.loo_min, found.loo_max)}{alone}"
+        return (
+            f"Leaving out one row moves the coefficient of {words.coefficient(name)} over a range of"
+            f" {travel(found.loo_min, found.loo_max)}{alone}"
+        )
     if check.changes:
         change = check.changes[0]
         what = "rests on a single row" if change.estimate is None else f"changes sign {_where(words, change)}"
@@ -101,9 +104,10 @@ def describe(words: Words, check: RefitStability) -> Found:
             sentences.append("A sign that one row can turn describes this sample, and nothing beyond it.")
     if record.data.by_gaps:
         sentences.append(
-            f"The {counted(record.data.by_gaps, 'row')} with no {record.options.by} stayed in the audit, and were not fitted alone."
+            f"The {counted(record.data.by_gaps, 'row')} with no {record.options.by} stayed in the audit, and"
+            " were not fitted alone."
         )
-    rows = [
+    rows: Rows = [
         [
             words.coefficient(change.coefficient),
             capital(_where(words, change)),
@@ -157,7 +161,10 @@ def _by_tables(words: Words, check: RefitStability) -> list[Table]:
         notes = left_out(len(check.by_fits) - MOST_LEVELS, "level") + left_out(
             len(estimated) - len(names), "coefficient"
         )
-        caption = f"Coefficients with each {by} fitted alone, and their {words.level} intervals{', continued' if start else ''}"
+        caption = (
+            f"Coefficients with each {by} fitted alone, and their {words.level}"
+            f" intervals{', continued' if start else ''}"
+        )
         tables.append(
             Table(
                 "tn" + "n" * len(shown),

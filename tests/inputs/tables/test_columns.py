@@ -5,6 +5,7 @@ from math import inf
 
 import pytest
 
+import reportgen
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Role
@@ -157,3 +158,27 @@ def test_choosing_inputs(saved):
         "said": "free text",
         "spare": "an empty column",
     }
+
+
+def test_labels_that_are_one_number_stay_apart(tmp_path):
+    (tmp_path / "data.csv").write_text(
+        "y,v\n" + "".join(f"{k % 7},{v}\n" for k, v in enumerate(["1.1", "1.10", "1.2"] * 5))
+    )
+    assert list(reportgen.audit(tmp_path / "data.csv", "y ~ C(v)").coefficients) == [
+        "Intercept",
+        "C(v)[T.1.10]",
+        "C(v)[T.1.2]",
+    ]
+
+
+def test_repeated_identifiers_are_left_out_and_real_inputs_stay():
+    rows = range(60)
+    data = {
+        "y": [k * k % 11 for k in rows],
+        "contact": [f"p{k % 20}@example.org" for k in rows],
+        "patient": [f"PAT{k % 20}" for k in rows],
+        "CustomerNo": [7000 + 3 * (k % 20) for k in rows],
+        "Note": [["good", "bad"][k % 2] for k in rows],
+        "row": [1 + k % 6 for k in rows],
+    }
+    assert list(reportgen.audit(data, outcome="y").terms) == ["Note", "row"]

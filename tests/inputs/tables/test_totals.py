@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+import reportgen
 from reportgen.inputs.tables.base import Role
 
 HEADER = "firm,year,sales,staff,margin\n"
@@ -61,3 +63,63 @@ def test_the_totals_of_a_frame(read):
 )
 def test_a_last_row_that_is_a_sum_by_chance_stays(columns, read):
     assert read(columns).values == columns
+
+
+def audited_rows(tmp_path, data, formula="y ~ a"):
+    data.to_csv(tmp_path / "data.csv", index=False)
+    return reportgen.audit(tmp_path / "data.csv", formula).record.rows.used
+
+
+def measurements():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "name": [f"unit {k}" for k in range(60)],
+            "a": rng.uniform(5, 50, 60),
+            "y": rng.uniform(100, 900, 60),
+        }
+    ).round(2)
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        {"Total": "sum", "Mean": "mean", "Min": "min", "Max": "max"},
+        {"Mean": "mean", "SD": "std", "Median": "median", "Count": "count"},
+        {"All": "sum", "Average": "mean"},
+    ],
+)
+def test_a_closing_block_of_statistics_is_not_data(tmp_path, closing):
+    data = measurements()
+    block = data[["a", "y"]].agg(list(closing.values())).round(2).assign(name=list(closing))
+    assert audited_rows(tmp_path, pd.concat([data, block])) == 60
+
+
+def test_a_first_row_for_all_is_not_data(tmp_path):
+    data = measurements()
+    assert audited_rows(tmp_path, pd.concat([data[["a", "y"]].agg(["sum"]).assign(name="All"), data])) == 60
+
+
+def test_people_named_like_statistics_stay(tmp_path):
+    data = measurements()
+    data.loc[57:, "name"] = ["Max", "Min", "Count Basie"]
+    assert audited_rows(tmp_path, data) == 60
+
+
+def test_a_stale_total_is_refused(tmp_path):
+    data = measurements()
+    with pytest.raises(reportgen.ReportgenError, match="not add up"):
+        audited_rows(tmp_path, pd.concat([data, data[:55][["a", "y"]].agg(["sum"]).assign(name="Total")]))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_category_called_total_is_not_summed_by_chance(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(
+        {
+            "op": rng.choice(["Total knee", "Partial knee"], 200),
+            "a": rng.integers(0, 5, 200),
+            "y": rng.integers(1, 7, 200),
+        }
+    )
+    assert audited_rows(tmp_path, data, "y ~ a + op") == 200
