@@ -1,6 +1,6 @@
 """Everything that the rows say about a fit's quantities and joint tests, gathered in one batch."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -71,6 +71,9 @@ class Evidence:
         )
         refitted = np.arange(0) if exact is None else exact.numbers
         by = model.rows.request.by
+        tenths = model.rows.layout.count >= MIN_ROWS_FOR_TENTHS and (
+            fit is model.full or not model.family.linear
+        )
         effects, weakest, self._meat, in_order, self._tenths, self._levels = model.observe(
             fit,
             "Leaving rows out",
@@ -78,11 +81,7 @@ class Evidence:
             partial(weakest_tests, list(questions.values()), rescaling),
             partial(score_products, 1.0),
             partial(order_sums, model.outcome_mean),
-            (
-                segments.by_tenth
-                if fit is model.full and model.rows.layout.count >= MIN_ROWS_FOR_TENTHS
-                else None
-            ),
+            segments.by_tenth if tenths else None,
             partial(segments.by_level, by) if by else None,
         )
         if exact is not None:
@@ -135,9 +134,13 @@ class Evidence:
 
     @cached_property
     def between_groups(self) -> Alternative:
-        """The cluster jackknife. Rows with no level count as one more group."""
+        """Rows with no level count as one more group."""
+        return self._jackknife(
+            segments.leaving_out(self.model, self.fit, self._levels, "without_level").values()
+        )
+
+    def _jackknife(self, refits: Collection[Refitted]) -> Alternative:
         fit = self.fit
-        refits = segments.leaving_out(self.model, fit, self._levels, "without_level").values()
         moves = np.array([fit.whiten_change(refit.coefficients - fit.coefficients) for refit in refits])
         lost = [fit.whiten_change(refit.lost) for refit in refits]
         if np.isnan(moves).any():
@@ -150,4 +153,10 @@ class Evidence:
         refit = serial.prais_winsten(self.order, self.fit)
         if self.model.family.linear:
             return [refit]
-        return [refit, serial.hac(self.model, self.fit, self.order, self.uneven_errors.uncertainty)]
+        views = [refit, serial.hac(self.model, self.fit, self.order, self.uneven_errors.uncertainty)]
+        if (
+            self._tenths
+        ):  # HAC alone is too narrow for lasting patterns. What one tenth holds alone is spared.
+            blocks = self._jackknife(self.without_tenths.values())
+            views.append(Alternative(blocks.uncertainty))
+        return views

@@ -28,6 +28,7 @@ def prais_winsten(order: RowOrder, fit: Fit) -> Alternative:
         information = regressors.T @ products @ regressors
         residual = response - regressors @ np.linalg.solve(information, regressors.T @ products[-1])
         estimate = (residual @ lags.earlier @ residual) / (residual @ before_last @ residual)
+        estimate += (2 + 4 * estimate) / (order.df + rank + 1)  # Fitting a trend biases it down by this much.
         previous, correlation = correlation, float(np.clip(estimate, -MAX_CORRELATION, MAX_CORRELATION))
         if not abs(correlation - previous) > 1e-7:
             break

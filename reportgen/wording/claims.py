@@ -40,17 +40,23 @@ def describe(words: Words, claim: Claim) -> ClaimText:
     )
 
 
+def adds_little(words: Words, claim: Claim) -> bool:
+    """A combined claim about a member that has a statement of its own, or that overlap hardly touches."""
+    if claim.kind != "combined":
+        return False
+    own = (each.verdict for each in words.separate if each.about[0] == claim.about[0])
+    return Verdict.SUPPORTED in own or not words.is_blurred(claim.about[0])
+
+
 def by_importance(words: Words) -> list[Claim]:
     """The author's in order, then what only a group supports, then the rest, worst or strongest first."""
-    stand_alone = {claim.about[0] for claim in words.separate if claim.verdict is Verdict.SUPPORTED}
 
     def rank(claim: Claim) -> tuple[int, int, float, float]:
         if claim.kind in ("stated", "prediction"):
             return int(claim.kind == "prediction"), 0, 0.0, 0.0
         supported, kind = claim.verdict is Verdict.SUPPORTED, 3
         if claim.kind == "combined":
-            needed = claim.about[0] not in stand_alone and words.is_blurred(claim.about[0])
-            kind = 2 if supported and needed and rises_together(words, claim) else 4 if needed else 5
+            kind = 5 if adds_little(words, claim) else 2 if supported and rises_together(words, claim) else 4
         if supported:
             return (
                 kind,
@@ -94,14 +100,14 @@ def _widest_contrast(words: Words, claim: Claim) -> str:
         return ""
     levels[found[0].contrast[2]] = 0.0
     low, *_, high = sorted(levels, key=lambda level: levels[level])
-    apart = levels[high] - levels[low]
+    apart, levels_named = levels[high] - levels[low], f"{claim.subject} = {high} against {low}"
     if words.ratio and apart < LARGEST_EXPONENT:
         return (
             f"The largest {words.ratio} is {figures.significant(math.exp(apart), 2, [1])}, for {high} against"
             f" {low}."
         )
     scale = f" on the {words.scale} scale" if words.scale else ""
-    return f"The largest difference is {figures.significant(apart, 2)}{scale}, for {high} against {low}."
+    return f"The largest difference is {figures.significant(apart, 2)}{scale}, for {levels_named}."
 
 
 def _reason(words: Words, claim: Claim, effect: Effect) -> str:

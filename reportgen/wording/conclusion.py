@@ -126,13 +126,16 @@ def _overlap(words: Words) -> list[str]:
         return [f"{_overlapping(words, everyone)}."]
     if not (blurred := [index for index in everyone if member_claims(words, index)[1]]):
         return [f"{_overlapping(words, everyone)}, but each still adds something of its own."]
+    lead = _overlapping(words, blurred)
+    if any(member_claims(words, index)[0] for index in blurred):
+        return [f"{lead}."]
     together = [index for index in blurred if words.combined(index, Verdict.SUPPORTED)]
     if len(together) == len(blurred):
-        return [f"{_overlapping(words, blurred)}; the fit can say more of them together than apart."]
+        return [f"{lead}, and the fit can speak of them only together."]
     if together:
         members = words.terms(record.groups[together[0]].members, 4)
-        return [f"{_overlapping(words, blurred)}; the fit can still speak of {members} together."]
-    return [f"{_overlapping(words, blurred)}, and no statement about them together is supported."]
+        return [f"{lead}; the fit can still speak of {members} together."]
+    return [f"{lead}, and no statement about them together is supported."]
 
 
 def _overlapping(words: Words, indices: Sequence[int]) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from reportgen.record.base import Verdict
 from reportgen.wording.cautions import cautions
-from reportgen.wording.claims import ClaimText, by_importance, describe
+from reportgen.wording.claims import ClaimText, adds_little, by_importance, describe
 from reportgen.wording.conclusion import conclusion
 from reportgen.wording.figures import counted
 from reportgen.wording.findings import Finding
@@ -97,6 +97,8 @@ def decide(words: Words, findings: Sequence[Finding], room: float = PAGE_LINES) 
         for k, claim in enumerate(claims)
     ]
     for *_, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
+        if shown[-negated_side] and adds_little(words, claim):
+            continue
         text = describe(words, claim)
         details = [text.quotation and f"The author writes: {text.quotation}", f"{text.figures} {text.reason}"]
         needs = 1.1 * _lines([text.statement], 10, 368) + _lines(details, 9, 450) + 0.5

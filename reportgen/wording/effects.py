@@ -71,7 +71,8 @@ class Effect:
             return ""
         of = f" of {claim.subject}" if claim.kind == "combined" else ""
         if self.as_ratio:
-            per = f" for each {figures.plain(self.step)} more {claim.subject}" if self.per_unit else ""
+            step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
+            per = f" per {step} of {claim.subject}" if self.per_unit else ""
             return f"{capital(str(words.ratio))} {self.point()}{per}{self.with_interval()}."
         name = "Difference" if self.contrast or self.flag else "Estimate"
         per = f" per unit{of}" if self.per_unit else ""

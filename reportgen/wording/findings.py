@@ -79,7 +79,9 @@ def _rows(words: Words) -> Iterator[Finding]:
         )
     if share := dropped_share(record.rows):
         yield Finding(
-            REVIEW, f"{share} of the rows were dropped.", "Find out whether those rows differ from the rest."
+            REVIEW,
+            f"{share} of the rows were dropped.",
+            "Find out whether the dropped rows differ from the rest.",
         )
     if fit and fit.overdispersion:
         text = "The outcome is overdispersed, so the model’s own standard errors are too small."
@@ -195,10 +197,9 @@ def _fragile(words: Words) -> Iterator[Finding]:
         ]:
             separate = [claim for claim in claims if claim.kind != "combined"]
             subjects = listed(map(words.input_of, separate), 4) or "the group"
+            named = subjects if separate else listed(map(words.number, claims))
             text = f"The evidence about {subjects} ({listed(map(words.number, claims))}) {problem}."
-            yield Finding(
-                REVIEW, text, f"Do not quote {subjects} as firm. {_follow_up(words, cause, claims)}"
-            )
+            yield Finding(REVIEW, text, f"Do not quote {named} as firm. {_follow_up(words, cause, claims)}")
 
 
 def _follow_up(words: Words, cause: str, claims: Sequence[Claim]) -> str:

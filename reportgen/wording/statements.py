@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from reportgen.record import Record
 from reportgen.record.base import Verdict
+from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
 from reportgen.wording.effects import Effect, quantity_name, ranked_pair
 from reportgen.wording.figures import plain
@@ -60,7 +61,14 @@ def rises_together(words: Words, claim: Claim) -> bool:
 def _setting(words: Words, claim: Claim) -> tuple[str, str]:
     """Which of its group a combined claim holds fixed, and which way the others move with its subject."""
     record, group = words.record, words.record.groups[claim.group or 0]
-    fixed = [member for member in group.members if member not in (*group.set_aside, *claim.about)]
+    comparison = record.check(FitComparison)
+    removed = [
+        name
+        for model in (comparison.models if comparison else ())
+        if model.kind == "reduced"
+        for name in model.removed
+    ]
+    fixed = [member for member in group.members if member not in (*removed, *claim.about)]
     held = f"with {words.terms(fixed, 3)} held fixed, " if fixed else ""
     own = record.coefficients[claim.coefficient].spread or 0.0 if claim.coefficient else None
     moves: dict[str, list[str]] = {"higher": [], "lower": [], "free": []}

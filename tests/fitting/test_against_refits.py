@@ -231,6 +231,7 @@ def test_serial_refit_is_iterated_prais_winsten():
         fit = sm.OLS(transform @ y, transform @ x).fit()
         residuals = y - x @ fit.params
         correlation = residuals[1:] @ residuals[:-1] / (residuals[:-1] @ residuals[:-1])
+        correlation += (2 + 4 * correlation) / 150
     found = challenge(claim(reportgen.audit(data, "y ~ a"), "direction", "a"), "serial_errors")
     assert [found.ci_low, found.ci_high] == pytest.approx(list(fit.conf_int()[1]), rel=1e-5)
 

@@ -59,8 +59,8 @@ def describe(words: Words, check: Reproduction) -> Found:
     elif names["penalised"]:
         glance = "penalised fit"
         sentences = [
-            f"It was fitted with {words.record.model.penalty or 'a penalty'}, so its coefficients need not match.",
-            "Claims are judged on the refit without it, because a penalty steadies coefficients by assumption.",
+            f"It was fitted with {words.record.model.penalty or 'a penalty'}, so it need not match.",
+            "Claims are judged on the refit without it: a penalty steadies coefficients by assumption.",
         ]
     else:
         glance = counted(agreeing, "estimate agrees", "estimates agree")
