@@ -20,7 +20,7 @@ from reportgen.inputs.tables import is_table, table_from_bytes
 from reportgen.record import Record
 from reportgen.record.options import Options
 from reportgen.rendering.environment import Templates
-from reportgen.rendering.html import render_html
+from reportgen.rendering.html import chart_renderer_name, render_html
 from reportgen.rendering.pdf import render_pdf
 from reportgen.rendering.printer import renderer_name
 from reportgen.rendering.seal import DATA_NAME, digest, html_digest
@@ -175,7 +175,7 @@ def _can_redraw(stored: StoredReport) -> bool:
     if stored.seal is None or stored.seal.custom_templates:
         return False
     try:
-        return stored.kind == "html" or stored.seal.renderer == renderer_name()
+        return stored.seal.renderer == (chart_renderer_name() if stored.kind == "html" else renderer_name())
     except ReportgenError:  # No Pango here.
         return False
 

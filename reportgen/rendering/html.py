@@ -41,10 +41,16 @@ def render_html(record: Record, templates: Templates, data: bytes | None = None)
     before, closing, after = body.rpartition("</body>") if "</body>" in body else (body, "", "")
 
     def sealed(pages: str) -> str:
-        seal = Seal(pages, digest(stored + (data or b"")), templates.custom)
+        seal = Seal(pages, digest(stored + (data or b"")), templates.custom, chart_renderer_name())
         return before + "".join(carried) + _script("seal", "application/json", seal.text()) + closing + after
 
     return sealed(html_digest(sealed(BLANK))).encode()
+
+
+def chart_renderer_name() -> str:
+    import matplotlib
+
+    return f"matplotlib {matplotlib.__version__}"
 
 
 def _script(name: str, kind: str, content: str) -> str:

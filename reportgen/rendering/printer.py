@@ -90,7 +90,9 @@ def _engine() -> tuple[Any, Any, Any]:
 
 
 def renderer_name() -> str:
-    return f"WeasyPrint {_engine()[0].__version__}"
+    """What decides where lines and pages break."""
+    weasyprint = _engine()[0]
+    return f"WeasyPrint {weasyprint.__version__}, Pango {weasyprint.text.ffi.pango.pango_version()}"
 
 
 def print_here(job: PrintJob) -> Printed:

@@ -9,7 +9,7 @@ from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.inputs import graded
 from reportgen.wording.checks.stability import loo_range
-from reportgen.wording.decision import model_kind
+from reportgen.wording.decision import FORMULA_ON_PAGE_ONE
 from reportgen.wording.figures import counted
 from reportgen.wording.words import Mark, Table, Words, agree, left_out, listed
 
@@ -241,8 +241,8 @@ def _provenance(words: Words) -> list[tuple[str, str]]:
     new_data = " --new-data NEW_DATA" if origin.new_data_hash else ""
     versions = [f"{name} {version}" for name, version in origin.versions.items() if name != "wording"]
     lines = {
-        "Formula": record.model.formula,
-        "Fit": model_kind(words) + (f"; from a {record.model.source} object" if record.model.source else ""),
+        "Formula": record.model.formula if len(record.model.formula) > FORMULA_ON_PAGE_ONE else None,
+        "Audited from": record.model.source and f"a {record.model.source} object",
         "Rows in order of": record.options.time,
         "Refitted by": record.options.by,
         "Frequency weights": record.options.freq_weights,

@@ -238,6 +238,7 @@ def _survived(words: Words, claim: Claim, effect: Effect) -> str:
 
 def _instead(words: Words, claim: Claim, effect: Effect) -> str:
     together = words.combined(claim.group, Verdict.SUPPORTED) if claim.kind != "combined" else []
+    together = [each for each in together if rises_together(words, each) or not adds_little(words, each)]
     offers = []
     if together and any(map(words.is_blurred, claim.about)) and claim.verdict is not Verdict.CONTRADICTED:
         numbers = listed(map(words.number, together))

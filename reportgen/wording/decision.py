@@ -16,6 +16,7 @@ from reportgen.wording.words import Words, listed
 
 PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
 MOST_STEPS = 3
+FORMULA_ON_PAGE_ONE = 200  # Characters.
 MONTHS = [
     "January",
     "February",
@@ -136,7 +137,7 @@ def _lines(texts: Iterable[str], size: float, width: float) -> int:
 
 def _short_formula(words: Words) -> str:
     formula = words.record.model.formula
-    if len(formula) <= 200:
+    if len(formula) <= FORMULA_ON_PAGE_ONE:
         return formula
     start = formula[:180].rpartition(" + ")[0] or formula[:180]
     return f"{start} + … ({counted(len(words.record.terms), 'term')} in all)"
