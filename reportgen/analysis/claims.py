@@ -112,7 +112,7 @@ def _as_sum(study: Study, reduced: Fit, column: int, members: Sequence[int]) -> 
     )
     for j, weight in zip(aside, (absorbs @ design.raw_basis(aside)[:, 1:]).tolist(), strict=True):
         least = 1e-9 if design.term_of[j] in members else 0.01  # Other groups leak in only a little.
-        if abs(weight) * study.spreads[column] > least * study.spreads[j]:
+        if abs(weight) * study.spreads[column] > least * study.spreads[j] > 0:
             weights[design.columns[j].name] = weight
     return weights
 

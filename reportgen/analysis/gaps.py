@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array, lengths, product
+from reportgen.fitting.arrays import Array
 from reportgen.record.base import Status
 from reportgen.record.checks import Gap, GapKind, Reason
 
@@ -56,9 +56,7 @@ def _shares(study: Study, t: int) -> Array:
     """The omitted-variable formula: what each other term adds to each of this term's solo coefficients."""
     design, full = study.design, study.model.full
     centred = full.summary.columns[1:]
-    alone = product(centred, design.to_working[:, design.terms[t].columns])
-    sizes = np.maximum(lengths(alone, axis=0), np.finfo(float).tiny)
-    unit = alone / sizes
+    unit, sizes = full.summary.unit_columns(design.to_working[:, design.terms[t].columns], centred=True)
     absorbed = (unit.T if len(sizes) == 1 else np.linalg.pinv(unit)) @ centred / sizes[:, None]
     shares = np.add.reduceat(absorbed * full.coefficients, design.term_starts, axis=1)
     shares[:, t] = 0.0

@@ -102,9 +102,7 @@ class Overlap:
         return float(correlation_matrix(blocks, 2)[0, 1])
 
     def _unit_columns(self, columns: Sequence[int]) -> Array:
-        raw = self.fit.summary.columns @ self.design.to_working[:, columns]
-        sizes = lengths(raw, axis=0)
-        return raw / np.where(sizes > 0, sizes, 1.0)
+        return self.fit.summary.unit_columns(self.design.to_working[:, columns], centred=False)[0]
 
     def condition_indices(self, columns: Sequence[int]) -> Array:
         """Of these raw columns at unit length (Belsley, Kuh and Welsch, 1980). Infinite when exact."""
@@ -113,9 +111,10 @@ class Overlap:
 
     def variance_shares(self, columns: Sequence[int]) -> Array:
         """For each finite condition index, its share of each coefficient's variance."""
-        _, values, directions = np.linalg.svd(self._unit_columns(columns), full_matrices=False)
+        unit = self._unit_columns(columns)
+        _, values, directions = np.linalg.svd(unit, full_matrices=False)
         variances = np.square(directions / values[:, None])[: self.fit.rank]
-        return variances / variances.sum(axis=0)
+        return np.where(unit.any(axis=0), variances / variances.sum(axis=0), 0.0)
 
     def generalised_vif(self, columns: Array, quantities: Array) -> float:
         """Fox and Monette's (1992) GVIF of some columns, given the quantities that are their coefficients."""

@@ -27,6 +27,7 @@ def regression(study: Study, column: int, partners: Sequence[int]) -> tuple[Rela
     found[span.kept] = span.inverse @ explained
     weights = found[int(design.centred) :]
     left = float(lengths(columns[:, -1] - span.orthonormal @ explained))
+    left *= left > noise[-1] + np.abs(found) @ noise[:-1]
     whole = float(lengths(columns[int(design.centred) :, -1]))
     means = summary.means(design.to_working[:, [*others, column]])
     constant = means[-1] - weights @ means[:-1] if design.centred else 0.0

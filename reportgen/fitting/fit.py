@@ -35,13 +35,20 @@ class Summary:
     def mass(self) -> float:
         return float(self.columns[0, 0] ** 2)
 
+    def unit_columns(self, basis: Array, centred: bool) -> tuple[Array, Array]:
+        """These combinations at length 1, and their lengths. One that is only rounding error is all zeros."""
+        columns = product(self.columns[int(centred) :], basis)
+        sizes = lengths(columns, axis=0)
+        sizes[sizes <= self.noise @ np.abs(basis)] = np.inf
+        return columns / sizes, sizes
+
     def means(self, basis: Array) -> Array:
         return self.columns[0] @ basis / self.columns[0, 0]
 
     def spreads(self, basis: Array) -> Array:
         """The standard deviations of these combinations of working columns."""
         degrees = self.mass * max(1 - 1 / self.observations, 0.5)
-        return lengths(self.columns[1:] @ basis, axis=0) / np.sqrt(degrees)
+        return np.nan_to_num(self.unit_columns(basis, centred=True)[1], posinf=0.0) / np.sqrt(degrees)
 
     def typical(self, changes: Array) -> Array:
         """The root mean square effect on the linear predictor of each change in the coefficients."""
@@ -69,10 +76,14 @@ class Fit:
         return self.squares if np.isnan(self.summary.deviance) else self.summary.deviance
 
     @cached_property
+    def condition(self) -> float:
+        """The condition number of the columns at unit length, to within a small factor."""
+        return float((lengths(self.span.triangle, axis=0) @ np.abs(self.span.inverse)).max(initial=1.0))
+
+    @property
     def leverage_slack(self) -> float:
         """How near to 1 a leverage must be to count as 1."""
-        scaled = lengths(self.span.triangle, axis=0) @ np.abs(self.span.inverse)
-        return min(FACTOR_ROUNDING * float(scaled.max(initial=1.0)), 1e-6)
+        return min(FACTOR_ROUNDING * self.condition, 1e-6)
 
     def leaks(self, quantities: Array) -> Array:
         return self.span.leaks(quantities @ self.basis)

@@ -123,7 +123,7 @@ class Model:
         if self.family.linear:
             return self.geometry_of(basis)
         refit = self.plan(basis, warm)
-        (found,) = self.refit([replace(refit, tolerance=1e-7 * self._unit_deviance)])
+        (found,) = self.refit([replace(refit, tolerance=self.tolerance(1e-7))])
         start = found.coefficients
         # Steps from the triangular factor keep every digit, and follow a separated fit to its limit.
         for _ in range(MAX_SETTLING_PASSES):
@@ -133,13 +133,17 @@ class Model:
             if not np.isfinite(summary.deviance + summary.columns.sum() + summary.residual.sum()):
                 break
             fit = Fit(summary, basis)
-            if fit.decrement <= 1e-13 * self._unit_deviance:
+            if fit.decrement <= self.tolerance(1e-13):
                 return self._without_certain_rows(fit) if summary.saturated else fit
             start = fit.coefficients
         raise NoConvergence(self.family)
 
     def _without_certain_rows(self, fit: Fit) -> Fit:
         return Fit(self._summarise(self.specification, fit.coefficients, drop_certain=True), fit.basis)
+
+    def tolerance(self, share: float) -> float:
+        """Near copies get huge coefficients that cancel, and no step can be finer than their rounding."""
+        return max(share, min((1e-14 * self.geometry.condition) ** 2, 1e-4)) * self._unit_deviance
 
     @cached_property
     def _unit_deviance(self) -> float:
@@ -184,7 +188,7 @@ class Model:
         safe = whitener @ ((columns @ whitener).T @ (columns @ null.coefficients))
         scaled = whitener * abs(null.spread[0, 0] * columns[0, 0])
         ceiling = null.deviance if basis[0].any() and self.design.centred else np.inf
-        refit = Refit(scaled, safe, ceiling, tolerance=1e-12 * self._unit_deviance)
+        refit = Refit(scaled, safe, ceiling, tolerance=self.tolerance(1e-12))
         if not warm or self.separated or not self.design.centred:
             return refit
         weighted = self.full.summary.columns @ scaled
@@ -194,7 +198,7 @@ class Model:
 
     def plan_near(self, fit: Fit, subset: Subset) -> Refit:
         """A GLM refit of this fit on some of the rows."""
-        tolerance = 1e-10 * self._unit_deviance
+        tolerance = self.tolerance(1e-10)
         return Refit(fit.whitener, fit.coefficients, fit.deviance, subset=subset, tolerance=tolerance)
 
     def refit(self, refits: Iterable[Refit]) -> Iterator[Refitted]:
@@ -208,6 +212,8 @@ class Model:
         return np.square(self.inputs.residual - fitted).sum(axis=1)
 
     def aic(self, deviance: float, rank: int) -> float:
+        if not self.family.known_scale and deviance < 1e-12 * self.null_deviance:
+            return np.nan  # With no residual error the likelihood has no bound.
         return self.family.aic(
             deviance, rank, self.survey.likelihood_sum, self.rows.observations, self.inputs.mass
         )

@@ -125,7 +125,9 @@ class _Search:
 
     def advance(self, deviance: float, score: Array, fresh: Array | None) -> None:
         finite = np.isfinite(score).all() and (fresh is None or np.isfinite(fresh).all())
-        if not (finite and deviance <= self.deviance + 1e-10 * abs(self.deviance) + 1e-7):
+        if not (
+            finite and deviance <= self.deviance + 1e-10 * abs(self.deviance) + np.sqrt(self.refit.tolerance)
+        ):
             self.trial, self.wants_fresh = (self.best + self.trial) / 2, True
             return
         if fresh is not None:

@@ -97,4 +97,10 @@ def each_alone(model: Model, fit: Fit, segments: dict[int, Segment]) -> Iterator
         df = round(each.observations) - step.spread.shape[1]
         left = each.squares - each.score @ fit.whiten_change(step.coefficients)
         refit = replace(step, coefficients=step.coefficients + fit.coefficients)
-        yield Alone(level, round(each.observations), refit, max(left, 0.0) / df if df > 0 else np.nan, df)
+        yield Alone(
+            level,
+            round(each.observations),
+            refit,
+            left / df if df > 0 and left > 1e-12 * each.squares else np.nan,
+            df,
+        )

@@ -109,7 +109,9 @@ class RowOrder:
 
     def __init__(self, model: Model, fit: Fit, sums: OrderSums) -> None:
         self._model, self._fit = model, fit
-        self.residual_autocorrelation = sums.lags.autocorrelation(0)
+        # What a saturated GLM leaves is the solver's last step, which has no pattern to find.
+        has_residuals = not (model.family.known_scale and fit.squares < 1e-9)
+        self.residual_autocorrelation = sums.lags.autocorrelation(0) if has_residuals else np.nan
         self.outcome_autocorrelation = sums.lags.autocorrelation(1)
         squares = sums.lags.same.diagonal()[2:]
         unexplained = squares - np.square(sums.trends).sum(axis=1)
@@ -119,7 +121,9 @@ class RowOrder:
         self.df = model.rows.layout.count - fit.rank - (not self.spans_trend)
         explained = sums.lags.same[0, 2] / self.trend_length
         left = (sums.lags.same[0, 0] - explained**2) / max(self.df, 1)
-        self.trend_t = 0.0 if self.spans_trend or self.df < 1 else float(explained / np.sqrt(left))
+        self.trend_t = (
+            0.0 if self.spans_trend or self.df < 1 or not has_residuals else float(explained / np.sqrt(left))
+        )
 
     @cached_property
     def _second_pass(self) -> tuple[Lagged, _Steps]:

@@ -13,7 +13,7 @@ from reportgen.fitting.model import Model
 from reportgen.fitting.refits import Refit
 from reportgen.fitting.sample import Whitened
 
-DEVIANCE_TOLERANCE = 1e6  # Times a coefficient's. The deviance's error is the square of theirs.
+DEVIANCE_TOLERANCE = 1e-6  # Looser than for coefficients: the deviance's error is the square of theirs.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def without(model: Model, fit: Fit, column_sets: Sequence[Sequence[int]]) -> lis
 
 def plan_without(model: Model, fit: Fit, columns: Sequence[int]) -> Refit:
     refit = model.plan(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)])
-    return replace(refit, tolerance=refit.tolerance * DEVIANCE_TOLERANCE)
+    return replace(refit, tolerance=max(refit.tolerance, model.tolerance(DEVIANCE_TOLERANCE)))
 
 
 def largest_moves(model: Model, changes: Array) -> Array:

@@ -126,6 +126,14 @@ def test_an_empty_cell_is_an_exact_relation_and_no_group():
     assert (claim(found, "term", "g").verdict, claim(found, "term", "g").joint_df) == ("supported", 5)
 
 
+def test_an_empty_cell_leaves_the_other_condition_indices_alone():
+    data = design(240).query("not (g == 'r' and n == 3)")
+    x = model_matrix("g * C(n)", data).drop(columns="g[T.r]:C(n)[T.3]").to_numpy()
+    values = np.linalg.svd(x / np.linalg.norm(x, axis=0), compute_uv=False)
+    *finite, last = reportgen.audit(data, "y ~ g * C(n)").record.condition_indices
+    assert (finite, last) == (pytest.approx(values[0] / values), None)
+
+
 def test_a_category_with_one_level_is_named():
     found = reportgen.audit(design().assign(k="only"), "y ~ a + k")
     assert found.checks["exact_dependency"].constants == ("[k: only]",)

@@ -48,6 +48,15 @@ def test_a_strong_effect_is_not_taken_for_separation():
     assert claim(found, "direction", "a").verdict == "supported"
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_an_almost_exact_copy_converges(seed):
+    data = design(60, seed).assign(copy=lambda d: 2 * d.a + 1e-10 * d.y)
+    found, same_span = (
+        reportgen.audit(data, f"visits ~ a + {name}", family="poisson") for name in ("copy", "y")
+    )
+    assert found.record.fit.deviance == pytest.approx(same_span.record.fit.deviance, rel=1e-4)
+
+
 def test_a_level_with_no_counts_is_separated():
     data = design(120).assign(visits=lambda d: d.visits * (d.g != "r"))
     found = reportgen.audit(data, "visits ~ a + g", family="poisson")
