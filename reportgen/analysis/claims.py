@@ -67,8 +67,11 @@ def combined_claims(study: Study) -> Iterator[Claim]:
     fit, errors = study.reduced
     subjects = automatic_subjects(design, study.set_aside)
     directed = [subject.column for subject in subjects if subject.column is not None]
+    # Only members get a claim. The other inputs count among the many tests.
+    members = [j for j in directed if design.term_of[j] in study.group_of]
+    directed = members + [j for j in directed if design.term_of[j] not in study.group_of]
     tests = without(study.model, fit, [design.columns_of(s.terms) for s in subjects if s.column is None])
-    evidence = study.examine(fit, errors, design.to_raw[directed], tests)
+    evidence = study.examine(fit, errors, design.to_raw[directed], tests, len(members))
     judge = Judge(evidence, study.covariance, subjects, {j: k for k, j in enumerate(directed)})
     done: set[Subject] = set()
     for index, group in enumerate(study.groups):

@@ -136,9 +136,16 @@ class Study:
         return self.examine(model.full, self.errors_of(model.full), quantities, tests)
 
     def examine(
-        self, fit: Fit, errors: Uncertainty, quantities: Array, tests: Sequence[SubModel]
+        self,
+        fit: Fit,
+        errors: Uncertainty,
+        quantities: Array,
+        tests: Sequence[SubModel],
+        challenged: int | None = None,
     ) -> Evidence:
-        return Evidence(self.model, fit, errors, self.covariance, quantities, tests, self.options.confidence)
+        return Evidence(
+            self.model, fit, errors, self.covariance, quantities, tests, self.options.confidence, challenged
+        )
 
     def errors_of(self, fit: Fit) -> Uncertainty:
         full = fit is self.model.full

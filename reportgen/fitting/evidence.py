@@ -32,7 +32,10 @@ class JointTest:
 
 
 class Evidence:
-    """`errors` are the model's own. `claim_errors` are those widened for any overdispersion."""
+    """`errors` are the model's own. `claim_errors` are those widened for any overdispersion.
+
+    With `challenged`, rows are left out for only that many of the quantities, the first ones.
+    """
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Evidence:
         quantities: Array,
         sub_models: Sequence[SubModel],
         confidence: float,
+        challenged: int | None = None,
     ) -> None:
         self.model, self.fit, self.errors, self.confidence = model, fit, errors, confidence
         self.claim_errors, self.overdispersion = for_claims(model, fit, errors, covariance)
@@ -57,15 +61,15 @@ class Evidence:
             self.estimates[np.abs(self.estimates) < 1e-11 * self.lengths * lengths(fit.effects)] = 0.0
         self.standard_errors = self.claim_errors.errors(self.white) + 0 * self.lengths
         self.half_widths = self.claim_errors.half_widths(self.white, confidence) + 0 * self.lengths
-        self._observe(quantities, sub_models)
+        self._observe(slice(challenged), sub_models)
 
-    def _observe(self, quantities: Array, sub_models: Sequence[SubModel]) -> None:
+    def _observe(self, challenged: slice, sub_models: Sequence[SubModel]) -> None:
         model, fit = self.model, self.fit
         estimated = self.scale_estimated and self.has_intervals
         rescaling = Rescaling(fit.squares, fit.residual_df if estimated else np.inf, self.confidence)
         questions = {k: asked for k, each in enumerate(sub_models) if (asked := self._question(each))}
-        per_length = np.nan_to_num(1 / self.lengths, posinf=0.0)
-        half_widths = np.nan_to_num(self.half_widths * per_length)
+        per_length = np.nan_to_num(1 / self.lengths[challenged], posinf=0.0)
+        half_widths = np.nan_to_num(self.half_widths[challenged] * per_length)
         exact = (
             None if model.family.linear else InfluentialRows(model, fit, self.claim_errors.scale, rescaling)
         )
@@ -77,7 +81,9 @@ class Evidence:
         effects, weakest, self._meat, in_order, self._tenths, self._levels = model.observe(
             fit,
             "Leaving rows out",
-            partial(row_effects, self.white * per_length[:, None], half_widths, rescaling, refitted),
+            partial(
+                row_effects, self.white[challenged] * per_length[:, None], half_widths, rescaling, refitted
+            ),
             partial(weakest_tests, list(questions.values()), rescaling),
             partial(score_products, 1.0),
             partial(order_sums, model.outcome_mean),
@@ -85,7 +91,9 @@ class Evidence:
             partial(segments.by_level, by) if by else None,
         )
         if exact is not None:
-            effects = merge(effects, exact.effects(quantities * per_length[:, None], half_widths))
+            effects = merge(
+                effects, exact.effects(self.quantities[challenged] * per_length[:, None], half_widths)
+            )
             weakest = exact.retest([(sub_models[k], asked) for k, asked in questions.items()], weakest)
         self.row_effects: RowEffects = effects
         self.order = RowOrder(model, fit, in_order)
