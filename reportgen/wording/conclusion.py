@@ -101,6 +101,8 @@ def _tally(words: Words, follows_stated: bool) -> list[str]:
             f"{fit} supports no statement about {'either' if len(claims) == 2 else 'any one'} of {inputs}"
             " alone."
         )
+    if claims and all(claim.cause == "separation" for claim in claims):
+        return [tally, "The inputs predict some outcomes with certainty, so no estimate is finite."]
     sentences = [tally, *_overlap(words)]
     if fragile := [words.input_of(claim) for claim in claims if claim.verdict is Verdict.FRAGILE]:
         sentences.append(

@@ -71,6 +71,11 @@ def test_the_ten_months(tmp_path):
         assert expected in text
 
 
+def test_the_conclusion_names_complete_separation(tmp_path):
+    text = text_of(ODD_AUDITS["separated"](), tmp_path)
+    assert "The inputs predict some outcomes with certainty, so no estimate is finite." in text
+
+
 def test_a_fragile_claim_says_what_broke_it(tmp_path):
     text = text_of(reportgen.audit(EXAMPLES / "marketing-mix" / "audit.toml"), tmp_path)
     assert "Without row 102, the interval is −3.56 to 0.80." in text

@@ -1,7 +1,7 @@
 """Decide what a surveyed column means, or say why that cannot be decided."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from reportgen.errors import ReportgenError
@@ -19,6 +19,7 @@ _ALLOWED: dict[Meaning, tuple[str, ...]] = {
 _PLURALS = {"number": "numbers", "boolean": "TRUE and FALSE", "date": "dates", "month": "month names"}
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "the day before the month", "mdy": "the month before the day"}
+_MOST_NAMED = 4
 
 
 def meaning_of(survey: Survey) -> Meaning:
@@ -46,6 +47,8 @@ class Settler:
     reading: Reading
     hint: Callable[[], str | None]
     notes: list[str] = field(default_factory=list)
+    # Notes that other columns may share, with {} for the columns' names.
+    conventions: list[str] = field(default_factory=list)
 
     def rule(self, role: Role) -> Rule:
         if spot := self.survey.earliest("too long"):
@@ -111,9 +114,9 @@ class Settler:
                 "Write all of its numbers in one way, or give the right mark with --decimal."
             )
         if mark == "," and (survey.parsed_by or survey.total("only ,", "unsure number")):
-            self.notes.append(f"The numbers in '{self.name}' were read with a decimal comma.")
+            self.conventions.append("The numbers in {} were read with a decimal comma.")
         elif unsure and not survey.decimal():
-            self.notes.append(f"The numbers in '{self.name}' were read with a decimal point.")
+            self.conventions.append("The numbers in {} were read with a decimal point.")
         return mark
 
     def _date_order(self) -> str:
@@ -147,11 +150,11 @@ class Settler:
                     f"Column '{self.name}' has numbers without a percent sign beside {units[0][0]}, so "
                     "their scale is unknown. Write all of them with the sign, or all without."
                 )
-            self.notes.append(f"The percentages in '{self.name}' were read as printed, so that 5% is 5.")
+            self.conventions.append("The percentages in {} were read as printed, so that 5% is 5.")
         elif units:
             self.notes.append(f"The currency sign {units[0][1]} in '{self.name}' was set aside.")
         if survey.counts["bracketed"]:
-            self.notes.append(f"Numbers in brackets in '{self.name}' were read as negative.")
+            self.conventions.append("Numbers in brackets in {} were read as negative.")
 
     def _category(self, meaning: Meaning) -> Rule:
         survey = self.survey
@@ -203,6 +206,22 @@ class Settler:
 
     def _in_formula(self) -> str:
         return self.name if self.name.isidentifier() else f"`{self.name}`"
+
+
+def notes_of(settlers: Sequence[Settler]) -> list[str]:
+    """What was decided, with one sentence for all the columns that share a convention."""
+    shared: dict[str, list[str]] = {}
+    for settler in settlers:
+        for convention in settler.conventions:
+            shared.setdefault(convention, []).append(f"'{settler.name}'")
+    notes = [convention.format(_several(names)) for convention, names in shared.items()]
+    return notes + [note for settler in settlers for note in settler.notes]
+
+
+def _several(names: list[str]) -> str:
+    if len(names) > _MOST_NAMED + 1:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more columns"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _differ_in_trailing_zeros(labels: Iterable[str]) -> bool:

@@ -16,7 +16,7 @@ from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.parts import PartBuilder
 from reportgen.inputs.tables.rules import Rule
-from reportgen.inputs.tables.settling import Settler, agreed_decimal
+from reportgen.inputs.tables.settling import Settler, agreed_decimal, notes_of
 from reportgen.inputs.tables.source import Ask, Batch, Source
 from reportgen.inputs.tables.survey import Survey
 from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals
@@ -101,14 +101,14 @@ class SourceTable:
         self, wanted: Mapping[str, Role], surveys: Sequence[Survey]
     ) -> tuple[dict[str, Rule], list[str]]:
         hint = cache(self._table_decimal)
-        rules, notes = {}, list[str]()
+        rules, settlers = {}, []
         for (name, role), survey in zip(wanted.items(), surveys, strict=True):
             if "unreadable" in survey.stored:
                 raise self._source.unreadable(name)
             settler = Settler(name.rstrip(), survey, self._reading, lambda: agreed_decimal(surveys) or hint())
             rules[name] = settler.rule(role)
-            notes += settler.notes
-        return rules, notes
+            settlers.append(settler)
+        return rules, notes_of(settlers)
 
     def _batches(self, asks: Sequence[Ask], part_bytes: int) -> Iterator[Batch]:
         """The source's batches, without the rows of totals."""

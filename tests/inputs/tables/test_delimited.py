@@ -80,7 +80,7 @@ def test_every_form_gives_the_same_values(form, read, saved):
         ("empty rows", "9 rows were skipped"),
         ("empty rows", "Empty rows under the data"),
         ("footnotes", "2 lines were skipped as notes"),
-        ("european", "'area' were read with a decimal comma"),
+        ("european", "The numbers in 'rent' and 'area' were read with a decimal comma."),
         ("plain", "'NA' was kept as a category"),
     ],
 )
