@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -117,10 +118,11 @@ def test_without_pango_only_the_pdf_is_refused(tmp_path):
 def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
     import pty
 
+    # Short sleeps: a signal that reaches another thread does not wake a long one.
     script = (
         "import time, reportgen.cli.running as running, reportgen.rendering.outputs as"
         " outputs;running.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or"
-        " time.sleep(60);from reportgen.cli import main; main()"
+        " [time.sleep(0.05) for _ in range(600)];from reportgen.cli import main; main()"
     )
     screen, terminal = pty.openpty()
     arguments = [sys.executable, "-c", script, "demo", "-o", "audit.json"]
@@ -132,5 +134,8 @@ def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
             shown += os.read(screen, 4096)
         assert list(tmp_path.iterdir())
         process.send_signal(signal.SIGINT)
+        while process.poll() is None:  # A terminal that nobody reads fills up, and blocks the bar.
+            if select.select([screen], [], [], 0.05)[0]:
+                os.read(screen, 4096)
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
     assert b"Fitting" in shown
