@@ -22,6 +22,6 @@ def wording_fingerprint() -> str:
         path for stage in ("wording", "plotting", "rendering") for path in (PACKAGE / stage).rglob("*.py")
     ]
     digest = hashlib.sha256()
-    for path in [*sorted(sources), *sorted(TEMPLATES.rglob("*.j2"))]:
+    for path in [PACKAGE / "phrases.py", *sorted(sources), *sorted(TEMPLATES.rglob("*.j2"))]:
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

@@ -38,9 +38,10 @@ def run(job: Job, presentation: Presentation, runner: Runner, new_data: Table | 
     family = Family(options.family, options.link) if job.formula.outcome else Family("gaussian", None)
     data = read(job.table, request)
     census = take_census(data, request, runner)
-    rows, order_note = _ordered(census, Covariance.parse(options.cov))
+    covariance = Covariance.parse(options.cov)
+    rows, order_note = _ordered(census, covariance)
     model = Model(job.formula, rows, family)
-    model.rows = _grouped(model, Covariance.parse(options.cov).column)
+    model.rows = _grouped(model, covariance.column)
     _check_model(model, job)
     study = Study(model, options, job.handover, list(_baselines(job, census, rows, family)))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from dataclasses import replace as replace_field
 from itertools import zip_longest
 from typing import Any
@@ -17,6 +17,8 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, job_for
 from reportgen.inputs.settings import is_settings_file, resolve
 from reportgen.inputs.tables import is_table, table_from_bytes
+from reportgen.inputs.tables.base import Reading
+from reportgen.phrases import counted
 from reportgen.record import Record
 from reportgen.record.options import Options
 from reportgen.rendering.environment import Templates
@@ -28,7 +30,7 @@ from reportgen.resources import wording_fingerprint
 from reportgen.wording.printable import printable_text
 
 MOST_PRINTED = 200
-READING = ("sheet", "encoding", "decimal", "date_order")
+READING = tuple(field.name for field in fields(Reading))
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,7 @@ class Verification:
             else "No difference was found, but the comparison is incomplete."
         )
         if self.differences:
-            verdict = (
-                f"The report does not verify: {len(self.differences):,}"
-                f" difference{'s' * (len(self.differences) > 1)}."
-            )
+            verdict = f"The report does not verify: {counted(len(self.differences), 'difference')}."
         more = len(self.differences) - MOST_PRINTED
         lines = [*self.differences[:MOST_PRINTED], *[f"and {more:,} more."] * (more > 0)]
         lines += [f"Not compared: {each}" for each in self.not_compared]
@@ -123,7 +122,8 @@ def _recomputed(
             f"verify uses the report's own options, so it takes no '{min(unknown)}'. Only"
             f" {', '.join(READING)} can change."
         )
-    given = {key: getattr(resolve(None, reading).options, key) for key in READING}
+    asked = resolve(None, reading).options
+    given = {key: getattr(asked, key) for key in READING}
     as_stored = {key: given[key] or getattr(record.options, key) for key in READING}
 
     def compute(reading: Mapping[str, Any]) -> Record:

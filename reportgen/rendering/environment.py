@@ -10,6 +10,7 @@ from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, PrefixLoader, Str
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.phrases import counted
 from reportgen.rendering.columns import column_widths
 from reportgen.resources import TEMPLATES
 from reportgen.wording import figures
@@ -63,7 +64,7 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
     environment.filters |= {
         "markdown": markdown,
         "plain": figures.plain,
-        "counted": figures.counted,
+        "counted": counted,
         "column_widths": column_widths,
     }
     return environment

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.checks import ConditionIndices, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.record.model import Coefficient
@@ -10,8 +11,7 @@ from reportgen.wording import figures
 from reportgen.wording.checks.inputs import graded
 from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.decision import FORMULA_ON_PAGE_ONE
-from reportgen.wording.figures import counted
-from reportgen.wording.words import Mark, Table, Words, agree, left_out, listed
+from reportgen.wording.words import Mark, Table, Words, left_out
 
 MOST_LISTED = 40
 

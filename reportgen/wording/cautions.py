@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from reportgen.phrases import counted
 from reportgen.record.model import RowCount
 from reportgen.wording import figures
-from reportgen.wording.figures import counted
 from reportgen.wording.words import Words
 
 MANY_DROPPED = 0.1

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Challenge, Claim
 from reportgen.wording import figures
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
-from reportgen.wording.figures import counted
 from reportgen.wording.statements import rises_together, statement
-from reportgen.wording.words import Mark, Words, agree, capital, is_sign, listed
+from reportgen.wording.words import Mark, Words, capital, is_sign
 
 
 @dataclass(frozen=True)

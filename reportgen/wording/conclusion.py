@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import ExactDependency, Reproduction, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
-from reportgen.wording.figures import counted
 from reportgen.wording.groups import member_claims, parting
 from reportgen.wording.one_group import only_together
-from reportgen.wording.words import VERDICTS, Words, agree, listed
+from reportgen.wording.words import VERDICTS, Words
 
 MOST_SENTENCES = 3
 LEAK_DF = 10  # From this many residual degrees of freedom, a perfect fit is no accident.

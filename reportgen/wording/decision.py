@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from reportgen.phrases import counted, listed
 from reportgen.record.base import Verdict
 from reportgen.wording.cautions import cautions
 from reportgen.wording.claims import ClaimText, adds_little, by_importance, describe
 from reportgen.wording.conclusion import conclusion
-from reportgen.wording.figures import counted
 from reportgen.wording.findings import Finding
 from reportgen.wording.measure import text_width
-from reportgen.wording.words import Words, listed
+from reportgen.wording.words import Words
 
 PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
 MOST_STEPS = 3

@@ -2,9 +2,10 @@
 
 import math
 
+from reportgen.phrases import listed
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
-from reportgen.wording.words import Words, capital, is_sign, listed
+from reportgen.wording.words import Words, capital, is_sign
 
 LARGEST_EXPONENT = 12.0  # Beyond this a ratio is unreadable, and the coefficient is shown.
 

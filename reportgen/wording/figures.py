@@ -116,7 +116,3 @@ def p_value(value: float | None, alpha: float) -> str:
 def percent(share: float, limits: Iterable[float] = ()) -> str:
     places = 0 if share >= 0.1 or not share else places_for(100 * share, 2)
     return fixed(100 * share, _side_kept(100 * share, places, [100, *(100 * each for each in limits)])) + "%"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

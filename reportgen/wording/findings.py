@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import ExactDependency, RefitStability, Reproduction, SignFlip, VarianceInflation
 from reportgen.record.claims import Claim
@@ -11,10 +12,9 @@ from reportgen.wording.checks.gaps import reverses_a_finding
 from reportgen.wording.checks.reproduction import mismatch
 from reportgen.wording.claims import broken_by, describe
 from reportgen.wording.conclusion import LEAK_DF
-from reportgen.wording.figures import counted
 from reportgen.wording.groups import member_claims
 from reportgen.wording.statements import read_at
-from reportgen.wording.words import Mark, Words, agree, listed
+from reportgen.wording.words import Mark, Words
 
 MOST_GROUPS = 8
 FAIL, REVIEW = Mark.of(Status.FAIL), Mark.of(Status.REVIEW)

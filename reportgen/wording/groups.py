@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import CrossTable, Group, Relation
 from reportgen.wording import figures
 from reportgen.wording.claims import ClaimText, describe
-from reportgen.wording.words import Table, Words, capital, left_out, listed
+from reportgen.wording.words import Table, Words, capital, left_out
 
 MOST_TERMS = 10
 MOST_RELATIONS = 8

@@ -1,5 +1,6 @@
 """The conclusion for the classic case: one group, which supports a statement only as a whole."""
 
+from reportgen.phrases import agree, listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
@@ -9,7 +10,7 @@ from reportgen.wording.claims import broken_by, under
 from reportgen.wording.effects import Effect
 from reportgen.wording.groups import member_claims, near_copies
 from reportgen.wording.statements import rises_together
-from reportgen.wording.words import Words, agree, listed
+from reportgen.wording.words import Words
 
 
 def only_together(words: Words, room: int) -> list[str]:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from reportgen.phrases import counted, listed
 from reportgen.record.base import Estimate
 from reportgen.record.groups import Group, Remedy
 from reportgen.wording import figures
-from reportgen.wording.figures import counted
-from reportgen.wording.words import VERDICTS, Table, Words, left_out, listed
+from reportgen.wording.words import VERDICTS, Table, Words, left_out
 
 
 @dataclass(frozen=True)

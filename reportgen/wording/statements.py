@@ -2,13 +2,14 @@
 
 from msgspec.structs import replace
 
+from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
 from reportgen.wording.effects import Effect, quantity_name, ranked_pair
 from reportgen.wording.figures import plain
-from reportgen.wording.words import Words, capital, is_sign, listed
+from reportgen.wording.words import Words, capital, is_sign
 
 NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
 

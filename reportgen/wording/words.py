@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
@@ -62,25 +63,10 @@ class Table:
     notes: Sequence[str] = field(default=())
 
 
-def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:
-    """a, b and c. Long lists and long names end sooner, in "and 4 others"."""
-    names = list(items)
-    while most > 2 and sum(map(len, names[:most])) > max(26 * most, 90):
-        most -= 1
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
-    return "".join(names) if len(names) < 2 else f"{', '.join(names[:-1])} {word} {names[-1]}"
-
-
 def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
     return (
         [f"{count:,} more {noun}{' is' if count == 1 else 's are'} not shown. {where}"] if count > 0 else []
     )
-
-
-def agree(count: int, one: str, several: str) -> str:
-    """The word that agrees with this count."""
-    return one if count == 1 else several
 
 
 def capital(text: str) -> str:

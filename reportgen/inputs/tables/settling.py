@@ -9,6 +9,7 @@ from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Column, Reading, Role
 from reportgen.inputs.tables.rules import Meaning, Rule
 from reportgen.inputs.tables.survey import KINDS, MOST_EXAMPLES, MOST_LABELS, Survey
+from reportgen.phrases import counted, joined
 
 _ALLOWED: dict[Meaning, tuple[str, ...]] = {
     "number": ("number", "infinity"),
@@ -86,7 +87,7 @@ class Settler:
         survey = self.survey
         if stray := survey.earliest(*(kind for kind in KINDS if kind not in allowed)):
             others = survey.total(*KINDS) - survey.total(*allowed) - 1
-            more = f" (and {others:,} more such cell{'s' * (others > 1)})" if others else ""
+            more = f" (and {counted(others, 'more such cell')})" if others else ""
             raise ReportgenError(
                 f"Column '{self.name}' should hold {_PLURALS[meaning]}, but has {stray}{more}. "
                 f"Correct the cell or leave it empty{advice}."
@@ -200,9 +201,7 @@ class Settler:
     def _note_missing_words(self) -> None:
         if count := self.survey.counts["missing word"]:
             words = _quoted(self.survey.examples["missing word"])
-            self.notes.append(
-                f"In '{self.name}', {words} was read as missing in {count:,} row{'s' * (count > 1)}."
-            )
+            self.notes.append(f"In '{self.name}', {words} was read as missing in {counted(count, 'row')}.")
 
     def _in_formula(self) -> str:
         return self.name if self.name.isidentifier() else f"`{self.name}`"
@@ -221,7 +220,7 @@ def notes_of(settlers: Sequence[Settler]) -> list[str]:
 def _several(names: list[str]) -> str:
     if len(names) > _MOST_NAMED + 1:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more columns"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return joined(names)
 
 
 def _differ_in_trailing_zeros(labels: Iterable[str]) -> bool:

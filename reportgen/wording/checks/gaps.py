@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status
 from reportgen.record.checks import Gap, SignFlip, SoloVsJoint
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
-from reportgen.wording.figures import counted
-from reportgen.wording.words import Mark, Rows, Table, Words, agree, left_out, listed
+from reportgen.wording.words import Mark, Rows, Table, Words, left_out
 
 MOST_ROWS = 12
 

@@ -2,6 +2,7 @@
 
 import math
 
+from reportgen.phrases import counted, listed
 from reportgen.record.base import Status
 from reportgen.record.checks import (
     ConditionIndices,
@@ -13,9 +14,8 @@ from reportgen.record.checks import (
 from reportgen.record.options import Limits
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
-from reportgen.wording.figures import counted
 from reportgen.wording.groups import describe_relation
-from reportgen.wording.words import Mark, Rows, Table, Words, left_out, listed
+from reportgen.wording.words import Mark, Rows, Table, Words, left_out
 
 MOST_ROWS = 10
 NO_GROUP = "No group of inputs stands behind this, so it is a matter for review and not a failure."

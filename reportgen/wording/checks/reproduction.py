@@ -1,11 +1,11 @@
 """The coefficients that were handed over, beside the refit's."""
 
+from reportgen.phrases import counted, listed
 from reportgen.record.base import Status
 from reportgen.record.checks import Reconciled, Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
-from reportgen.wording.figures import counted
-from reportgen.wording.words import Table, Words, left_out, listed
+from reportgen.wording.words import Table, Words, left_out
 
 MOST_ROWS = 25
 _RESULTS = {

@@ -1,11 +1,11 @@
 """How far the coefficients travel over the refits."""
 
+from reportgen.phrases import counted
 from reportgen.record.base import Estimate, Status
 from reportgen.record.checks import RefitStability, SignChange
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
-from reportgen.wording.figures import counted
 from reportgen.wording.words import Mark, Rows, Table, Words, capital, left_out
 
 MOST_ROWS, MOST_LEVELS = 10, 40
