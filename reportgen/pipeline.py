@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from reportgen.analysis.audit import run
+from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.errors import ReportgenError
-from reportgen.fitting.cluster import runner_for
 from reportgen.inputs.job import Job, check, job_for, reading_of
 from reportgen.inputs.tables import is_table, open_table
 from reportgen.record import Record
@@ -17,7 +17,7 @@ from reportgen.wording.statements import with_texts
 def job_from(source: object, options: Options, fitted_on: Mapping[str, Any], reported: object = None) -> Job:
     """`fitted_on` is the X, y and sample_weight that go with an estimator."""
     if not is_table(source):
-        from reportgen.models import job_for_model
+        from reportgen.adapters import job_for_model
 
         job = job_for_model(source, options, **fitted_on)
     elif given := [name for name, value in fitted_on.items() if value is not None]:

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from reportgen.fitting import rows
+from reportgen.engine.rows import sweep
 from reportgen.inputs.tables import limits
 
 pytest.register_assert_rewrite("support")
@@ -17,6 +17,6 @@ def in_small_pieces(monkeypatch):
 
     def shrink():
         monkeypatch.setattr(limits, "PART_BYTES", 1_500)
-        monkeypatch.setattr(rows, "BLOCK_ROWS", (7, 7))
+        monkeypatch.setattr(sweep, "BLOCK_ROWS", (7, 7))
 
     return shrink

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array
-from reportgen.fitting.distributions import critical, f_tail
-from reportgen.fitting.evidence import Evidence
-from reportgen.fitting.serial import hac_lags
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.distributions import critical, f_tail
+from reportgen.engine.evidence import Evidence
+from reportgen.engine.serial import hac_lags
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import Skip
 

@@ -12,14 +12,14 @@ from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.shrinkage import shrinkage
 from reportgen.analysis.study import Baseline, Study
+from reportgen.engine.families import Family
+from reportgen.engine.model import Model
+from reportgen.engine.new_rows import reach_of
+from reportgen.engine.rows.census import Census, take_census
+from reportgen.engine.rows.runner import Runner
+from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
-from reportgen.fitting.census import Census, take_census
-from reportgen.fitting.families import Family
-from reportgen.fitting.model import Model
-from reportgen.fitting.new_rows import reach_of
-from reportgen.fitting.ordering import in_time_order
-from reportgen.fitting.rows import Rows
-from reportgen.fitting.runner import Runner
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Covariance, Request
 from reportgen.inputs.tables.base import Role, Table

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.applicability import between_groups_skip, serial_skip
-from reportgen.fitting.arrays import Array
-from reportgen.fitting.distributions import f_tail
-from reportgen.fitting.evidence import Evidence, JointTest
-from reportgen.fitting.uncertainty import Alternative
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.evidence import Evidence, JointTest
+from reportgen.engine.uncertainty import Alternative
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import Challenge, ChallengeName, Skip
 

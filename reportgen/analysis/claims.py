@@ -6,9 +6,9 @@ from reportgen.analysis.challenges import Region
 from reportgen.analysis.judging import Judge
 from reportgen.analysis.questions import Subject, automatic_subjects
 from reportgen.analysis.study import Study
-from reportgen.fitting.fit import Fit
-from reportgen.fitting.new_rows import Reach
-from reportgen.fitting.submodels import without
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.new_rows import Reach
+from reportgen.engine.submodels import without
 from reportgen.inputs.claims import Assertion
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Cause, Claim, NewRows

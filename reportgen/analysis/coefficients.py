@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.record.groups import Centring
 from reportgen.record.model import Coefficient, FitSummary, Term
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array
-from reportgen.record.base import Status
-from reportgen.record.checks import Gap, GapKind, Reason
+from reportgen.engine.algebra.arrays import Array
+from reportgen.record.base import Reason, Status
+from reportgen.record.checks import Gap, GapKind
 
 MOST_MOVERS = 3
 

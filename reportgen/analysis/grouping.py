@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.overlap import Overlap, Precision
-from reportgen.fitting.arrays import Array, lengths, tie_proof
-from reportgen.fitting.distributions import f_tail
+from reportgen.engine.algebra.arrays import Array, lengths, tie_proof
+from reportgen.engine.algebra.distributions import f_tail
 from reportgen.record.options import Thresholds
 
 WEAK_RAISE = 1.10  # A partner must raise the VIF by 10%,

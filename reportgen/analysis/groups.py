@@ -8,8 +8,8 @@ from reportgen.analysis.grouping import TermGroup
 from reportgen.analysis.relations import cross_tables, regression
 from reportgen.analysis.remedies import Remedies
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array, tie_proof
-from reportgen.fitting.distributions import ellipse_radius
+from reportgen.engine.algebra.arrays import Array, tie_proof
+from reportgen.engine.algebra.distributions import ellipse_radius
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Equation, Group, PairRegion, Parting
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.analysis.challenges import Challenger, Region, Trial, benjamini_hochberg
 from reportgen.analysis.questions import Subject
-from reportgen.fitting.distributions import f_tail
-from reportgen.fitting.evidence import Evidence, JointTest
+from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.evidence import Evidence, JointTest
 from reportgen.inputs.request import Covariance
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Cause, Challenge, ChallengeName

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.fitting.arrays import Array, lengths, product
-from reportgen.fitting.design import Design
-from reportgen.fitting.fit import Fit
-from reportgen.fitting.span import Span, span_of
+from reportgen.engine.algebra.arrays import Array, lengths, product
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.span import Span, span_of
+from reportgen.engine.design.columns import Design
 
 
 class Overlap:

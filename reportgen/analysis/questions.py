@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from reportgen.fitting.design import Design
-from reportgen.fitting.model import Model
+from reportgen.engine.design.columns import Design
+from reportgen.engine.model import Model
 from reportgen.inputs.claims import Assertion, Vocabulary, parse_claim
 
 

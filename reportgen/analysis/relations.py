@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array, lengths
-from reportgen.fitting.span import span_of
-from reportgen.fitting.tabulation import Against, tabulate
+from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.algebra.span import span_of
+from reportgen.engine.tabulation import Against, tabulate
 from reportgen.record.groups import CrossTable, Relation
 
 MOST_LEVELS = 60

@@ -8,11 +8,11 @@ import numpy as np
 from reportgen.analysis.grouping import TermGroup
 from reportgen.analysis.relations import regression
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array
-from reportgen.fitting.distributions import critical
-from reportgen.fitting.fit import Fit
-from reportgen.fitting.model import NoConvergence
-from reportgen.fitting.uncertainty import Uncertainty, for_claims
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.distributions import critical
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.model import NoConvergence
+from reportgen.engine.uncertainty import Uncertainty, for_claims
 from reportgen.record.base import Estimate, Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Collection, Refit, Remedy

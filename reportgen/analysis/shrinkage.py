@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import lengths
+from reportgen.engine.algebra.arrays import lengths
 from reportgen.record.groups import Shrinkage
 
 

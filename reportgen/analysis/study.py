@@ -10,14 +10,14 @@ from reportgen.analysis.grouping import TermGroup, find_groups
 from reportgen.analysis.judging import Judge
 from reportgen.analysis.overlap import Overlap
 from reportgen.analysis.questions import Subject, automatic_subjects, read_claims
-from reportgen.fitting.arrays import Array
-from reportgen.fitting.design import Design, DesignTerm
-from reportgen.fitting.evidence import Evidence
-from reportgen.fitting.fit import Fit
-from reportgen.fitting.model import Model
-from reportgen.fitting.solo import Solos, fit_solos
-from reportgen.fitting.submodels import SubModel, without
-from reportgen.fitting.uncertainty import Convention, Uncertainty, uncertainty_of
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.design.columns import Design, DesignTerm
+from reportgen.engine.evidence import Evidence
+from reportgen.engine.model import Model
+from reportgen.engine.solo import Solos, fit_solos
+from reportgen.engine.submodels import SubModel, without
+from reportgen.engine.uncertainty import Convention, Uncertainty, uncertainty_of
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance
 from reportgen.record.base import Status

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.record.options import ReportedValue
+from reportgen.record.reproduction import ReportedValue
 
 
 @dataclass(frozen=True)

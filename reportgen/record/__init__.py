@@ -4,8 +4,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from reportgen.record.base import Frozen
-from reportgen.record.checks import AnyCheck, Check
+from reportgen.record.base import Check, Frozen
+from reportgen.record.checks import AnyCheck
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Centring, Group, Shrinkage
 from reportgen.record.model import (
@@ -17,7 +17,8 @@ from reportgen.record.model import (
     RowCount,
     Term,
 )
-from reportgen.record.options import Options, Presentation, ReportedValue
+from reportgen.record.options import Options, Presentation
+from reportgen.record.reproduction import ReportedValue
 
 FORMAT_VERSION: Literal[1] = 1
 C = TypeVar("C", bound=Check)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Literal
 
 import msgspec
 
@@ -47,3 +48,15 @@ class Estimate(Frozen, frozen=True):
     se: float | None = None
     ci_low: float | None = None
     ci_high: float | None = None
+
+
+Reason = Literal["no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"]
+
+
+class Check(Frozen, frozen=True, kw_only=True, tag_field="id"):
+    status: Status
+    reason: Reason | None = None  # Why it was not assessed.
+
+    @classmethod
+    def check_id(cls) -> str:
+        return str(cls.__struct_config__.tag)

@@ -2,20 +2,11 @@
 
 from typing import Literal
 
-from reportgen.record.base import Estimate, Frozen, Status
+from reportgen.record.base import Check, Estimate, Frozen, Status
 from reportgen.record.groups import Relation
+from reportgen.record.reproduction import Reproduction
 
 GapKind = Literal["instability", "adjustment", "coding"]
-Reason = Literal["no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"]
-
-
-class Check(Frozen, frozen=True, kw_only=True, tag_field="id"):
-    status: Status
-    reason: Reason | None = None  # Why it was not assessed.
-
-    @classmethod
-    def check_id(cls) -> str:
-        return str(cls.__struct_config__.tag)
 
 
 class Pair(Frozen, frozen=True):
@@ -120,20 +111,6 @@ class ExactDependency(Check, frozen=True, tag="exact_dependency"):
     relations: tuple[Relation, ...] = ()
     constants: tuple[str, ...] = ()
     more_columns_than_rows: bool = False
-
-
-class Reconciled(Frozen, frozen=True):
-    """A coefficient as handed over, beside the refit's."""
-
-    name: str
-    reported: float | None
-    refit: float | None
-    tolerance: float | None
-    result: Literal["agrees", "differs", "unknown", "absent", "unidentified", "penalised"]
-
-
-class Reproduction(Check, frozen=True, tag="reproduction"):
-    coefficients: tuple[Reconciled, ...] = ()
 
 
 AnyCheck = (

@@ -69,6 +69,7 @@ class Options(Setting, frozen=True):
     baselines: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
     by: str | None = None
     time: str | None = None
+    show_levels: tuple[str, ...] = ()
     purpose: Literal["explanation", "prediction"] = "explanation"
     confidence: Annotated[float, Meta(ge=0.5, le=0.9999)] = 0.95
     thresholds: Thresholds = Thresholds()
@@ -89,11 +90,3 @@ class Presentation(Setting, frozen=True):
     accent: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}$", max_length=7)] = "#1f4e79"
     paper: Literal["a4", "letter"] = "a4"
     logo: Annotated[str, Meta(pattern=r"^data:image/png;base64,[A-Za-z0-9+/=]+$")] | None = None
-
-
-class ReportedValue(Setting, frozen=True):
-    """A coefficient as it was handed over. `tolerance` is half of its last printed digit."""
-
-    name: str
-    estimate: float | None
-    tolerance: float | None = None

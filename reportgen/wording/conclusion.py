@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
-from reportgen.record.checks import ExactDependency, Reproduction, VarianceInflation
+from reportgen.record.checks import ExactDependency, VarianceInflation
 from reportgen.record.claims import Claim
+from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
 from reportgen.wording.groups import member_claims, parting

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
-from reportgen.record.checks import ExactDependency, RefitStability, Reproduction, SignFlip, VarianceInflation
+from reportgen.record.checks import ExactDependency, RefitStability, SignFlip, VarianceInflation
 from reportgen.record.claims import Claim
+from reportgen.record.reproduction import Reproduction
 from reportgen.wording.cautions import dropped_share
 from reportgen.wording.checks.gaps import reverses_a_finding
 from reportgen.wording.checks.reproduction import mismatch

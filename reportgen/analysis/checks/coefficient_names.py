@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from reportgen.fitting.coding import is_category
-from reportgen.fitting.evaluation import level_test
-from reportgen.fitting.model import Model
+from reportgen.engine.design.coding import is_category
+from reportgen.engine.design.evaluation import level_test
+from reportgen.engine.model import Model
 from reportgen.inputs.expressions import column
 
 

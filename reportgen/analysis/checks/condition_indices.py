@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array
+from reportgen.engine.algebra.arrays import Array
 from reportgen.record.base import Status
 from reportgen.record.checks import ConditionIndices, Dimension
 

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.study import Baseline, Study
-from reportgen.fitting.submodels import largest_moves
+from reportgen.engine.submodels import largest_moves
 from reportgen.record.base import Status
 from reportgen.record.checks import ComparedModel, FitComparison
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.analysis.coefficients import row_ranges, tenth_estimates
 from reportgen.analysis.study import Study
-from reportgen.fitting.distributions import critical
+from reportgen.engine.algebra.distributions import critical
 from reportgen.record.base import Estimate, Status
 from reportgen.record.checks import ByFit, RefitStability, SignChange
 

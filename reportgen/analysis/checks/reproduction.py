@@ -7,10 +7,9 @@ import numpy as np
 
 from reportgen.analysis.checks.coefficient_names import Key, Names, Piece
 from reportgen.analysis.study import Study
-from reportgen.fitting.arrays import Array, lengths
+from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.record.base import Status
-from reportgen.record.checks import Reconciled, Reproduction
-from reportgen.record.options import ReportedValue
+from reportgen.record.reproduction import Reconciled, ReportedValue, Reproduction
 
 # In standard errors: how far apart two programs' answers may be, beyond the rounding of a printed digit.
 DIRECT_SLACK, ITERATIVE_SLACK = 1e-4, 1e-2

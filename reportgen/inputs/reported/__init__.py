@@ -15,7 +15,7 @@ from reportgen.inputs.reported.printouts import from_printout
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.text import Text
-from reportgen.record.options import ReportedValue
+from reportgen.record.reproduction import ReportedValue
 
 __all__ = ["read_reported"]
 

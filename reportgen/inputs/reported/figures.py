@@ -8,7 +8,7 @@ from decimal import Decimal
 from statistics import median_high
 
 from reportgen.errors import ReportgenError
-from reportgen.record.options import ReportedValue
+from reportgen.record.reproduction import ReportedValue
 
 _ABSENT = re.compile(
     r"(?i)|[-.–—]+|<?n/?a>?|nan|none|null|([01] *)?\(?(omitted|base|empty|ref\w*|aliased)\.?\)?"

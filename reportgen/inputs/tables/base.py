@@ -47,6 +47,8 @@ class Column:
     kind: Literal["number", "boolean", "date", "category"]
     single_precision: bool = False
     level_order: tuple[str, ...] | None = None  # Set when the source orders its own categories.
+    level_codes: Mapping[str, str] | None = None  # Each value label's stored code, as in a Stata file.
+    identifies_people: bool = False  # By its name or its values. Reports then number its levels.
 
 
 class Part(Protocol):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reportgen.record.base import Status
-from reportgen.record.checks import Reason
+from reportgen.record.base import Reason, Status
 from reportgen.wording.checks import fits, gaps, inputs, reproduction, stability
 from reportgen.wording.checks.base import Found
 from reportgen.wording.words import Mark, Table, Words

@@ -2,7 +2,7 @@
 
 from reportgen.phrases import counted, listed
 from reportgen.record.base import Status
-from reportgen.record.checks import Reconciled, Reproduction
+from reportgen.record.reproduction import Reconciled, Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.base import Found
 from reportgen.wording.words import Table, Words, left_out

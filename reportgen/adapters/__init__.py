@@ -1,0 +1,29 @@
+"""Turn a fitted object into a job.
+
+Each library has one reader, which describes the object as a `Fitted`. No library is imported for this.
+"""
+
+from reportgen.adapters.assembly import assemble
+from reportgen.adapters.refusals import library_of, refusal
+from reportgen.inputs.job import Job
+from reportgen.record.options import Options
+
+__all__ = ["job_for_model"]
+
+
+def job_for_model(
+    model: object, options: Options, X: object = None, y: object = None, sample_weight: object = None
+) -> Job:
+    """The job that audits this object as the model that it is."""
+    match library_of(model):
+        case "statsmodels":
+            from reportgen.adapters.statsmodels_results import read_result
+
+            fitted = read_result(model, X, y, sample_weight)
+        case "sklearn":
+            from reportgen.adapters.estimators import read_estimator
+
+            fitted = read_estimator(model, X, y, sample_weight, options.outcome)
+        case _:
+            raise refusal(model)
+    return assemble(fitted, options)

@@ -1,0 +1,67 @@
+"""The covariance of a statsmodels result, and the option that comes nearest to it."""
+
+from typing import Any
+
+import numpy as np
+
+from reportgen.adapters.fitted import Errors
+from reportgen.adapters.table import ModelTable
+from reportgen.errors import ReportgenError
+
+_MEND = "Fit it with classical, HC0 to HC3, one-way clustered or Bartlett HAC errors."
+
+
+def errors_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> Errors:
+    asked, settings = str(result.cov_type), getattr(result, "cov_kwds", None) or {}
+    notes = []
+    match asked.upper().replace("_", " "):
+        case "NONROBUST" | "FIXED SCALE":
+            cov = "classical"
+            if scale := _unusual_scale(result, settings):
+                notes.append(f"The model's standard errors use {scale}, which is kept.")
+        case "HC0" | "HC1" | "HC2" | "HC3" as name:
+            cov = name if least_squares else "HC0"
+            if cov != name:
+                notes.append(
+                    f"The model asks for {name} errors, but for this kind of model statsmodels computes HC0. "
+                    "Its own figures are kept."
+                )
+        case "CLUSTER":
+            cov = f"cluster:{_clusters(settings['groups'], table)}"
+        case "HAC":
+            cov = f"HAC:{_lags(settings, len(table.fitted))}"
+        case _:
+            raise ReportgenError(f"The model has {asked} errors, which cannot be reproduced. {_MEND}")
+    if weightless:
+        notes.append(
+            f"statsmodels counts rows of zero weight ({weightless:,}) in its degrees of freedom, which can "
+            "make its standard errors too small. Its own figures are kept."
+        )
+    df = (getattr(result, "df_resid_inference", None) or result.df_resid) if result.use_t else np.inf
+    try:
+        matrix = np.asarray(result.cov_params(), dtype=np.float64)
+    except ValueError:  # Its Hessian could not be inverted.
+        return Errors(cov)
+    return Errors(cov, matrix, float(df), tuple(notes))
+
+
+def _unusual_scale(result: Any, settings: dict[str, Any]) -> str | None:
+    if "scale" in settings:
+        return f"a scale fixed at {settings['scale']:g}"
+    counts = type(getattr(result, "family", None)).__name__ in ("Binomial", "Poisson")
+    return f"a dispersion of {result.scale:.4g}" if counts and result.scale != 1 else None
+
+
+def _clusters(groups: Any, table: ModelTable) -> str:
+    values = np.squeeze(np.asarray(groups))
+    if values.shape != table.fitted.shape:
+        raise ReportgenError(f"The model has two-way clustered errors, which cannot be reproduced. {_MEND}")
+    return table.name_for(values, str(getattr(groups, "name", None) or "cluster"))
+
+
+def _lags(settings: dict[str, Any], rows: int) -> int:
+    kernel = getattr(settings.get("weights_func"), "__name__", "weights_bartlett")
+    if kernel != "weights_bartlett":
+        raise ReportgenError(f"The model's HAC errors use {kernel}, which cannot be reproduced. {_MEND}")
+    lags = settings.get("maxlags")
+    return int(4 * (rows / 100) ** (2 / 9) if lags is None else lags)  # statsmodels' default.

@@ -1,0 +1,1 @@
+"""Linear algebra and distributions on small matrices. Nothing here sees a row."""

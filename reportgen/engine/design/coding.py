@@ -1,0 +1,182 @@
+"""Terms as columns: treatment coding of categories, and each column as a product of atoms.
+
+An atom is an expression that is not itself a product: a column, log(x), or a level's indicator.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from reportgen.engine.design.evaluation import indicator
+from reportgen.engine.design.transforms import orthogonal_polynomials, settled
+from reportgen.engine.rows.sweep import Rows
+from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula import MAX_DEGREE
+from reportgen.inputs.terms import Factor, Formula
+
+MAX_COLUMNS = 2_000
+MAX_LEVELS = 1_000
+
+
+@dataclass(frozen=True)
+class CodedColumn:
+    """multiple × Π atom ** power"""
+
+    name: str
+    label: str
+    powers: Mapping[Expression, int]
+    multiple: float = 1.0
+    contrast: tuple[str, str, str] | None = None
+
+
+def is_category(factor: Factor, rows: Rows) -> bool:
+    name = factor.bare_column
+    return name is not None and (factor.kind == "category" or rows.columns[name].kind == "category")
+
+
+def code_terms(formula: Formula, rows: Rows) -> list[list[CodedColumn]]:
+    """Each term's columns. A category keeps its reference level only where the model needs it."""
+    categories = {factor for factor in formula.factors if is_category(factor, rows)}
+    whole = {
+        factor: _levels(factor, rows) if factor in categories else _numbers(factor, rows)
+        for factor in formula.factors
+    }
+    spanned: set[frozenset[Factor]] = {frozenset()} if formula.intercept else set()
+    coded, width = [], int(formula.intercept)
+    for term in formula.terms:
+        columns: list[CodedColumn] = []
+        for coding in _codings(term.factors, categories, spanned):
+            choices = [
+                _contrasts(factor, rows) if coding[factor] else whole[factor]
+                for factor in term.factors
+                if factor in coding
+            ]
+            width += math.prod(map(len, choices))
+            if width > MAX_COLUMNS:
+                raise ReportgenError(
+                    f"With {term.name}, the model has more than the limit of {MAX_COLUMNS:,} columns. "
+                    "Merge rare levels, or use fewer interactions."
+                )
+            columns += (_product(pieces[::-1]) for pieces in product(*choices[::-1]))
+        coded.append(columns)
+    return coded
+
+
+def _codings(
+    factors: Sequence[Factor], categories: set[Factor], spanned: set[frozenset[Factor]]
+) -> list[dict[Factor, bool]]:
+    """The products that add what earlier terms do not span; True marks a category without its reference.
+
+    This is the rule of patsy and formulaic: a product with a category's contrasts, and the same
+    product without that category, together make the product with all its levels.
+    """
+    numbers = [factor for factor in factors if factor not in categories]
+    optional = [factor for factor in factors if factor in categories]
+    codings: list[dict[Factor, bool]] = []
+    for size in range(len(optional) + 1):
+        for chosen in combinations(optional, size):
+            if (key := frozenset([*numbers, *chosen])) not in spanned:
+                spanned.add(key)
+                codings.append(dict.fromkeys(numbers, False) | dict.fromkeys(chosen, True))
+    while absorbed := next(_absorbable(codings), None):
+        shorter, longer, factor = absorbed
+        codings.remove(shorter)
+        longer[factor] = False
+    return codings
+
+
+def _absorbable(
+    codings: list[dict[Factor, bool]],
+) -> Iterator[tuple[dict[Factor, bool], dict[Factor, bool], Factor]]:
+    for shorter, longer in combinations(codings, 2):
+        extra = longer.items() - shorter.items()
+        if len(longer) == len(shorter) + 1 and len(extra) == 1:
+            factor, reduced = extra.pop()
+            if reduced:
+                yield shorter, longer, factor
+
+
+def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
+    name = str(factor.bare_column)
+    levels = rows.levels(name)
+    if len(levels) > MAX_LEVELS:
+        raise ReportgenError(
+            f"'{name}' has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
+            "If it is an identifier, leave it out; otherwise merge rare levels."
+        )
+    return [
+        CodedColumn(f"{factor.name}[{level}]", f"{name}: {level}", {indicator(name, level): 1})
+        for level in levels
+    ]
+
+
+def _contrasts(factor: Factor, rows: Rows) -> list[CodedColumn]:
+    name = str(factor.bare_column)
+    levels = rows.levels(name)
+    reference = levels[0] if factor.reference is None else factor.reference
+    if reference not in levels:
+        raise ReportgenError(f"'{name}' has no level '{reference}'. {suggestion(reference, levels)}")
+    if len(levels) == 1:  # It stays, as a constant column, so that the audit names it.
+        return _levels(factor, rows)
+    return [
+        CodedColumn(
+            f"{factor.name}[T.{level}]",
+            f"{name}: {level} against {reference}",
+            {indicator(name, level): 1},
+            contrast=(name, level, reference),
+        )
+        for level in levels
+        if level != reference
+    ]
+
+
+def _numbers(factor: Factor, rows: Rows) -> list[CodedColumn]:
+    source = factor.expressions[0]
+    if factor.kind == "block":
+        return [CodedColumn(each.text, each.text, {each: 1}) for each in factor.expressions]
+    if factor.kind == "polynomial":
+        return [
+            CodedColumn(f"{factor.name}[{order}]", f"{source.label()}, degree {order}", {polynomial: 1})
+            for order, polynomial in enumerate(
+                orthogonal_polynomials(settled(source, rows), factor.degree, rows), start=1
+            )
+        ]
+    expression = settled(source, rows)
+    multiple, powers = _monomial(expression)
+    if not (powers and sum(powers.values()) <= MAX_DEGREE and 0 < abs(multiple) < math.inf):
+        multiple, powers = 1.0, Counter([expression])
+    return [CodedColumn(factor.name, factor.label, powers, multiple)]
+
+
+def _monomial(node: Expression) -> tuple[float, Counter[Expression]]:
+    if node.operation == "number":
+        return node.number, Counter()
+    if node.operation in ("I", "negative", "*", "/", "**"):
+        multiple, powers = _monomial(node.operands[0])
+        if len(node.operands) == 1:
+            return -multiple if node.operation == "negative" else multiple, powers
+        other, other_powers = _monomial(node.operands[1])
+        if node.operation == "*":
+            return multiple * other, powers + other_powers
+        if node.operation == "/" and other and not other_powers:
+            return multiple / other, powers
+        if node.operation == "**" and not other_powers and other in range(1, MAX_DEGREE + 1):
+            raised = Counter({atom: power * int(other) for atom, power in powers.items()})
+            return float(np.power(multiple, other)), raised
+    return 1.0, Counter([node])
+
+
+def _product(pieces: Sequence[CodedColumn]) -> CodedColumn:
+    if len(pieces) == 1:
+        return pieces[0]
+    return CodedColumn(
+        ":".join(piece.name for piece in pieces),
+        " × ".join(f"({piece.label})" if ": " in piece.label else piece.label for piece in pieces),
+        sum((Counter(piece.powers) for piece in pieces), Counter()),
+        math.prod(piece.multiple for piece in pieces),
+    )

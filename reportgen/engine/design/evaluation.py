@@ -1,0 +1,103 @@
+"""An expression's values on a block of rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
+
+
+def _legendre(values: Array, *coefficients: float) -> Array:
+    return np.asarray(np.polynomial.legendre.legval(values, coefficients), dtype=float)
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in ROW_FUNCTIONS},
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "**": np.power,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "negative": np.negative,
+    "I": np.asarray,
+    "legendre": _legendre,
+}
+
+
+def number(value: float) -> Expression:
+    return Expression("number", text=repr(float(value)))
+
+
+def indicator(name: str, level: str) -> Expression:
+    return Expression("==", (column(name), Expression("text", text=level)))
+
+
+def level_test(node: Expression) -> tuple[str, str] | None:
+    """The column and the level, if the node compares one with the other."""
+    texts = {operand.operation: operand.text for operand in node.operands}
+    matches = node.operation in ("==", "!=") and texts.keys() == {"column", "text"}
+    return (texts["column"], texts["text"]) if matches else None
+
+
+def evaluate(node: Expression, block: Block) -> Array:
+    if node.operation == "column":
+        return block[node.text]
+    if node.operation == "number":
+        return np.asarray(node.number)
+    if test := level_test(node):
+        return (block.has_level(*test) == (node.operation == "==")).astype(float)
+    operands = (evaluate(operand, block) for operand in node.operands)
+    return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
+
+
+def check_texts(node: Expression, rows: Rows) -> None:
+    """Quoted text can only be compared with a column that has it as a level."""
+    if test := level_test(node):
+        name, level = test
+        if level not in rows.levels(name):
+            raise ReportgenError(f"'{name}' has no level '{level}'. {suggestion(level, rows.levels(name))}")
+    elif node.operation == "text":
+        raise ReportgenError(
+            f"The formula has the text '{node.text}' where a number belongs. Put a column's name in "
+            "backticks, or compare a column with a level: I(region == 'North')."
+        )
+    else:
+        for operand in node.operands:
+            check_texts(operand, rows)
+
+
+def not_finite(node: Expression, block: Block, at: int) -> ReportgenError:
+    """Names the innermost part of an expression that has no finite value in the row at this index."""
+
+    def value(part: Expression) -> float:
+        return float(np.broadcast_to(evaluate(part, block), len(block))[at])
+
+    row = f"row {block.numbers[at]:,}"
+    for operand in () if level_test(node) else node.operands:
+        if not np.isfinite(value(operand)):
+            return not_finite(operand, block, at)
+    if node.operation == "column":
+        return ReportgenError(
+            f"Column '{node.text}' is infinite in {row}. Correct the value, or leave it empty."
+        )
+    if node.operation == "/":
+        return ReportgenError(f"{node.name()} divides by zero in {row}. Correct the row, or change the term.")
+    mend = (
+        "It needs a positive number (log1p allows zeros)"
+        if node.operation.startswith("log")
+        else "Correct the row"
+    )
+    source = node.operands[0]
+    return ReportgenError(
+        f"{node.name()} has no finite value in {row}, where {source.name()} is {value(source):g}. {mend}."
+    )

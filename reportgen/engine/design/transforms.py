@@ -1,0 +1,69 @@
+"""Transforms that need all the rows. Each is replaced by plain arithmetic with its constants filled in."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.triangle import Triangle
+from reportgen.engine.design.evaluation import check_texts, evaluate, number
+from reportgen.engine.design.moments import measure
+from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import COLUMN_FUNCTIONS, Expression
+
+
+def settled(node: Expression, rows: Rows) -> Expression:
+    check_texts(node, rows)
+    return _settled(node, rows)
+
+
+def _settled(node: Expression, rows: Rows) -> Expression:
+    if not node.operands:
+        return node
+    node = replace(node, operands=tuple(_settled(operand, rows) for operand in node.operands))
+    if node.operation not in COLUMN_FUNCTIONS:
+        return node
+    source = node.operands[0]
+    middle, half_range, root = _legendre_factor(source, 1, rows)
+    centred = Expression("-", (source, number(middle + half_range * root[0, 1] / root[0, 0])))
+    if node.operation == "center":
+        return centred
+    degrees = rows.observations - (node.operation == "scale")
+    spread = half_range * abs(root[1, 1]) / np.sqrt(max(degrees, 1))
+    return Expression("/", (centred, number(spread or 1.0)))
+
+
+def orthogonal_polynomials(source: Expression, degree: int, rows: Rows) -> list[Expression]:
+    """The columns of R's poly(): orthonormal, with positive leading coefficients."""
+    middle, half_range, root = _legendre_factor(source, degree, rows)
+    diagonal = np.diag(root)
+    if np.abs(diagonal).min() < 1e-11 * abs(diagonal[0]):
+        raise ReportgenError(
+            f"poly({source.name()}, {degree}) needs more than {degree} distinct values. Lower the degree."
+        )
+    coefficients = np.linalg.inv(root) * np.sign(diagonal)
+    scaled = _onto_unit_range(source, middle, half_range)
+    return [
+        Expression("legendre", (scaled, *map(number, coefficients[: order + 1, order])))
+        for order in range(1, degree + 1)
+    ]
+
+
+def _onto_unit_range(source: Expression, middle: float, half_range: float) -> Expression:
+    return Expression("/", (Expression("-", (source, number(middle))), number(half_range or 1.0)))
+
+
+def _legendre_factor(source: Expression, degree: int, rows: Rows) -> tuple[float, float, Array]:
+    """The middle and half range of the values, and the triangular factor of their Legendre basis."""
+    moments = rows.sweep(partial(measure, [source]), "Settling transforms")
+    middle, half_range = (moments.high[0] + moments.low[0]) / 2, (moments.high[0] - moments.low[0]) / 2
+    probe = partial(_legendre_triangle, _onto_unit_range(source, middle, half_range), degree)
+    return middle, half_range, rows.sweep(probe, "Settling transforms", degree + 1).square()
+
+
+def _legendre_triangle(scaled: Expression, degree: int, block: Block) -> Triangle:
+    values = np.broadcast_to(evaluate(scaled, block), len(block))
+    basis = np.polynomial.legendre.legvander(values, degree).T.astype(float)
+    return Triangle.of(basis if block.count is None else basis * np.sqrt(block.count))

@@ -1,0 +1,97 @@
+"""The first pass: which rows are audited, why the others are not, and each category's levels."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen import progress
+from reportgen.engine.rows.merging import merge
+from reportgen.engine.rows.runner import Runner
+from reportgen.engine.rows.sweep import Layout, Place, Rows, audited, gaps
+from reportgen.errors import ReportgenError
+from reportgen.inputs.request import Request
+from reportgen.inputs.tables.base import Column, Data, Labels, Values
+from reportgen.record.model import RowCount
+
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
+
+
+class _Tally(NamedTuple):
+    stored: int
+    used: int
+    observations: float
+    zero_weight: int
+    missing: dict[str, int]  # Among all rows for required columns; among audited rows for the rest.
+    levels: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Census:
+    rows: Rows
+    count: RowCount
+    gaps: Mapping[str, int]  # Audited rows that lack each optional column.
+
+
+def take_census(
+    data: Data, request: Request, runner: Runner, levels: Mapping[str, Mapping[str, int]] | None = None
+) -> Census:
+    """`levels` are those of an earlier census, for new rows."""
+    places, so_far = [], _Tally(0, 0, 0, 0, {}, {})
+    with progress.stage("Counting rows", len(data.parts)) as advance:
+        for tally in runner.map(partial(_tally, request), data.parts, [None] * len(data.parts)):
+            places.append(Place(so_far.stored + 1, so_far.used, tally.used == tally.stored))
+            so_far = merge(so_far, tally)
+            advance(1)
+    missing = {request.name(key): so_far.missing[key] for key in request.required if key in so_far.missing}
+    if not so_far.used:
+        raise _no_rows(so_far, missing)
+    if levels is None:
+        levels = {key: _numbered(seen, data.columns[key]) for key, seen in so_far.levels.items()}
+    observations = round(so_far.observations) if np.isfinite(so_far.observations) else 0
+    rows = Rows(data.columns, data.parts, places, Layout(request, levels, so_far.used), observations, runner)
+    count = RowCount(so_far.used, so_far.stored - so_far.used, observations, missing, so_far.zero_weight)
+    optional = {key: gap for key, gap in so_far.missing.items() if key not in request.required}
+    return Census(rows, count, optional)
+
+
+def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
+    keep = audited(columns, request)
+    used, missing, levels = int(keep.sum()), {}, {}
+    for key, values in columns.items():
+        required = key in request.required
+        if used < len(keep) or not required:
+            absent = gaps(values) if required else gaps(values) & keep
+            missing[key] = int(absent.sum())
+        if isinstance(values, Labels):
+            counts = np.bincount(values.codes[keep] + 1, minlength=len(values.levels) + 1)[1:]
+            levels[key] = {values.levels[code]: 1 for code in np.flatnonzero(counts).tolist()}
+    weightless = np.any([columns[name] == 0 for name in request.weight_columns], axis=0)
+    observations = np.asarray(columns[request.freq_weights])[keep].sum() if request.freq_weights else used
+    return _Tally(len(keep), used, observations, int(weightless.sum()), dict(+Counter(missing)), levels)
+
+
+def _numbered(seen: Mapping[str, int], column: Column) -> dict[str, int]:
+    if column.level_order:
+        ordered = [level for level in column.level_order if level in seen]
+    elif all(_NUMBER.fullmatch(level) for level in seen):
+        ordered = sorted(seen, key=lambda level: (float(level), level))
+    else:
+        ordered = sorted(seen)
+    return {level: code for code, level in enumerate(ordered)}
+
+
+def _no_rows(tally: _Tally, missing: Mapping[str, int]) -> ReportgenError:
+    if not tally.stored:
+        return ReportgenError("The table has no data rows. Give a table with a header and at least one row.")
+    if not missing:
+        return ReportgenError("Every row has a weight of zero. Check the column of weights.")
+    worst = max(missing, key=lambda name: missing[name])
+    return ReportgenError(
+        f"No row has a value in every column that the model uses: '{worst}' is missing in "
+        f"{missing[worst]:,} of {tally.stored:,} rows. Fill it in or leave it out."
+    )

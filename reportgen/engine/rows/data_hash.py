@@ -1,0 +1,59 @@
+"""A hash of the values as used, which does not depend on the file's format or its chunks.
+
+SHA-256 of the column names and levels, then of the SHA-256 of each run of 1,024 rows. A run is its
+rows' little-endian doubles, with a level as its index. Runs can be hashed on any worker.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reportgen.engine.rows.sweep import Block, Rows
+
+RUN_ROWS = 1_024
+
+
+@dataclass
+class Runs:
+    head: bytes  # The end of a run that began earlier.
+    hashes: bytearray
+    tail: bytes | None  # The start of a run that ends later. None if no run begins here.
+    run_bytes: int
+
+    def merge(self, later: Self) -> Self:
+        if self.tail is None:
+            self.head += later.head
+        else:
+            self.tail += later.head
+            if len(self.tail) == self.run_bytes:
+                self.hashes += hashlib.sha256(self.tail).digest()
+                self.tail = b""
+        self.hashes += later.hashes
+        if later.tail is not None:
+            self.tail = later.tail
+        return self
+
+
+def hash_block(block: Block) -> Runs:
+    request = block.layout.request
+    keys = sorted(request.wanted)
+    values = np.array([block[key] for key in keys], dtype="<f8")
+    for line, key in zip(values, keys, strict=True):
+        if key not in request.required:
+            line[np.isnan(line)] = np.inf  # NaN has many bit patterns.
+    table = np.add(values.T, 0.0, order="C")  # Adding zero makes -0 into 0.
+    first = -block.first_position % RUN_ROWS
+    starts = range(first, len(table) - RUN_ROWS + 1, RUN_ROWS)
+    hashes = b"".join(hashlib.sha256(table[start : start + RUN_ROWS].data).digest() for start in starts)
+    tail = table[first + len(starts) * RUN_ROWS :].tobytes() if first < len(table) else None
+    return Runs(table[:first].tobytes(), bytearray(hashes), tail, RUN_ROWS * len(keys) * 8)
+
+
+def data_hash(rows: Rows, runs: Runs) -> str:
+    levels = rows.layout.levels
+    header = [[rows.request.name(key), list(levels.get(key, ()))] for key in sorted(rows.request.wanted)]
+    last = hashlib.sha256(runs.tail).digest() if runs.tail else b""
+    return "sha256:" + hashlib.sha256(json.dumps(header).encode() + runs.hashes + last).hexdigest()

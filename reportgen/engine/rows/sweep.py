@@ -1,0 +1,167 @@
+"""The audited rows, and the one way to visit them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from reportgen import progress
+from reportgen.engine.algebra.arrays import Array, Indices, Mask
+from reportgen.engine.rows.merging import merge
+from reportgen.engine.rows.runner import Runner
+from reportgen.inputs.request import Request
+from reportgen.inputs.tables.base import Column, Labels, Part, Values
+
+T = TypeVar("T")
+BLOCK_CELLS = 250_000  # Small enough that a block's temporaries stay in the processor's cache.
+BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
+ROW_NUMBER = "\0row"  # A column that sorted parts carry.
+MISSING, UNSEEN = -1, -2
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is the same for every part."""
+
+    request: Request
+    levels: Mapping[str, Mapping[str, int]]
+    count: int
+    time_origin: float = 0.0
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a part stands among all the data rows, and among the audited ones."""
+
+    first_row: int
+    first_position: int
+    complete: bool
+
+
+def gaps(values: Values) -> Mask:
+    return values.codes == MISSING if isinstance(values, Labels) else np.isnan(values)
+
+
+def audited(columns: Mapping[str, Values], request: Request) -> Mask:
+    """Rows with every column that the model uses, and with some weight."""
+    dropped = reduce(np.logical_or, (gaps(columns[key]) for key in request.required))
+    for name in request.weight_columns:
+        dropped = dropped | (columns[name] == 0)
+    return ~dropped
+
+
+class _AuditedPart:
+    """A part's audited rows. Each column is filtered and recoded once, when first asked for."""
+
+    def __init__(self, columns: Mapping[str, Values], layout: Layout, place: Place) -> None:
+        self.layout, self.place = layout, place
+        self._columns = columns
+        self._ready: dict[str, np.ndarray] = {}
+        first = next(iter(columns.values()))
+        stored = len(first.codes if isinstance(first, Labels) else first)
+        self._keep = slice(None) if place.complete else np.flatnonzero(audited(columns, layout.request))
+        numbers = columns[ROW_NUMBER] if ROW_NUMBER in columns else np.arange(stored) + place.first_row
+        self.numbers = np.asarray(numbers, dtype=np.intp)[self._keep]
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        if key not in self._ready:
+            values = self._columns[key]
+            if isinstance(values, Labels):
+                known = self.layout.levels[key]
+                recode = np.array([*(known.get(level, UNSEEN) for level in values.levels), MISSING])
+                self._ready[key] = recode[values.codes[self._keep]]
+            else:
+                self._ready[key] = values[self._keep]
+        return self._ready[key]
+
+
+class Block:
+    """A few thousand consecutive audited rows."""
+
+    def __init__(self, part: _AuditedPart, stretch: slice) -> None:
+        self._part, self._stretch = part, stretch
+        self.layout = part.layout
+        self.numbers: Indices = part.numbers[stretch]
+        self.first_position = part.place.first_position + stretch.start
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        return self._part[key][self._stretch]
+
+    def codes(self, name: str) -> Indices:
+        return self[self.layout.request.label_key(name)]
+
+    def has_level(self, name: str, level: str) -> Mask:
+        key = self.layout.request.label_key(name)
+        return self[key] == self.layout.levels[key][level]
+
+    @property
+    def positions(self) -> Indices:
+        return np.arange(len(self)) + self.first_position
+
+    @property
+    def tenths(self) -> Indices:
+        return self.positions * 10 // self.layout.count
+
+    @property
+    def weight(self) -> Array | None:
+        name = self.layout.request.weights
+        return None if name is None else self[name]
+
+    @property
+    def count(self) -> Array | None:
+        """How many observations each row stands for."""
+        name = self.layout.request.freq_weights
+        return None if name is None else self[name]
+
+    @cached_property
+    def mass(self) -> Array | None:
+        if self.weight is None or self.count is None:
+            return self.count if self.weight is None else self.weight
+        return self.weight * self.count
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Mapping[str, Column]
+    parts: Sequence[Part]
+    places: Sequence[Place]
+    layout: Layout
+    observations: int
+    runner: Runner
+
+    @property
+    def request(self) -> Request:
+        return self.layout.request
+
+    def asking(self, request: Request) -> "Rows":
+        return replace(self, layout=replace(self.layout, request=request))
+
+    def levels(self, name: str) -> tuple[str, ...]:
+        return tuple(self.layout.levels[self.request.label_key(name)])
+
+    def sweep(self, probe: Callable[[Block], T], label: str, width: int = 1) -> T:
+        """Run `probe` on every block and merge the results in order. `width` is its cells per row."""
+        size = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[1])
+        work = partial(_sweep_part, probe, self.layout, size)
+        merged = None
+        with progress.stage(label, len(self.parts)) as advance:
+            for result in self.runner.map(work, self.parts, self.places):
+                merged = merge(merged, result)
+                advance(1)
+        return merged  # type: ignore[return-value]
+
+
+def _sweep_part(
+    probe: Callable[[Block], T], layout: Layout, size: int, columns: Mapping[str, Values], place: Place
+) -> T | None:
+    return reduce(merge, map(probe, _blocks(_AuditedPart(columns, layout, place), size)), None)
+
+
+def _blocks(part: _AuditedPart, size: int) -> Iterator[Block]:
+    for start in range(0, len(part.numbers), size):
+        yield Block(part, slice(start, start + size))
