@@ -1,6 +1,6 @@
 """A stretch of one column as its source stores it, before anything is decided about it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
@@ -27,6 +27,7 @@ class Texts:
     codes: NDArray[np.int32]  # -1 where the cell holds no text.
     values: pa.Array
     declared: bool = False  # The source says that these are categories, in this order.
+    level_codes: Mapping[str, str] | None = None  # Value label -> the code that the source stores.
 
     @classmethod
     def of(cls, codes: NDArray[np.int32], values: pa.Array, declared: bool = False) -> "Texts":

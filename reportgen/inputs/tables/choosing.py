@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from reportgen.inputs.tables import numerals
+from reportgen.inputs.tables import numerals, people
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.settling import meaning_of
 from reportgen.inputs.tables.survey import KINDS, MOST_LABELS, Survey
@@ -23,7 +23,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|(?i:^(ssn|e-?mail|(tele)?phone|mobile|(customer|client|account|order|invoice|policy|patient)["
     r" _]?(no|nr|number))$)"
 )
-_KEY_LIKE = re.compile(r"\S+@\S+\.\w+|[A-Z]{2,}[-_]?\d+|[A-Za-z][-_]?\d{4,}")
+_KEY_LIKE = re.compile(r"[A-Z]{2,}[-_]?\d+|[A-Za-z][-_]?\d{4,}")
 _MOST_KEYS = 12  # With more levels than this, labels like PAT17 name individuals.
 _FREE_TEXT_NAME = re.compile(r"(notes?|comments?|remarks?)", re.IGNORECASE)
 _LONG_LABEL = 30
@@ -47,7 +47,7 @@ def reason_to_leave_out(name: str, cells: Cells) -> str | None:
 def _numbers_reason(name: str, cells: Cells) -> str | None:
     """Numbers are left out only when the name and the values both say so."""
     is_index = _INDEX_NAME.fullmatch(name)
-    if not is_index and not _IDENTIFIER_NAME.search(name):
+    if not is_index and not _IDENTIFIER_NAME.search(name) and not people.numbers_identify_people(name):
         return None
     values = (
         cells.typed if cells.texts is None else cells.as_floats(numerals.to_numbers(cells.texts.values, "."))
@@ -58,6 +58,8 @@ def _numbers_reason(name: str, cells: Cells) -> str | None:
         return None
     distinct = len(np.unique(values))
     if not is_index:
+        if people.numbers_identify_people(name):
+            return None if np.isin(values, (0, 1)).all() else _IDENTIFIER
         return _IDENTIFIER if distinct > 2 else None  # has_id is a flag.
     unnamed = not name or name.lower().startswith(("unnamed", "_", "."))
     steps = np.diff(values)
@@ -73,7 +75,9 @@ def _labels_reason(name: str, survey: Survey) -> str | None:
     wordy = sum(len(label) > _LONG_LABEL or label.count(" ") >= 3 for label in labels) > len(labels) / 2
     if (_FREE_TEXT_NAME.fullmatch(name) and (varied or wordy or len(labels) > 5)) or (varied and wordy):
         return "free text"
-    if all(map(_KEY_LIKE.fullmatch, labels)) and (len(labels) > _MOST_KEYS or "@" in "".join(labels)):
+    if people.identifies_people(name, labels):
+        return _IDENTIFIER
+    if all(map(_KEY_LIKE.fullmatch, labels)) and len(labels) > _MOST_KEYS:
         return _IDENTIFIER
     if varied or (_IDENTIFIER_NAME.search(name) and len(labels) > 2 and not survey.order):
         return _IDENTIFIER

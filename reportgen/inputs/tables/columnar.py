@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,34 @@ import pyarrow as pa
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells, from_arrow
+from reportgen.inputs.tables.field_metadata import FieldMetadata
 from reportgen.inputs.tables.parts import ConvertingPart
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source, reading_as
 from reportgen.inputs.tables.survey import Survey
+from reportgen.inputs.tables.value_labels import labelled_cells
 
 _LARGEST_ROW_GROUP = 4  # In parts. A row group cannot be entered midway, so larger ones are cached.
 
 
 def _reading_arrow(name: str, form: str) -> AbstractContextManager[None]:
-    return reading_as(name, form, pa.ArrowException, OSError, UnicodeError)
+    return reading_as(name, form, pa.ArrowException, OSError, ValueError)
 
 
 def _cells(table: pa.Table | pa.RecordBatch, columns: Iterable[tuple[str | int, Role]]) -> list[Cells]:
     keeps_order = bool({b"pandas", b"r"} & set(table.schema.metadata or ()))
-    return [from_arrow(table.column(key), role, keeps_order=keeps_order) for key, role in columns]
+    schema = table.schema
+    return [_column_cells(table.column(key), schema.field(key), role, keeps_order) for key, role in columns]
+
+
+def _column_cells(array: pa.Array | pa.ChunkedArray, field: pa.Field, role: Role, keeps_order: bool) -> Cells:
+    level_codes = FieldMetadata.of(field).level_codes
+    if level_codes and role is Role.CATEGORY and pa.types.is_floating(field.type):
+        # The audit that embedded this column read it both as numbers and as labels.
+        return labelled_cells(array.to_pylist(), {float(code): label for label, code in level_codes.items()})
+    cells = from_arrow(array, role, keeps_order=keeps_order)
+    if level_codes and cells.texts is not None:
+        return replace(cells, texts=replace(cells.texts, level_codes=level_codes))
+    return cells
 
 
 def _index_names(schema: pa.Schema) -> set[str]:
@@ -125,6 +139,9 @@ class ParquetSource(Source):
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         return defer_parquet([(self, asks)])
+
+    def is_marked_as_people(self, position: int) -> bool:
+        return FieldMetadata.of(self._schema.field(position)).identifies_people
 
     def can_defer(self, columns: int) -> bool:
         most_rows = limits.rows_per_part(columns, _LARGEST_ROW_GROUP * limits.PART_BYTES)

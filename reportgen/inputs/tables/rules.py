@@ -12,7 +12,7 @@ from reportgen.inputs.tables import arrays, dates, numerals
 from reportgen.inputs.tables.arrays import Floats
 from reportgen.inputs.tables.base import Column, Labels, Values
 from reportgen.inputs.tables.cells import Cells, number_label
-from reportgen.inputs.tables.survey import normal_form
+from reportgen.inputs.tables.spelling import normal_form
 
 Meaning = Literal["number", "boolean", "date", "month", "word"]
 

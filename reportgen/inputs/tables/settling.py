@@ -161,7 +161,8 @@ class Settler:
         survey = self.survey
         if survey.order:
             order = tuple(label for label in survey.order if label in survey.labels)
-            return Rule(Column("category", level_order=order), "word", drops_missing_words=False)
+            column = Column("category", level_order=order, level_codes=survey.level_codes or None)
+            return Rule(column, "word", drops_missing_words=False)
         if meaning != "word" and 0 < survey.total(*_ALLOWED[meaning]) == survey.total(*KINDS):
             self._note_missing_words()
             return self._figures_as_labels(meaning)

@@ -61,6 +61,10 @@ class Source(ABC):
         """Given by a source that is better read again than cached."""
         return None
 
+    def is_marked_as_people(self, position: int) -> bool:
+        """Whether the source itself says that this column identifies people."""
+        return False
+
     def unreadable(self, column: str) -> ReportgenError:
         return ReportgenError(
             f"Column '{column}' holds lists, bytes or other values that are not numbers, dates or labels. "

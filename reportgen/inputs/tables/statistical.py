@@ -1,19 +1,17 @@
 """SAS, SPSS and Stata files as sources, with their value labels and missing codes."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import arrays, limits
+from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cells import Cells, Texts, from_objects, label_of
+from reportgen.inputs.tables.cells import from_objects
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Source, reading_as
+from reportgen.inputs.tables.value_labels import ValueLabels, labelled_cells, labels_for_codes
 
 READERS = {
     ".sav": "read_sav",
@@ -67,7 +65,7 @@ class StatisticalSource(Source):
             yield Batch(
                 [
                     (
-                        _labelled(columns[name], labels[name])
+                        labelled_cells(columns[name], labels[name])
                         if name in labels and _takes_labels(role)
                         else replace(
                             from_objects(columns[name], role), single_precision=self._types[name] == "float"
@@ -87,7 +85,7 @@ class StatisticalSource(Source):
             if rows < step:
                 return
 
-    def _labels_in_use(self, names: Sequence[str]) -> dict[str, dict[Any, str]]:
+    def _labels_in_use(self, names: Sequence[str]) -> dict[str, ValueLabels]:
         """A label for every code, of the columns in which most codes have one. The rest are measurements."""
         codes: dict[str, set[Any]] = {name: set() for name in names if self._labels.get(name)}
         step = limits.rows_per_part(len(codes), limits.PART_BYTES)
@@ -95,28 +93,9 @@ class StatisticalSource(Source):
             for name, seen in codes.items():
                 if len(seen) <= 2 * len(self._labels[name]):
                     seen.update(code for code in columns[name] if code == code and code not in (None, ""))
-        return {
-            name: _distinct_labels(
-                {code: self._labels[name].get(code) or label_of(code) for code in sorted(seen)}
-            )
-            for name, seen in codes.items()
-            if 2 * len(seen & set(self._labels[name])) > len(seen)
-        }
+        found = {name: labels_for_codes(seen, self._labels[name]) for name, seen in codes.items()}
+        return {name: labels for name, labels in found.items() if labels}
 
 
 def _takes_labels(role: Role) -> bool:
     return role in (Role.EITHER, Role.CATEGORY)
-
-
-def _distinct_labels(labels: Mapping[Any, str]) -> dict[Any, str]:
-    """Two codes that share a label are still two categories."""
-    uses = Counter(labels.values())
-    return {
-        code: label if uses[label] == 1 else f"{label} ({label_of(code)})" for code, label in labels.items()
-    }
-
-
-def _labelled(values: Sequence[Any], labels: Mapping[Any, str]) -> Cells:
-    places = {code: place for place, code in enumerate(labels)}
-    codes = np.array([places.get(value, -1) for value in values], np.int32)
-    return Cells(texts=Texts.of(codes, arrays.strings(list(labels.values())), declared=True))

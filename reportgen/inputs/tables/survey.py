@@ -1,6 +1,5 @@
 """What a column holds, counted stretch by stretch so that decisions rest on all of its rows."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +8,9 @@ import numpy as np
 
 from reportgen.inputs.tables import arrays, dates, limits, numerals
 from reportgen.inputs.tables.arrays import Mask
-from reportgen.inputs.tables.cells import Cells, Stored, Texts
+from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.cells import Cells, Stored, Texts, number_label
+from reportgen.inputs.tables.spelling import normal_form
 
 # Each filled cell is of one of these kinds, or is a "missing word".
 KINDS = ("number", "infinity", "boolean", "date", "period", "month", "word")
@@ -40,13 +41,15 @@ class Survey:
     first: dict[str, Spot] = field(default_factory=dict)
     labels: dict[str, None] = field(default_factory=dict)  # Ordered; capped unless declared.
     order: dict[str, None] = field(default_factory=dict)  # The source's own order of categories.
+    level_codes: dict[str, str] = field(default_factory=dict)  # Value label -> stored code.
     examples: dict[str, set[str]] = field(default_factory=dict)  # Some distinct texts of each kind.
     stored: set[Stored] = field(default_factory=set)
     parsed_by: str | None = None
     single_precision: bool = False
 
     @classmethod
-    def of(cls, cells: Cells) -> "Survey":
+    def of(cls, cells: Cells, role: Role = Role.EITHER) -> "Survey":
+        """The survey of one stretch. Typed numbers count as labels only in the role of a category."""
         survey = cls(len(cells), parsed_by=cells.decimal, single_precision=cells.single_precision)
         if cells.typed is not None:
             survey.stored.add(cells.stored)
@@ -62,6 +65,9 @@ class Survey:
                     survey.examples["number"] = set(map(str, some))
         if cells.texts is not None:
             _TextSurveyor(survey, cells.texts).run()
+        elif cells.typed is not None and role is Role.CATEGORY:
+            values = np.unique(cells.typed[~absent])[:MOST_LABELS]
+            survey.labels = dict.fromkeys(map(number_label, values.tolist()))
         return survey
 
     def extend(self, later: "Survey") -> None:
@@ -75,6 +81,7 @@ class Survey:
         if later.order or len(self.labels) <= MOST_LABELS:
             self.labels |= later.labels
         self.order |= later.order
+        self.level_codes |= later.level_codes
         self.stored |= later.stored
         self.parsed_by = self.parsed_by or later.parsed_by
         self.single_precision |= later.single_precision
@@ -95,10 +102,6 @@ class Survey:
         return self.parsed_by or self.convention(".", ",")
 
 
-def normal_form(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
-
-
 class _TextSurveyor:
     def __init__(self, survey: Survey, texts: Texts) -> None:
         self.survey, self.texts, self.values = survey, texts, texts.values
@@ -113,6 +116,7 @@ class _TextSurveyor:
         self.survey.labels = dict.fromkeys(map(normal_form, kept.to_pylist()))
         if self.texts.declared:
             self.survey.order = dict.fromkeys(map(normal_form, self.values.to_pylist()))
+            self.survey.level_codes = dict(self.texts.level_codes or {})
         if arrays.matches(used, "[0-9０-９]").any():
             self.claim_numbers()
             self.claim_dates()

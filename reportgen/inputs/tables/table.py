@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from reportgen import progress
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import choosing, limits
+from reportgen.inputs.tables import choosing, limits, people
 from reportgen.inputs.tables.base import Column, Data, InputChoice, Reading, Role
 from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.cells import Cells
@@ -84,8 +85,8 @@ class SourceTable:
             for batch in self._batches(asks, limits.PART_BYTES):
                 skipped += batch.skipped_rows
                 if len(batch):
-                    for survey, cells in zip(surveys, batch.cells, strict=True):
-                        survey.extend(Survey.of(cells))
+                    for survey, cells, ask in zip(surveys, batch.cells, asks, strict=True):
+                        survey.extend(Survey.of(cells, ask.role))
                     builder.add(batch.cells)
                 advance(batch.bytes_read)
             rules, notes = self._settle(wanted, surveys)
@@ -106,9 +107,18 @@ class SourceTable:
             if "unreadable" in survey.stored:
                 raise self._source.unreadable(name)
             settler = Settler(name.rstrip(), survey, self._reading, lambda: agreed_decimal(surveys) or hint())
-            rules[name] = settler.rule(role)
+            rule = settler.rule(role)
+            if rule.column.kind == "category" and self._identifies_people(name, survey):
+                rule = replace(rule, column=replace(rule.column, identifies_people=True))
+            rules[name] = rule
             settlers.append(settler)
         return rules, notes_of(settlers)
+
+    def _identifies_people(self, name: str, survey: Survey) -> bool:
+        position = self._source.position(name)
+        if self._source.is_marked_as_people(position):
+            return True
+        return people.identifies_people(self.names[position], survey.labels)
 
     def _batches(self, asks: Sequence[Ask], part_bytes: int) -> Iterator[Batch]:
         """The source's batches, without the rows of totals."""

@@ -1,0 +1,42 @@
+"""Embedded data read back as the columns that were audited."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from reportgen.inputs.export import export
+from reportgen.inputs.job import job_for, read
+from reportgen.inputs.tables import open_table, table_from_bytes
+from reportgen.inputs.tables.base import Labels
+from reportgen.record.options import Options
+
+
+def cells(data, key):
+    [values] = [part.load()[key] for part in data.parts]
+    if isinstance(values, Labels):
+        return [values.levels[code] for code in values.codes]
+    return values.tolist()
+
+
+@pytest.mark.parametrize("formula", ["y ~ shift + flag", "y ~ I(shift * 2) + single"])
+def test_codes_and_people_survive(formula, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "y": [1.5, 2.5, 0.25, 8.0],
+            "shift": [10, 0, 0, 10],
+            "flag": [0, 1, 1, 0],
+            "single": np.float32([0.1, 0.7, 0.3, 0.2]),
+            "dutyNurse": ["Ada Okoro", "Ben Lind"] * 2,
+        }
+    )
+    frame.to_stata(tmp_path / "d.dta", write_index=False, value_labels={"shift": {0: "Night", 10: " Day"}})
+    job = job_for(
+        open_table(tmp_path / "d.dta"), Options(formula=formula, by="shift", cov="cluster:dutynurse")
+    )
+    request = job.request()
+    audited = read(job.table, request)
+    embedded = read(table_from_bytes(export(job), "data"), request)
+    assert audited.columns[request.label_key("shift")].level_codes == {"Night": "0", "Day": "10"}
+    assert audited.columns["dutynurse"].identifies_people
+    assert embedded.columns == audited.columns
+    assert all(cells(embedded, key) == cells(audited, key) for key in audited.columns)
