@@ -23,7 +23,7 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Covariance, Request
 from reportgen.inputs.tables.base import Role, Table
-from reportgen.record import FORMAT_VERSION, Record
+from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.claims import Claim
 from reportgen.record.model import DataNotes, ModelSummary
 from reportgen.record.options import Presentation
@@ -57,6 +57,7 @@ def run(job: Job, presentation: Presentation, runner: Runner, new_data: Table | 
     decisions += [f"{name} holds dates, which the model counts in days." for name in dict.fromkeys(dates)]
     return Record(
         format_version=FORMAT_VERSION,
+        method_version=METHOD_VERSION,
         model=_summary(study),
         rows=census.count,
         fit=fit_summary(study) if study.has_outcome else None,

@@ -7,7 +7,7 @@ from typing import Any
 from reportgen.record import Record
 
 # How the data were read and the report dressed. A copy saved another way may differ in these.
-_NOT_FINDINGS = ("options", "presentation", "provenance", "reported", "data", "claims")
+_NOT_FINDINGS = ("method_version", "options", "presentation", "provenance", "reported", "data", "claims")
 _ROW_NUMBERS = ("loo_min_row", "loo_max_row")
 TOLERANCE, GLM_TOLERANCE = 1e-6, 1e-5  # Of a figure, or of its standard error.
 NEGLIGIBLE = 1e-9

@@ -13,12 +13,20 @@ import msgspec
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.settings import file_contents
-from reportgen.record import FORMAT_VERSION, Record
+from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
+from reportgen.record.migration import from_format_1
 from reportgen.rendering.seal import DATA_NAME, PDF_KEY, RECORD_NAME, Seal, html_digest, pdf_digest
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
 MAX_BYTES = 200_000_000
+
+
+class _Versions(msgspec.Struct):
+    """All that can be read of a record before its format is known."""
+
+    format_version: int | None = None
+    method_version: int = 1
 
 
 @dataclass(frozen=True)
@@ -72,19 +80,24 @@ def open_report(given: str | os.PathLike[str]) -> StoredReport:
 
 
 def _decode(stored: bytes, path: Path) -> Record:
-    version = msgspec.json.decode(stored, type=dict[str, msgspec.Raw]).get("format_version")
-    if version is None:
+    """The record in today's format."""
+    versions = msgspec.json.decode(stored, type=_Versions)
+    if versions.format_version is None:
         raise _no_record(path)
-    if (number := msgspec.json.decode(version, type=int)) > FORMAT_VERSION:
+    if versions.format_version > FORMAT_VERSION or versions.method_version > METHOD_VERSION:
         raise ReportgenError(
-            f"{path} has format version {number}, and this release reads up to {FORMAT_VERSION}. Upgrade"
-            " reportgen."
+            f"{path} was made by a later release. This one reads up to format version {FORMAT_VERSION} and"
+            f" method version {METHOD_VERSION}. Upgrade reportgen."
         )
+    fields = msgspec.json.decode(stored)
     try:
-        return msgspec.json.decode(stored, type=Record)
-    except msgspec.ValidationError as error:
+        if versions.format_version == 1:
+            from_format_1(fields)
+        return msgspec.convert(fields, Record)
+    except (msgspec.ValidationError, LookupError, TypeError, AttributeError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ReportgenError(
-            f"The record in {path} is not valid: {error}. It has been edited or damaged."
+            f"The record in {path} is not valid: {problem}. It has been edited or damaged."
         ) from error
 
 

@@ -1,6 +1,6 @@
 """The record: frozen, typed and JSON-ready. It holds all that a report shows."""
 
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -20,14 +20,19 @@ from reportgen.record.model import (
 from reportgen.record.options import Options, Presentation
 from reportgen.record.reproduction import ReportedValue
 
-FORMAT_VERSION: Literal[1] = 1
+# How a record is laid out. A new optional field does not change it.
+FORMAT_VERSION: Literal[2] = 2
+# The rules that read a file and judge a model. Raise it in any release that can give another record
+# for the same data and options, or `verify` will take the reports of earlier releases for edited ones.
+METHOD_VERSION = 2
 C = TypeVar("C", bound=Check)
 
 
 class Record(Frozen, frozen=True):
     """One audit of one model."""
 
-    format_version: Literal[1]
+    format_version: Literal[2]
+    method_version: Annotated[int, msgspec.Meta(ge=1)]
     model: ModelSummary
     rows: RowCount
     fit: FitSummary | None

@@ -7,6 +7,7 @@ import pandas as pd
 import pypdf
 import pytest
 import statsmodels.formula.api as smf
+from msgspec.structs import replace
 from pypdf.annotations import FreeText
 from pypdf.generic import NameObject, NumberObject
 from support import BOTH, EXAMPLES, TEN_MONTHS, design, leaves
@@ -169,7 +170,8 @@ def test_a_fitted_object():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda record: record.update(format_version=2), "Upgrade"),
+        (lambda record: record.update(format_version=3), "Upgrade"),
+        (lambda record: record.update(method_version=99), "Upgrade"),
         (lambda record: record.pop("claims"), "not valid"),
         (lambda record: record.update(approved=True), "not valid"),
         (lambda record: record["presentation"].update(accent="red}</style>"), "not valid"),
@@ -214,9 +216,10 @@ def test_format_version_1_opens_whole(kind, tmp_path):
     """These files stand for what users have stored. They are never made again."""
     stored = leaves(json.loads((FIXTURES / "version-1.json").read_text("utf-8")))
     audit = reportgen.load(FIXTURES / f"version-1.{kind}")
-    assert leaves(audit.to_dict()).items() >= stored.items()
+    assert leaves(audit.to_dict()).items() >= (stored | {".format_version": 2, ".method_version": 1}).items()
     audit.save(tmp_path / "again.html")
     assert reportgen.verify(
         FIXTURES / f"version-1.{kind}", FIXTURES / "version-1.csv", new_data=FIXTURES / "version-1.csv"
     )
-    assert reportgen.audit(FIXTURES / "version-1.toml").record.options == audit.record.options
+    options = reportgen.audit(FIXTURES / "version-1.toml").record.options
+    assert replace(options, show_levels=("g", "zone", "site")) == audit.record.options

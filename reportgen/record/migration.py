@@ -1,0 +1,34 @@
+"""Brings a record that an earlier release stored up to today's format.
+
+A migration changes how findings are stored, and never the findings. A new field that has a default
+needs nothing here. One that must be worked out from other fields gets a line in `from_format_1`.
+"""
+
+from typing import Any
+
+JsonObject = dict[str, Any]  # A record or a part of one, decoded and not yet validated.
+
+
+def from_format_1(record: JsonObject) -> None:
+    """Turn a record of format 1 into one of format 2, in place."""
+    record["format_version"] = 2
+    record["method_version"] = 1
+    # Method 1 printed every level, whether or not its column identifies people.
+    record["options"]["show_levels"] = _columns_with_levels(record)
+
+
+def _columns_with_levels(record: JsonObject) -> list[str]:
+    """The model's factors, and the column that its rows were grouped by."""
+    terms = record["terms"]
+    columns = []
+    for term in terms.values():
+        if term["kind"] == "category":
+            columns += term["inputs"]
+    # A factor that is only in products shows in its coefficients' labels, as "region: North".
+    for coefficient in record["coefficients"].values():
+        if coefficient["term"] in terms:
+            inputs = terms[coefficient["term"]]["inputs"]
+            columns += [name for name in inputs if f"{name}: " in coefficient["label"]]
+    if record["options"].get("by"):
+        columns.append(record["options"]["by"])
+    return list(dict.fromkeys(columns))
