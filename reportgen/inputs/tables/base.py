@@ -74,6 +74,23 @@ class InputChoice:
     left_out: Mapping[str, str]  # Column -> why, such as "an identifier".
 
 
+PreviewKind = Literal["whole", "number", "boolean", "date", "period", "month_name", "text", "unusable"]
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a column holds in the table's first rows. Later rows may still be refused when it is read.
+
+    A "whole" column has whole numbers only. A "period", such as 2024Q1, and a "month_name" put rows in
+    order only in `Role.TIME`. An "unusable" column is empty there, cannot be read, or shares its name.
+    """
+
+    kind: PreviewKind
+    filled: int  # Cells that are not missing.
+    distinct: int  # Different values among them.
+    row_index: bool  # It only counts the rows, as the index that pandas and R save does.
+
+
 class Table(Protocol):
     """An opened source whose header is known and whose rows are not yet read."""
 
@@ -86,4 +103,8 @@ class Table(Protocol):
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
         """Every column but `taken`, identifiers, dates, free text and a saved row index."""
 
-    def read(self, wanted: Mapping[str, Role]) -> Data: ...
+    def preview(self) -> Mapping[str, Preview]:
+        """Every column, by its name, as the first rows show it. It is quick, and never raises."""
+
+    def read(self, wanted: Mapping[str, Role]) -> Data:
+        """All rows of the named columns, each in its role."""

@@ -57,7 +57,7 @@ class Cells:
         text_bytes = 0 if self.texts is None else self.texts.codes.nbytes + self.texts.values.nbytes
         return text_bytes + (0 if self.typed is None else self.typed.nbytes)
 
-    def rows(self, keep: Mask) -> "Cells":
+    def rows(self, keep: Mask | slice) -> "Cells":
         return replace(
             self,
             typed=None if self.typed is None else self.typed[keep],

@@ -122,6 +122,7 @@ class ParquetSource(Source):
                 metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)
             ]
             self.names, self.index_names = self._schema.names, _index_names(self._schema)
+            self.people_names = {f.name for f in self._schema if FieldMetadata.of(f).identifies_people}
         self.rows = sum(self._group_rows)
         self.size = len(file) if isinstance(file, bytes) else file.stat().st_size
 
@@ -139,9 +140,6 @@ class ParquetSource(Source):
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         return defer_parquet([(self, asks)])
-
-    def is_marked_as_people(self, position: int) -> bool:
-        return FieldMetadata.of(self._schema.field(position)).identifies_people
 
     def can_defer(self, columns: int) -> bool:
         most_rows = limits.rows_per_part(columns, _LARGEST_ROW_GROUP * limits.PART_BYTES)

@@ -15,7 +15,12 @@ EXPANSION_GRACE = 200 * MEGABYTE
 
 CACHE_BYTES = 500 * MEGABYTE
 PART_BYTES = 32 * MEGABYTE
-SAMPLE_BYTES = MEGABYTE
+SAMPLE_BYTES = MEGABYTE  # Shows how a text file is written.
+HEAD_BYTES = 2 * MEGABYTE  # Shows what each column holds.
+
+_MOST_PREVIEW_ROWS = 5_000
+_FEWEST_PREVIEW_ROWS = 50
+_PREVIEW_CELLS = 100_000
 
 
 def check_width(columns: int, name: str) -> None:
@@ -24,6 +29,11 @@ def check_width(columns: int, name: str) -> None:
             f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
             "Keep the columns that the model uses, with one row for each observation."
         )
+
+
+def preview_rows(columns: int) -> int:
+    """How many rows the preview of a table of this width rests on."""
+    return min(_MOST_PREVIEW_ROWS, max(_FEWEST_PREVIEW_ROWS, _PREVIEW_CELLS // columns))
 
 
 def rows_per_part(columns: int, part_bytes: int) -> int:

@@ -48,6 +48,7 @@ class Source(ABC):
     names: Sequence[str]
     notes: Sequence[str] = ()
     index_names: Collection[str] = ()  # Can be asked for, but are never chosen as inputs.
+    people_names: Collection[str] = ()  # The columns that the source itself says identify people.
     size: int | None = None  # In bytes, for the progress bar.
     in_memory = False
     mentions_totals = False  # A row at either end has a label such as "Total".
@@ -57,13 +58,17 @@ class Source(ABC):
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
         """All data rows, from the first, as many times as it is called."""
 
+    def first_batches(self, part_bytes: int) -> Batches:
+        """Every column in `Role.EITHER`, for a caller that stops after the first rows."""
+        return self.batches([Ask(position, Role.EITHER) for position in range(len(self.names))], part_bytes)
+
+    def ask(self, name: str, role: Role) -> Ask:
+        """What to ask `batches` for, to have this column in this role."""
+        return Ask(self.position(name), role)
+
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         """Given by a source that is better read again than cached."""
         return None
-
-    def is_marked_as_people(self, position: int) -> bool:
-        """Whether the source itself says that this column identifies people."""
-        return False
 
     def unreadable(self, column: str) -> ReportgenError:
         return ReportgenError(

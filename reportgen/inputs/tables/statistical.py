@@ -75,6 +75,20 @@ class StatisticalSource(Source):
                 ]
             )
 
+    def first_batches(self, part_bytes: int) -> Batches:
+        """Each batch settles by its own codes which columns are labelled, to spare a pass over the file."""
+        for columns in self._stretches(self.names, limits.rows_per_part(len(self.names), part_bytes)):
+            cells = []
+            for name in self.names:
+                codes = {code for code in columns[name] if code == code and code not in (None, "")}
+                labels = labels_for_codes(codes, self._labels.get(name, {}))
+                cells.append(
+                    labelled_cells(columns[name], labels)
+                    if labels
+                    else from_objects(columns[name], Role.EITHER)
+                )
+            yield Batch(cells)
+
     def _stretches(self, names: Sequence[str], step: int) -> Iterator[dict[str, list[Any]]]:
         """The reader gives the codes that a file declares missing as missing."""
         for start in count(0, step):

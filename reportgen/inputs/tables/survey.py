@@ -90,6 +90,10 @@ class Survey:
     def total(self, *traits: str) -> int:
         return sum(self.counts[trait] for trait in traits)
 
+    def holds_only(self, *kinds: str) -> bool:
+        """Whether there are filled cells, and all are of these kinds."""
+        return 0 < self.total(*kinds) == self.total(*KINDS)
+
     def earliest(self, *traits: str) -> Spot | None:
         return min((self.first[trait] for trait in traits if trait in self.first), default=None)
 

@@ -1,10 +1,11 @@
 """The one reader behind every format: survey each column, settle it, then clean it."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,26 +13,31 @@ import pyarrow as pa
 from reportgen import progress
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import choosing, limits, people
-from reportgen.inputs.tables.base import Column, Data, InputChoice, Reading, Role
+from reportgen.inputs.tables.base import Column, Data, InputChoice, Preview, Reading, Role
 from reportgen.inputs.tables.cache import Held
-from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.parts import PartBuilder
 from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.sampling import ColumnSample, concatenated
 from reportgen.inputs.tables.settling import Settler, agreed_decimal, notes_of
-from reportgen.inputs.tables.source import Ask, Batch, Source
+from reportgen.inputs.tables.source import Ask, Batches, Source
 from reportgen.inputs.tables.survey import Survey
 from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals
+from reportgen.phrases import agree, counted
 
 _COLUMNS_TESTED_FOR_SUMS = 4
+_NO_PREVIEW = Preview("unusable", filled=0, distinct=0, row_index=False)
 
 
 class SourceTable:
+    """The `Table` for any `Source`."""
+
     def __init__(self, source: Source, reading: Reading) -> None:
         limits.check_width(len(source.names), source.name)
         if not source.names:
             raise ReportgenError(f"{source.name} has no columns. Give a table with a row of column names.")
         self._source, self._reading = source, reading
         self._totals: Totals | None = None  # None until they are looked for.
+        self._first_samples: list[ColumnSample] | None = None
 
     @property
     def names(self) -> Sequence[str]:
@@ -46,120 +52,189 @@ class SourceTable:
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
         source = self._source
         used = {position for name in taken for position in source.positions(name)}
-        free = [p for p, name in enumerate(self.names) if p not in used and name not in source.index_names]
-        reasons: dict[int, str | None] = dict.fromkeys(free, choosing.EMPTY)
         # The first rows that a column fills tell what it is; `read` still checks every cell.
-        for part_bytes in (2 * limits.SAMPLE_BYTES, limits.PART_BYTES):
-            asks = [Ask(p, Role.EITHER) for p in free if reasons[p] == choosing.EMPTY]
-            for batch in self._batches(asks, part_bytes) if asks else ():
-                for (position, _), cells in zip(asks, batch.cells, strict=True):
-                    if reasons[position] == choosing.EMPTY:
-                        reasons[position] = choosing.reason_to_leave_out(self.names[position], cells)
-                if part_bytes < limits.PART_BYTES or choosing.EMPTY not in reasons.values():
-                    break
+        reasons = {
+            position: choosing.reason_to_leave_out(sample)
+            for position, sample in enumerate(self._sample_every_column())
+            if position not in used and sample.name not in source.index_names
+        }
+        reasons |= self._judge_by_later_rows([p for p, why in reasons.items() if why == choosing.EMPTY])
         return InputChoice(
-            tuple(self.names[position] for position in free if not reasons[position]),
+            tuple(self.names[position] for position, reason in reasons.items() if not reason),
             {self.names[position]: reason for position, reason in reasons.items() if reason},
         )
 
+    def preview(self) -> Mapping[str, Preview]:
+        previews = dict.fromkeys(self.names, _NO_PREVIEW)
+        try:
+            samples = self._sample_first(limits.preview_rows(len(self.names)))
+        except Exception:  # Columns that no model uses may stop nothing, and Dask runs anyone's code.
+            return previews
+        uses = Counter(self.names)
+        for sample in samples:
+            if uses[sample.name] == 1:
+                previews[sample.name] = Preview(
+                    sample.kind, sample.count_filled(), sample.count_distinct(), choosing.is_row_index(sample)
+                )
+        return previews
+
     def read(self, wanted: Mapping[str, Role]) -> Data:
         source = self._source
-        asks = [Ask(source.position(name), role) for name, role in wanted.items()]
+        asks = {key: source.ask(key, role) for key, role in wanted.items()}
         if not asks:
             return Data({}, [])
-        if deferred := source.deferred(asks):
-            rules, notes = self._settle(wanted, deferred.surveys)
+        if deferred := source.deferred(list(asks.values())):
+            rules, notes = self._settle(asks, deferred.surveys)
             return Data(_columns(rules), deferred.parts(rules), (*source.notes, *notes))
-        data = self._read_into_cache(wanted, asks)
+        data = self._read_into_cache(asks)
         if self._totals is None and _may_end_in_totals(data) and self._find_totals().rows:
-            del data
-            return self._read_into_cache(wanted, asks)
+            del data  # Its room is needed for the second reading.
+            return self._read_into_cache(asks)
         return data
 
-    def _read_into_cache(self, wanted: Mapping[str, Role], asks: Sequence[Ask]) -> Data:
+    def _read_into_cache(self, asks: Mapping[str, Ask]) -> Data:
         source = self._source
         builder = PartBuilder(math.inf if source.in_memory else limits.CACHE_BYTES)
         surveys = [Survey() for _ in asks]
         skipped = 0
         with progress.stage("Reading", total=source.size) as advance:
-            for batch in self._batches(asks, limits.PART_BYTES):
+            for batch in self._without_totals(source.batches(list(asks.values()), limits.PART_BYTES)):
                 skipped += batch.skipped_rows
                 if len(batch):
-                    for survey, cells, ask in zip(surveys, batch.cells, asks, strict=True):
+                    for survey, cells, ask in zip(surveys, batch.cells, asks.values(), strict=True):
                         survey.extend(Survey.of(cells, ask.role))
                     builder.add(batch.cells)
                 advance(batch.bytes_read)
-            rules, notes = self._settle(wanted, surveys)
+            rules, column_notes = self._settle(asks, surveys)
             parts = builder.finish(rules)
         if not source.in_memory:
             pa.default_memory_pool().release_unused()  # Or the parser's room stays taken through the fit.
+        notes = list(source.notes)
+        if self._totals:
+            notes += self._totals.notes()
         if skipped:
-            rows = "1 row was" if skipped == 1 else f"{skipped:,} rows were"
-            notes.insert(0, f"{rows} skipped for being empty or for repeating the column names.")
-        return Data(_columns(rules), parts, (*source.notes, *(self._totals or Totals()).notes(), *notes))
+            notes.append(
+                f"{counted(skipped, 'row')} {agree(skipped, 'was', 'were')} skipped for being empty or for "
+                "repeating the column names."
+            )
+        return Data(_columns(rules), parts, (*notes, *column_notes))
 
     def _settle(
-        self, wanted: Mapping[str, Role], surveys: Sequence[Survey]
+        self, asks: Mapping[str, Ask], surveys: Sequence[Survey]
     ) -> tuple[dict[str, Rule], list[str]]:
-        hint = cache(self._table_decimal)
+        """The rule for each column, and the notes on what was decided."""
+
+        def other_columns_decimal() -> str | None:
+            return agreed_decimal(surveys) or self._table_decimal
+
         rules, settlers = {}, []
-        for (name, role), survey in zip(wanted.items(), surveys, strict=True):
+        for (key, ask), survey in zip(asks.items(), surveys, strict=True):
+            name = key.rstrip()  # A column's second role comes under a name that is padded with spaces.
             if "unreadable" in survey.stored:
                 raise self._source.unreadable(name)
-            settler = Settler(name.rstrip(), survey, self._reading, lambda: agreed_decimal(surveys) or hint())
-            rule = settler.rule(role)
+            settler = Settler(name, survey, self._reading, other_columns_decimal)
+            rule = settler.rule(ask.role)
             if rule.column.kind == "category" and self._identifies_people(name, survey):
                 rule = replace(rule, column=replace(rule.column, identifies_people=True))
-            rules[name] = rule
+            rules[key] = rule
             settlers.append(settler)
         return rules, notes_of(settlers)
 
     def _identifies_people(self, name: str, survey: Survey) -> bool:
-        position = self._source.position(name)
-        if self._source.is_marked_as_people(position):
-            return True
-        return people.identifies_people(self.names[position], survey.labels)
+        header = self.find(name) or name
+        return header in self._source.people_names or people.identifies_people(header, survey.labels)
 
-    def _batches(self, asks: Sequence[Ask], part_bytes: int) -> Iterator[Batch]:
-        """The source's batches, without the rows of totals."""
+    def _sample_every_column(self) -> list[ColumnSample]:
+        """Each column's cells in the first batch that has rows."""
+        if self._first_samples is None:
+            with closing(self._without_totals(self._source.first_batches(limits.HEAD_BYTES))) as batches:
+                first = next((batch for batch in batches if len(batch)), None)
+            if first is None:
+                raise _no_rows(self._source)
+            self._first_samples = list(map(ColumnSample, self.names, first.cells))
+        return self._first_samples
+
+    def _sample_first(self, rows: int) -> list[ColumnSample]:
+        """Each column's first `rows` cells, so that every format of one table gives the same sample."""
+        samples = self._sample_every_column()
+        if len(samples[0].cells) < rows:
+            samples = self._sample_across_batches(rows) or samples
+        if len(samples[0].cells) <= rows:
+            return samples
+        return [ColumnSample(sample.name, sample.cells.rows(slice(rows))) for sample in samples]
+
+    def _sample_across_batches(self, rows: int) -> list[ColumnSample] | None:
+        """At least `rows` cells of each column, or all of them. None if the first batch has all."""
+        stretches = []
+        with closing(self._without_totals(self._source.first_batches(limits.HEAD_BYTES))) as batches:
+            for batch in batches:
+                stretches.append(batch.cells)
+                rows -= len(batch)
+                if rows <= 0:
+                    break
+        if len(stretches) == 1:
+            return None
+        return list(map(ColumnSample, self.names, map(concatenated, zip(*stretches, strict=True))))
+
+    def _judge_by_later_rows(self, positions: Sequence[int]) -> dict[int, str | None]:
+        """The reasons to leave out columns whose first rows are empty."""
+        reasons: dict[int, str | None] = dict.fromkeys(positions, choosing.EMPTY)
+        if not positions:
+            return reasons
+        asks = [Ask(position, Role.EITHER) for position in positions]
+        with closing(self._without_totals(self._source.batches(asks, limits.PART_BYTES))) as batches:
+            for batch in batches:
+                for position, cells in zip(positions, batch.cells, strict=True):
+                    if reasons[position] == choosing.EMPTY:
+                        sample = ColumnSample(self.names[position], cells)
+                        reasons[position] = choosing.reason_to_leave_out(sample)
+                if choosing.EMPTY not in reasons.values():
+                    break
+        return reasons
+
+    def _without_totals(self, batches: Batches) -> Batches:
+        """The source's batches, from its first row on, without the rows of totals."""
         if self._totals is None and self._source.mentions_totals:
             self._find_totals()
-        dropped = np.array(self._totals.rows if self._totals else (), np.int64)
+        dropped = self._totals.rows if self._totals else ()
         start = 0
-        with closing(self._source.batches(asks, part_bytes)) as batches:
+        with closing(batches):
             for batch in batches:
-                rows = len(batch)
-                if len(dropped):
-                    keep = ~np.isin(np.arange(start, start + rows), dropped)
-                    batch = Batch(
-                        [each.rows(keep) for each in batch.cells], batch.bytes_read, batch.skipped_rows
-                    )
-                start += rows
-                yield batch
+                stop = start + len(batch)
+                if dropped:
+                    keep = ~np.isin(np.arange(start, stop), dropped)
+                    yield replace(batch, cells=[cells.rows(keep) for cells in batch.cells])
+                else:
+                    yield batch
+                start = stop
         if not start:
-            raise ReportgenError(
-                f"{self._source.name} has column names but no rows. Give a table with data in it."
-            )
+            raise _no_rows(self._source)
 
     def _find_totals(self) -> Totals:
-        self._totals = find_totals(self._source, self._reading.decimal or self._table_decimal())
+        self._totals = find_totals(self._source, self._reading.decimal or self._table_decimal)
+        if self._totals.rows:
+            self._first_samples = None
         return self._totals
 
+    @cached_property
     def _table_decimal(self) -> str | None:
-        """The mark that the first rows show, in any column."""
-        asks = [Ask(position, Role.EITHER) for position in range(len(self.names))]
-        with closing(self._source.batches(asks, limits.SAMPLE_BYTES)) as batches:
-            first: Sequence[Cells] = next((batch.cells for batch in batches if len(batch)), ())
+        """The decimal mark that the first rows show, in any column."""
+        with closing(self._source.first_batches(limits.SAMPLE_BYTES)) as batches:
+            first = next((batch.cells for batch in batches if len(batch)), ())
         return agreed_decimal(map(Survey.of, first)) or self._source.usual_decimal
 
 
+def _no_rows(source: Source) -> ReportgenError:
+    return ReportgenError(f"{source.name} has column names but no rows. Give a table with data in it.")
+
+
 def _columns(rules: Mapping[str, Rule]) -> dict[str, Column]:
-    return {name: rule.column for name, rule in rules.items()}
+    return {key: rule.column for key, rule in rules.items()}
 
 
 def _may_end_in_totals(data: Data) -> bool:
     held = [part.load() for part in data.parts if isinstance(part, Held)]
     if len(held) < len(data.parts):  # No sheet with a totals row is larger than the cache.
         return False
-    names = [name for name, column in data.columns.items() if column.kind == "number"]
-    return any(ends_in_a_sum([part[name] for part in held]) for name in names[:_COLUMNS_TESTED_FOR_SUMS])
+    keys = [key for key, column in data.columns.items() if column.kind == "number"]
+    return any(ends_in_a_sum([part[key] for part in held]) for key in keys[:_COLUMNS_TESTED_FOR_SUMS])

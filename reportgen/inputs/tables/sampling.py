@@ -1,0 +1,103 @@
+"""What the first rows of a column show about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.inputs.tables import arrays, numerals
+from reportgen.inputs.tables.arrays import Floats
+from reportgen.inputs.tables.base import PreviewKind
+from reportgen.inputs.tables.cells import Cells, Texts
+from reportgen.inputs.tables.spelling import normal_form
+from reportgen.inputs.tables.survey import KINDS, Survey
+
+
+@dataclass(frozen=True)
+class ColumnSample:
+    """Some consecutive cells of a column, as its source gives them in `Role.EITHER`."""
+
+    name: str
+    cells: Cells
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey.of(self.cells)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """The cells that hold finite numbers, in order."""
+        if self.cells.texts is None:
+            assert self.cells.typed is not None
+            values = self.cells.typed
+        else:
+            decimal = self.survey.decimal() or "."
+            values = self.cells.as_floats(numerals.to_numbers(self.cells.texts.values, decimal))
+        return values[np.isfinite(values)]
+
+    @property
+    def has_whole_numbers(self) -> bool:
+        """Whether there are numbers, and none has a fraction."""
+        return len(self.numbers) > 0 and bool((self.numbers == self.numbers.round()).all())
+
+    @cached_property
+    def kind(self) -> PreviewKind:
+        """What all the filled cells are. A mix, such as numbers with a stray word, is text."""
+        survey = self.survey
+        if "unreadable" in survey.stored or survey.counts["too long"] or not survey.total(*KINDS):
+            return "unusable"
+        if survey.holds_only("date"):
+            return "date"
+        if survey.holds_only("date", "period"):
+            return "period"
+        if survey.holds_only("month"):
+            return "month_name"
+        if survey.order:
+            return "text"
+        if survey.holds_only("boolean"):
+            return "boolean"
+        if survey.holds_only("number", "infinity"):
+            return "whole" if self.has_whole_numbers else "number"
+        return "text"
+
+    def count_filled(self) -> int:
+        """How many cells are not missing. Among text, a word such as NA is a label."""
+        if self.kind == "text":
+            return self.survey.total(*KINDS, "missing word")
+        return self.survey.total(*KINDS)
+
+    def count_distinct(self) -> int:
+        """How many different values the filled cells hold."""
+        if self.kind in ("whole", "number"):
+            return len(np.unique(self.numbers))
+        typed, texts = self.cells.typed, self.cells.texts
+        distinct = 0 if typed is None else len(np.unique(typed[~np.isnan(typed)]))
+        if texts is not None:
+            used = texts.counts() > 0
+            if self.kind != "text":
+                used &= ~numerals.spelt(texts.values, numerals.MISSING_WORDS)
+            labels = arrays.selected(texts.values, used).to_pylist()
+            distinct += len({normal_form(label) for label in labels if label})
+        return distinct
+
+
+def concatenated(stretches: Sequence[Cells]) -> Cells:
+    """Consecutive stretches of one column as one. A text may then be listed more than once."""
+    typed = np.concatenate(
+        [np.full(len(cells), np.nan) if cells.typed is None else cells.typed for cells in stretches]
+    )
+    stored = next((cells.stored for cells in stretches if cells.stored != "number"), stretches[0].stored)
+    codes, values, declared = [], [], False
+    offset = 0
+    for cells in stretches:
+        if cells.texts is None:
+            codes.append(np.full(len(cells), -1, np.int32))
+            continue
+        codes.append(np.where(cells.texts.codes < 0, -1, cells.texts.codes + offset))
+        values.append(cells.texts.values.cast(pa.large_string()))
+        offset += len(cells.texts.values)
+        declared |= cells.texts.declared
+    texts = Texts(np.concatenate(codes), pa.concat_arrays(values), declared) if values else None
+    return Cells(typed, texts, stored)
