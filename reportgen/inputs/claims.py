@@ -36,7 +36,7 @@ def parse_claim(text: str, vocabulary: Vocabulary) -> Assertion:
 
 
 def _folded(name: str) -> str:
-    return "".join(plain_symbols(name).replace("`", "").split()).casefold()
+    return "".join(plain_symbols(name).replace("`", "").replace('"', "'").split()).casefold()
 
 
 class _Parser:

@@ -1,102 +1,133 @@
-"""Reads a formula in the notation of R and formulaic."""
+"""Reads a formula in the notation of R and formulaic.
+
+From the loosest to the tightest, the operators are + and -, * and /, :, and **. The parser has one
+method for each, which gives the terms that its part of the text expands to.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from reportgen.inputs.expressions import Expression, ExpressionParser, column
+from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.binomial_counts import read_binomial_counts
+from reportgen.inputs.expressions import TERM_FUNCTIONS, Expression, ExpressionParser, column
+from reportgen.inputs.term_functions import FACTOR_FUNCTIONS, MAX_DEGREE, read_term_function
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm, plain_factor
-from reportgen.inputs.tokens import END, Tokens
+from reportgen.inputs.tokens import Tokens, plain_symbols
+
+__all__ = ["MAX_DEGREE", "MAX_TERMS", "parse_formula"]
 
 MAX_TERMS = 2_000
 MAX_ORDER = 6
-MAX_DEGREE = 20
+_MAX_PAIRS = 4 * MAX_TERMS  # In one product. Many pairs give the same term, as a:b and b:a do.
 
 Terms = dict[frozenset[Factor], FormulaTerm]  # An ordered set, in which a:b is b:a.
 OtherColumns = Callable[[Collection[str]], Sequence[str]]
-"""What a dot stands for, given the outcome's columns."""
+HeaderOf = Callable[[str], str | None]
 
 
 def parse_formula(
-    text: str, other_columns: OtherColumns = lambda taken: (), header_of: Callable[[str], str | None] = str
+    text: str, other_columns: OtherColumns = lambda taken: (), header_of: HeaderOf = str
 ) -> Formula:
-    """`header_of` gives the column that a name means, so that two spellings of one are one term."""
-    return _Parser(text, other_columns, header_of).formula()
+    """The model that `text` describes, with its terms in order of how many factors they have.
+
+    `other_columns` gives what a dot stands for, from the outcome's columns. `header_of` gives the column
+    that a name means, or None, so that two spellings of one column are one term.
+    """
+    tokens = Tokens(text, "formula")
+    if "~" not in plain_symbols(text):
+        raise tokens.error("it has no '~'. Write it as outcome ~ input + input")
+    return _FormulaParser(tokens, other_columns, header_of).formula()
 
 
-class _Parser:
-    def __init__(
-        self, text: str, other_columns: OtherColumns, header_of: Callable[[str], str | None]
-    ) -> None:
-        self._tokens = Tokens(text, "formula")
-        self._has_tilde = "~" in text or "∼" in text or "～" in text
+class _FormulaParser:
+    def __init__(self, tokens: Tokens, other_columns: OtherColumns, header_of: HeaderOf) -> None:
+        self._tokens = tokens
         self._other_columns, self._header_of = other_columns, header_of
-        self._spellings: dict[str, str] = {}
+        self._spellings: dict[str, str] = {}  # How the formula first spelt each header.
+        self._dot: Sequence[str] | None = None  # The columns that a dot has stood for.
         self._outcome: Expression | None = None
         self._offset: Expression | None = None
         self._intercept = True
 
     def formula(self) -> Formula:
         tokens = self._tokens
-        if not self._has_tilde:
-            raise tokens.error("it has no '~'. Write it as outcome ~ input + input")
         if not tokens.accept("~"):
             self._outcome = self._read_outcome()
             tokens.expect("~")
         terms = self._sum(outermost=True)
         if tokens.accept("|"):
-            raise self._refuse_bar()
+            raise self._bar_error()
         tokens.expect_end()
         in_order = sorted(terms.values(), key=lambda term: len(term.factors))
         return Formula(self._outcome, tuple(in_order), self._intercept, self._offset)
 
     def _read_outcome(self) -> Expression:
-        if self._tokens.peek().text in ("cbind", "Surv"):
-            raise self._tokens.error(
-                "the outcome must be one column. Survival models cannot be audited; for successes "
-                "out of trials, write I(successes / trials) ~ ... with --weights trials"
-            )
-        outcome = ExpressionParser(self._tokens).sum()
+        tokens = self._tokens
+        if tokens.accept_call("cbind"):
+            return read_binomial_counts(tokens)
+        if tokens.accept_call("Surv"):
+            raise tokens.error("the outcome must be one column. Survival models cannot be audited")
+        if function := tokens.accept_call(*FACTOR_FUNCTIONS, "relevel"):
+            factor = read_term_function(function, tokens)
+            if factor.levels or factor.reference is not None:
+                raise tokens.error("to pick the outcome's event, write I(status == 'bad') ~ ...")
+            return factor.expressions[0]
+        outcome = ExpressionParser(tokens).comparison()
         if outcome.operation in ("+", "-") or not outcome.columns():
-            raise self._tokens.error("the outcome must be one column. Put arithmetic on it inside I(...)")
+            raise tokens.error("the outcome must be one column. Put arithmetic on it inside I(...)")
         return outcome
 
-    def _refuse_bar(self) -> Exception:
-        return self._tokens.error(
-            "'|' marks a mixed, fixed-effects or instrumental-variables model, which cannot be "
-            "audited. Enter the grouping as C(group), or use --cov cluster:group"
-        )
-
     def _sum(self, outermost: bool = False) -> Terms:
+        """The intercept and offsets can be set only outside all brackets."""
         tokens = self._tokens
         terms: Terms = {}
         sign = tokens.accept("+", "-") or "+"
         while True:
             if outermost and tokens.peek().kind == "number" and tokens.peek().text in ("0", "1"):
-                self._intercept = (tokens.take().text == "1") == (sign == "+")
+                self._intercept = sign + tokens.take().text in ("+1", "-0")
             elif outermost and sign == "+" and tokens.accept_call("offset"):
-                offset = ExpressionParser(tokens).sum()
-                tokens.expect(")")
-                self._offset = Expression("+", (self._offset, offset)) if self._offset else offset
+                self._read_offset()
             elif sign == "+":
-                terms = self._bounded(terms, self._product().values())
+                self._add(terms, self._product().values())
             else:
-                removed = self._product()
-                if terms.keys().isdisjoint(removed):
-                    names = ", ".join(term.name for term in removed.values())
-                    raise tokens.error(f"it removes {names}, which is not among the terms before it")
-                terms = {key: term for key, term in terms.items() if key not in removed}
-            if not (following := tokens.accept("+", "-")):
+                self._remove(terms, self._product())
+            following = tokens.accept("+", "-")
+            if following is None:
                 return terms
             sign = following
+
+    def _read_offset(self) -> None:
+        offset = ExpressionParser(self._tokens).comparison()
+        self._tokens.expect(")")
+        self._offset = Expression("+", (self._offset, offset)) if self._offset else offset
+
+    def _remove(self, terms: Terms, removed: Terms) -> None:
+        """A removal that does nothing is a slip, unless a dot has already left that column out."""
+        for term in removed.values():
+            for name in term.inputs:
+                if self._header_of(name) is None:
+                    known = (each for kept in terms.values() for each in kept.inputs)
+                    raise self._tokens.error(
+                        f"it removes '{name}', which is no column. {suggestion(name, known)}"
+                    )
+        if terms.keys().isdisjoint(removed) and not all(map(self._left_out_of_dot, removed.values())):
+            names = ", ".join(term.name for term in removed.values())
+            raise self._tokens.error(f"it removes {names}, which is not among the terms before it")
+        for key in removed:
+            terms.pop(key, None)
+
+    def _left_out_of_dot(self, term: FormulaTerm) -> bool:
+        return self._dot is not None and any(self._header_of(name) not in self._dot for name in term.inputs)
 
     def _product(self) -> Terms:
         left = self._interaction()
         while operator := self._tokens.accept("*", "/"):
             right = self._interaction()
-            if operator == "*":
-                left = self._bounded(dict(left), [*right.values(), *self._crossed(left, right).values()])
-            else:
+            if operator == "*":  # a * b is a + b + a:b.
+                added = [*right.values(), *self._crossed(left, right).values()]
+            else:  # (a + b) / c is a + b + a:b:c.
                 whole = _term(factor for term in left.values() for factor in term.factors)
-                left = self._bounded(left, self._crossed(self._bounded({}, [whole]), right).values())
+                added = [*self._crossed(self._terms([whole]), right).values()]
+            self._add(left, added)
         return left
 
     def _interaction(self) -> Terms:
@@ -110,13 +141,22 @@ class _Parser:
         base = self._operand()
         if not tokens.accept("**", "^"):
             return base
-        order = self._whole_number("an exponent", MAX_DEGREE)
+        exponent = tokens.take()
+        if (
+            exponent.kind != "number"
+            or not exponent.text.isdigit()
+            or not 1 <= float(exponent.text) <= MAX_DEGREE
+        ):
+            raise tokens.error(f"an exponent must be a whole number from 1 to {MAX_DEGREE}")
+        order = int(float(exponent.text))
         if len(base) == 1:
-            name = next(iter(base.values())).name
-            raise tokens.error(f"outside I(), a power of one term is that term. Write I({name}**{order})")
-        terms = base
+            (term,) = base.values()
+            raise tokens.error(
+                f"outside I(), a power of one term is that term. Write I({term.name}**{order})"
+            )
+        terms = dict(base)
         for _ in range(order - 1):
-            terms = self._bounded(dict(terms), self._crossed(terms, base).values())
+            self._add(terms, self._crossed(terms, base).values())
         return terms
 
     def _operand(self) -> Terms:
@@ -125,116 +165,82 @@ class _Parser:
             with tokens.nested():
                 inner = self._sum()
             if tokens.accept("|"):
-                raise self._refuse_bar()
+                raise self._bar_error()
             tokens.expect(")")
             return inner
         if tokens.accept("."):
-            others = self._other_columns(self._outcome.columns() if self._outcome else ())
-            return self._bounded({}, (_term([self._column(name)]) for name in others))
-        return self._bounded({}, [_term([self._factor()])])
-
-    def _column(self, name: str) -> Factor:
-        return plain_factor(column(self._spellings.setdefault(self._header_of(name) or name, name)))
+            self._dot = self._other_columns(self._outcome.columns() if self._outcome else ())
+            return self._terms(_term([self._column(name)]) for name in self._dot)
+        return self._terms([_term([self._factor()])])
 
     def _factor(self) -> Factor:
         tokens = self._tokens
-        parser = ExpressionParser(tokens)
         if tokens.accept("{"):
-            inner = parser.comparison()
+            inner = ExpressionParser(tokens).comparison()
             tokens.expect("}")
             return self._computed(Expression("I", (inner,), "I"))
         if tokens.peek().kind == "number":
-            tokens.take()
-            if tokens.accept("|") or (tokens.accept("+") and tokens.take() and tokens.accept("|")):
-                raise self._refuse_bar()
-            raise tokens.error(
-                "0 and 1 set the intercept, alone and outside brackets. Put a column named by a number in"
-                " backticks"
-            )
+            raise self._number_error()
         if tokens.peek().kind not in ("name", "quoted"):
             raise tokens.unexpected("a column")
         token = tokens.take()
         if token.kind == "quoted" or not tokens.accept("("):
             return self._column(token.text)
-        if token.text == "C":
-            return self._category(parser.comparison())
-        if token.text == "poly":
-            return self._polynomial(parser.sum())
+        if token.text in TERM_FUNCTIONS:
+            return read_term_function(token.text, tokens)
         if token.text == "offset":
             raise tokens.error("an offset stands alone, after a plus sign: y ~ a + offset(log(n))")
-        return self._computed(parser.call(token.text))
+        return self._computed(ExpressionParser(tokens).call(token.text))
+
+    def _column(self, name: str) -> Factor:
+        spelling = self._spellings.setdefault(self._header_of(name) or name, name)
+        return plain_factor(column(spelling))
 
     def _computed(self, expression: Expression) -> Factor:
         if not expression.columns():
             raise self._tokens.error(f"{expression.name()} names no column")
         return plain_factor(expression)
 
-    def _category(self, source: Expression) -> Factor:
-        if source.operation != "column":
-            raise self._tokens.error("C() takes the name of one column")
-        name, reference = Expression("C", (source,)).name(), None
-        if self._tokens.accept(","):
-            spelling, reference = self._reference()
-            name = f"{name[:-1]}, {spelling})"
-        self._tokens.expect(")")
-        return Factor(name, source.text, (source,), "category", reference)
-
-    def _reference(self) -> tuple[str, str]:
-        """Treatment('b') or contr.treatment(base='b'): its spelling, and the level."""
-        tokens = self._tokens
-        contrast = tokens.take().text
-        if contrast in ("Treatment", "contr.treatment") and tokens.accept("("):
-            keyword = ""
-            if tokens.peek().text in ("base", "reference") and tokens.peek().kind == "name":
-                keyword = tokens.take().text + "="
-                tokens.expect("=")
-            level = tokens.take()
-            if level.kind in ("text", "number") and tokens.accept(")"):
-                spelt = repr(level.text) if level.kind == "text" else level.text
-                return f"{contrast}({keyword}{spelt})", level.text
-        raise tokens.error(
-            "the only coding that C() takes is a reference level: C(region, Treatment('North'))"
-        )
-
-    def _polynomial(self, source: Expression) -> Factor:
-        tokens = self._tokens
-        tokens.expect(",")
-        keyword = ""
-        if tokens.peek().text == "degree":
-            keyword = tokens.take().text + "="
-            tokens.expect("=")
-        degree = self._whole_number("a degree", MAX_DEGREE)
-        if tokens.peek() is not END and tokens.accept(","):
-            raise tokens.error("poly() takes a column and a degree. For raw powers write x + I(x**2)")
-        tokens.expect(")")
-        name = f"{Expression('poly', (source,)).name()[:-1]}, {keyword}{degree})"
-        label = f"{self._computed(source).label} (degree {degree})"
-        return Factor(name, label, (source,), "polynomial", degree=degree)
-
-    def _whole_number(self, what: str, most: int) -> int:
-        token = self._tokens.take()
-        if token.kind != "number" or not token.text.isdigit() or not 1 <= float(token.text) <= most:
-            raise self._tokens.error(f"{what} must be a whole number from 1 to {most}")
-        return int(token.text)
-
     def _crossed(self, left: Terms, right: Terms) -> Terms:
-        if len(left) * len(right) > 4 * MAX_TERMS:
-            raise self._too_many()
-        return self._bounded(
-            {}, (_term(a.factors + b.factors) for a in left.values() for b in right.values())
-        )
+        if len(left) * len(right) > _MAX_PAIRS:
+            raise self._size_error()
+        return self._terms(_term(a.factors + b.factors) for a in left.values() for b in right.values())
 
-    def _bounded(self, terms: Terms, more: Iterable[FormulaTerm]) -> Terms:
+    def _terms(self, members: Iterable[FormulaTerm]) -> Terms:
+        terms: Terms = {}
+        self._add(terms, members)
+        return terms
+
+    def _add(self, terms: Terms, more: Iterable[FormulaTerm]) -> None:
+        """Every term passes through here, so this is where the limits are held."""
         for term in more:
             if len(term.factors) > MAX_ORDER:
                 raise self._tokens.error(f"an interaction can join at most {MAX_ORDER} inputs")
             if term.factors:
                 terms.setdefault(frozenset(term.factors), term)
             if len(terms) > MAX_TERMS:
-                raise self._too_many()
-        return terms
+                raise self._size_error()
 
-    def _too_many(self) -> Exception:
+    def _number_error(self) -> ReportgenError:
+        """A number in a term's place may be the start of (1 | group) or (1 + x | group)."""
+        tokens = self._tokens
+        tokens.take()
+        if tokens.accept("+"):
+            tokens.take()
+        if tokens.accept("|"):
+            return self._bar_error()
+        return tokens.error(
+            "0 and 1 set the intercept, alone and outside brackets. Put a column named by a number in "
+            "backticks"
+        )
+
+    def _bar_error(self) -> ReportgenError:
+        return self._tokens.error(
+            "'|' marks a mixed, fixed-effects or instrumental-variables model, which cannot be "
+            "audited. Enter the grouping as C(group), or use --cov cluster:group"
+        )
+
+    def _size_error(self) -> ReportgenError:
         return self._tokens.error(f"it expands past the limit of {MAX_TERMS:,} terms. Use fewer interactions")
 
 

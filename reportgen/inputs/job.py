@@ -2,8 +2,12 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import msgspec
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.binomial_counts import BinomialCounts, TableWithTrials
 from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.formula import MAX_TERMS, parse_formula
 from reportgen.inputs.handover import Handover
@@ -16,100 +20,126 @@ from reportgen.record.options import Options
 
 @dataclass(frozen=True)
 class Job:
+    """What is to be audited: a model on a table, with the options and all else that came with it."""
+
     table: Table
     formula: Formula
     options: Options
     handover: Handover = field(default_factory=Handover)
     left_out: dict[str, str] = field(default_factory=dict)  # Columns that were not taken as inputs, and why.
 
-    def baselines(self) -> list[Formula]:
-        def other_columns(_: Collection[str]) -> tuple[str, ...]:
-            used = [*(self.formula.outcome.columns() if self.formula.outcome else ())]
-            return choose_inputs(self.table, self.options, self.formula.offset, used).inputs
+    @cached_property
+    def covariance(self) -> Covariance:
+        """How the standard errors are to be estimated."""
+        return Covariance.parse(self.options.cov)
 
-        formulas = []
-        for text in self.options.baselines:
-            baseline = parse_formula(text if "~" in text else f"~ {text}", other_columns, self.table.find)
-            if baseline.outcome not in (None, self.formula.outcome):
-                raise ReportgenError(
-                    f"The baseline '{text}' has another outcome than the audited model, so the two fits "
-                    "cannot be compared. Give it the same outcome."
-                )
-            formulas.append(
-                replace(baseline, outcome=self.formula.outcome, offset=baseline.offset or self.formula.offset)
+    def baselines(self) -> list[Formula]:
+        """The models to compare with. Each has the audited outcome and, if it has no offset, that offset."""
+        return [self._baseline(text) for text in self.options.baselines]
+
+    def _baseline(self, text: str) -> Formula:
+        outcome, offset = self.formula.outcome, self.formula.offset
+
+        def other_columns(_: Collection[str]) -> tuple[str, ...]:
+            return _choose_inputs(
+                self.table, self.options, offset, outcome.columns() if outcome else ()
+            ).inputs
+
+        baseline = parse_formula(text if "~" in text else f"~ {text}", other_columns, self.table.find)
+        if baseline.outcome not in (None, outcome):
+            raise ReportgenError(
+                f"The baseline '{text}' has another outcome than the audited model, so the two fits "
+                "cannot be compared. Give it the same outcome."
             )
-        return formulas
+        return replace(baseline, outcome=outcome, offset=baseline.offset or offset)
 
     def request(self) -> Request:
+        """The columns that the audit needs, each with its role."""
         return request_for(self.formula, self.baselines(), self.options)
 
 
 def reading_of(options: Options) -> Reading:
+    """Those of the options that settle how a file is read."""
     return Reading(options.sheet, options.encoding, options.decimal, options.date_order)
 
 
 def check_columns(table: Table, names: Iterable[str]) -> None:
+    """Refuses the first name that is not one of the table's columns."""
     for name in names:
         if table.find(name) is None:
             raise ReportgenError(f"The data have no column '{name}'. {suggestion(name, table.names)}")
 
 
 def read(table: Table, request: Request) -> Data:
+    """The requested columns of the table."""
     check_columns(table, (name for name, _ in request.wanted.values()))
     return table.read({key: role for key, (_, role) in request.wanted.items()})
-
-
-def choose_inputs(
-    table: Table, options: Options, offset: Expression | None, outcome: Collection[str]
-) -> InputChoice:
-    """The usable columns that have no other role."""
-    roles = (
-        options.weights,
-        options.freq_weights,
-        options.by,
-        options.time,
-        Covariance.parse(options.cov).column,
-    )
-    taken = [*filter(None, roles), *(offset.columns() if offset else ()), *outcome]
-    check_columns(table, taken)
-    return table.choose_inputs([str(table.find(name)) for name in taken])
 
 
 def job_for(table: Table, options: Options) -> Job:
     """The job that the options describe for a table."""
     check_one_model(options)
-    offset = None
-    if options.offset:
-        offset = column(options.offset) if table.find(options.offset) else _offset(options.offset, table)
+    offset = _offset(options.offset, table) if options.offset else None
     left_out: dict[str, str] = {}
 
-    def other_columns(outcome: Collection[str]) -> tuple[str, ...]:
-        choice = choose_inputs(table, options, offset, outcome)
+    def other_columns(outcome_columns: Collection[str]) -> tuple[str, ...]:
+        choice = _choose_inputs(table, options, offset, outcome_columns)
         left_out.update(choice.left_out)
         return choice.inputs
 
     if options.formula:
         formula = parse_formula(options.formula, other_columns, table.find)
     else:
-        inputs = {table.find(name) or name: name for name in options.inputs}.values()
-        formula = additive(options.outcome, inputs or other_columns([str(options.outcome)]))
+        by_header = {table.find(name) or name: name for name in options.inputs}
+        formula = additive(options.outcome, by_header.values() or other_columns([str(options.outcome)]))
     if offset and formula.offset:
         raise ReportgenError("The offset is given twice, in the formula and as --offset. Keep one.")
     job = Job(table, replace(formula, offset=offset or formula.offset), options, left_out=left_out)
+    if isinstance(formula.outcome, BinomialCounts):
+        job = _weighted_by_trials(job, formula.outcome)
     check(job)
     return job
 
 
+def _choose_inputs(
+    table: Table, options: Options, offset: Expression | None, outcome_columns: Collection[str]
+) -> InputChoice:
+    """The usable columns that have no other role."""
+    cluster = Covariance.parse(options.cov).column
+    roles = (options.weights, options.freq_weights, options.by, options.time, cluster)
+    taken = [*filter(None, roles), *(offset.columns() if offset else ()), *outcome_columns]
+    check_columns(table, taken)
+    return table.choose_inputs([str(table.find(name)) for name in taken])
+
+
 def _offset(text: str, table: Table) -> Expression:
-    offset = parse_expression(text, "offset") if "(" in text else column(text)
+    if table.find(text) or "(" not in text:
+        return column(text)
+    offset = parse_expression(text, "offset")
     if not offset.columns():
         raise ReportgenError(f"The offset '{text}' names no column. {suggestion(text, table.names)}")
     return offset
 
 
+def _weighted_by_trials(job: Job, counts: BinomialCounts) -> Job:
+    options = job.options
+    if options.family != "binomial":
+        raise ReportgenError(
+            f"{counts.code()} counts successes and failures, so it needs --family binomial. For several "
+            "outcomes, audit one model for each."
+        )
+    if options.weights not in (None, counts.trials_column):  # A stored report's options name the trials.
+        raise ReportgenError(
+            f"{counts.code()} already weights each row by its trials, so leave out --weights. If a row "
+            "stands for several like it, use --freq-weights."
+        )
+    weighted = msgspec.structs.replace(options, weights=counts.trials_column)
+    return replace(job, table=TableWithTrials(job.table, counts), options=weighted)
+
+
 def check(job: Job) -> None:
-    """Refuses options that cannot go together."""
-    formula, options = job.formula, job.options
+    """Refuses a model with no inputs or too many, and options that cannot go together."""
+    formula = job.formula
     if not formula.terms:
         raise ReportgenError(
             "The model has no inputs, so there is nothing to audit. Name them with --inputs a,b."
@@ -119,24 +149,30 @@ def check(job: Job) -> None:
             f"The model has {len(formula.terms):,} inputs, and the limit is {MAX_TERMS:,}. Use fewer."
         )
     if formula.outcome is None:
-        needs_outcome = {
-            "--claim": options.claims,
-            "--baseline": options.baselines,
-            "--reported": job.handover.reported,
-        }
-        for option in (option for option, value in needs_outcome.items() if value):
-            raise ReportgenError(
-                f"{option} needs a fitted model. Name the outcome with --outcome or --formula."
-            )
+        _check_nothing_needs_a_fit(job)
     elif formula.outcome.operation == "column":
-        own = job.table.find(formula.outcome.text)
-        if own and any(
-            factor.bare_column and job.table.find(factor.bare_column) == own for factor in formula.factors
-        ):
-            raise ReportgenError(
-                f"'{formula.outcome.text}' is both the outcome and an input. Remove it from the inputs."
-            )
-    if options.freq_weights and Covariance.parse(options.cov).kind == "HAC":
+        _check_is_no_input(formula.outcome.text, job)
+    if job.options.freq_weights and job.covariance.kind == "HAC":
         raise ReportgenError(
             "HAC errors need one row for each period, so they cannot go with --freq-weights."
         )
+
+
+def _check_nothing_needs_a_fit(job: Job) -> None:
+    given = {
+        "--claim": job.options.claims,
+        "--baseline": job.options.baselines,
+        "--reported": job.handover.reported,
+    }
+    for option, value in given.items():
+        if value:
+            raise ReportgenError(
+                f"{option} needs a fitted model. Name the outcome with --outcome or --formula."
+            )
+
+
+def _check_is_no_input(outcome: str, job: Job) -> None:
+    header = job.table.find(outcome)
+    inputs = {job.table.find(factor.bare_column) for factor in job.formula.factors if factor.bare_column}
+    if header and header in inputs:
+        raise ReportgenError(f"'{outcome}' is both the outcome and an input. Remove it from the inputs.")

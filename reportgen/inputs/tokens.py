@@ -9,6 +9,7 @@ from reportgen.errors import ReportgenError
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 30
+_MOST_QUOTED = 90  # Characters of the text that an error repeats.
 
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
@@ -22,24 +23,32 @@ _TOKEN = re.compile(
 _TYPOGRAPHY = {
     "−": "-",
     "–": "-",
+    "—": "-",
     "×": "*",
     "≥": ">=",
-    "≤": "<=",
-    "≠": "!=",
-    "—": "-",
     "⩾": ">=",
+    "≤": "<=",
     "⩽": "<=",
+    "≠": "!=",
     "＞": ">",
     "＜": "<",
     "∼": "~",
     "～": "~",
+    "“": '"',
+    "”": '"',
+    "‘": "'",
+    "’": "'",
 }
-_QUOTES = {"“": '"', "”": '"', "‘": "'", "’": "'"}
-_OUTSIDE_BACKTICKS = re.compile("`[^`]*`|[" + "".join(_TYPOGRAPHY | _QUOTES) + "]")
+_PLAIN = str.maketrans(_TYPOGRAPHY)
+_QUOTATION_OR_SYMBOL = re.compile(
+    r"""(?P<quotation>`[^`]*`|(?<!\w)(?:"[^"]*"|'[^']*'|“[^“”]*”|‘[^‘’]*’))|[""" + "".join(_TYPOGRAPHY) + "]"
+)
 
 
 @dataclass(frozen=True)
 class Token:
+    """`kind` is "number", "symbol", "name", "quoted" (a name in backticks), "text" or "end"."""
+
     kind: str
     text: str
 
@@ -50,17 +59,30 @@ KnownName = Callable[[str, int], tuple[str, int] | None]
 
 
 def plain_symbols(text: str) -> str:
-    return _OUTSIDE_BACKTICKS.sub(lambda found: (_TYPOGRAPHY | _QUOTES).get(found[0], found[0]), text)
+    """The text with a keyboard's symbols in place of typeset ones."""
+    return text.translate(_PLAIN)
+
+
+def _plain_outside_quotes(found: re.Match[str]) -> str:
+    """A quoted name or level, such as '18–24', must stay as the data spell it."""
+    if quotation := found["quotation"]:
+        return plain_symbols(quotation[0]) + quotation[1:-1] + plain_symbols(quotation[-1])
+    return plain_symbols(found[0])
 
 
 class Tokens:
-    """A cursor over one text's tokens, whose errors quote that text."""
+    """A cursor over one text's tokens, whose errors quote that text.
+
+    `what` names the text in errors, such as "formula". `known_name` finds names that need no backticks.
+    """
 
     def __init__(self, text: str, what: str, known_name: KnownName | None = None) -> None:
-        self._what = f"{what} '{text if len(text) <= 90 else text[:87] + '...'}'"
+        shown = text if len(text) <= _MOST_QUOTED else text[: _MOST_QUOTED - 3] + "..."
+        self._what = f"{what} '{shown}'"
         if len(text) > MAX_LENGTH:
             raise self.error(f"it is longer than the limit of {MAX_LENGTH:,} characters. Shorten it")
-        self._tokens = [*self._split(plain_symbols(text), known_name), END]
+        plain = _QUOTATION_OR_SYMBOL.sub(_plain_outside_quotes, text)
+        self._tokens = [*self._split(plain, known_name), END]
         self._position = 0
         self._depth = 0
 
@@ -70,8 +92,8 @@ class Tokens:
             if text[position].isspace():
                 position += 1
             elif known_name and (known := known_name(text, position)):
-                yield Token("quoted", known[0])
-                position = known[1]
+                name, position = known
+                yield Token("quoted", name)
             elif found := _TOKEN.match(text, position):
                 kind = str(found.lastgroup)
                 yield Token(kind, found[kind][1:-1] if kind == "text" else found[kind])
@@ -83,46 +105,64 @@ class Tokens:
                 )
 
     def error(self, problem: str) -> ReportgenError:
-        return ReportgenError(f"Cannot read the {self._what}: {problem}{'' if problem[-1] in '.?' else '.'}")
-
-    def peek(self) -> Token:
-        return self._tokens[self._position]
-
-    def take(self) -> Token:
-        token = self.peek()
-        self._position += token is not END
-        return token
-
-    def accept(self, *symbols: str) -> str | None:
-        """Move past the next token if it is one of these symbols."""
-        token = self.peek()
-        return self.take().text if token.kind == "symbol" and token.text in symbols else None
-
-    def accept_call(self, function: str) -> bool:
-        found = self._tokens[self._position : self._position + 2] == [
-            Token("name", function),
-            Token("symbol", "("),
-        ]
-        self._position += 2 * found
-        return found
-
-    def expect(self, symbol: str) -> None:
-        if not self.accept(symbol):
-            raise self.unexpected(f"'{symbol}'")
-
-    def expect_end(self) -> None:
-        if self.peek() is not END:
-            raise self.unexpected("an operator or the end")
+        """An error that quotes the text, and then says what is wrong with it."""
+        stop = "" if problem.endswith((".", "?")) else "."
+        return ReportgenError(f"Cannot read the {self._what}: {problem}{stop}")
 
     def unexpected(self, wanted: str) -> ReportgenError:
+        """The error for finding the next token in place of what is `wanted`."""
         token = self.peek()
         if token is END:
             return self.error(f"it ends where {wanted} should follow")
         hint = ". Put a name with spaces in backticks: `Loan amount`" if token.kind == "name" else ""
         return self.error(f"found '{token.text}' where {wanted} should stand{hint}")
 
+    def peek(self) -> Token:
+        """The next token, without moving past it."""
+        return self._tokens[self._position]
+
+    def take(self) -> Token:
+        """Move past the next token, and give it. At the end, that is always `END`."""
+        token = self.peek()
+        if token is not END:
+            self._position += 1
+        return token
+
+    def accept(self, *symbols: str) -> str | None:
+        """Move past the next token if it is one of these symbols, and give that symbol."""
+        token = self.peek()
+        if token.kind == "symbol" and token.text in symbols:
+            return self.take().text
+        return None
+
+    def accept_call(self, *functions: str) -> str | None:
+        """Move past `name(` if it calls one of these functions, and give that name."""
+        return self._accept_name_before("(") if self.peek().text in functions else None
+
+    def accept_keyword(self) -> str | None:
+        """Move past `name =`, and give that name."""
+        return self._accept_name_before("=")
+
+    def _accept_name_before(self, symbol: str) -> str | None:
+        token = self.peek()
+        if token.kind != "name" or self._tokens[self._position + 1] != Token("symbol", symbol):
+            return None
+        self._position += 2
+        return token.text
+
+    def expect(self, symbol: str) -> None:
+        """Move past this symbol, which must come next."""
+        if not self.accept(symbol):
+            raise self.unexpected(f"'{symbol}'")
+
+    def expect_end(self) -> None:
+        """Refuse anything that is left."""
+        if self.peek() is not END:
+            raise self.unexpected("an operator or the end")
+
     @contextmanager
     def nested(self) -> Iterator[None]:
+        """Count one more level of nesting, so that no text can exhaust the stack."""
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise self.error(f"it is nested deeper than the limit of {MAX_NESTING}. Simplify it")

@@ -1,5 +1,6 @@
 import contextlib
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,6 +21,10 @@ PIECES = [
     "C(",
     "log(",
     "poly(",
+    "factor(",
+    "relevel(",
+    "raw=T",
+    "c(",
     "center(",
     "offset(",
     "==",
@@ -59,6 +64,54 @@ def test_names_are_the_users_and_the_text_reads_back():
     assert parse_formula(str(formula)) == formula
 
 
+COLUMNS = st.sampled_from(["a", "`a b`", "`TRUE`", "`.5`", "`.`", "x.1", "`2nd`", "`a–b`"])
+LEVELS = st.sampled_from(["'b'", '"it\'s"', "'5\" disk'", "'a\\b'", "'18–24'", "“≥ 65”"])
+ARITHMETIC = st.recursive(
+    COLUMNS,
+    lambda inner: (
+        st.builds("({} {} {})".format, inner, st.sampled_from(["+", "-", "*", "/", "^", "<", "=="]), inner)
+        | st.builds("{}({})".format, st.sampled_from(["-", "np.log", "as.numeric"]), inner)
+    ),
+    max_leaves=4,
+)
+FACTORS = st.one_of(
+    COLUMNS,
+    st.builds("I({})".format, ARITHMETIC),
+    st.builds("I({} == {})".format, COLUMNS, LEVELS),
+    st.builds("poly({},degree=2L,raw=T)".format, ARITHMETIC),
+    st.builds("C({},Treatment({}))".format, COLUMNS, LEVELS),
+    st.builds("relevel(factor({},c({},-1)),{})".format, COLUMNS, LEVELS, LEVELS),
+)
+
+
+@given(st.sampled_from(["y", "`a b` > 0", "cbind(k,`all n`-k)", ""]), FACTORS, FACTORS, ARITHMETIC)
+def test_any_formula_reads_back_as_itself(outcome, first, second, offset):
+    formula = parse_formula(f"{outcome} ~ {first} * {second} + offset({offset})")
+    assert parse_formula(str(formula)) == formula
+
+
+def test_a_quoted_level_keeps_its_dashes_and_signs():
+    data = DATA.replace({"g": {"p": "18–24", "q": "≥ 65"}})
+    found = reportgen.audit(data, "y ∼ C(g, Treatment(‘≥ 65’)) + I(g == '18–24'):a")
+    assert found.coefficients["C(g, Treatment('≥ 65'))[T.r]"].contrast == ("g", "r", "≥ 65")
+
+
+@pytest.mark.parametrize(
+    ("right", "terms"),
+    [
+        (". - id", "a g"),
+        (". - ID - day - g", "a"),
+        (". - (id + a)", "g"),
+        ("(. - id)^2", "a g a:g"),
+        (". - w - y", "a g"),
+        (". - factor(id)", "a g"),
+    ],
+)
+def test_a_column_that_the_dot_left_out_can_be_removed(right, terms):
+    data = DATA[["y", "a", "g", "w"]].assign(id=range(101, 131), day=pd.date_range("2024-01-01", periods=30))
+    assert list(reportgen.audit(data, f"y ~ {right}", weights="w").terms) == terms.split()
+
+
 def test_two_spellings_of_a_column_are_one_term():
     data = DATA[["y", "a", "b"]].rename(columns={"b": "Leak"})
     assert list(reportgen.audit(data, "y ~ . - leak + A").terms) == ["a"]
@@ -96,13 +149,16 @@ def test_a_formula_runs_no_code(right, tmp_path):
         ("y ~ Loan amount", "backticks"),
         ("y = a + b", "'~'"),
         ("y ~ a + (1 | site)", "mixed"),
-        ("y ~ factor(g)", "C(...)"),
+        ("y ~ log(factor(g))", "stands alone"),
         ("y ~ lg(a)", "They are log, log2"),
         ("y ~ a + b - c", "not among the terms"),
         ("y ~ a + b - offset(c)", "stands alone"),
         ("y ~ a:offset(c)", "stands alone"),
         ("y ~ a + b - (c - 1)", "outside brackets"),
-        ("cbind(a, b) ~ c", "--weights trials"),
+        ("y ~ . - sight", "Did you mean 'site'?"),
+        ("y ~ . - (a + sight)", "Did you mean 'site'?"),
+        ("y ~ . - log(a)", "not among the terms"),
+        ("Surv(a, event) ~ c", "Survival"),
         ("y + a ~ c", "one column"),
         ("y ~ a +", "it ends"),
         ("y ~ " + "(" * 200 + "a" + ")" * 200, "nested"),

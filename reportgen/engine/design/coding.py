@@ -15,7 +15,7 @@ from reportgen.engine.design.evaluation import indicator
 from reportgen.engine.design.transforms import orthogonal_polynomials, settled
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.expressions import Expression, power
 from reportgen.inputs.formula import MAX_DEGREE
 from reportgen.inputs.terms import Factor, Formula
 
@@ -101,9 +101,53 @@ def _absorbable(
                 yield shorter, longer, factor
 
 
-def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
+def _ordered_levels(factor: Factor, rows: Rows) -> Sequence[str]:
+    """The levels that occur, in the order in which the formula lists them if it does."""
     name = str(factor.bare_column)
     levels = rows.levels(name)
+    if not factor.levels:
+        return levels
+    listed = dict.fromkeys(_as_in_data(level, levels) for level in factor.levels)
+    if unlisted := [level for level in levels if level not in listed]:
+        raise ReportgenError(
+            f"'{name}' has the level '{unlisted[0]}', which {factor.name} does not list. Add it to the "
+            "levels, or take its rows out of the data."
+        )
+    return [level for level in listed if level in levels]
+
+
+def _as_in_data(level: str, levels: Sequence[str]) -> str:
+    """R spells the levels of booleans TRUE and FALSE."""
+    return level.capitalize() if level in ("TRUE", "FALSE") and level not in levels else level
+
+
+def _reference(factor: Factor, levels: Sequence[str]) -> str:
+    name, reference = factor.bare_column, factor.reference
+    if reference is None:
+        return levels[0]
+    if isinstance(reference, str):
+        if _as_in_data(reference, levels) not in levels:
+            raise ReportgenError(f"'{name}' has no level '{reference}'. {suggestion(reference, levels)}")
+        return _as_in_data(reference, levels)
+    if reference > len(levels):
+        raise ReportgenError(
+            f"{factor.name} asks for level number {reference}, and '{name}' has {len(levels):,}. "
+            f'To name a level, put it in quotes: ref = "{levels[-1]}".'
+        )
+    chosen = levels[reference - 1]
+    # R sorts text by the rules of its locale, which may or may not put capitals first.
+    in_dictionary_order = sorted(levels, key=str.casefold)[reference - 1]
+    if not factor.levels and list(levels) == sorted(levels) and chosen != in_dictionary_order:
+        raise ReportgenError(
+            f"In {factor.name}, level number {reference} is '{chosen}' or '{in_dictionary_order}', "
+            f'depending on how R sorts capitals. Name the level: ref = "{chosen}".'
+        )
+    return chosen
+
+
+def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
+    name = str(factor.bare_column)
+    levels = _ordered_levels(factor, rows)
     if len(levels) > MAX_LEVELS:
         raise ReportgenError(
             f"'{name}' has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
@@ -117,10 +161,8 @@ def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
 
 def _contrasts(factor: Factor, rows: Rows) -> list[CodedColumn]:
     name = str(factor.bare_column)
-    levels = rows.levels(name)
-    reference = levels[0] if factor.reference is None else factor.reference
-    if reference not in levels:
-        raise ReportgenError(f"'{name}' has no level '{reference}'. {suggestion(reference, levels)}")
+    levels = _ordered_levels(factor, rows)
+    reference = _reference(factor, levels)
     if len(levels) == 1:  # It stays, as a constant column, so that the audit names it.
         return _levels(factor, rows)
     return [
@@ -139,18 +181,27 @@ def _numbers(factor: Factor, rows: Rows) -> list[CodedColumn]:
     source = factor.expressions[0]
     if factor.kind == "block":
         return [CodedColumn(each.text, each.text, {each: 1}) for each in factor.expressions]
-    if factor.kind == "polynomial":
+    values = settled(source, rows)
+    if factor.kind != "polynomial":
+        return [_as_product(factor.name, factor.label, values)]
+    if factor.raw:
+        labels = [source.label(), *(power(source, order).label() for order in range(2, factor.degree + 1))]
         return [
-            CodedColumn(f"{factor.name}[{order}]", f"{source.label()}, degree {order}", {polynomial: 1})
-            for order, polynomial in enumerate(
-                orthogonal_polynomials(settled(source, rows), factor.degree, rows), start=1
-            )
+            _as_product(f"{factor.name}[{order}]", label, power(values, order))
+            for order, label in enumerate(labels, start=1)
         ]
-    expression = settled(source, rows)
+    return [
+        CodedColumn(f"{factor.name}[{order}]", f"{source.label()}, degree {order}", {polynomial: 1})
+        for order, polynomial in enumerate(orthogonal_polynomials(values, factor.degree, rows), start=1)
+    ]
+
+
+def _as_product(name: str, label: str, expression: Expression) -> CodedColumn:
+    """A column as a product of atoms, so that they can be centred. If it is none, it is one atom."""
     multiple, powers = _monomial(expression)
     if not (powers and sum(powers.values()) <= MAX_DEGREE and 0 < abs(multiple) < math.inf):
         multiple, powers = 1.0, Counter([expression])
-    return [CodedColumn(factor.name, factor.label, powers, multiple)]
+    return CodedColumn(name, label, powers, multiple)
 
 
 def _monomial(node: Expression) -> tuple[float, Counter[Expression]]:
@@ -166,7 +217,7 @@ def _monomial(node: Expression) -> tuple[float, Counter[Expression]]:
         if node.operation == "/" and other and not other_powers:
             return multiple / other, powers
         if node.operation == "**" and not other_powers and other in range(1, MAX_DEGREE + 1):
-            raised = Counter({atom: power * int(other) for atom, power in powers.items()})
+            raised = Counter({atom: exponent * int(other) for atom, exponent in powers.items()})
             return float(np.power(multiple, other)), raised
     return 1.0, Counter([node])
 
