@@ -6,6 +6,8 @@ import pytest
 import statsmodels.formula.api as smf
 
 import reportgen
+from reportgen.wording.checks.reproduction import describe
+from reportgen.wording.words import Words
 
 FORMULA = "y ~ a * g + I(a**2) + np.log(w) + flag + C(k)"
 OWN = "Intercept|g[T.q]|g[T.r]|flag[T.True]|C(k)[T.2]|a|a:g[T.q]|a:g[T.r]|I(a ** 2)|np.log(w)"
@@ -32,8 +34,16 @@ def table(data, formula):
     return smf.ols(formula, data).fit().params.round(4).to_dict()
 
 
-def checked(data, formula, reported):
-    check = reportgen.audit(data, formula=formula, reported=reported).to_dict()["checks"]["reproduction"]
+def page(data, formula, reported, **options):
+    """The check's sentences, and then its table."""
+    record = reportgen.audit(data, formula=formula, reported=reported, **options).record
+    found = describe(Words(record), record.checks["reproduction"])
+    return " ".join([*found.sentences, *(str(table.rows) for table in found.tables)])
+
+
+def checked(data, formula, reported, **options):
+    audit = reportgen.audit(data, formula=formula, reported=reported, **options)
+    check = audit.to_dict()["checks"]["reproduction"]
     return check["status"], {each["name"]: each["result"] for each in check["coefficients"]}
 
 
@@ -103,12 +113,132 @@ def test_a_term_that_the_model_lacks_fails_though_its_parts_are_known(data):
     assert checked(data, "y ~ a + w", table(data, "y ~ a + w") | {"a:w": 0.5})[1]["a:w"] == "unknown"
 
 
-def test_what_the_refit_cannot_determine_is_not_compared(data):
+def test_a_dropped_column_is_held_at_zero(data):
     doubled = data.assign(copy=2 * data.a)
     reported = table(data, "y ~ a + w") | {"copy": None}
-    results = {"Intercept": "agrees", "a": "unidentified", "w": "agrees", "copy": "unidentified"}
+    results = {"Intercept": "agrees", "a": "agrees", "w": "agrees", "copy": "unidentified"}
     assert checked(doubled, "y ~ a + w + copy", reported) == ("pass", results)
-    assert checked(doubled, "y ~ a + copy", {"a": 1.5})[0] == "not_assessed"
+    assert checked(doubled, "y ~ a + w + copy", reported | {"a": -reported["a"]})[0] == "fail"
+
+
+def test_an_estimate_that_the_data_cannot_check_never_passes(data):
+    with_total = data.assign(total=data.a + data.w)
+    assert checked(with_total, "y ~ a + w + total", {"a": 1.5})[0] == "not_assessed"
+    reported = table(data, "y ~ a") | {"nothing": 0.7}
+    assert checked(data.assign(nothing=0.0), "y ~ a + nothing", reported)[0] == "review"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(6))
+def test_any_solution_of_an_aliased_model_passes_and_no_flipped_sign_does(seed, data):
+    random = np.random.default_rng(seed)
+    units = 10.0 ** random.integers(-3, 4, 2)
+    aliased = data.assign(total=units[0] * (data.a + data.w), is_q=units[1] * (data.g == "q"))
+    formula = "y ~ a * g + w + total + is_q"
+    recoded = formula.replace("g", f"C(g, Treatment('{'pqr'[seed % 3]}'))")
+    result = smf.ols(recoded, aliased).fit()
+    null = np.linalg.svd(result.model.exog)[2][-2:]
+    solution = result.params + random.normal(size=2) @ null
+    reported = {name: float(f"{value:.8g}") for name, value in solution.items()}
+    assert checked(aliased, formula, reported)[0] == "pass"
+    name = str(random.choice([name for name, value in reported.items() if abs(value) > 0.01]))
+    assert checked(aliased, formula, reported | {name: -reported[name]})[0] == "fail"
+
+
+@pytest.mark.parametrize("contrast", ["Sum", "Helmert", "Poly"])
+def test_patsys_contrasts(contrast, data):
+    reported = table(data, f"y ~ a * C(g, {contrast}) + C(k, {contrast})")
+    assert checked(data, "y ~ a * g + C(k)", reported)[0] == "pass"
+
+
+def test_sas_effect_coding_is_told_by_its_figures(data):
+    intercept, p, q, flag, a = table(data, "y ~ C(g, Sum) + C(flag, Sum) + a").values()
+    reported = {"Intercept": intercept, "g p": p, "g q": q, "flag 0": flag, "a": a}
+    assert checked(data, "y ~ g + flag + a", reported)[0] == "pass"
+    assert "effect coding" in page(data, "y ~ g + flag + a", reported)
+    assert checked(data, "y ~ g + flag + a", reported | {"g q": -q})[0] == "fail"
+
+
+def test_one_halved_estimate_is_not_taken_for_effect_coding(data):
+    reported = table(data, "y ~ C(k) + a")
+    assert checked(data, "y ~ C(k) + a", {"k 2": reported["C(k)[T.2]"] / 2, "a": reported["a"]})[0] == "fail"
+
+
+def test_a_name_that_only_its_value_matches_is_for_review(data):
+    intercept, a, w = table(data, "y ~ a + w").values()
+    reported = {"Intercept": intercept, "a": a, "Weight (kg)": w}
+    assert checked(data, "y ~ a + w", reported) == (
+        "review",
+        {"Intercept": "agrees", "a": "agrees", "w": "renamed"},
+    )
+    assert "no Weight (kg), but that estimate equals the one for w" in page(data, "y ~ a + w", reported)
+    assert checked(data, "y ~ a + w", reported | {"Weight (kg)": -w})[0] == "fail"
+    assert checked(data, "y ~ a + w", reported | {"Weight again": w})[0] == "fail"
+    assert checked(data, "y ~ a + w", {"Intercept": intercept, "a": w, "w": a})[0] == "fail"
+
+
+def test_statas_abbreviations(data):
+    intercept, a, w, product = table(data, "y ~ a * w").values()
+    renamed = data.rename(columns={"a": "household_income_now", "w": "household_income_before"})
+    formula = "y ~ household_income_now * household_income_before"
+    reported = {"_cons": intercept, "household_~w": a, "household_~e": w, "c.househo~w#c.househo~e": product}
+    assert checked(renamed, formula, reported)[0] == "pass"
+    reported["household_~"] = reported.pop("household_~w")
+    assert checked(renamed, formula, reported)[0] == "review"
+
+
+@pytest.mark.parametrize(
+    "show",
+    [
+        lambda result: result.params,
+        lambda result: result.params.to_string(),
+        lambda result: result.params.to_frame(),
+        lambda result: result.summary().as_csv(),
+        lambda result: result.summary2().tables[1],
+        lambda result: pd.DataFrame({"coef": result.params, "se": result.bse}),
+    ],
+)
+def test_what_python_prints(show, data, tmp_path):
+    result = smf.ols("y ~ a * C(g, Treatment('r')) + I(w > 2)", data).fit()
+    (tmp_path / "fit.txt").write_text(str(show(result)))
+    status, results = checked(data, "y ~ a * g + I(w > 2)", tmp_path / "fit.txt")
+    assert (status, list(results.values())) == ("pass", ["agrees"] * 7)
+
+
+@pytest.mark.parametrize(
+    ("factor", "digits", "status", "words"),
+    [
+        (1, 4, "pass", "standard errors agree"),
+        (1, 1, "pass", "standard errors agree"),
+        (1.04, 6, "pass", "differ by up to 4.0%"),
+        (1.06, 6, "review", "another covariance"),
+        (0.5, 6, "review", "3 of 3 standard errors differ"),
+    ],
+)
+def test_other_standard_errors_are_never_another_model(factor, digits, status, words, data):
+    result = smf.ols("y ~ a + w", data).fit()
+    reported = pd.DataFrame({"coef": result.params.round(4), "std err": (factor * result.bse).round(digits)})
+    assert checked(data, "y ~ a + w", reported)[0] == status
+    assert words in page(data, "y ~ a + w", reported)
+
+
+def test_the_observed_information_is_no_other_covariance(data):
+    binary = data.assign(y=1 * (data.y > 1))
+    result = smf.probit("y ~ a + w", binary).fit(disp=0)
+    reported = pd.DataFrame({"coef": result.params, "se": result.bse})
+    assert checked(binary, "y ~ a + w", reported, family="binomial", link="probit")[0] == "pass"
+
+
+def test_a_model_of_the_other_outcome_is_named(data):
+    binary = data.assign(y=1 * (data.y > 1))
+    reported = -smf.logit("y ~ a + w", binary).fit(disp=0).params.round(4)
+    assert "models the other outcome" in page(binary, "y ~ a + w", reported, family="binomial")
+
+
+def test_compared_rows_are_shown_first(data):
+    many = data.assign(site=[f"s{row % 30}" for row in range(len(data))])
+    text = page(many, "y ~ site + w", {"w": table(many, "y ~ site + w")["w"]})
+    assert text.index("Agrees") < text.index("Not reported")
 
 
 def test_a_perfect_fit_is_still_compared(data):

@@ -128,6 +128,75 @@ dose     2        0.00000000 B       .                .         .
 
 NOTE: The X'X matrix has been found to be singular.
 """
+STATA_IN_BOXES = """─────────────┬────────────────────────────────────────────────────────────────
+       sales │ Coefficient  Std. err.      t    P>|t|     [95% conf. interval]
+─────────────┼────────────────────────────────────────────────────────────────
+sales        │
+   househo~w │        .25   .1000000     2.50   0.015     .0500000    .4500000
+             │
+      region#│
+       shift │
+      North #│
+ Late night  │       -1.5   .5000000    -3.00   0.004    -2.500000   -.5000000
+             │
+       _cons │          3   1.000000     3.00   0.004     1.000000    5.000000
+─────────────┴────────────────────────────────────────────────────────────────
+"""
+SAS_YEARS = """                                     Standard
+Parameter          Estimate             Error  t Value  Pr > |t|    95% Confidence Limits
+
+Intercept       12.50000000 B      0.20000000    62.50    <.0001   12.10000000  12.90000000
+year    2019    -0.03100000 B      0.01700000    -1.82    0.0712   -0.06500000   0.00300000
+dose    0.5      1.75000000        0.25000000     7.00    <.0001    1.25000000   2.25000000
+year    2020     0.00000000 B       .              .       .         .            .
+"""
+SAS_GENMOD = """                                  Standard    Wald 95% Confidence          Wald
+Parameter            DF  Estimate     Error           Limits         Chi-Square  Pr > ChiSq
+
+Intercept             1   -1.2500    0.2000     -1.6420    -0.8580        39.06      <.0001
+g*year     1  2019    1    0.5300    0.1000      0.3340     0.7260        28.09      <.0001
+g*year     1  2020    0    0.0000    0.0000      0.0000     0.0000          .         .
+Scale                 0    1.0000    0.0000      1.0000     1.0000
+"""
+SAS_REG = """                                  Parameter     Standard
+Variable   Label           DF      Estimate        Error  t Value  Pr > |t|
+
+Intercept  Intercept        1        123456        23456     5.26    <.0001
+age        Age on 1 July    1      -0.53000      0.10000    -5.30    <.0001
+"""
+STARGAZER = """===============================================
+                        Dependent variable:
+                    ---------------------------
+                                 y
+-----------------------------------------------
+x                            1.007***
+                              (0.218)
+
+year2020                    -1,250.500*
+                             (700.000)
+
+Constant                       0.040
+                              (0.234)
+
+-----------------------------------------------
+Observations                    90
+Residual Std. Error       1.116 (df = 87)
+"""
+ESTTAB = """----------------------------
+                      (1)
+                        y
+----------------------------
+x                   1.007***
+                   (4.62)
+
+2.g                -0.250
+                  (-1.10)
+
+_cons              0.0400
+                   (0.17)
+----------------------------
+N                      90
+"""
 SAS_LOGISTIC = """                               Standard          Wald
 Parameter      DF    Estimate       Error    Chi-Square    Pr > ChiSq
 
@@ -143,21 +212,56 @@ dose      2     0           0           .         .             .
         (R, {"(Intercept)": 12.5, "bandage 18": -0.031, "copy": None}),
         (
             STATA,
-            {"tv": 0.5123456, "East.region": None, "North.region": -1.25, "North.region#c.tv": 0.75}
+            {"tv": 0.5123456, "region=East": None, "region=North": -1.25, "region=North#c.tv": 0.75}
             | {"c.tv#c.tv": 0.0125, "_cons": 11.00001},
         ),
+        (STATA_IN_BOXES, {"househo~w": 0.25, "region=North#shift=Late night": -1.5, "_cons": 3.0}),
+        (SAS_YEARS, {"Intercept": 12.5, "year 2019": -0.031, "dose 0.5": 1.75, "year 2020": 0}),
+        (SAS_GENMOD, {"Intercept": -1.25, "g*year 1 2019": 0.53, "g*year 1 2020": 0, "Scale": 1}),
+        (SAS_REG, {"Intercept": 123456, "age": -0.53}),
+        (STARGAZER, {"x": 1.007, "year2020": -1250.5, "Constant": 0.04}),
+        (ESTTAB, {"x": 1.007, "2.g": -0.25, "_cons": 0.04}),
         (SAS_GLM, {"Intercept": 12.5, "dose 1": -0.031, "dose 2": 0}),
         (SAS_LOGISTIC, {"Intercept": -1.25, "dose 1": 0.53, "dose 2": 0}),
     ],
-    ids=["R", "Stata", "SAS GLM", "SAS LOGISTIC"],
+    ids=["R", "Stata", "boxes", "years", "GENMOD", "REG", "stargazer", "esttab", "GLM", "LOGISTIC"],
 )
 def test_printed_output(text, expected, read):
     assert {name: estimate for name, (estimate, _) in read(text, "fit.log").items()} == expected
 
 
-def test_statas_odds_ratios(read):
+def test_statas_odds_ratios(tmp_path):
     text = "y | Odds ratio   Std. err.  z\n--+---\nx |  2.000000  .1  3.0\n"
-    assert read(text, "fit.txt")["x"][0] == pytest.approx(math.log(2))
+    (tmp_path / "fit.txt").write_text(text)
+    (found,) = read_reported(tmp_path / "fit.txt", Reading())
+    assert (found.estimate, found.se) == pytest.approx((math.log(2), 0.05))
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("term,estimate,std.error\na,1.5,0.25\n", 0.25),
+        ("Variable;B;S.E.;Exp(B)\na;1,5;0,25;4,48\n", 0.25),
+        ("term,Coef. (SE)\na,1.5** (0.25)\n", 0.25),
+        ("|term | estimate| std.error|\n|:----|--------:|---------:|\n|a    |      1.5|      0.25|\n", 0.25),
+        ("term,estimate\na,1.5 (6.0)\n", None),  # It could as well be t.
+        ("term,OR,SE\na,1.5,0.25\n", None),
+        ("term,estimate,SE\na,1.5,n.s.\n", None),
+    ],
+)
+def test_a_standard_error_is_read_only_where_a_heading_says_so(text, error, tmp_path):
+    (tmp_path / "table.txt").write_text(text)
+    assert [each.se for each in read_reported(tmp_path / "table.txt", Reading())] == [error]
+
+
+def test_a_tibbles_whole_number_has_lost_no_zeros(read):
+    text = "  term  estimate\n  <chr>    <dbl>\n1 a     123.\n2 b   12346.\n3 c       0.123\n4 d  0.456\n"
+    assert read(text, "fit.txt")["a"] == (123, 0.5)
+
+
+def test_a_summary_is_preferred_to_other_output_in_the_log(read):
+    text = "> coef(m)\n(Intercept)   x\n       12.5 0.1\n> summary(m)\n" + R
+    assert list(read(text, "fit.Rout")) == ["(Intercept)", "bandage 18", "copy"]
 
 
 @pytest.mark.parametrize("summary", ["summary", "summary2"])
@@ -182,7 +286,10 @@ def test_a_statsmodels_summary(summary, read):
         ("term;estimate\na;1,25\nb;2.5\n", "mixes"),
         ("term,IRR\na,-1.5\n", "cannot be"),
         (R + R, "2 tables"),
+        (ESTTAB.replace("1.007***", "1.007***        0.950**"), "2 tables"),
+        ("term,estimate\n" + "".join(f"x{k},1.5\n" for k in range(5_001)), "limit of 5,000 rows"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_what_is_ambiguous_is_refused(text, words, read):
     with pytest.raises(ReportgenError, match=words):

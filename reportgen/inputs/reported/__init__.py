@@ -1,6 +1,7 @@
 """Reads the author's table of coefficients: a file, pasted output, a mapping, a Series or a frame."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.reported.figures import Listing, values_of
+from reportgen.inputs.reported.figures import values_of
 from reportgen.inputs.reported.grids import from_grid
+from reportgen.inputs.reported.listing import Listing
 from reportgen.inputs.reported.printouts import from_printout
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
@@ -19,23 +21,40 @@ from reportgen.record.reproduction import ReportedValue
 
 __all__ = ["read_reported"]
 
-_PRINTOUTS = ("", ".txt", ".log", ".lst", ".out", ".rout")
-_MOST_BYTES = 2_000_000
+MOST_PRINTOUT_BYTES = 2_000_000
+MOST_ROWS = 5_000  # A model has at most 2,000 columns, and a table adds their reference levels.
+LONGEST_NAME = 500
+
+_PRINTOUT_SUFFIXES = ("", ".txt", ".log", ".lst", ".out", ".rout", ".md", ".csv")
+_WORKBOOK_SUFFIXES = (".xls", ".ods")
+_ABBREVIATED = re.compile(r"[~…]|\.\.")
 
 
 def read_reported(source: object, reading: Reading) -> tuple[ReportedValue, ...]:
+    """The coefficients in `source`, which is a path, a mapping, a Series or a DataFrame.
+
+    `reading` gives a file's encoding, and its decimal mark where the figures leave that open.
+    """
     if isinstance(source, str | os.PathLike):
         title = os.fsdecode(source)
         listing = _from_file(title, reading)
     else:
         title = "The reported table"
         listing = replace(from_grid(_grid_of(source), title), keeps_zeros=False)
+    if len(listing.rows) > MOST_ROWS or any(len(row.name) > LONGEST_NAME for row in listing.rows):
+        raise ReportgenError(
+            f"{title} is past the limit of {MOST_ROWS:,} rows, or of {LONGEST_NAME} characters in a name."
+            " Give only the table of coefficients."
+        )
     values = values_of(listing, title, reading.decimal)
     counts = Counter(value.name for value in values if value.estimate is not None)
     if not counts:
         raise ReportgenError(f"{title} has no coefficients. Give a row for each, with its name and estimate.")
-    for name in (name for name, count in counts.items() if count > 1):
-        raise ReportgenError(f"{title} lists '{name}' more than once. Give one model's coefficients only.")
+    for name, count in counts.items():
+        if count > 1 and not _ABBREVIATED.search(name):  # Two long names can be cut to one.
+            raise ReportgenError(
+                f"{title} lists '{name}' more than once. Give one model's coefficients only."
+            )
     return values
 
 
@@ -43,24 +62,30 @@ def _from_file(name: str, reading: Reading) -> Listing:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
     suffix = path.suffix.lower()
     with suppress(OSError, ValueError):  # read_cells says what is wrong with the path.
-        if suffix in _PRINTOUTS and path.is_file() and path.stat().st_size <= _MOST_BYTES:
+        if suffix in _PRINTOUT_SUFFIXES and path.is_file() and path.stat().st_size <= MOST_PRINTOUT_BYTES:
             text = Text(path.open("rb"), name, reading.encoding)
-            lines = text.read(text.start, text.size).decode(errors="replace").splitlines()
-            if listing := from_printout(lines, name):
+            if listing := from_printout(text.read(text.start, text.size).decode(errors="replace"), name):
                 return listing
-    grid = read_cells(name, reading)
-    return replace(from_grid(grid, name), keeps_zeros=not suffix.startswith((".xls", ".ods")))
+    listing = from_grid(read_cells(name, reading), name)
+    return replace(listing, keeps_zeros=not suffix.startswith(_WORKBOOK_SUFFIXES))
 
 
 def _grid_of(source: Any) -> list[list[str]]:
-    if isinstance(source, Mapping) or (hasattr(source, "items") and getattr(source, "ndim", 0) == 1):
+    is_series = hasattr(source, "items") and getattr(source, "ndim", 0) == 1
+    if isinstance(source, Mapping) or is_series:
         rows = [("term", "estimate"), *source.items()]
     elif hasattr(source, "itertuples"):
-        named = source.index.dtype.kind not in "iu"
-        rows = [("",) * named + tuple(source.columns), *source.itertuples(index=named)]
+        index_has_names = source.index.dtype.kind not in "iu"
+        headings = ("", *source.columns) if index_has_names else tuple(source.columns)
+        rows = [headings, *source.itertuples(index=index_has_names)]
     else:
         raise ReportgenError(
             f"reported is of type {type(source).__name__}. Give a file's path, a mapping from names to "
             "estimates, or a pandas Series or DataFrame."
         )
-    return [[str(cell).removesuffix(".0" if isinstance(cell, float) else "") for cell in row] for row in rows]
+    return [[_as_text(cell) for cell in row] for row in rows]
+
+
+def _as_text(cell: object) -> str:
+    """Python writes a whole float as 2.0, whatever it was rounded to."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

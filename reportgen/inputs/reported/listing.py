@@ -1,0 +1,27 @@
+"""A table of coefficients as it was written, before its figures are read as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+# The heading of a column of odds, rate or risk ratios, in lower case and with only its letters.
+RATIO_HEADING = (
+    r"a?or|irr|rr|(adjusted)?(odds|(incidence)?rate|risk)ratios?|exp(b|beta|coef|estimate)|relativity"
+)
+
+
+class ListedRow(NamedTuple):
+    """One coefficient's cells. A cell that the table lacks is empty."""
+
+    name: str
+    estimate: str
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The rows of one table, and what holds for all their figures."""
+
+    rows: Sequence[ListedRow]
+    ratios: bool = False  # The estimates are the coefficients' exponentials, and the errors are theirs.
+    keeps_zeros: bool = True  # A spreadsheet stores 2.50 as 2.5.
