@@ -1,14 +1,18 @@
 """Makes the job for a fitted object, and refuses options that describe another model."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 from reportgen.adapters.fitted import Fitted
+from reportgen.adapters.table import Array, ModelTable, is_numeric, numbers
 from reportgen.adapters.translation import Translation, translate
 from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.handover import OwnErrors
 from reportgen.inputs.job import Job, check
@@ -17,92 +21,150 @@ from reportgen.inputs.terms import Formula
 from reportgen.record.options import Options
 from reportgen.record.reproduction import ReportedValue
 
-_UNSET = Options()
+_DEFAULTS = Options()
+# The rank correlation above which a column rises with its input. Even an adstock that keeps 95% of each
+# period has about 0.3.
+_RISING = 0.2
 
 
 def assemble(fitted: Fitted, given: Options) -> Job:
+    """The job for this object. `given` are the user's options, to which the object's own are added."""
     if not fitted.design.terms:
         raise ReportgenError("The model has no inputs, so there is nothing to audit. Fit it with some.")
-    found = translate(fitted)
-    formula = Formula(fitted.outcome, found.terms, fitted.design.intercept, fitted.offset)
-    _check_formula(fitted, formula, given)
-    options = _own_options(fitted, given)
-    estimates, own = found.weights @ fitted.coefficients, fitted.errors
-    keeps_errors = options.cov == own.cov
-    errors = None
-    if keeps_errors and own.matrix is not None and np.isfinite(own.matrix).all():
-        errors = OwnErrors(found.names, estimates, found.weights @ own.matrix @ found.weights.T, own.df)
-    notes = [*fitted.handover.notes, *(own.notes if keeps_errors else ()), *_notes(found)]
-    notes += _leave_out_unfitted_rows(fitted, formula, options)
-    reported = tuple(map(ReportedValue, found.names, estimates.tolist()))
-    handover = replace(fitted.handover, reported=reported, errors=errors, notes=tuple(notes))
+    translation = translate(fitted, given.show_levels)
+    formula = Formula(fitted.outcome, translation.terms, fitted.design.intercept, fitted.offset)
+    _check_same_model(fitted, formula, given)
+    options = _with_own_options(fitted, given)
+    estimates = translation.weights @ fitted.coefficients
+
+    notes, errors = list(fitted.handover.notes), None
+    if options.cov == fitted.covariance.cov:
+        notes += fitted.covariance.notes
+        errors = _own_errors(fitted, translation, estimates)
+    notes += _translation_notes(translation)
+    if left_out := _mask_unfitted_rows(fitted, formula, options):
+        outcome = fitted.outcome.columns()[0]
+        notes.append(f"Complete rows that the model left out ({left_out:,}) count as lacking {outcome}.")
+
+    handover = replace(
+        fitted.handover,
+        reported=tuple(map(ReportedValue, translation.names, estimates.tolist())),
+        errors=errors,
+        notes=tuple(notes),
+        aliases=_aliases(fitted, translation),
+    )
     job = Job(fitted.table, formula, options, handover)
     check(job)
     return job
 
 
-def _notes(found: Translation) -> Iterator[str]:
-    if found.ready_made:
-        yield f"These terms are audited as the model coded them: {', '.join(found.ready_made)}."
-    if found.redundant:
+def _own_errors(fitted: Fitted, translation: Translation, estimates: Array) -> OwnErrors | None:
+    """The covariance of W·b is W·V·Wᵀ, where V is that of the object's coefficients b."""
+    own, weights = fitted.covariance, translation.weights
+    if own.matrix is None or not np.isfinite(own.matrix).all():
+        return None
+    return OwnErrors(translation.names, estimates, weights @ own.matrix @ weights.T, own.df)
+
+
+def _translation_notes(translation: Translation) -> Iterator[str]:
+    if translation.ready_made:
+        yield f"These terms are audited as the model coded them: {', '.join(translation.ready_made)}."
+    if translation.redundant:
         yield (
             "These columns of the model add nothing to its others, as happens when a level has no rows, and "
-            f"were folded into them: {', '.join(found.redundant)}."
+            f"were folded into them: {', '.join(translation.redundant)}."
         )
 
 
-def _leave_out_unfitted_rows(fitted: Fitted, formula: Formula, options: Options) -> Iterator[str]:
-    """A row that the object dropped is dropped here too, even if its columns are all filled in."""
+def _aliases(fitted: Fitted, translation: Translation) -> dict[str, str]:
+    """An input that the model has only as one changed column, such as Adstock(tv), may stand for it."""
+    if fitted.formula:  # Its author named the terms, and so knows what to call them.
+        return {}
+    terms_with = Counter(name for term in translation.terms for name in term.inputs)
+    aliases = {}
+    for ours, theirs in zip(translation.terms, fitted.design.terms, strict=True):
+        name = ours.inputs[0]
+        is_only_column = len(ours.inputs) == 1 and terms_with[name] == 1 and ours.name in translation.names
+        if is_only_column and ours.name != name:
+            values = fitted.design.matrix[:, theirs.columns[0]]
+            if _rises_with(fitted.table, name, values):
+                aliases[name] = ours.name
+    return aliases
+
+
+def _rises_with(table: ModelTable, name: str, values: Array) -> bool:
+    """Whether the sign of the column's coefficient is that of the input's effect. For 1 / x it is not."""
+    if name not in table.columns or not is_numeric(table.columns[name]):
+        return False
+    ranks = pd.DataFrame({"input": numbers(table.on_fitted_rows(name)), "column": values}).rank()
+    return bool(ranks.corr().iloc[0, 1] > _RISING)
+
+
+def _mask_unfitted_rows(fitted: Fitted, formula: Formula, options: Options) -> int:
+    """Blanks the outcome of complete rows that the object dropped, so that the audit drops them too.
+
+    Gives their number. They arise where a function, such as a logarithm, made a value missing.
+    """
     table = fitted.table
     stray = np.ones(table.length, dtype=bool)
     stray[table.fitted] = False
-    request = request_for(formula, (), options)
-    for key in request.required:
+    for key in request_for(formula, (), options).required:
         if name := table.find(key):
             stray &= table.columns[name].notna().to_numpy()
     if stray.any():
-        name = fitted.outcome.columns()[0]
-        table.columns[name] = table.columns[name].astype(float).mask(stray)
-        yield f"Complete rows that the model left out ({stray.sum():,}) count as lacking {name}."
+        outcome = fitted.outcome.columns()[0]
+        table.columns[outcome] = table.columns[outcome].astype(float).mask(stray)
+    return int(stray.sum())
 
 
-def _own_options(fitted: Fitted, given: Options) -> Options:
+def _with_own_options(fitted: Fitted, given: Options) -> Options:
     own = {
         "family": fitted.family,
         "link": fitted.link,
         "weights": fitted.weights,
         "freq_weights": fitted.freq_weights,
         "offset": fitted.offset.name() if fitted.offset else None,
-        "cov": fitted.errors.cov,
+        "cov": fitted.covariance.cov,
     }
-    asked = {key: getattr(given, key) for key in own} | {"cov": str(Covariance.parse(given.cov))}
-    if asked["cov"] != _UNSET.cov and (fitted.errors.cov == _UNSET.cov or fitted.errors.matrix is None):
+    asked = {option: getattr(given, option) for option in own} | {"cov": str(Covariance.parse(given.cov))}
+    cov_is_open = fitted.covariance.cov == _DEFAULTS.cov or fitted.covariance.matrix is None
+    if cov_is_open and asked["cov"] != _DEFAULTS.cov:
         own["cov"] = asked["cov"]
-    for key, value in own.items():
-        if asked[key] != getattr(_UNSET, key) and _squeezed(asked[key]) != _squeezed(value or ""):
-            raise _contradiction(key, asked[key], value)
+    for option, value in own.items():
+        was_given = asked[option] != getattr(_DEFAULTS, option)
+        if was_given and _comparable(asked[option]) != _comparable(value):
+            raise _contradiction(option, asked[option], value)
     return msgspec.structs.replace(given, **own)
 
 
-def _check_formula(fitted: Fitted, formula: Formula, given: Options) -> None:
-    if given.outcome and _squeezed(given.outcome) != _squeezed(fitted.outcome.name()):
+def _check_same_model(fitted: Fitted, formula: Formula, given: Options) -> None:
+    if given.outcome and _comparable(given.outcome) != _comparable(fitted.outcome):
         raise _contradiction("outcome", given.outcome, fitted.outcome.name())
     names = [term.name for term in formula.terms]
     if given.inputs and set(given.inputs) != set(names):
         raise _contradiction("inputs", ", ".join(given.inputs), ", ".join(names))
-    if given.formula and _squeezed(given.formula) != _squeezed(fitted.formula or ""):
-        asked = parse_formula(given.formula)
-        if _essence(replace(asked, offset=asked.offset or formula.offset)) != _essence(formula):
-            raise _contradiction("formula", given.formula, str(formula))
+    is_own_text = _comparable(given.formula) == _comparable(fitted.formula)
+    if given.formula and not is_own_text and not _describes(parse_formula(given.formula), formula):
+        raise _contradiction("formula", given.formula, str(formula))
 
 
-def _essence(formula: Formula) -> tuple[object, ...]:
-    terms = {frozenset(_squeezed(factor.name) for factor in term.factors) for term in formula.terms}
-    sides = (each and _squeezed(each.name()) for each in (formula.outcome, formula.offset))
-    return *sides, formula.intercept, terms
+def _describes(asked: Formula, own: Formula) -> bool:
+    """Whether they are one model, in whatever order. The offset need not be repeated."""
+
+    def terms(formula: Formula) -> set[frozenset[str]]:
+        return {frozenset(_comparable(factor.name) for factor in term.factors) for term in formula.terms}
+
+    return (
+        _comparable(asked.outcome) == _comparable(own.outcome)
+        and _comparable(asked.offset or own.offset) == _comparable(own.offset)
+        and asked.intercept == own.intercept
+        and terms(asked) == terms(own)
+    )
 
 
-def _squeezed(text: str) -> str:
+def _comparable(value: Expression | str | None) -> str:
+    """Its text, without what differs between two spellings of the same thing."""
+    text = value.name() if isinstance(value, Expression) else value or ""
     return "".join(text.replace("np.", "").replace("`", "").split())
 
 

@@ -1,7 +1,6 @@
 """A fitted object, described in the same way whichever library made it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,8 @@ LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no s
 
 @dataclass(frozen=True)
 class ObjectTerm:
+    """Those of the object's columns that belong together, such as the dummies of one category."""
+
     name: str
     columns: tuple[int, ...]  # Of the object's matrix.
     inputs: tuple[str, ...]
@@ -26,7 +27,7 @@ class ObjectTerm:
 class ObjectDesign:
     """The object's own columns on the fitted rows. Those in no term are constant, and make the intercept."""
 
-    matrix: Array
+    matrix: Array  # Fitted rows × columns.
     names: tuple[str, ...]
     terms: tuple[ObjectTerm, ...]
     rescalable: bool = False  # A translation may change units and coding, if it spans the same columns.
@@ -35,14 +36,15 @@ class ObjectDesign:
 
     @property
     def intercept(self) -> bool:
+        """Whether some column is in no term."""
         return sum(len(term.columns) for term in self.terms) < len(self.names)
 
 
 @dataclass(frozen=True)
-class Errors:
-    """The covariance of the coefficients, and how it was estimated."""
+class ObjectCovariance:
+    """The covariance of the object's coefficients, and how it was estimated."""
 
-    cov: str = "classical"
+    cov: str = "classical"  # As the option is spelt.
     matrix: Array | None = None  # None if the object has none of its own.
     df: float = np.inf
     notes: tuple[str, ...] = ()
@@ -50,21 +52,24 @@ class Errors:
 
 @dataclass(frozen=True)
 class Fitted:
+    """All that a reader finds in an object. The outcome, weights and offset are columns of `table`."""
+
     table: ModelTable
     design: ObjectDesign
-    coefficients: Array
+    coefficients: Array  # One for each column of the design.
     outcome: Expression
     family: Family
     link: Link
     handover: Handover
-    errors: Errors
+    covariance: ObjectCovariance
     weights: str | None = None
     freq_weights: str | None = None
     offset: Expression | None = None
-    formula: str | None = None
+    formula: str | None = None  # The object's own text, if it has one.
 
 
-def constant_column(matrix: Any) -> int | None:
+def constant_column(matrix: Array) -> int | None:
     """The first column that can serve as the intercept: one of ones, if there is one."""
     constant = np.flatnonzero((np.ptp(matrix, axis=0) == 0) & (matrix[0] != 0)).tolist()
-    return min(constant, key=lambda j: matrix[0, j] != 1, default=None)
+    ones = [j for j in constant if matrix[0, j] == 1]
+    return next(iter(ones or constant), None)

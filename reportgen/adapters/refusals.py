@@ -30,6 +30,7 @@ _ACCEPTED = (
 
 
 def library_of(thing: object) -> str:
+    """The top-level package that defines the thing's class, such as "sklearn"."""
     return str(type(thing).__module__).partition(".")[0]
 
 
@@ -39,6 +40,7 @@ def class_in(library: str, thing: object) -> str | None:
 
 
 def refusal(model: object) -> ReportgenError:
+    """The error for an object that cannot be audited, which says what kind of model it seems to be."""
     kind = type(model)
     path = f"{kind.__module__}.{kind.__name__}".lower()
     what = next((what for pattern, what in _KINDS.items() if re.search(pattern, path)), None)

@@ -1,14 +1,14 @@
 """Reads a statsmodels result: its family, outcome, weights and offset."""
 
 import re
-from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
 
-from reportgen.adapters.fitted import LOOSE_SOLVER, Errors, Fitted
+from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance
 from reportgen.adapters.refusals import class_in, refusal
-from reportgen.adapters.statsmodels_errors import errors_of
+from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
 from reportgen.adapters.table import Array, ModelTable, is_numeric, numbers
 from reportgen.adapters.translation import gives
@@ -26,10 +26,20 @@ _FAMILIES: dict[str, tuple[Family, Link]] = {
 }
 _POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse"}
 _EXACT_METHODS = ("newton", "irls")
+_LEVEL = re.compile(r"(?P<column>.+?)\[(?P<level>.*)\]")
+_LOG_ROUNDING = 1e-14  # Between two computations of one logarithm, both relative and absolute.
+
+
+@dataclass(frozen=True)
+class _Response:
+    outcome: Expression
+    trials: Array  # In each row. They are 1 unless the outcome is successes and failures.
+    event: str | None = None  # The level that is modelled, if the outcome was coded from levels.
 
 
 def read_result(given: Any, X: object, y: object, sample_weight: object) -> Fitted:
-    result = getattr(given, "_results", given)
+    """Describes a fitted result. `X` may be the frame that its rows came from, for more columns."""
+    result = getattr(given, "_results", given)  # Without the wrapper that gives its arrays pandas' labels.
     model, kind = _model_of(result)
     if y is not None or sample_weight is not None:
         raise ReportgenError(
@@ -38,34 +48,48 @@ def read_result(given: Any, X: object, y: object, sample_weight: object) -> Fitt
     family, link = _FAMILIES.get(kind) or _family_of(model.family)
     table, notes = table_of(model, X)
     design = design_of(model, table)
-    outcome, event, trials = _outcome(model, table)
-    precision = trials * _per_row(model, "weights" if kind == "WLS" else "var_weights")
+    response = _response(model, table)
+    precision = response.trials * _per_row(model, "weights" if kind == "WLS" else "var_weights")
     counts = _per_row(model, "freq_weights")
     if (counts % 1).any():
         raise ReportgenError(
             "The model's freq_weights are not whole numbers of rows. Fit it with var_weights."
         )
+    weights = _weights(table, precision, "weights" if (response.trials == 1).all() else "trials")
+    freq_weights = _weights(table, counts, "freq_weights")
+    offset = _offset(model, table)
+
     penalty = _penalty(result)
-    weightless = int(((precision == 0) & (counts > 0)).sum())
-    method = getattr(result, "mle_settings", {}).get("optimizer") or getattr(result, "method", "newton")
-    slack = 0.0 if kind in _LEAST_SQUARES or str(method).lower() in _EXACT_METHODS else LOOSE_SOLVER
+    if penalty:
+        covariance = ObjectCovariance()
+    else:
+        weightless = int(((precision == 0) & (counts > 0)).sum())
+        covariance = covariance_of(result, table, kind in _LEAST_SQUARES, weightless)
+    handover = Handover(
+        source=f"statsmodels {kind}",
+        penalty=penalty,
+        event=response.event,
+        notes=notes,
+        solver_slack=0.0 if kind in _LEAST_SQUARES or _method(result) in _EXACT_METHODS else LOOSE_SOLVER,
+    )
     return Fitted(
         table,
         design,
         np.asarray(result.params, dtype=np.float64),
-        outcome,
+        response.outcome,
         family,
         link,
-        Handover(f"statsmodels {kind}", penalty, event=event, notes=notes, solver_slack=slack),
-        weights=_weights(table, precision, "weights" if (trials == 1).all() else "trials"),
-        freq_weights=_weights(table, counts, "freq_weights"),
-        offset=_offset(model, table),
-        errors=Errors() if penalty else errors_of(result, table, kind in _LEAST_SQUARES, weightless),
+        handover,
+        covariance,
+        weights=weights,
+        freq_weights=freq_weights,
+        offset=offset,
         formula=str(getattr(model, "formula", "")),
     )
 
 
 def _model_of(result: Any) -> tuple[Any, str]:
+    """The result's model and the name of its class. Refuses one that cannot be audited."""
     fitted = hasattr(result, "params") and hasattr(result, "model")
     model = result.model if fitted else result
     kind = class_in("statsmodels", model)
@@ -93,7 +117,8 @@ def _family_of(family: Any) -> tuple[Family, Link]:
     if name not in get_args(Family):
         raise refusal(family)
     link: Any = class_in("statsmodels", family.link)
-    link = link and _POWER_LINKS.get(getattr(family.link, "power", 0.0), link.lower())
+    if link:
+        link = _POWER_LINKS.get(getattr(family.link, "power", 0.0), link.lower())
     if link not in get_args(Link):
         raise ReportgenError(
             f"The model has the link {type(family.link).__name__}, which cannot be audited. "
@@ -102,61 +127,82 @@ def _family_of(family: Any) -> tuple[Family, Link]:
     return name, link
 
 
+def _method(result: Any) -> str:
+    """The optimiser that fitted it, in lower case."""
+    optimiser = getattr(result, "mle_settings", {}).get("optimizer")
+    return str(optimiser or getattr(result, "method", "newton")).lower()
+
+
 def _penalty(result: Any) -> str | None:
     name = type(result).__name__
     if name.startswith("L1"):
         return "an L1 (lasso) penalty"
-    return (
-        "an elastic-net penalty" if name == "RegularizedResults" or hasattr(result, "regularized") else None
-    )
+    if name == "RegularizedResults" or hasattr(result, "regularized"):
+        return "an elastic-net penalty"
+    return None
 
 
 def _per_row(model: Any, attribute: str) -> Array:
+    """That attribute's value for each row. It is 1 if the model has none."""
     values = getattr(model, attribute, None)
-    return np.ones(len(model.exog)) * (1.0 if values is None else np.asarray(values, dtype=np.float64))
+    return np.broadcast_to(np.asarray(1.0 if values is None else values, dtype=np.float64), len(model.exog))
 
 
 def _weights(table: ModelTable, values: Array, name: str) -> str | None:
     return None if (values == 1).all() else table.name_for(values, name)
 
 
-def _outcome(model: Any, table: ModelTable) -> tuple[Expression, str | None, Array]:
-    """The outcome, the level that it models if it was coded from levels, and each row's trials."""
-    values, names = np.asarray(model.endog, dtype=np.float64), model.data.ynames
-    trials = _per_row(model, "n_trials")
-    if isinstance(names, list) and len(names) > 1:
-        levels = [re.fullmatch(r"(.+?)\[(.*)\]", str(name)) for name in names]
-        if (first := levels[0]) and all(levels) and (trials == 1).all():
-            # statsmodels takes the first of the columns as the successes, so False or "no" is the event.
-            return column(table.put(first[1], values)), first[2], trials
-        return column(table.add(f"{names[0]} / ({' + '.join(map(str, names))})", values)), None, trials
-    name = str(names[0] if isinstance(names, list) else names)
-    with suppress(ReportgenError):
+def _response(model: Any, table: ModelTable) -> _Response:
+    """The outcome as the formula spelt it, if the engine computes the same values. Or else as a column."""
+    values, trials = np.asarray(model.endog, dtype=np.float64), _per_row(model, "n_trials")
+    ynames = model.data.ynames
+    names = [str(name) for name in ynames] if isinstance(ynames, list) else [str(ynames)]
+    name = names[0]
+    if len(names) > 1:
+        # statsmodels takes the first of the columns as the successes, so False or "no" is the event.
+        first_level = _LEVEL.fullmatch(name)
+        if first_level and all(map(_LEVEL.fullmatch, names)) and (trials == 1).all():
+            return _Response(column(table.put(first_level["column"], values)), trials, first_level["level"])
+        return _Response(column(table.add(f"{name} / ({' + '.join(names)})", values)), trials)
+    if expression := _as_expression(name, table, values):
+        return _Response(expression, trials)
+    is_also_an_input = name in map(str, model.data.xnames)
+    return _Response(column(table.add(name, values) if is_also_an_input else table.put(name, values)), trials)
+
+
+def _as_expression(name: str, table: ModelTable, values: Array) -> Expression | None:
+    try:
         expression = column(name) if name in table.columns else parse_expression(name, "outcome")
-        plain = all(
-            each in table.columns and is_numeric(table.columns[each]) for each in expression.columns()
-        )
-        if plain and expression.columns() and gives(table, expression, values):
-            return expression, None, trials
-    taken = name in map(str, model.data.xnames)
-    return column(table.add(name, values) if taken else table.put(name, values)), None, trials
+    except ReportgenError:
+        return None
+    used = expression.columns()
+    has_numbers = all(each in table.columns and is_numeric(table.columns[each]) for each in used)
+    return expression if used and has_numbers and gives(table, expression, values) else None
 
 
 def _offset(model: Any, table: ModelTable) -> Expression | None:
+    """The sum of the model's offset and the logarithm of its exposure."""
     parts = [
         _offset_part(table, _per_row(model, name), name)
         for name in ("offset", "exposure")  # statsmodels keeps the exposure's logarithm.
         if getattr(model, name, None) is not None and np.any(getattr(model, name))
     ]
-    return Expression("+", tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+    if not parts:
+        return None
+    return parts[0] if len(parts) == 1 else Expression("+", tuple(parts))
 
 
-@np.errstate(all="ignore")
+@np.errstate(all="ignore")  # Any column is tried, including those with no logarithm.
 def _offset_part(table: ModelTable, values: Array, name: str) -> Expression:
+    """Named after a column of the frame where it can be, such as log(population)."""
     for each in table.columns:
         own = table.on_fitted_rows(each)
-        if is_numeric(own) and np.allclose(np.log(numbers(own)), values, rtol=1e-14, atol=1e-15):
-            return Expression("log", (column(each),), "log")
+        if is_numeric(own) and np.allclose(np.log(numbers(own)), values, _LOG_ROUNDING, _LOG_ROUNDING):
+            return _logarithm(each)
     if name == "exposure":
-        return Expression("log", (column(table.add(name, np.exp(values))),), "log")
+        return _logarithm(table.add(name, np.exp(values)))
     return column(table.name_for(values, name))
+
+
+def _logarithm(name: str) -> Expression:
+    return Expression("log", (column(name),), "log")

@@ -2,34 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from reportgen.adapters.fitted import ObjectDesign, ObjectTerm, constant_column
-from reportgen.adapters.table import ModelTable, as_frame, is_numeric, named_columns, unused_name
+from reportgen.adapters.table import ModelTable, Positions, as_frame, is_numeric, made_distinct, named_columns
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
 
-_MENTION = re.compile(r"""Q\(["'](.+?)["']\)|`(.+?)`|["'].*?["']|([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))""")
+# A name in Python code. Other text in quotes is matched only so that its words are passed over.
+_MENTION = re.compile(
+    r"""Q\(["'](.+?)["']\)                     # Q("a name")
+      | `(.+?)`
+      | ["'].*?["']
+      | ([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))      # A word that is neither a function nor a keyword.
+    """,
+    re.VERBOSE,
+)
 
 
 def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
-    """The model's frame, or the one given beside it, if its rows are still those that were fitted."""
+    """The model's rows as a table, and a note if its frame could not be used.
+
+    The table has all the columns of the model's frame, or of the one `given` beside it, provided that its
+    rows are still those that were fitted.
+    """
     data = model.data
     dropped = getattr(data, "missing_row_idx", [])
     length = len(model.exog) + len(dropped)
     fitted = np.setdiff1d(np.arange(length), dropped)
     source = getattr(data, "frame", None) if given is None else given
-    with suppress(ValueError, TypeError):  # A formula's data can be any mapping.
-        if source is not None and len(frame := as_frame(source)) == length:
-            table = ModelTable(length, fitted, frame)
-            labelled = data.row_labels is not None and hasattr(source, "iloc")
-            if (not labelled or frame.index[fitted].equals(data.row_labels)) and _unmoved(table, model):
-                return table, ()
+    if source is not None and (table := _table_from(source, model, length, fitted)):
+        return table, ()
     if given is not None:
         raise ReportgenError(
             f"X does not have the rows that the model was given. Give a frame of those {length:,} rows, in "
@@ -37,13 +44,31 @@ def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
         )
     table = ModelTable(length, fitted)
     if hasattr(data.orig_exog, "iloc") and len(data.orig_exog) == len(fitted):
-        for name, values in named_columns(data.orig_exog.iloc[:, :0]):
+        for name, values in named_columns(data.orig_exog.iloc[:, :0]):  # The named levels of its index.
             table.put(name, values)
-    note = "The model's data frame has changed since the fit, so only the model's own columns are used."
-    return table, () if source is None else (note,)
+    if source is None:
+        return table, ()
+    return table, (
+        "The model's data frame has changed since the fit, so only the model's own columns are used.",
+    )
 
 
-def _unmoved(table: ModelTable, model: Any) -> bool:
+def _table_from(source: Any, model: Any, length: int, fitted: Positions) -> ModelTable | None:
+    """None unless `source` is a table of the rows that the model was given, in their order."""
+    try:
+        frame = as_frame(source)
+    except (ValueError, TypeError):  # A formula's data can be any mapping.
+        return None
+    if len(frame) != length:
+        return None
+    row_labels = model.data.row_labels
+    if row_labels is not None and hasattr(source, "iloc") and not frame.index[fitted].equals(row_labels):
+        return None
+    table = ModelTable(length, fitted, frame)
+    return table if _rows_are_unmoved(table, model) else None
+
+
+def _rows_are_unmoved(table: ModelTable, model: Any) -> bool:
     """A frame that was sorted and renumbered in place shows it only in its values."""
     own = dict(zip(model.data.xnames, model.exog.T, strict=False))
     if isinstance(model.data.ynames, str) and model.endog.ndim == 1:
@@ -53,24 +78,23 @@ def _unmoved(table: ModelTable, model: Any) -> bool:
 
 
 def design_of(model: Any, table: ModelTable) -> ObjectDesign:
+    """The model's columns and terms. For a model without a formula, its columns are put in the table."""
     matrix = np.asarray(model.exog, dtype=np.float64)
-    names: dict[str, None] = {}
-    for name in model.data.xnames:
-        names[unused_name(str(name), names)] = None
+    names = made_distinct(map(str, model.data.xnames))
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     if spec is not None and len(spec.column_names) == len(names):
         terms = _in_written_order(list(_formula_terms(spec, table)), getattr(model, "formula", None))
-    else:
-        constant = constant_column(matrix)
-        terms = []
-        for j, name in enumerate(names):
-            if j != constant:
-                table.put(name, matrix[:, j].astype(_stored_as(model, j)))
-                terms.append(ObjectTerm(name, (j,), (name,), FormulaTerm((plain_factor(column(name)),))))
-    return ObjectDesign(matrix, tuple(names), tuple(terms))
+        return ObjectDesign(matrix, names, tuple(terms))
+    constant = constant_column(matrix)
+    terms = []
+    for j, name in enumerate(names):
+        if j != constant:
+            table.put(name, matrix[:, j].astype(_stored_as(model, j)))
+            terms.append(ObjectTerm(name, (j,), (name,), FormulaTerm((plain_factor(column(name)),))))
+    return ObjectDesign(matrix, names, tuple(terms))
 
 
-def _stored_as(model: Any, j: int) -> Any:
+def _stored_as(model: Any, j: int) -> type[np.floating]:
     """Single precision decides what counts as an exact relation."""
     kinds: Any = getattr(model.data.orig_exog, "dtypes", None)
     kind = kinds.iloc[j] if hasattr(kinds, "iloc") else model.exog.dtype
@@ -78,6 +102,7 @@ def _stored_as(model: Any, j: int) -> Any:
 
 
 def _formula_terms(spec: Any, table: ModelTable) -> Iterator[ObjectTerm]:
+    """The terms of patsy's DesignInfo or formulaic's ModelSpec, but for the intercept."""
     for term, stretch in spec.term_slices.items():
         codes = [str(getattr(each, "code", None) or each.expr) for each in term.factors]
         columns = tuple(range(stretch.start, stretch.stop))
@@ -89,6 +114,7 @@ def _formula_terms(spec: Any, table: ModelTable) -> Iterator[ObjectTerm]:
 
 
 def _factor(code: str, table: ModelTable) -> Factor | None:
+    """The factor that this Python code seems to be, if our own parser can read it."""
     if code in table.columns:
         return plain_factor(column(code))
     try:
@@ -99,23 +125,27 @@ def _factor(code: str, table: ModelTable) -> Factor | None:
 
 
 def _inputs(code: str, table: ModelTable) -> list[str]:
+    """The columns that this Python code mentions."""
     if code in table.columns:
         return [code]
     mentioned = [name for groups in _MENTION.findall(code) if (name := "".join(groups))]
-    # Without the frame, the first bare word stands for the input: x in np.log(x).
-    return [name for name in mentioned if name in table.columns] or [
-        next((name for name in mentioned if f"{name}." not in code), code)
-    ]
+    if columns := [name for name in mentioned if name in table.columns]:
+        return columns
+    # Without the frame, the first word that is no module stands for the input: x in np.log(x).
+    words = [name for name in mentioned if f"{name}." not in code]
+    return words[:1] or [code]
 
 
 def _in_written_order(terms: list[ObjectTerm], formula: object) -> list[ObjectTerm]:
     """statsmodels puts categories first, but the order as written decides which of a group is kept."""
     try:
-        written = [frozenset(term.factors) for term in parse_formula(str(formula)).terms]
+        written = parse_formula(str(formula)).terms
     except ReportgenError:
         return terms
-    places = {factors: place for place, factors in enumerate(written)}
-    keys = [term.translation and places.get(frozenset(term.translation.factors)) for term in terms]
-    if None in keys:
-        return terms
-    return [terms[t] for t in np.argsort(np.array(keys))]
+    places = {frozenset(term.factors): place for place, term in enumerate(written)}
+    place_of: dict[ObjectTerm, int] = {}
+    for term in terms:
+        if term.translation is None or frozenset(term.translation.factors) not in places:
+            return terms
+        place_of[term] = places[frozenset(term.translation.factors)]
+    return sorted(terms, key=lambda term: place_of[term])

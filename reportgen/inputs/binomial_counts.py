@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, ExpressionParser
-from reportgen.inputs.tables.base import Column, Data, InputChoice, Part, Role, Table, Values
+from reportgen.inputs.tables.base import Column, Data, InputChoice, Part, Preview, Role, Table, Values
 from reportgen.inputs.tokens import Tokens
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -96,6 +96,9 @@ class TableWithTrials:
 
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
         return self.table.choose_inputs(taken)
+
+    def preview(self) -> Mapping[str, Preview]:
+        return self.table.preview()
 
     def read(self, wanted: Mapping[str, Role]) -> Data:
         trials = self.counts.trials_column

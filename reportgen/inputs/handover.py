@@ -1,6 +1,7 @@
-"""What came with the model besides its data: its coefficients and, for an object, its covariance."""
+"""What came with the model besides its data: its coefficients and, for an object, how it was fitted."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ class OwnErrors:
 
 @dataclass(frozen=True)
 class Handover:
+    """What the author handed over with the model. For a table and a formula, only `reported` is set."""
+
     source: str | None = None  # The kind of fitted object, such as "statsmodels OLS".
     penalty: str | None = None  # Such as "an L2 (ridge) penalty".
     reported: tuple[ReportedValue, ...] = ()
@@ -28,3 +31,9 @@ class Handover:
     notes: tuple[str, ...] = ()  # Sentences for the appendix.
     solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.
     gradient_slack: float = 0.0  # The gradient of the mean loss at which that solver stops.
+    # How many columns a pipeline's feature selectors chose from. None if it has no selector.
+    candidates: int | None = None
+    # For each input whose gaps a pipeline filled in: a hidden column of the table that is 1 in those rows.
+    imputed: Mapping[str, str] = field(default_factory=dict)
+    # Other names that a claim may use for a coefficient, such as tv for Adstock(tv).
+    aliases: Mapping[str, str] = field(default_factory=dict)

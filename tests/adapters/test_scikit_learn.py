@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
 import scipy.sparse
+import sklearn
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from sklearn import linear_model as lm
@@ -135,7 +137,7 @@ def test_a_step_that_works_in_place_changes_neither_x_nor_the_units(data):
 
     X = data[["a", "b"]].copy()
     model = make_pipeline(pre.FunctionTransformer(logged), lm.LinearRegression()).fit(X.copy(), data.y)
-    assert audited(model, X, data.y)["terms"].keys() == {"logged[a]", "b"}
+    assert audited(model, X, data.y)["terms"].keys() == {"logged(a)", "b"}
     assert X.equals(data[["a", "b"]])
 
 
@@ -169,6 +171,53 @@ def test_a_penalised_fit_is_shown_beside_the_refit(model, penalty, data):
     assert linear == pytest.approx(np.log(predicted) if record["model"]["family"] == "poisson" else predicted)
 
 
+LOGISTIC_SETTINGS = [
+    # The releases from and before which the settings mean this, the settings, and the penalty.
+    ((1, 0), (2, 0), {}, "an L2 (ridge) penalty"),
+    ((1, 0), (1, 14), {"C": 0.5}, "an L2 (ridge) penalty"),
+    ((1, 0), (1, 14), {"C": np.inf}, None),
+    ((1, 0), (1, 10), {"penalty": None}, None),
+    ((1, 0), (1, 10), {"penalty": "l1", "solver": "liblinear"}, "an L1 (lasso) penalty"),
+    ((1, 8), (2, 0), {"l1_ratio": 1, "solver": "saga"}, "an L1 (lasso) penalty"),
+    ((1, 8), (2, 0), {"l1_ratio": 0.5, "solver": "saga"}, "an elastic-net penalty"),
+    ((1, 10), (2, 0), {"alpha": 2}, "an L2 (ridge) penalty"),
+    ((1, 10), (2, 0), {"alpha": 0}, None),
+]
+RELEASE = tuple(map(int, sklearn.__version__.split(".")[:2]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "penalty"),
+    [
+        (settings, penalty)
+        for since, until, settings, penalty in LOGISTIC_SETTINGS
+        if since <= RELEASE < until
+    ],
+    ids=str,
+)
+def test_each_way_to_set_a_logistic_penalty_in_this_release(settings, penalty, data):
+    X = data[["a", "b"]]
+    record = audited(lm.LogisticRegression(**settings).fit(X, data.event), X, data.event)
+    assert record["model"]["penalty"] == penalty
+    assert record["checks"]["reproduction"]["status"] == ("review" if penalty else "pass")
+
+
+def test_no_deprecated_attribute_is_read(data):
+    X = data[["a", "b"]]
+    model = lm.LogisticRegressionCV(cv=2).fit(X, data.event)
+    with warnings.catch_warnings(action="error", category=FutureWarning):
+        assert "L2" in audited(model, X, data.event)["model"]["penalty"]
+
+
+def test_a_fit_that_ignored_a_small_input_says_why_it_differs(data):
+    X = data[["a", "b"]] * [1e7, 1]
+    model = lm.LinearRegression().fit(X, data.y)
+    record = audited(model, X, data.y)
+    ignored = abs(model.coef_[1]) < 1e-6  # Older releases have a finer tolerance.
+    assert record["checks"]["reproduction"]["status"] == ("fail" if ignored else "pass")
+    assert ("below its tolerance" in str(record["data"])) == ignored
+
+
 def test_class_weights_are_honoured_with_robust_errors(data):
     X, y = data[["a", "b"]], data.event.map({0: "good", 1: "bad"})
     model = lm.LogisticRegression(C=np.inf, class_weight={"bad": 5}).fit(X, y, sample_weight=data.w)
@@ -183,8 +232,9 @@ def test_class_weights_are_honoured_with_robust_errors(data):
 
 def test_balanced_classes(data):
     X, y = data[["a", "b"]], data.y > 1
-    model = lm.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y, sample_weight=data.w)
-    assert audited(model, X, y, sample_weight=data.w)["checks"]["reproduction"]["status"] == "pass"
+    weights = data.w * (1 + 4 * y)  # They differ by class, so it matters whether they are balanced too.
+    model = lm.LogisticRegression(C=np.inf, class_weight="balanced").fit(X, y, sample_weight=weights)
+    assert audited(model, X, y, sample_weight=weights)["checks"]["reproduction"]["status"] == "pass"
 
 
 @pytest.mark.parametrize("model", [lm.LinearRegression(), lm.LogisticRegression(C=np.inf)])
@@ -198,9 +248,11 @@ def test_other_data_than_the_fit_saw_fail(model, data):
 
 def test_a_default_solver_may_stop_early_where_inputs_overlap():
     random = np.random.default_rng(0)
-    X = random.normal(size=(20_000, 1)) + random.normal(0, 0.01, (20_000, 2))
-    y = 5 * X[:, 0] - 4 * X[:, 1] + random.logistic(size=len(X)) > 0
+    X = random.normal(size=(20_000, 1)) + random.normal(0, 0.003, (20_000, 2))
+    y = 20 * X[:, 0] - 19 * X[:, 1] + random.logistic(size=len(X)) > 0
     model = lm.LogisticRegression(C=np.inf).fit(X, y)
+    optimum = sm.Logit(y, sm.add_constant(X)).fit(disp=0)
+    assert abs(model.coef_[0, 0] - optimum.params[1]) > optimum.bse[1]
     assert audited(model, X, y)["checks"]["reproduction"]["status"] == "pass"
     assert audited(model, X, y[::-1])["checks"]["reproduction"]["status"] == "fail"
 
@@ -239,5 +291,5 @@ def test_refusals(words, data):
 
 
 def test_reading_models_does_not_import_scikit_learn():
-    code = "import sys, reportgen.adapters.estimators; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, reportgen.adapters.sklearn_estimators; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

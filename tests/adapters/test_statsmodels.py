@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula
 import statsmodels.formula.api as smf
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import reportgen
 from reportgen import ReportgenError
 from reportgen.adapters import job_for_model
+from reportgen.inputs.tables.base import Role
 from reportgen.record.options import Options
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -18,7 +20,12 @@ F, L = sm.families, sm.families.links
 
 @pytest.fixture(params=["patsy", "formulaic"])
 def engine(request, monkeypatch):
-    monkeypatch.setattr("statsmodels.formula.options.formula_engine", request.param)
+    if hasattr(statsmodels.formula, "options"):
+        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)
+        spec = smf.ols("y ~ 1", {"y": [1.0, 2.0]}).data.model_spec
+        assert type(spec).__module__.startswith(request.param)
+    elif request.param == "formulaic":
+        pytest.skip("statsmodels has only patsy before release 0.15")
 
 
 def audited(result, **options):
@@ -100,6 +107,16 @@ def test_terms_are_translated_where_they_can_be(formula, ready_made, data, engin
     assert_own_figures(result)
     terms = job_for_model(result, Options()).formula.terms
     assert {term.name for term in terms if term.factors[0].kind == "block"} == set(ready_made)
+
+
+def test_people_are_marked_and_stay_out_of_ready_made_names_and_of_a_dot(data):
+    data["employee"] = data.g.map({"p": "Ada Okoro", "q": "Ben Lind", "r": "Cleo Sato"})
+    result = smf.ols("y ~ a + C(employee, Sum)", data).fit()
+    job = job_for_model(result, Options(baselines=("~ .",)))
+    assert job.table.read({"employee": Role.CATEGORY}).columns["employee"].identifies_people
+    assert "employee" not in str(job.baselines()[0])
+    assert "Okoro" not in str(assert_own_figures(result))
+    assert "Okoro" in str(audited(result, show_levels=["employee"]))
 
 
 def test_a_spelling_that_means_something_else_is_not_trusted(data):

@@ -1,17 +1,19 @@
 """The covariance of a statsmodels result, and the option that comes nearest to it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from reportgen.adapters.fitted import Errors
+from reportgen.adapters.fitted import ObjectCovariance
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
 
 _MEND = "Fit it with classical, HC0 to HC3, one-way clustered or Bartlett HAC errors."
 
 
-def errors_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> Errors:
+def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> ObjectCovariance:
+    """The result's covariance. `weightless` counts its rows of zero weight."""
     asked, settings = str(result.cov_type), getattr(result, "cov_kwds", None) or {}
     notes = []
     match asked.upper().replace("_", " "):
@@ -37,31 +39,42 @@ def errors_of(result: Any, table: ModelTable, least_squares: bool, weightless: i
             f"statsmodels counts rows of zero weight ({weightless:,}) in its degrees of freedom, which can "
             "make its standard errors too small. Its own figures are kept."
         )
-    df = (getattr(result, "df_resid_inference", None) or result.df_resid) if result.use_t else np.inf
     try:
         matrix = np.asarray(result.cov_params(), dtype=np.float64)
     except ValueError:  # Its Hessian could not be inverted.
-        return Errors(cov)
-    return Errors(cov, matrix, float(df), tuple(notes))
+        return ObjectCovariance(cov)
+    return ObjectCovariance(cov, matrix, _degrees_of_freedom(result), tuple(notes))
 
 
-def _unusual_scale(result: Any, settings: dict[str, Any]) -> str | None:
+def _degrees_of_freedom(result: Any) -> float:
+    """Infinite for z tests. Clustered errors have their own."""
+    if not result.use_t:
+        return np.inf
+    return float(getattr(result, "df_resid_inference", None) or result.df_resid)
+
+
+def _unusual_scale(result: Any, settings: Mapping[str, Any]) -> str | None:
     if "scale" in settings:
         return f"a scale fixed at {settings['scale']:g}"
-    counts = type(getattr(result, "family", None)).__name__ in ("Binomial", "Poisson")
-    return f"a dispersion of {result.scale:.4g}" if counts and result.scale != 1 else None
+    scale_is_usually_one = type(getattr(result, "family", None)).__name__ in ("Binomial", "Poisson")
+    if scale_is_usually_one and result.scale != 1:
+        return f"a dispersion of {result.scale:.4g}"
+    return None
 
 
 def _clusters(groups: Any, table: ModelTable) -> str:
+    """The name of a column that holds each row's cluster."""
     values = np.squeeze(np.asarray(groups))
     if values.shape != table.fitted.shape:
         raise ReportgenError(f"The model has two-way clustered errors, which cannot be reproduced. {_MEND}")
     return table.name_for(values, str(getattr(groups, "name", None) or "cluster"))
 
 
-def _lags(settings: dict[str, Any], rows: int) -> int:
+def _lags(settings: Mapping[str, Any], rows: int) -> int:
     kernel = getattr(settings.get("weights_func"), "__name__", "weights_bartlett")
     if kernel != "weights_bartlett":
         raise ReportgenError(f"The model's HAC errors use {kernel}, which cannot be reproduced. {_MEND}")
     lags = settings.get("maxlags")
-    return int(4 * (rows / 100) ** (2 / 9) if lags is None else lags)  # statsmodels' default.
+    if lags is None:  # statsmodels' default is the rule of Newey and West (1994).
+        return int(4 * (rows / 100) ** (2 / 9))
+    return int(lags)

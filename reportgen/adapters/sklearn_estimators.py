@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.adapters.fitted import LOOSE_SOLVER, Errors, Fitted, ObjectDesign
-from reportgen.adapters.pipelines import trace
+from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, ObjectDesign
 from reportgen.adapters.refusals import class_in, refusal
+from reportgen.adapters.sklearn_penalties import penalty_of, truncation_notes
+from reportgen.adapters.sklearn_pipelines import trace
 from reportgen.adapters.table import Array, ModelTable, as_frame
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
@@ -24,15 +25,15 @@ _FAMILIES: dict[str, tuple[Family, Link]] = {
     "PoissonRegressor": ("poisson", "log"),
     "GammaRegressor": ("gamma", "log"),
 }
-_DEFAULT_GRADIENT = 1e-4
-_PENALTIES = {0.0: "an L2 (ridge) penalty", 1.0: "an L1 (lasso) penalty"}
+_DEFAULT_GRADIENT = 1e-4  # The default `tol` of the solvers for GLMs.
 # Class weights are neither counts nor precisions, so classical errors would be far too small.
-_CLASS_WEIGHTED = Errors(
+_CLASS_WEIGHTED = ObjectCovariance(
     "HC0", notes=("The model's class weights do not count observations, so robust (HC0) errors are used.",)
 )
 
 
 def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name: str | None) -> Fitted:
+    """Describes an estimator, a pipeline or a search. `outcome_name` names a `y` that has no name."""
     steps, estimator, kind = _unwrapped(model)
     family, link = _FAMILIES[kind]
     if X is None or y is None:
@@ -42,42 +43,62 @@ def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name:
         )
     slopes = _slopes(estimator, kind)
     table, X = _table(model, X)
-    design, notes = trace(steps, X, table, bool(estimator.fit_intercept), len(slopes))
-    name, values = _vector(y, "y", table.length, outcome_name or "y")
-    weights_name, weights = "sample_weight", np.ones(table.length)
-    if sample_weight is not None:
-        spread = np.full(table.length, sample_weight) if np.isscalar(sample_weight) else sample_weight
-        weights_name, weights = _vector(spread, weights_name, table.length, weights_name)
-        weights = _numbers(weights, "sample_weight")
-    event, class_weighted = None, getattr(estimator, "class_weight", None) is not None
+    traced = trace(steps, X, table, bool(estimator.fit_intercept), len(slopes))
+    design = traced.design
+
+    outcome, values = _vector(y, "y", table.length, outcome_name or "y")
+    weights_name, weights = _sample_weights(sample_weight, table.length)
+    event, covariance = None, ObjectCovariance()
     if family == "binomial":
-        event, values = label_of(estimator.classes_[1]), _events(estimator, values)
-        if class_weighted:
+        event = label_of(estimator.classes_[1])
+        values = _events(estimator, values)
+        if estimator.class_weight is not None:
             weights_name, weights = "class weights", weights * _class_weights(estimator, values, weights)
+            covariance = _CLASS_WEIGHTED
     values = _numbers(values, "y")
-    intercept: Any = np.ravel(estimator.intercept_) if estimator.fit_intercept else []
-    # Before version 1.8, a two-class multinomial fit kept half of each coefficient.
-    multiple = 2.0 if getattr(estimator, "multi_class", None) == "multinomial" else 1.0
-    direct = kind == "LinearRegression" and not (design.single_precision or design.sparse)
+    if not _is_spare(table, design, outcome, values):
+        outcome = table.add(outcome, values)
+
+    solves_directly = kind == "LinearRegression" and not (design.single_precision or design.sparse)
     handover = Handover(
-        f"scikit-learn {kind}{' in a Pipeline' if steps else ''}",
-        _penalty(estimator, kind),
+        source=f"scikit-learn {kind}{' in a Pipeline' if steps else ''}",
+        penalty=penalty_of(estimator),
         event=event,
-        notes=notes,
-        solver_slack=0.0 if direct else LOOSE_SOLVER,
+        notes=traced.notes + truncation_notes(estimator),
+        solver_slack=0.0 if solves_directly else LOOSE_SOLVER,
         gradient_slack=0.0 if family == "gaussian" else _DEFAULT_GRADIENT,
+        candidates=traced.candidates,
+        imputed=traced.imputed,
     )
     return Fitted(
         table,
         design,
-        multiple * np.concatenate([intercept, slopes], dtype=np.float64),
-        column(name if _is_spare(table, design, name, values) else table.add(name, values)),
+        _coefficients(estimator, slopes),
+        column(outcome),
         family,
         link,
         handover,
-        _CLASS_WEIGHTED if class_weighted else Errors(),
+        covariance,
         weights=None if (weights == 1).all() else table.name_for(weights, weights_name),
     )
+
+
+def _coefficients(estimator: Any, slopes: Array) -> Array:
+    """The intercept, if there is one, and then the slopes."""
+    intercept = np.ravel(estimator.intercept_) if estimator.fit_intercept else np.empty(0)
+    coefficients = np.concatenate([intercept, slopes], dtype=np.float64)
+    if getattr(estimator, "multi_class", None) == "multinomial":
+        return 2 * coefficients  # Before release 1.8, such a fit of two classes kept half of each.
+    return coefficients
+
+
+def _sample_weights(given: Any, length: int) -> tuple[str, Array]:
+    """The weights' name, and each row's weight."""
+    if given is None:
+        given = 1.0
+    per_row = np.full(length, given) if np.isscalar(given) else given
+    name, values = _vector(per_row, "sample_weight", length, "sample_weight")
+    return name, _numbers(values, "sample_weight")
 
 
 def _is_spare(table: ModelTable, design: ObjectDesign, name: str, values: Array) -> bool:
@@ -126,7 +147,7 @@ def _slopes(estimator: Any, kind: str) -> Array:
     return slopes[0]
 
 
-def _table(model: Any, X: Any) -> tuple[ModelTable, Any]:
+def _table(model: Any, X: Any) -> tuple[ModelTable, pd.DataFrame]:
     """All of X's columns as a table, and X as the model takes it."""
     expected = [str(name) for name in getattr(model, "feature_names_in_", ())]
     try:
@@ -137,7 +158,8 @@ def _table(model: Any, X: Any) -> tuple[ModelTable, Any]:
         ) from error
     if not len(frame):
         raise ReportgenError("X has no rows. Give the frame or array that the model was fitted on.")
-    if expected and not hasattr(X, "columns") and not isinstance(X, dict) and frame.shape[1] == len(expected):
+    has_names = hasattr(X, "columns") or isinstance(X, dict)
+    if expected and not has_names and frame.shape[1] == len(expected):
         frame = frame.set_axis(expected, axis=1)
     if lacking := [name for name in expected if name not in frame.columns]:
         raise ReportgenError(
@@ -148,17 +170,21 @@ def _table(model: Any, X: Any) -> tuple[ModelTable, Any]:
             f"X has {frame.shape[1]:,} columns, and the model was fitted on {model.n_features_in_:,}. "
             "Give the same columns, in the same order."
         )
-    return ModelTable(len(frame), frame=frame), frame[expected] if expected else frame
+    model_columns = frame[expected] if expected else frame
+    return ModelTable(len(frame), frame=frame), model_columns
 
 
 def _vector(given: Any, what: str, length: int, unnamed: str) -> tuple[str, Any]:
+    """The name and the values of one column. `what` is its parameter, and `unnamed` its default name."""
     values = np.asarray(given)
     if values.shape not in ((length,), (length, 1)):
         raise ReportgenError(
             f"{what} has the shape {values.shape}, and X has {length:,} rows. Give one value for each row."
         )
     name = given.columns[0] if hasattr(given, "columns") else getattr(given, "name", None)
-    return name if name and isinstance(name, str) else unnamed, values.ravel()
+    if not (name and isinstance(name, str)):
+        name = unnamed
+    return name, values.ravel()
 
 
 def _numbers(values: Any, what: str) -> Array:
@@ -171,8 +197,9 @@ def _numbers(values: Any, what: str) -> Array:
 
 
 def _events(estimator: Any, values: Any) -> Array:
-    series = pd.Series(values, dtype=object)
-    if not series.isin(classes := estimator.classes_.tolist()).all():
+    """1 for the estimator's second class, which is the one that it models, and 0 for its first."""
+    series, classes = pd.Series(values, dtype=object), estimator.classes_.tolist()
+    if not series.isin(classes).all():
         raise ReportgenError(
             f"y has other values than the model's classes, {classes[0]!r} and {classes[1]!r}. "
             "Give the outcome that it was fitted on."
@@ -181,10 +208,11 @@ def _events(estimator: Any, values: Any) -> Array:
 
 
 def _class_weights(estimator: Any, events: Array, weights: Array) -> Array:
+    """The weight of each row's class."""
     from sklearn.utils.class_weight import compute_class_weight
 
     codes, classes = events.astype(int), estimator.classes_
-    # Since version 1.7, "balanced" balances the weighted classes.
+    # Since release 1.7, "balanced" balances the weighted classes.
     weighted = "sample_weight" in inspect.signature(compute_class_weight).parameters
     extra = {"sample_weight": weights} if weighted else {}
     try:
@@ -193,16 +221,3 @@ def _class_weights(estimator: Any, events: Array, weights: Array) -> Array:
         raise ReportgenError(
             "y lacks one of the model's classes. Give the outcome that it was fitted on."
         ) from error
-
-
-def _penalty(estimator: Any, kind: str) -> str | None:
-    def chosen(name: str, otherwise: float) -> float:
-        value = getattr(estimator, f"{name}_", getattr(estimator, name, None))
-        return otherwise if value is None or np.ravel(value)[0] is None else float(np.ravel(value)[0])
-
-    named = getattr(estimator, "penalty", "")
-    strength = 1 / chosen("C", 1.0) if kind.startswith("Logistic") else chosen("alpha", 0.0)
-    if named in (None, "none") or not strength:
-        return None
-    share = {"l1": 1.0, "l2": 0.0}.get(named, chosen("l1_ratio", float(kind.startswith("Lasso"))))
-    return _PENALTIES.get(share, "an elastic-net penalty")
