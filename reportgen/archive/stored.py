@@ -1,13 +1,15 @@
-"""Opens a PDF, HTML or JSON report. It is untrusted input: nothing in it is run or fetched."""
+"""Opens a PDF, HTML, JSON or email report. It is untrusted input: nothing in it is run or fetched."""
 
 import base64
+import email.policy
 import io
 import logging
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from email.message import EmailMessage
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -19,7 +21,38 @@ from reportgen.rendering.seal import DATA_NAME, PDF_KEY, RECORD_NAME, Seal, html
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
+if TYPE_CHECKING:
+    from pypdf import PdfReader
+
 MAX_BYTES = 200_000_000
+_PDF_START = b"%PDF-"
+_EMAIL_START = re.compile(rb"(\xef\xbb\xbf)?(From |[A-Za-z][\w-]*:)")  # A mailbox's separator, or a header.
+_CARRIED_SCRIPT = re.compile(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>')
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    """A report as it was found. An email is its attached PDF, with the `message` around it."""
+
+    kind: Literal["pdf", "html", "json"]
+    record: Record
+    carried: bytes = b""  # The record's bytes, followed by any embedded data's.
+    data: bytes | None = None
+    seal: Seal | None = None
+    pages_digest: str = ""  # Of the pages as they are now.
+    pdf: bytes = b""
+    message: EmailMessage | None = None
+
+    def check_consistent(self) -> None:
+        """Refuse a record that matches the schema, and still names a term or a group that it lacks."""
+        try:
+            document = Document(printable(self.record))
+            for part in ("decision", "claims", "groups", "checks", "remedies", "appendix"):
+                getattr(document, part)  # Each is composed when it is first read.
+        except (LookupError, ValueError, TypeError, ArithmeticError) as error:
+            raise ReportgenError(
+                "The report's record contradicts itself, so it has been edited or damaged. Make it again."
+            ) from error
 
 
 class _Versions(msgspec.Struct):
@@ -29,43 +62,17 @@ class _Versions(msgspec.Struct):
     method_version: int = 1
 
 
-@dataclass(frozen=True)
-class StoredReport:
-    kind: Literal["pdf", "html", "json"]
-    record: Record
-    carried: bytes = b""  # The record's bytes, followed by any embedded data's.
-    data: bytes | None = None
-    seal: Seal | None = None
-    pages_digest: str = ""
-    content: bytes = b""
-    marked_pages: tuple[int, ...] = ()  # Pages with an annotation, which could hide or add text.
-
-    def check_consistent(self) -> None:
-        """A record can match the schema and still name a term or a group that it does not have."""
-        try:
-            document = Document(printable(self.record))
-            _ = (
-                document.decision,
-                document.claims,
-                document.groups,
-                document.checks,
-                document.remedies,
-                document.appendix,
-            )
-        except (LookupError, ValueError, TypeError, ArithmeticError) as error:
-            raise ReportgenError(
-                "The report's record contradicts itself, so it has been edited or damaged. Make it again."
-            ) from error
-
-
 def open_report(given: str | os.PathLike[str]) -> StoredReport:
+    """The report at this path, known by its content. Any other file raises ReportgenError."""
     if not isinstance(given, str | os.PathLike):
         raise ReportgenError(f"A report is given by its path, and not as a {type(given).__name__}.")
     path = Path(given)
     content = file_contents(path, MAX_BYTES)
     try:
-        if content.startswith(b"%PDF-"):
+        if content.startswith(_PDF_START):
             return _open_pdf(content, path)
+        if _EMAIL_START.match(content):
+            return _open_email(content, path)
         text = content.decode("utf-8-sig")
         if text.lstrip().startswith("{"):
             return StoredReport("json", _decode(text.encode(), path))
@@ -74,9 +81,22 @@ def open_report(given: str | os.PathLike[str]) -> StoredReport:
         raise
     except Exception as error:  # pypdf raises errors of many kinds on a damaged file.
         raise ReportgenError(
-            f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML or JSON"
-            " report."
+            f"{path} cannot be read as a report: it is damaged, or of another kind. Give a PDF, HTML, JSON"
+            " or EML report."
         ) from error
+
+
+def read_pdf(content: bytes) -> "PdfReader":
+    """A reader of these bytes that logs no warnings, which would precede our one message."""
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    return pypdf.PdfReader(io.BytesIO(content))
+
+
+def read_email(content: bytes) -> EmailMessage:
+    """The message that these bytes hold."""
+    return email.message_from_bytes(content.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
 
 
 def _decode(stored: bytes, path: Path) -> Record:
@@ -103,34 +123,24 @@ def _decode(stored: bytes, path: Path) -> Record:
 
 def _no_record(path: Path) -> ReportgenError:
     return ReportgenError(
-        f"{path} carries no record of an audit. Give the PDF, HTML or JSON file as reportgen wrote it."
+        f"{path} carries no record of an audit. Give the PDF, HTML, JSON or EML file as reportgen wrote it."
     )
-
-
-def _seal(stored: bytes | str | None) -> Seal | None:
-    try:
-        return msgspec.json.decode(stored or "", type=Seal)
-    except msgspec.DecodeError:
-        return None
 
 
 def _open_html(text: str, path: Path) -> StoredReport:
-    scripts = dict(
-        re.findall(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>', text)
-    )
+    scripts = dict(_CARRIED_SCRIPT.findall(text))
     if "record" not in scripts:
         raise _no_record(path)
-    data = base64.b64decode(scripts["data"]) if "data" in scripts else None
     stored = scripts["record"].replace("\r", "").encode()
-    record, seal = _decode(stored, path), _seal(scripts.get("seal"))
-    return StoredReport("html", record, stored + (data or b""), data, seal, html_digest(text), text.encode())
-
-
-def read_pdf(content: bytes) -> Any:
-    import pypdf
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its warnings would precede our one message.
-    return pypdf.PdfReader(io.BytesIO(content))
+    data = base64.b64decode(scripts["data"]) if "data" in scripts else None
+    return StoredReport(
+        "html",
+        _decode(stored, path),
+        carried=stored + (data or b""),
+        data=data,
+        seal=Seal.parse(scripts.get("seal", "")),
+        pages_digest=html_digest(text),
+    )
 
 
 def _open_pdf(content: bytes, path: Path) -> StoredReport:
@@ -139,16 +149,24 @@ def _open_pdf(content: bytes, path: Path) -> StoredReport:
         raise _no_record(path)
     stored = b"".join(reader.attachments[RECORD_NAME])
     data = b"".join(reader.attachments[DATA_NAME]) if DATA_NAME in reader.attachments else None
-    key, catalog = f"/{PDF_KEY}", reader.root_object
-    seal = _seal(catalog[key].get_data() if key in catalog else None)
-    marked = tuple(
-        number
-        for number, page in enumerate(reader.pages, start=1)
-        if any(
-            each.get_object().get("/Subtype") != "/Link" and each.get_object().get("/FT") != "/Sig"
-            for each in page.annotations or ()
-        )
-    )
+    seal: Any = reader.root_object.get(f"/{PDF_KEY}")
     return StoredReport(
-        "pdf", _decode(stored, path), stored + (data or b""), data, seal, pdf_digest(reader), content, marked
+        "pdf",
+        _decode(stored, path),
+        carried=stored + (data or b""),
+        data=data,
+        seal=None if seal is None else Seal.parse(seal.get_object().get_data()),
+        pages_digest=pdf_digest(reader),
+        pdf=content,
     )
+
+
+def _open_email(content: bytes, path: Path) -> StoredReport:
+    message = read_email(content)
+    for part in message.walk():
+        attached = part.get_payload(decode=True)
+        if not (isinstance(attached, bytes) and attached.startswith(_PDF_START)):
+            continue
+        if RECORD_NAME in read_pdf(attached).attachments:
+            return replace(_open_pdf(attached, path), message=message)
+    raise _no_record(path)

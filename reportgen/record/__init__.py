@@ -25,7 +25,8 @@ FORMAT_VERSION: Literal[2] = 2
 # The rules that read a file and judge a model. Raise it in any release that can give another record
 # for the same data and options, or `verify` will take the reports of earlier releases for edited ones.
 METHOD_VERSION = 2
-C = TypeVar("C", bound=Check)
+
+CheckT = TypeVar("CheckT", bound=Check)
 
 
 class Record(Frozen, frozen=True):
@@ -50,15 +51,18 @@ class Record(Frozen, frozen=True):
     presentation: Presentation
     provenance: Provenance
 
-    def check(self, kind: type[C]) -> C | None:
+    def check(self, kind: type[CheckT]) -> CheckT | None:
+        """What one kind of check found, or None if the audit did not include it."""
         found = self.checks.get(kind.check_id())
         return found if isinstance(found, kind) else None
 
     def to_json(self) -> bytes:
+        """The record as reports store it: strict JSON in UTF-8."""
         compact = msgspec.json.encode(self, enc_hook=lambda numpy_scalar: numpy_scalar.item())
         return msgspec.json.format(compact, indent=1) + b"\n"
 
     def to_dict(self) -> dict[str, Any]:
+        """The stored JSON as plain dictionaries and lists."""
         return msgspec.json.decode(self.to_json())
 
     def as_stored(self) -> "Record":
@@ -67,4 +71,5 @@ class Record(Frozen, frozen=True):
 
 
 def json_schema() -> dict[str, Any]:
+    """The JSON Schema of today's format."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Record)}

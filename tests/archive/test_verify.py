@@ -1,34 +1,19 @@
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pandas as pd
-import pypdf
 import pytest
 import statsmodels.formula.api as smf
 from msgspec.structs import replace
-from pypdf.annotations import FreeText
-from pypdf.generic import NameObject, NumberObject
-from support import BOTH, EXAMPLES, TEN_MONTHS, design, leaves
+from support import EXAMPLES, TEN_MONTHS, design, leaves
 
 import reportgen
 from reportgen import ReportgenError
-from reportgen.record import json_schema
-from reportgen.rendering import seal
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+from reportgen.record import METHOD_VERSION, json_schema
 
 
-@pytest.fixture(scope="module")
-def reports(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reports")
-    paths = {kind: folder / f"audit.{kind}" for kind in ("pdf", "html", "json")}
-    reportgen.audit(TEN_MONTHS, BOTH).save(*paths.values())
-    return paths
-
-
-@pytest.mark.parametrize("kind", ["pdf", "html", "json"])
+@pytest.mark.parametrize("kind", ["pdf", "html", "json", "eml"])
 def test_a_report_follows_from_its_data_only(reports, kind):
     data = pd.read_csv(TEN_MONTHS)
     honest = reportgen.verify(reports[kind], data.assign(note="unused"))
@@ -37,16 +22,39 @@ def test_a_report_follows_from_its_data_only(reports, kind):
     data.loc[3, "vasant"] += 1e-9
     (difference,) = reportgen.verify(reports[kind], data).differences
     assert difference.startswith("Data: the values differ")
+    assert "last digits" in difference
 
 
-def edited(path, folder, change):
-    record = json.loads(path.read_text("utf-8"))
-    change(record)
-    (folder / "edited.json").write_text(json.dumps(record))
-    return folder / "edited.json"
+DATA_CHANGES = {
+    "rows are in another order": lambda data: data.sort_values("c"),
+    "rows are missing. The report was made from 60 rows, and these are 57": lambda data: data[3:],
+    "rows have been added": lambda data: pd.concat([data, data[:1]]),
+    "values are missing": lambda data: data.assign(a=data.a.mask(data.index == 5)),
+    "values differ from those that the report was made from.": lambda data: data.round(2),
+}
 
 
-def test_every_figure_is_compared(reports, tmp_path):
+@pytest.mark.parametrize("words", DATA_CHANGES)
+@pytest.mark.parametrize("method", [1, METHOD_VERSION])
+def test_a_change_to_the_data_is_named(words, method):
+    audit = reportgen.audit(design(), "y ~ a + c + g")
+    stored = reportgen.Audit(replace(audit.record, method_version=method))
+    assert words in reportgen.verify(stored, DATA_CHANGES[words](design())).differences[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_shuffled_rows_are_never_taken_for_edited_values(seed):
+    data = design(40, seed)
+    audit = reportgen.audit(data, "visits ~ a + c", family="poisson")
+    shuffled = data.sample(frac=1, random_state=seed)
+    differences = reportgen.verify(audit, shuffled).differences
+    assert "another order" in differences[0]
+    assert not any(line.startswith("Figure") for line in differences)
+    edited_too = shuffled.assign(a=shuffled.a.mask(shuffled.index == 0, 0.0))
+    assert "values differ" in reportgen.verify(audit, edited_too).differences[0]
+
+
+def test_every_figure_is_compared(reports, edited):
     record = json.loads(reports["json"].read_text("utf-8"))
     figures = [
         path
@@ -65,64 +73,47 @@ def test_every_figure_is_compared(reports, tmp_path):
             else value
         )
 
-    found = reportgen.verify(
-        edited(reports["json"], tmp_path, lambda stored: stored.update(nudge(stored))), TEN_MONTHS
-    )
+    found = reportgen.verify(edited(reports["json"], lambda stored: stored.update(nudge(stored))), TEN_MONTHS)
     assert len(found.differences) == len(figures) > 100
 
 
-def test_rounding_and_other_wording_are_no_difference(reports, tmp_path):
+def test_rounding_and_other_wording_are_no_difference(reports, edited):
     def change(record):
         record["coefficients"]["nakshatra"]["se"] *= 1 + 1e-9
         record["provenance"]["versions"] = {"reportgen": "0.0.1", "wording": "other"}
         record["claims"][0]["text"] = "Older words."
 
-    assert reportgen.verify(edited(reports["json"], tmp_path, change), TEN_MONTHS)
+    result = reportgen.verify(edited(reports["json"], change), TEN_MONTHS)
+    assert result.ok
+    assert "the claims' text" not in result.compared
+    assert "text was not compared" in str(result)
+    assert f"C1: {reportgen.load(reports['json']).claims[0].text}" in str(result)
 
 
-def test_an_edited_verdict_is_named(reports, tmp_path):
-    path = edited(reports["json"], tmp_path, lambda record: record["claims"][1].update(verdict="supported"))
+def test_an_edited_claim_text_is_a_difference(reports, edited):
+    path = edited(reports["json"], lambda record: record["claims"][1].update(text="All is well."))
+    (difference,) = reportgen.verify(path, TEN_MONTHS).differences
+    assert difference.startswith('Text: C2 reads "All is well."')
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda claims: claims.pop(), "lacks a claim"),
+        (lambda claims: claims.append(claims[0]), "not a claim that the data give"),
+        (lambda claims: claims.reverse(), "another order"),
+    ],
+)
+def test_claims_cannot_be_added_removed_or_moved(reports, edited, change, words):
+    path = edited(reports["json"], lambda record: change(record["claims"]))
+    (difference,) = reportgen.verify(path, TEN_MONTHS).differences
+    assert words in difference
+
+
+def test_an_edited_verdict_is_named(reports, edited):
+    path = edited(reports["json"], lambda record: record["claims"][1].update(verdict="supported"))
     (difference,) = reportgen.verify(path, TEN_MONTHS).differences
     assert difference.startswith("Verdict: C2")
-
-
-@pytest.mark.parametrize("reseal", [False, True])
-def test_an_edited_html_page_fails(reports, tmp_path, reseal):
-    page = reports["html"].read_text("utf-8")
-    changed = page.replace(">Not established<", ">Supported<", 1)
-    if reseal:
-        changed = changed.replace(seal.html_digest(page), seal.html_digest(changed))
-    (tmp_path / "audit.html").write_text(changed, "utf-8")
-    (difference,) = reportgen.verify(tmp_path / "audit.html", TEN_MONTHS).differences
-    assert difference.startswith("Pages")
-
-
-def test_other_line_endings_are_no_edit(reports, tmp_path):
-    (tmp_path / "audit.html").write_bytes(reports["html"].read_bytes().replace(b"\n", b"\r\n"))
-    assert reportgen.verify(tmp_path / "audit.html", TEN_MONTHS)
-
-
-PDF_EDITS = {
-    "saved again": lambda writer: None,
-    "page removed": lambda writer: writer.remove_page(2),
-    "page overlaid": lambda writer: writer.pages[0].merge_page(writer.pages[1]),
-    "cropped": lambda writer: setattr(writer.pages[0].cropbox, "bottom", 500),
-    "made transparent": lambda writer: [
-        state.get_object().update({NameObject("/ca"): NumberObject(0)})
-        for state in writer.pages[0]["/Resources"]["/ExtGState"].values()
-    ],
-    "annotated": lambda writer: writer.add_annotation(
-        0, FreeText(text="Supported", rect=(400, 500, 500, 520))
-    ),
-}
-
-
-@pytest.mark.parametrize("edit", PDF_EDITS)
-def test_edited_pdf_pages_fail(reports, tmp_path, edit):
-    writer = pypdf.PdfWriter(clone_from=reports["pdf"])
-    PDF_EDITS[edit](writer)
-    writer.write(tmp_path / "audit.pdf")
-    assert reportgen.verify(tmp_path / "audit.pdf", TEN_MONTHS).ok == (edit == "saved again")
 
 
 def test_embedded_data_need_no_file(tmp_path):
@@ -178,15 +169,14 @@ def test_a_fitted_object():
         (lambda record: record["claims"][0].update(group=7), "contradicts itself"),
     ],
 )
-def test_a_bad_record_is_refused(reports, tmp_path, change, words):
+def test_a_bad_record_is_refused(reports, edited, change, words):
     with pytest.raises(ReportgenError, match=words):
-        reportgen.load(edited(reports["json"], tmp_path, change))
+        reportgen.load(edited(reports["json"], change))
 
 
-def test_a_stored_formula_runs_no_code(reports, tmp_path):
+def test_a_stored_formula_runs_no_code(reports, edited, tmp_path):
     path = edited(
         reports["json"],
-        tmp_path,
         lambda record: record["options"].update(formula=f"vasant ~ open('{tmp_path}/made', 'w')"),
     )
     with pytest.raises(ReportgenError, match="not one of the functions"):
@@ -194,7 +184,7 @@ def test_a_stored_formula_runs_no_code(reports, tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-@pytest.mark.parametrize("kind", ["pdf", "html", "json"])
+@pytest.mark.parametrize("kind", ["pdf", "html", "json", "eml"])
 @pytest.mark.parametrize("share", [0, 0.01, 0.5])
 def test_a_file_cut_short_is_refused(reports, tmp_path, kind, share):
     content = reports[kind].read_bytes()
@@ -209,17 +199,3 @@ def test_records_match_the_schema(settings):
         list(jsonschema.Draft202012Validator(json_schema()).iter_errors(reportgen.audit(settings).to_dict()))
         == []
     )
-
-
-@pytest.mark.parametrize("kind", ["json", "pdf"])
-def test_format_version_1_opens_whole(kind, tmp_path):
-    """These files stand for what users have stored. They are never made again."""
-    stored = leaves(json.loads((FIXTURES / "version-1.json").read_text("utf-8")))
-    audit = reportgen.load(FIXTURES / f"version-1.{kind}")
-    assert leaves(audit.to_dict()).items() >= (stored | {".format_version": 2, ".method_version": 1}).items()
-    audit.save(tmp_path / "again.html")
-    assert reportgen.verify(
-        FIXTURES / f"version-1.{kind}", FIXTURES / "version-1.csv", new_data=FIXTURES / "version-1.csv"
-    )
-    options = reportgen.audit(FIXTURES / "version-1.toml").record.options
-    assert replace(options, show_levels=("g", "zone", "site")) == audit.record.options

@@ -1,0 +1,32 @@
+"""Are the sentences that a record keeps for its automatic claims those that its figures give?"""
+
+from reportgen.archive.result import Verification
+from reportgen.record import Record
+from reportgen.resources import wording_fingerprint
+from reportgen.wording.statements import with_texts
+
+
+def check_claim_texts(record: Record) -> Verification:
+    """Word each claim again from a consistent record.
+
+    Another release's words cannot be told from an edit. So they are no difference, and the sentence
+    that the record supports is given in their place.
+    """
+    changed = [
+        (f"C{number}", stored.text, worded.text)
+        for number, (stored, worded) in enumerate(
+            zip(record.claims, with_texts(record).claims, strict=True), start=1
+        )
+        if stored.text != worded.text
+    ]
+    if not changed:
+        return Verification(compared=("the claims' text",) if record.claims else ())
+    if record.provenance.versions.get("wording") == wording_fingerprint():
+        differences = [
+            f'Text: {number} reads "{text}" in the report, and its figures give "{ours}"'
+            for number, text, ours in changed
+        ]
+        return Verification(differences=tuple(differences))
+    notes = ["The claims' text was not compared: it has another release's wording. This release would write:"]
+    notes += [f"  {number}: {ours}" for number, _, ours in changed]
+    return Verification(notes=tuple(notes))

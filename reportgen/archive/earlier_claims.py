@@ -1,0 +1,184 @@
+"""Does today's method confirm the claims of a report that an earlier method judged?
+
+A claim that both methods make is compared directly. One that today's method no longer makes is put to
+it as a stated claim. One that cannot be put so stays unconfirmed: it could have been made up.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from reportgen.archive import fixed_figures
+from reportgen.archive.questions import ClaimPair, pair_claims
+from reportgen.archive.recomputation import Recomputation
+from reportgen.archive.result import Verification
+from reportgen.archive.tolerance import FigureComparer, figure_lines
+from reportgen.errors import ReportgenError
+from reportgen.phrases import counted, listed
+from reportgen.record import Record
+from reportgen.record.claims import Claim
+from reportgen.wording.claims import describe
+from reportgen.wording.words import VERDICTS, Words
+
+# In standard errors. A combined claim may have been estimated in a smaller model, and its weights then
+# give its estimate only nearly.
+COMBINED_TOLERANCE = 0.1
+_ASKED_FOR = ("stated", "prediction")  # Kinds of claim that the options ask for, under any method.
+_INTERVAL = ("se", "ci_low", "ci_high")
+_MOST_NUMBERS = 12
+
+
+def confirm_claims(stored: Record, fresh: Recomputation) -> Verification:
+    """Compare each stored claim with today's answer to the same question, on the same data."""
+    today = Words(fresh.record)
+    comparer = FigureComparer(fresh.record)
+    pairs, left_over = pair_claims(stored, fresh.record)
+    result = Verification()
+    to_restate = []
+    for pair in pairs:
+        claim = pair.stored
+        if pair.fresh is not None and _same_quantity(claim, pair.fresh, comparer):
+            result += _compare(pair.number, claim, pair.fresh, today, comparer)
+        elif claim.kind in _ASKED_FOR:
+            unasked = f"Verdict: {pair.number} ({claim.text}) is not a claim that the report's options give."
+            result += Verification(differences=(unasked,))
+        elif claim.coefficient is not None:
+            to_restate.append(pair)
+        else:
+            result += _compare_joint_test(pair, today)
+    return result + _restate(to_restate, fresh, comparer) + _new_claims(left_over, today)
+
+
+def today_says(words: Words, claim: Claim) -> str:
+    """A fresh claim's verdict and sentence, with its figures and the reason if it is not supported."""
+    text = describe(words, claim)
+    return " ".join(filter(None, [f"{text.mark.word}: {text.statement}", text.figures, text.reason]))
+
+
+def _same_quantity(stored: Claim, fresh: Claim, comparer: FigureComparer) -> bool:
+    """Combined claims about the same terms may still weigh them differently."""
+    return stored.kind != "combined" or not comparer.mismatches("weights", stored.weights, fresh.weights)
+
+
+def _compare(
+    number: str, stored: Claim, fresh: Claim, today: Words, comparer: FigureComparer
+) -> Verification:
+    """Two claims about the same quantity. Its estimate is fixed, and a method decides the rest."""
+    fields = fixed_figures.CLAIM + (("weights",) if stored.weights else ())
+    if edited := comparer.field_mismatches(number, stored, fresh, fields):
+        return Verification(differences=figure_lines(edited))
+    same_interval = not comparer.field_mismatches(number, stored, fresh, _INTERVAL)
+    if stored.verdict != fresh.verdict:
+        return _unconfirmed(number, stored, "Today's method gives", today_says(today, fresh))
+    if not same_interval:
+        return _unconfirmed(number, stored, "Today's method gives another interval", today_says(today, fresh))
+    if not _same_names(stored, fresh, today.record):
+        return _unconfirmed(
+            number, stored, "Today's method names its subject otherwise", today_says(today, fresh)
+        )
+    return Verification()
+
+
+def _same_names(stored: Claim, fresh: Claim, record: Record) -> bool:
+    """Whether the names that a claim's sentence is made from are those of its quantity."""
+    subjects, contrasts = [fresh.subject], [None, fresh.contrast]
+    if coefficient := record.coefficients.get(stored.coefficient or ""):
+        subjects += [str(stored.coefficient), coefficient.label]
+        contrasts.append(coefficient.contrast)
+    return stored.subject in subjects and stored.contrast in contrasts
+
+
+def _compare_joint_test(pair: ClaimPair, today: Words) -> Verification:
+    """A joint test cannot be stated. A group's can be answered by a claim that has taken in its terms."""
+    claim = pair.stored
+    related = [
+        each
+        for each in today.record.claims
+        if each.kind not in _ASKED_FOR and set(each.about) & set(claim.about)
+    ]
+    for wider in related:
+        if _takes_in(wider, claim, today.record) and wider.verdict == claim.verdict:
+            answer = today_says(today, wider)
+            return Verification(
+                notes=(f"Today's method confirms {pair.number} within another claim. {answer}",)
+            )
+    if not related:
+        return _unconfirmed(pair.number, claim, "Today's method makes no such claim")
+    instead = " ".join(today_says(today, each) for each in related)
+    return _unconfirmed(pair.number, claim, "Today's method makes no such claim, and gives instead", instead)
+
+
+def _takes_in(wider: Claim, joint_test: Claim, record: Record) -> bool:
+    """Whether a fresh combined claim covers all that a stored combined joint test is about."""
+    if not (wider.kind == joint_test.kind == "combined" and set(wider.about) >= set(joint_test.about)):
+        return False
+    inputs = [name for term in joint_test.about for name in record.terms[term].inputs]
+    return joint_test.subject in inputs and joint_test.estimate is None
+
+
+def _restate(pairs: Sequence[ClaimPair], fresh: Recomputation, comparer: FigureComparer) -> Verification:
+    """Put claims that today's method no longer makes to it as stated claims, and compare its answers."""
+    if not pairs:
+        return Verification()
+    result = Verification()
+    try:
+        answers = Words(fresh.with_claims([_not_zero(_weights(pair.stored)) for pair in pairs]))
+    except ReportgenError:
+        for pair in pairs:
+            result += _unconfirmed(pair.number, pair.stored, "Today's method makes no such claim")
+        return result
+    for pair, answer in zip(pairs, answers.record.claims, strict=False):
+        if pair.stored.kind == "combined":
+            result += _compare_combined(pair.number, pair.stored, answer, answers)
+        else:
+            result += _compare(pair.number, pair.stored, answer, answers, comparer)
+    numbers = listed([pair.number for pair in pairs], _MOST_NUMBERS)
+    note = f"Today's method would not make {numbers} by itself, so each was put to it as a stated claim."
+    if any(pair.stored.kind == "combined" for pair in pairs):
+        note += (
+            f" A combined claim's estimate was compared to {COMBINED_TOLERANCE:g} standard errors, and its"
+            " interval was not compared."
+        )
+    return result + Verification(notes=(note,))
+
+
+def _weights(claim: Claim) -> Mapping[str, float]:
+    return claim.weights or {str(claim.coefficient): 1.0}
+
+
+def _not_zero(weights: Mapping[str, float]) -> str:
+    """The claim that a sum of coefficients has a sign, which is what an automatic claim asks."""
+    return " + ".join(f"{weight!r} * `{name}`" for name, weight in weights.items()) + " != 0"
+
+
+def _compare_combined(number: str, stored: Claim, answer: Claim, today: Words) -> Verification:
+    distance = abs((stored.estimate or 0.0) - (answer.estimate or 0.0))
+    near = distance <= COMBINED_TOLERANCE * (answer.se or 0.0)
+    is_plain = (stored.above, stored.below, stored.sentence) == (None, None, None)
+    leads = _weights(stored).get(str(stored.coefficient)) == 1  # It is per unit of its own coefficient.
+    if (
+        stored.verdict == answer.verdict
+        and near
+        and is_plain
+        and leads
+        and _same_names(stored, answer, today.record)
+    ):
+        return Verification()
+    return _unconfirmed(number, stored, "For the same sum, today's method gives", today_says(today, answer))
+
+
+def _new_claims(left_over: Sequence[Claim], today: Words) -> Verification:
+    """Today's claims that the report lacks. That is an edit only if its options ask for them."""
+    asked = [claim for claim in left_over if claim.kind in _ASKED_FOR]
+    own = [claim for claim in left_over if claim.kind not in _ASKED_FOR]
+    differences = [
+        f"Verdict: the report lacks a claim ({claim.text}) that its options give." for claim in asked
+    ]
+    notes = []
+    if own:
+        notes.append(f"Today's method also makes {counted(len(own), 'claim')} that the report lacks:")
+        notes += [f"  {today_says(today, claim)}" for claim in own]
+    return Verification(tuple(differences), notes=tuple(notes))
+
+
+def _unconfirmed(number: str, stored: Claim, finding: str, answer: str = "") -> Verification:
+    line = f"{number} ({stored.text}) is {VERDICTS[stored.verdict].lower()} in the report. {finding}"
+    return Verification(unconfirmed=(f'{line}: "{answer}"' if answer else f"{line}.",))

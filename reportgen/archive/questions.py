@@ -1,0 +1,53 @@
+"""Pairs the claims of two records by what they ask, since their places and sentences can change."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reportgen.record import Record
+from reportgen.record.claims import Claim
+
+
+class Question(NamedTuple):
+    """What a claim asks. The author's claims go by their text, and the automatic ones by their terms."""
+
+    kind: str
+    text: str = ""
+    terms: frozenset[str] = frozenset()
+    coefficient: str | None = None
+
+
+@dataclass(frozen=True)
+class ClaimPair:
+    """A stored claim, its number on the pages, and the fresh claim that asks the same, if there is one."""
+
+    number: str
+    stored: Claim
+    fresh: Claim | None
+
+
+def question_of(claim: Claim) -> Question:
+    """The key that is equal for claims which ask the same."""
+    if claim.kind == "stated":
+        return Question(claim.kind, text=claim.text)
+    if claim.kind == "prediction":
+        return Question(claim.kind)
+    return Question(claim.kind, terms=frozenset(claim.about), coefficient=claim.coefficient)
+
+
+def pair_claims(stored: Record, fresh: Record) -> tuple[list[ClaimPair], list[Claim]]:
+    """Each stored claim with its fresh equal, and the fresh claims that are left over.
+
+    The claim about new rows is left out when those rows were not given again.
+    """
+    lacks_new_rows = stored.provenance.new_data_hash and not fresh.provenance.new_data_hash
+    waiting: dict[Question, list[Claim]] = defaultdict(list)
+    for claim in fresh.claims:
+        waiting[question_of(claim)].append(claim)
+    pairs = []
+    for number, claim in enumerate(stored.claims, start=1):
+        if claim.kind == "prediction" and lacks_new_rows:
+            continue
+        equals = waiting[question_of(claim)]
+        pairs.append(ClaimPair(f"C{number}", claim, equals.pop(0) if equals else None))
+    return pairs, [claim for claims in waiting.values() for claim in claims]

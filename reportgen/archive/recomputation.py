@@ -1,0 +1,106 @@
+"""Runs the audit that a stored report describes again, by today's method."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from reportgen import pipeline
+from reportgen.archive.stored import StoredReport
+from reportgen.errors import ReportgenError
+from reportgen.inputs.job import Job, job_for
+from reportgen.inputs.tables import table_from_bytes
+from reportgen.inputs.tables.base import Reading
+from reportgen.record import Record
+from reportgen.record.checks import FitComparison
+from reportgen.record.options import Options, StatedClaim
+from reportgen.rendering.seal import DATA_NAME
+
+READING_OPTIONS = tuple(field.name for field in dataclasses.fields(Reading))
+_OTHER_COLUMNS = re.compile(r"(?<![\w.])\.(?![\w.])")  # The dot of "y ~ .".
+
+
+@dataclass(frozen=True)
+class GivenData:
+    """What the user gave to verify a report against."""
+
+    source: object  # A table or a fitted object. None stands for the data that the report carries.
+    new_data: object
+    fitted_on: Mapping[str, Any]  # The X, y and sample_weight that go with an estimator.
+    reading: Reading  # Options for a copy that was saved another way than the first file.
+
+
+@dataclass(frozen=True)
+class Recomputation:
+    """A fresh record, with the job that can ask more of the same data."""
+
+    record: Record
+    job: Job
+    given: GivenData
+
+    @staticmethod
+    def run(job: Job, stored: Record, given: GivenData) -> "Recomputation":
+        """Compute a job, headed as the stored record is."""
+        return Recomputation(
+            pipeline.compute(job, stored.presentation, given.source, given.new_data), job, given
+        )
+
+    def with_claims(self, texts: Sequence[str]) -> Record:
+        """The record of the same model when its author states these claims. They come first, in order."""
+        options = replace(self.job.options, claims=tuple(StatedClaim(text) for text in texts))
+        job = dataclasses.replace(self.job, options=options)
+        return pipeline.compute(job, self.record.presentation, self.given.source)
+
+
+def recompute(stored: StoredReport, given: GivenData) -> Recomputation:
+    """The stored audit on the given data. Raises ReportgenError if they cannot be read or fitted."""
+    record = stored.record
+    options = _with_stored_inputs(record)
+    asked = dataclasses.asdict(given.reading)
+    as_asked = replace(options, **asked)
+    as_stored = replace(options, **{name: value for name, value in asked.items() if value})
+
+    # The stored reading options suit the first file, and this may be a copy that needs none of them.
+    # Standard input cannot be read twice.
+    is_standard_input = isinstance(given.source, str) and given.source == "-"
+    if as_asked != as_stored and not is_standard_input:
+        with suppress(ReportgenError):
+            fresh = Recomputation.run(_job(stored, given, as_asked), record, given)
+            if fresh.record.provenance.data_hash == record.provenance.data_hash:
+                return fresh
+    return Recomputation.run(_job(stored, given, as_stored), record, given)
+
+
+def _with_stored_inputs(record: Record) -> Options:
+    """The options with inputs that were chosen automatically spelt out, so that none is chosen afresh."""
+    options = record.options
+    comparison = record.check(FitComparison)
+    if comparison and any(map(_OTHER_COLUMNS.search, options.baselines)):
+        baselines = [model.formula or "" for model in comparison.models if model.kind == "baseline"]
+        options = replace(options, baselines=tuple(baselines))
+    if record.model.source is not None:
+        return options
+    if not options.formula:
+        inputs = [name for term in record.terms.values() for name in term.inputs]
+        return replace(options, inputs=options.inputs or tuple(inputs))
+    if _OTHER_COLUMNS.search(options.formula):
+        return replace(options, formula=record.model.formula, offset=None)  # The formula holds the offset.
+    return options
+
+
+def _job(stored: StoredReport, given: GivenData, options: Options) -> Job:
+    record = stored.record
+    if given.source is None and stored.data is not None:
+        job = job_for(table_from_bytes(stored.data, DATA_NAME), options)
+    else:
+        job = pipeline.job_from(given.source, options, given.fitted_on)
+    # An object brings its own coefficients again. A table that was handed over is kept in the record.
+    was_printed = any(value.tolerance is not None for value in record.reported)
+    if record.model.source is None or was_printed:
+        handover = dataclasses.replace(job.handover, reported=record.reported)
+        return dataclasses.replace(job, handover=handover)
+    return job
