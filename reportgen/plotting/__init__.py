@@ -23,19 +23,24 @@ class Charts:
 
     @cached_property
     def coefficient_range(self) -> Chart | None:
+        """Each coefficient, and how far it moves when rows are left out."""
         return coefficient_range(self._words)
 
     @cached_property
     def fit_comparison(self) -> Chart | None:
+        """The fit of the audited model beside that of smaller ones."""
         return fit_comparison(self._words)
 
     @cached_property
     def correlations(self) -> Chart | None:
+        """The matrix of the terms' correlations."""
         return correlations(self._words)
 
     @cached_property
     def inflation(self) -> Chart | None:
+        """Each term's VIF."""
         return inflation(self._words)
 
     def joint_region(self, group: int) -> Chart | None:
+        """The joint confidence region of the pair in the group with this index."""
         return joint_region(self._words, group)

@@ -1,6 +1,7 @@
 """Each coefficient's estimate, interval and travel over the refits, beside its term alone."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -10,9 +11,10 @@ from reportgen.plotting.canvas import (
     MUTED,
     STRIP_WIDTH,
     WHITE,
+    Alignment,
     Canvas,
     Chart,
-    Row,
+    Strip,
     tint,
 )
 from reportgen.record.checks import RefitStability
@@ -22,127 +24,195 @@ from reportgen.wording.checks.stability import charted, finding, loo_range, refi
 from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, left_out
 
-LEFT, RIGHT, TRAVEL = 42.0, 314.0, STRIP_WIDTH - 1
-HEIGHT, JOINT, ALONE = 40.0, 16.0, 31.0
-Place = Callable[[float], float]
+# A strip, in points: the plot lies between LEFT and RIGHT, and has one line for each fit.
+LEFT = 42.0
+RIGHT = 314.0
+INSET = 4.0  # Keeps a marker at either end inside the plot.
+TRAVEL_X = STRIP_WIDTH - 1
+HEIGHT = 40.0
+TOGETHER_Y = 16.0
+ALONE_Y = 31.0
+ONE_ROW_BAR = 6.0
+ONE_TENTH_BAR = 10.0
+ONE_TENTH_TINT = 0.25
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """One strip's scale. All strips have their zero at the same x."""
+
+    zero: float
+    largest: float  # The size of the value that lies furthest from zero.
+
+    def x(self, value: float) -> float:
+        room = max(self.zero - LEFT, RIGHT - self.zero) - INSET
+        return self.zero + value / self.largest * room
+
+
+class _LabelPlace(NamedTuple):
+    anchor: float
+    align: Alignment
+    covers_zero: bool
 
 
 def coefficient_range(words: Words) -> Chart | None:
-    record, names = words.record, charted(words)
+    """The chart of the refit-stability check, or None if no coefficient is worth charting."""
+    record = words.record
     check = record.check(RefitStability)
-    if not names or check is None:
+    shown = [record.coefficients[name] for name in charted(words)]
+    if not shown or check is None:
         return None
-    shown = [record.coefficients[name] for name in names]
-    values = [value for found in shown for value in _values(found)]
-    zero = LEFT + 4 if min(values) >= 0 else RIGHT - 4 if max(values) <= 0 else (LEFT + RIGHT) / 2
-    accent = record.presentation.accent
-    rows = [
-        Row("", _heading(zero).svg()),
-        *(Row(found.label, _strip(words, found, zero, accent)) for found in shown),
-    ]
+    zero = _zero_x(shown)
+    rows = [Strip("", _heading(zero))]
+    rows += [Strip(coefficient.label, _strip(words, coefficient, zero)) for coefficient in shown]
+
     estimated = sum(
-        found.estimate is not None and found.term is not None for found in record.coefficients.values()
+        each.estimate is not None and each.term is not None for each in record.coefficients.values()
     )
     notes = ["Each coefficient has its own scale. Travel is the width of its range with one row left out."]
     notes += left_out(estimated - len(shown), "coefficient", "The appendix has them all.")
-    tenths = any(found.tenth_min is not None for found in shown)
-    return Chart(finding(words, check), rows, legend=_legend(words, accent, tenths), notes=[" ".join(notes)])
+    with_tenths = any(coefficient.tenth_min is not None for coefficient in shown)
+    return Chart(finding(words, check), rows, legend=_legend(words, with_tenths), notes=[" ".join(notes)])
 
 
-def _values(found: Coefficient) -> list[float]:
-    ranges = (found.ci_low, found.ci_high, found.loo_min, found.loo_max, found.tenth_min, found.tenth_max)
-    return [
-        value
-        for value in (found.estimate, *ranges, found.solo, found.solo_loo_min, found.solo_loo_max)
-        if value is not None
-    ]
+def _plotted_values(coefficient: Coefficient) -> list[float]:
+    values = (
+        coefficient.estimate,
+        coefficient.ci_low,
+        coefficient.ci_high,
+        coefficient.loo_min,
+        coefficient.loo_max,
+        coefficient.tenth_min,
+        coefficient.tenth_max,
+        coefficient.solo,
+        coefficient.solo_loo_min,
+        coefficient.solo_loo_max,
+    )
+    return [value for value in values if value is not None]
 
 
-def _heading(zero: float) -> Canvas:
+def _zero_x(shown: list[Coefficient]) -> float:
+    """Zero is at one end if all values have the same sign, and otherwise in the middle."""
+    values = [value for coefficient in shown for value in _plotted_values(coefficient)]
+    if min(values) >= 0:
+        return LEFT + INSET
+    if max(values) <= 0:
+        return RIGHT - INSET
+    return (LEFT + RIGHT) / 2
+
+
+def _heading(zero: float) -> Markup:
     canvas = Canvas(STRIP_WIDTH, 12)
     canvas.text(zero, 6, "0", "center", MUTED)
-    canvas.text(TRAVEL, 6, "Travel", "right", MUTED)
-    return canvas
+    canvas.text(TRAVEL_X, 6, "Travel", "right", MUTED)
+    return canvas.svg()
 
 
-def _strip(words: Words, found: Coefficient, zero: float, accent: str) -> Markup:
+def _strip(words: Words, coefficient: Coefficient, zero: float) -> Markup:
+    axis = _Axis(zero, largest=max(map(abs, _plotted_values(coefficient))) or 1.0)
+    label = figures.measured(coefficient.estimate or 0.0, coefficient.se)
+    if coefficient.loo_min is None:
+        label += ", which rests on one row"
+    else:
+        label += f", range {loo_range(coefficient)}"
+
     canvas = Canvas(STRIP_WIDTH, HEIGHT)
-    reach = max(map(abs, _values(found))) or 1.0
-    room = max(zero - LEFT, RIGHT - zero) - 4
-
-    def place(value: float) -> float:
-        return zero + value / reach * room
-
     canvas.line([zero, zero], [0, HEIGHT], GREY, dashed=True)
-    canvas.text(0, JOINT, "together", colour=MUTED)
-    canvas.text(0, ALONE, "alone", colour=MUTED)
-    if found.tenth_min is not None and found.tenth_max is not None:
-        canvas.bar(place(found.tenth_min), place(found.tenth_max), JOINT, 10, tint(accent, 0.25))
-    if found.ci_low is not None and found.ci_high is not None:
-        _whiskers(canvas, place(found.ci_low), place(found.ci_high), JOINT)
-    estimate, joint_range = found.estimate or 0.0, loo_range(found)
-    if found.loo_min is not None and found.loo_max is not None:
-        canvas.bar(place(found.loo_min), place(found.loo_max), JOINT, 6, accent)
-    canvas.marker(place(estimate), JOINT, "circle", WHITE, INK, 2.4)
-    label = figures.measured(estimate, found.se)
-    label += ", which rests on one row" if found.loo_min is None else f", range {joint_range}"
-    half = text_width(label) / 2
-    centre = min(max(place(estimate), LEFT + half), RIGHT - half)
-    if abs(centre - zero) < half:
-        canvas.box(zero - 1, zero + 1, 0.5, 10, WHITE)
+    canvas.text(0, TOGETHER_Y, "together", colour=MUTED)
+    canvas.text(0, ALONE_Y, "alone", colour=MUTED)
+    _draw_together(canvas, axis, coefficient, label, words.record.presentation.accent)
+    _draw_alone(canvas, axis, coefficient)
+
+    description = f"{coefficient.label}: {label} with one row left out"
+    if coefficient.se:
+        interval = figures.span(coefficient.ci_low, coefficient.ci_high, coefficient.se)
+        description += f", {words.level} interval {interval}"
+    return canvas.svg(f"{description}; {figures.significant(coefficient.solo)} alone.")
+
+
+def _draw_together(canvas: Canvas, axis: _Axis, coefficient: Coefficient, label: str, accent: str) -> None:
+    """The upper line: the coefficient in the audited model, with its label above it."""
+    if coefficient.tenth_min is not None and coefficient.tenth_max is not None:
+        start, end = axis.x(coefficient.tenth_min), axis.x(coefficient.tenth_max)
+        canvas.bar(start, end, TOGETHER_Y, ONE_TENTH_BAR, tint(accent, ONE_TENTH_TINT))
+    if coefficient.ci_low is not None and coefficient.ci_high is not None:
+        _draw_whiskers(canvas, axis.x(coefficient.ci_low), axis.x(coefficient.ci_high), TOGETHER_Y)
+    if coefficient.loo_min is not None and coefficient.loo_max is not None:
+        canvas.bar(axis.x(coefficient.loo_min), axis.x(coefficient.loo_max), TOGETHER_Y, ONE_ROW_BAR, accent)
+    estimate_x = axis.x(coefficient.estimate or 0.0)
+    canvas.marker(estimate_x, TOGETHER_Y, "circle", INK)
+
+    half_width = text_width(label) / 2
+    centre = min(max(estimate_x, LEFT + half_width), RIGHT - half_width)
+    if abs(centre - axis.zero) < half_width:
+        _hide_zero_line(canvas, axis, 0.5, 10)
     canvas.text(centre, 5.5, label, "center")
-    canvas.text(TRAVEL, JOINT, travel(found.loo_min, found.loo_max), "right", accent, bold=True)
-    _alone(canvas, found, place, zero)
-    interval = (
-        f", {words.level} interval {figures.span(found.ci_low, found.ci_high, found.se)}" if found.se else ""
-    )
-    return canvas.svg(
-        f"{found.label}: {label} with one row left out{interval}; {figures.significant(found.solo)} alone."
-    )
+    travelled = travel(coefficient.loo_min, coefficient.loo_max)
+    canvas.text(TRAVEL_X, TOGETHER_Y, travelled, "right", accent, bold=True)
 
 
-def _whiskers(canvas: Canvas, low: float, high: float, y: float) -> None:
+def _draw_alone(canvas: Canvas, axis: _Axis, coefficient: Coefficient) -> None:
+    """The lower line: the coefficient when its term is the only one, with the fullest label that fits."""
+    if coefficient.solo is None:
+        return
+    low, high = coefficient.solo_loo_min, coefficient.solo_loo_max
+    solo_x = axis.x(coefficient.solo)
+    start, end = solo_x - 2, solo_x + 2
+    value = figures.significant(coefficient.solo)
+    labels = [value]
+    if low is not None and high is not None:
+        canvas.bar(axis.x(low), axis.x(high), ALONE_Y, ONE_ROW_BAR, GREY)
+        start, end = min(start, axis.x(low)), max(end, axis.x(high))
+        labels = [f"{value}, range {refit_range(low, high)}", value]
+    canvas.marker(solo_x, ALONE_Y, "diamond", MUTED)
+
+    for label in labels:
+        place = _place_beside(start, end, text_width(label), axis.zero)
+        if place is None:
+            continue
+        if place.covers_zero:
+            _hide_zero_line(canvas, axis, ALONE_Y - 5, ALONE_Y + 5)
+        canvas.text(place.anchor, ALONE_Y, label, place.align, MUTED)
+        break
+    canvas.text(TRAVEL_X, ALONE_Y, travel(low, high), "right", MUTED, bold=True)
+
+
+def _place_beside(start: float, end: float, width: float, zero: float) -> _LabelPlace | None:
+    """Room for a label before or after a bar, away from zero if possible. None if it fits on neither side."""
+    before, after = start - 5, end + 5
+    first_x, last_x = LEFT - 14, RIGHT + 8  # A label may reach a little beyond the plot.
+    places = []
+    if before - width >= first_x:
+        places.append(_LabelPlace(before, "right", covers_zero=before - width < zero < before))
+    if after + width <= last_x:
+        places.append(_LabelPlace(after, "left", covers_zero=after < zero < after + width))
+    return min(places, key=lambda place: place.covers_zero, default=None)
+
+
+def _draw_whiskers(canvas: Canvas, low: float, high: float, y: float) -> None:
     canvas.line([low, low, low, high, high, high], [y - 3, y + 3, y, y, y - 3, y + 3], INK, 0.7)
 
 
-def _alone(canvas: Canvas, found: Coefficient, place: Place, zero: float) -> None:
-    if found.solo is None:
-        return
-    low, high = found.solo_loo_min, found.solo_loo_max
-    ends, labels = (place(found.solo),) * 2, [figures.significant(found.solo)]
-    if low is not None and high is not None:
-        ends = (place(low), place(high))
-        canvas.bar(*ends, ALONE, 6, GREY)
-        labels.insert(0, f"{labels[0]}, range {refit_range(low, high)}")
-    canvas.marker(place(found.solo), ALONE, "diamond", WHITE, MUTED, 2.4)
-    after, before = max(ends[1], place(found.solo) + 2) + 5, min(ends[0], place(found.solo) - 2) - 5
-    # The fullest label that fits beside the bar, on the side away from zero if there is room.
-    spots = [
-        (k, start < zero < start + width, label, anchor, align)
-        for k, (label, width) in enumerate((label, text_width(label)) for label in labels)
-        for start, anchor, align in ((after, after, "left"), (before - width, before, "right"))
-        if LEFT - 14 <= start <= RIGHT + 8 - width
+def _hide_zero_line(canvas: Canvas, axis: _Axis, top: float, bottom: float) -> None:
+    canvas.box(axis.zero - 1, axis.zero + 1, top, bottom, WHITE)
+
+
+def _legend(words: Words, with_tenths: bool) -> list[Strip]:
+    accent = words.record.presentation.accent
+    estimate, interval, one_row, one_tenth, alone = (Canvas(18, 10) for _ in range(5))
+    estimate.marker(9, 5, "circle", INK)
+    _draw_whiskers(interval, 1, 17, 5)
+    one_row.bar(1, 17, 5, ONE_ROW_BAR, accent)
+    one_tenth.bar(1, 17, 5, ONE_TENTH_BAR, tint(accent, ONE_TENTH_TINT))
+    alone.bar(1, 17, 5, ONE_ROW_BAR, GREY)
+    alone.marker(9, 5, "diamond", MUTED)
+
+    legend = [
+        Strip("Estimate", estimate.svg()),
+        Strip(f"{words.level} interval", interval.svg()),
+        Strip("Range with one row left out", one_row.svg()),
     ]
-    for _, covers_zero, label, anchor, align in sorted(spots)[:1]:
-        if covers_zero:
-            canvas.box(zero - 1, zero + 1, ALONE - 5, ALONE + 5, WHITE)
-        canvas.text(anchor, ALONE, label, align, MUTED)
-    canvas.text(TRAVEL, ALONE, travel(low, high), "right", MUTED, bold=True)
-
-
-def _legend(words: Words, accent: str, tenths: bool) -> list[Row]:
-    keys = {name: Canvas(18, 10) for name in ("estimate", "interval", "row", "tenth", "alone")}
-    keys["estimate"].marker(9, 5, "circle", WHITE, INK, 2.4)
-    _whiskers(keys["interval"], 1, 17, 5)
-    keys["row"].bar(1, 17, 5, 6, accent)
-    keys["tenth"].bar(1, 17, 5, 10, tint(accent, 0.25))
-    keys["alone"].bar(1, 17, 5, 6, GREY)
-    keys["alone"].marker(9, 5, "diamond", WHITE, MUTED, 2.4)
-    labels = {
-        "estimate": "Estimate",
-        "interval": f"{words.level} interval",
-        "row": "Range with one row left out",
-        "tenth": "With one tenth left out" if tenths else "",
-        "alone": "The term alone",
-    }
-    return [Row(label, keys[name].svg()) for name, label in labels.items() if label]
+    if with_tenths:
+        legend.append(Strip("With one tenth left out", one_tenth.svg()))
+    legend.append(Strip("The term alone", alone.svg()))
+    return legend

@@ -1,24 +1,29 @@
-"""How much room a text takes."""
+"""How much room a text takes in the shipped font."""
 
 import unicodedata
 from functools import cache
 
+from PIL import ImageFont
+
+from reportgen.resources import REGULAR, SEMIBOLD, font_file
+
+UNITS_PER_EM = 1000  # At the font's own resolution, no width is rounded.
+
+
+def text_width(text: str, size: float = 8.5, bold: bool = False) -> float:
+    """The width in points of one line at this size, without kerning."""
+    weight = SEMIBOLD if bold else REGULAR
+    return size * sum(_width_in_ems(character, weight) for character in text)
+
 
 @cache
-def _ems(character: str) -> float:
-    if unicodedata.east_asian_width(character) in "WF":
-        return 1.0
-    return (
-        0.27
-        if character in " .,:;()iljI'’"
-        else 0.8
-        if character in "mwMW%■"
-        else 0.62
-        if character.isupper()
-        else 0.51
-    )
+def _width_in_ems(character: str, weight: int) -> float:
+    if unicodedata.east_asian_width(character) in ("W", "F"):
+        return 1.0  # Another font will draw it, and such characters are square in all of them.
+    return _font(weight).getlength(character) / UNITS_PER_EM
 
 
-def text_width(text: str, size: float = 8.5) -> float:
-    """A slightly generous estimate in points, for the shipped font at this size."""
-    return size * sum(map(_ems, text))
+@cache
+def _font(weight: int) -> ImageFont.FreeTypeFont:
+    # The basic engine is in every build of Pillow, so all machines measure alike.
+    return ImageFont.truetype(font_file(weight, "ttf"), UNITS_PER_EM, layout_engine=ImageFont.Layout.BASIC)
