@@ -17,3 +17,8 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("reportgen.api"), name)
     raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    # For help() and tab completion, which would miss the names that are not yet imported.
+    return sorted({*globals(), *__all__})

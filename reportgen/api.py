@@ -1,11 +1,11 @@
 """The Python interface."""
 
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Literal, Never, TypeAlias
 
 from reportgen import pipeline
-from reportgen.errors import ReportgenError
+from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.settings import Settings, resolve
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
@@ -15,46 +15,203 @@ if TYPE_CHECKING:
     from reportgen.archive.verification import Verification
 
 __all__ = ["Audit", "audit", "audit_with", "diff", "load", "verify"]
-Report = str | os.PathLike[str] | Audit
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def audit(
     source: object,
     formula: str | None = None,
     *,
-    X: Any = None,
-    y: Any = None,
-    sample_weight: Any = None,
-    **options: Any,
+    X: object = None,
+    y: object = None,
+    sample_weight: object = None,
+    data: object = None,
+    outcome: str | None = None,
+    inputs: str | Iterable[str] | None = None,
+    family: str | None = None,
+    link: str | None = None,
+    weights: str | None = None,
+    freq_weights: str | None = None,
+    offset: str | None = None,
+    cov: str | None = None,
+    claims: str | Iterable[str | Mapping[str, str]] | None = None,
+    baselines: str | Iterable[str] | None = None,
+    by: str | None = None,
+    time: str | None = None,
+    reported: object = None,
+    new_data: object = None,
+    purpose: Literal["explanation", "prediction"] | None = None,
+    confidence: float | None = None,
+    thresholds: Mapping[str, Mapping[str, float]] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    outputs: FilePath | Iterable[FilePath] | None = None,
+    title: str | None = None,
+    model_name: str | None = None,
+    model_version: str | float | None = None,
+    author: str | None = None,
+    reviewer: str | None = None,
+    logo: FilePath | None = None,
+    accent: str | None = None,
+    paper: Literal["a4", "letter"] | None = None,
+    templates: FilePath | None = None,
+    show_levels: str | Iterable[str] | None = None,
+    embed_data: bool | None = None,
+    scheduler: str | None = None,
+    **unknown: Never,
 ) -> Audit:
-    """Audit a model.
+    """Audit a regression for multicollinearity, and judge which claims its fit supports.
 
-    `source` is a file's path, a frame, an `audit.toml`, a statsmodels result, or a scikit-learn
-    estimator with the `X` and `y` that it was fitted on. Other keywords match the command's options:
-    `outcome`, `inputs`, `family`, `weights`, `cov`, `claims`, `by`, `time`, `new_data` and so on.
+    The keywords match the command's options and the keys of `audit.toml`. One that is None takes its
+    value from the settings file, if `source` is one, and otherwise has its default.
+
+    Parameters
+    ----------
+    source : path, frame or fitted model
+        A data file or a folder of them; a pandas, Polars, Arrow or Dask frame, or a dict of columns; an
+        `audit.toml`; a statsmodels result; or a scikit-learn estimator.
+    formula : str
+        The model, such as "sales ~ tv + log(price)". A fitted model brings its own.
+    X, y, sample_weight : array or frame
+        What a scikit-learn estimator was fitted on.
+    data : path or frame
+        Data to audit in place of those that a settings file names.
+    outcome : str
+        The outcome's column, in place of a formula.
+    inputs : list of str, or str with commas
+        The inputs' columns; by default, every usable one. With no outcome, they are only screened.
+    family : str, default "gaussian"
+        The outcome's distribution, such as "binomial" or "poisson".
+    link : str
+        Another link than the family's default, such as "probit".
+    weights : str
+        The column of precision weights; for proportions, of the number of trials.
+    freq_weights : str
+        The column that says how many times each row counts.
+    offset : str
+        A column, or an expression such as "log(exposure)", to add to the linear predictor.
+    cov : str, default "classical"
+        The covariance of the estimates: also "HC0" to "HC3", "cluster:COLUMN" or "HAC:LAGS".
+    claims : list of str or dict
+        Claims to judge, such as "tv > radio". A dict has the `claim`, and the author's own `sentence`.
+    baselines : list of str
+        Formulas of other models to compare the fit with.
+    by : str
+        A column of groups, such as sites, to fit alone and to leave out in turn.
+    time : str
+        The column that gives the rows' order in time.
+    reported : path, dict, Series or frame
+        The author's table of coefficients, to reconcile with the refit.
+    new_data : path or frame
+        Rows that the model will be used on.
+    purpose : {"explanation", "prediction"}, default "explanation"
+        With "prediction", the report puts the risk to predictions first.
+    confidence : float, default 0.95
+        The level of the intervals.
+    thresholds : dict
+        House limits for the checks, such as {"variance_inflation": {"review": 4, "fail": 8}}.
+    sheet : str
+        The sheet of a workbook.
+    encoding : str
+        The encoding of a text file, such as "shift_jis".
+    decimal : {".", ","}
+        The decimal mark of a text file.
+    date_order : {"dmy", "mdy"}
+        How to read a date such as 03/04/2024.
+    outputs : list of paths
+        Reports to write, as by `Audit.save`. Those that a settings file names are not written.
+    title, model_name, model_version, author, reviewer : str
+        Text for the report's heading and its sign-off block, of up to 200 characters each.
+    logo : path
+        A PNG or JPEG for page one.
+    accent : str, default "#1f4e79"
+        The report's accent colour.
+    paper : {"a4", "letter"}, default "a4"
+        The size of the PDF's pages.
+    templates : path
+        A folder of templates that replace the shipped ones of the same name.
+    show_levels : list of str, or str with commas
+        Columns that identify people, and whose levels are to be printed and not numbered.
+    embed_data : bool, default False
+        Whether PDF, HTML and email reports carry the audited columns.
+    scheduler : str
+        The address of a Dask cluster to run the passes over the rows.
+    **unknown
+        Any other keyword is refused with a hint. `claim`, `baseline` and `output` count as their plurals.
+
+    Returns
+    -------
+    Audit
+        The claims with their verdicts, the checks, and the means to save a report.
+
+    Raises
+    ------
+    ReportgenError
+        If the data, the model or an option cannot be used. The message says what to do.
+
+    Examples
+    --------
+    Two inputs are nearly copies of each other. The fit supports a claim about their sum, and none about
+    either one.
+
+    >>> import reportgen
+    >>> from reportgen.demo import TEN_MONTHS
+    >>> claims = ["chandana > 0", "nakshatra + chandana > 0"]
+    >>> audit = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra + chandana", claims=claims)
+    >>> for claim in audit.claims[:2]:
+    ...     print(claim.verdict)
+    not_established
+    supported
     """
-    if "fail_on" in options:
+    given = dict(locals())  # Every argument by its name, since no other variable exists yet.
+    for name in ("source", "X", "y", "sample_weight", "unknown"):
+        del given[name]
+    if "fail_on" in unknown:
         raise ReportgenError("fail_on sets the command's exit status. In Python, use audit.failing(verdict).")
-    settings = resolve(source, {"formula": formula, **options})
-    paths = output_paths(settings.run.outputs) if options.keys() & {"output", "outputs"} else []
+    settings = resolve(source, given | unknown)
+    paths = [] if settings.outputs_named_by else output_paths(settings.run.outputs, settings.run.sources)
     result = audit_with(settings, X=X, y=y, sample_weight=sample_weight)
     result.save(*paths)
     return result
 
 
-def audit_with(settings: Settings, **fitted_on: Any) -> Audit:
-    run, data = settings.run, None
+def audit_with(settings: Settings, **fitted_on: object) -> Audit:
+    """The audit that checked settings describe. `fitted_on` is an estimator's X, y and sample_weight."""
+    run = settings.run
     job = pipeline.job_from(run.data, settings.options, fitted_on, run.reported)
     record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
-    if run.embed_data:
-        from reportgen.inputs.export import export
+    if not run.embed_data:
+        return Audit(record, run.templates)
+    from reportgen.inputs.export import export
 
-        data = export(job)
-    return Audit(record, None if run.templates is None else Path(run.templates), data)
+    return Audit(record, run.templates, export(job))
 
 
-def load(report: str | os.PathLike[str]) -> Audit:
-    """The audit that a stored PDF, HTML or JSON report carries."""
+def load(report: FilePath) -> Audit:
+    """Open the audit that a stored report carries, to inspect it or to save it in another format.
+
+    Nothing is recomputed: `verify` does that.
+
+    Parameters
+    ----------
+    report : path
+        A PDF, HTML, JSON or email report, from this release or an earlier one.
+
+    Returns
+    -------
+    Audit
+        The stored findings, with the data if the report carries them.
+
+    Examples
+    --------
+    >>> import reportgen
+    >>> from reportgen.demo import TEN_MONTHS
+    >>> reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra").save("audit.json")
+    >>> round(reportgen.load("audit.json").coefficients["nakshatra"].estimate, 2)
+    1.5
+    """
     from reportgen.archive.stored import open_report
 
     stored = open_report(report)
@@ -63,29 +220,92 @@ def load(report: str | os.PathLike[str]) -> Audit:
 
 
 def verify(
-    report: Report,
+    report: FilePath | Audit,
     data: object = None,
     *,
     new_data: object = None,
-    X: Any = None,
-    y: Any = None,
-    sample_weight: Any = None,
-    **reading: Any,
+    X: object = None,
+    y: object = None,
+    sample_weight: object = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    **unknown: Never,
 ) -> "Verification":
-    """Recompute a report from its data or its fitted model. The result is true if all of it agrees.
+    """Recompute a report from its data or its fitted model, and compare the two.
 
-    With no `data`, the data that the report carries are used. `sheet`, `encoding`, `decimal` and
-    `date_order` replace the stored options, for a copy of the data that was saved another way.
+    This is not a signature: it does not show who made the report.
+
+    Parameters
+    ----------
+    report : path or Audit
+        A PDF, HTML, JSON or email report.
+    data : path, frame or fitted model
+        What was audited, or an `audit.toml` that names it. By default, the data that the report carries.
+    new_data : path or frame
+        The rows that the model will be used on, if the audit had them.
+    X, y, sample_weight : array or frame
+        What a scikit-learn estimator was fitted on.
+    sheet, encoding, decimal, date_order : str
+        As in `audit`. They replace the stored options, for a copy of the data that was saved another way.
+    **unknown
+        Any other keyword is refused, since the report's own options are used.
+
+    Returns
+    -------
+    Verification
+        True only if the data, the figures and the verdicts were compared, and nothing differs. It lists
+        the `differences` and what was `not_compared`. Print it for the details.
+
+    Examples
+    --------
+    >>> import reportgen
+    >>> from reportgen.demo import TEN_MONTHS
+    >>> reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra").save("audit.json")
+    >>> bool(reportgen.verify("audit.json", TEN_MONTHS))
+    True
+    >>> edited = TEN_MONTHS | {"vasant": sorted(TEN_MONTHS["vasant"])}
+    >>> bool(reportgen.verify("audit.json", edited))
+    False
     """
     from reportgen.archive.stored import StoredReport, open_report
     from reportgen.archive.verification import verify_report
 
+    reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
+    if unknown:
+        name = min(unknown)
+        hint = suggestion(name, ["data", "new_data", *reading])
+        raise ReportgenError(f"verify uses the report's own options, so it takes no '{name}'. {hint}")
     stored = StoredReport("json", report.record) if isinstance(report, Audit) else open_report(report)
     return verify_report(stored, data, new_data, {"X": X, "y": y, "sample_weight": sample_weight}, reading)
 
 
-def diff(old: Report, new: Report) -> "Changes":
-    """What changed between two audits."""
+def diff(old: FilePath | Audit, new: FilePath | Audit) -> "Changes":
+    """List what changed between two audits: verdicts first, then groups, coefficients, checks and data.
+
+    Parameters
+    ----------
+    old, new : path or Audit
+        Each is an audit, or a PDF, HTML, JSON or email report.
+
+    Returns
+    -------
+    Changes
+        Print it for the list.
+
+    Examples
+    --------
+    >>> import reportgen
+    >>> from reportgen.demo import TEN_MONTHS
+    >>> old = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra")
+    >>> new = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra + chandana")
+    >>> print(reportgen.diff(old, new))  # doctest: +ELLIPSIS
+    Changed verdicts
+      Supported -> not established: ...
+    """
     from reportgen.archive.changes import changes
 
-    return changes(*((each if isinstance(each, Audit) else load(each)).record for each in (old, new)))
+    old_audit = old if isinstance(old, Audit) else load(old)
+    new_audit = new if isinstance(new, Audit) else load(new)
+    return changes(old_audit.record, new_audit.record)

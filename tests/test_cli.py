@@ -1,15 +1,20 @@
+import errno
 import json
 import os
+import re
 import select
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import click
 import pandas as pd
 import pytest
 from support import BOTH, TEN_MONTHS, command, design
 
-from reportgen import demo
+import reportgen
+from reportgen import cli, demo
 
 
 def imported(*args):
@@ -81,6 +86,75 @@ def test_the_gate(claims, gate, status, tmp_path):
     assert (done.returncode, (tmp_path / "audit.json").exists()) == (status, True)
 
 
+@pytest.mark.parametrize(("slope", "status"), [("1.50", 0), ("-3.20", 1)])
+def test_the_gate_fails_for_a_model_that_does_not_reproduce(slope, status, tmp_path):
+    (tmp_path / "table.csv").write_text(f"term,estimate\nIntercept,0.50\nnakshatra,{slope}\n")
+    model = ("--formula", "vasant ~ nakshatra", "--reported", tmp_path / "table.csv")
+    done = command("audit", TEN_MONTHS, *model, "--fail-on", "not_identifiable")
+    assert done.returncode == status
+    assert ("The gate failed: the refit does not reproduce" in done.stdout) is bool(status)
+
+
+def test_embedded_data_are_announced(tmp_path):
+    outputs = ("-o", "audit.html", "-o", "audit.md")
+    done = command("audit", TEN_MONTHS, "--formula", BOTH, "--embed-data", *outputs, cwd=tmp_path)
+    assert done.stdout.endswith(f"audit.html carries every row of the audited columns of {TEN_MONTHS}.\n")
+
+
+def test_show_levels_takes_lists_like_inputs(tmp_path):
+    design().to_csv(tmp_path / "data.csv", index=False)
+    shown = ("--show-levels", "g, `site`", "--show-levels", "n")
+    command("audit", "data.csv", "--formula", "y ~ g + site + n", *shown, "-o", "audit.json", cwd=tmp_path)
+    assert reportgen.load(tmp_path / "audit.json").record.options.show_levels == ("g", "site", "n")
+
+
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [
+        (["demo"], 0),
+        (["schema"], 0),
+        (["audit", TEN_MONTHS, "--formula", BOTH, "--fail-on", "fragile"], 1),
+        (["audit", "no-such.toml"], 2),
+        (["audit", "--nonsense"], 2),
+        (["--help"], 141),
+    ],
+    ids=["demo", "schema", "gate", "refusal", "usage", "help"],
+)
+def test_a_closed_pipe_does_not_read_as_a_difference(args, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    program = [sys.executable, "-m", "reportgen", *map(str, args)]
+    done = subprocess.run(program, stdout=writer, stderr=writer, timeout=120, check=False)
+    os.close(writer)
+    assert done.returncode == status
+
+
+def run_here(monkeypatch, *args):
+    monkeypatch.setattr(sys, "argv", ["reportgen", *map(str, args)])
+    return cli._run()
+
+
+def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch, tmp_path):
+    with (tmp_path / "pipe").open("w") as pipe:
+        monkeypatch.setattr(pipe, "write", Mock(side_effect=OSError(errno.EINVAL, "Invalid argument")))
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert run_here(monkeypatch, "demo") == 0
+
+
+def test_on_windows_arguments_are_not_expanded_as_paths(monkeypatch, tmp_path):
+    monkeypatch.setattr(click.core, "os", Mock(wraps=os, environ=os.environ))
+    click.core.os.name = "nt"
+    output = tmp_path / "audit.json"
+    assert run_here(monkeypatch, "audit", TEN_MONTHS, "--formula", BOTH, "--title", "~", "-o", output) == 0
+    assert reportgen.load(output).record.presentation.title == "~"
+
+
+def test_a_terminal_without_unicode_loses_no_sign():
+    done = command("demo", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert re.search(r"-\d+ to \d+", done.stdout)
+
+
 def test_bad_input_gets_one_message():
     done = command("audit", TEN_MONTHS, "--formula", "vasant ~ `nakshtra\x1b[2J`")
     assert (done.returncode, done.stdout) == (2, "")
@@ -120,8 +194,8 @@ def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
 
     # Short sleeps: a signal that reaches another thread does not wake a long one.
     script = (
-        "import time, reportgen.cli.running as running, reportgen.rendering.outputs as"
-        " outputs;running.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or"
+        "import time, reportgen.cli.progress_bar as bar, reportgen.rendering.outputs as"
+        " outputs;bar.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or"
         " [time.sleep(0.05) for _ in range(600)];from reportgen.cli import main; main()"
     )
     screen, terminal = pty.openpty()

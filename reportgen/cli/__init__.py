@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import re
 import signal
 import sys
 import traceback
@@ -10,46 +11,54 @@ import traceback
 import click
 
 from reportgen.cli.commands import app
+from reportgen.cli.console import ExitStatus, show_error
 from reportgen.errors import ReportgenError
-
-BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 70, 130
 
 
 def main() -> None:
+    """Runs the command in `sys.argv`, and exits with its status."""
     # Imports make most of a short run's objects, and collecting among them is wasted time.
     gc.set_threshold(200_000, 20, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts and spilled rows are removed.
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    status = _run()
+    gc.freeze()  # Nor need they be collected on the way out.
+    sys.exit(status)
+
+
+def _run() -> int:
+    """Python's own status for an error is 1, which here would read as a failed gate. So none escapes."""
     try:
-        if not (
-            os.environ.get("SOURCE_DATE_EPOCH") or "0"
-        ).isdigit():  # NumPy would fail on it while importing.
-            raise ReportgenError(
-                "SOURCE_DATE_EPOCH must be whole seconds since 1970. Correct it, or unset it."
-            )
-        app.main(prog_name="reportgen", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
-        sys.exit(BAD_INPUT)
+        _check_source_date()
+        # On Windows, click would expand the ~ and the * of a formula as if it were a path.
+        return app.main(prog_name="reportgen", standalone_mode=False, windows_expand_args=False)
+    except SystemExit as stop:  # click exits by itself for shell completion, and on a closed pipe.
+        return ExitStatus.CLOSED_PIPE if stop.code else ExitStatus.DONE
     except click.Abort:
-        sys.exit(INTERRUPTED)
+        return ExitStatus.INTERRUPTED
+    except click.ClickException as error:
+        message = io.StringIO()
+        error.show(message)
+        show_error(message.getvalue().rstrip())
+        return ExitStatus.BAD_INPUT
     except ReportgenError as error:
-        _refuse(str(error))
+        return _refuse(str(error))
     except MemoryError:
-        _refuse("There is not enough memory for this audit. Use fewer columns, or a larger machine.")
+        return _refuse("There is not enough memory for this audit. Use fewer columns, or a larger machine.")
     except OSError as error:
-        _refuse(f"{error.strerror or error}. Check the disk and the output, and run it again.")
-    except Exception:  # Exit status 1 would read as a failed gate.
-        traceback.print_exc()
-        sys.exit(INTERNAL_ERROR)
-    finally:
-        gc.freeze()
+        return _refuse(f"{error.strerror or error}. Check the disk and the output, and run it again.")
+    except Exception:
+        show_error(traceback.format_exc().rstrip())
+        return ExitStatus.INTERNAL_ERROR
 
 
-def _refuse(message: str) -> None:
+def _check_source_date() -> None:
+    """NumPy would fail on a bad value while it is imported."""
+    if not re.fullmatch("[0-9]*", os.environ.get("SOURCE_DATE_EPOCH", "")):
+        raise ReportgenError("SOURCE_DATE_EPOCH must be whole seconds since 1970. Correct it, or unset it.")
+
+
+def _refuse(message: str) -> ExitStatus:
     from reportgen.wording.printable import printable_text
 
-    print(f"Error: {printable_text(message)}", file=sys.stderr)
-    sys.exit(BAD_INPUT)
+    show_error(f"Error: {printable_text(message)}")
+    return ExitStatus.BAD_INPUT

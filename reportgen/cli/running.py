@@ -1,103 +1,114 @@
-"""Runs an audit for the command line: its progress, its summary and its exit status."""
+"""Runs an audit for the command line: its reports, its summary and its gate."""
 
 import shutil
-import sys
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from reportgen import progress
+from reportgen.cli.console import ExitStatus, show
+from reportgen.cli.progress_bar import progress_on_terminal
 from reportgen.errors import ReportgenError
-from reportgen.inputs.settings import check_one_model, resolve
-from reportgen.rendering.outputs import output_paths
-from reportgen.rendering.printer import print_here, printer_process
+from reportgen.inputs.settings import RunOptions, check_one_model, resolve
+from reportgen.phrases import agree, counted, joined
+from reportgen.record.base import Verdict
+from reportgen.rendering.outputs import FORMATS_WITH_DATA, FORMATS_WITH_PDF, of_format, output_paths
 from reportgen.wording.printable import printable_text
 
-GATE_FAILED = 1
-QUIET_SECONDS = 1.5  # A shorter run shows no progress, and does not pay for loading the bar.
+if TYPE_CHECKING:
+    from reportgen.results import Audit
+
+# The summary's width, in characters.
+NARROWEST = 60
+WIDEST = 100
 
 
-def run_audit(source: object, given: Mapping[str, Any]) -> int:
+def run_audit(source: object, given: Mapping[str, object]) -> ExitStatus:
+    """Audits `source` with the given options, writes the reports, and prints the summary."""
     settings = resolve(source, given)
-    paths, gate, options = output_paths(settings.run.outputs), settings.run.fail_on, settings.options
-    check_one_model(options)
-    _protect_inputs(paths, (settings.run.data, settings.run.new_data, settings.run.reported))
-    with ExitStack() as stack:
-        wants_pdf = any(path.suffix.lower() in (".pdf", ".eml") for path in paths)
-        printer = stack.enter_context(printer_process()) if wants_pdf else print_here
+    run = settings.run
+    paths = output_paths(run.outputs, run.sources)
+    check_one_model(settings.options)
+    if settings.outputs_named_by:
+        _check_only_reports_are_replaced(paths, settings.outputs_named_by)
+
+    with _printer_for(paths), progress_on_terminal():
+        # The numeric libraries load only now, while the printer's process loads its own.
         from reportgen.api import audit_with
-        from reportgen.rendering.terminal import summary
 
-        with progress_on_terminal():
-            result = audit_with(settings)
-            if gate and not result.claims:
-                raise ReportgenError(
-                    "--fail-on judges claims, and a screen of inputs has none. Name the outcome."
-                )
-            with progress.stage("Writing the report"):
-                result.save(*paths, printer=printer)
-    show(summary(result.record, min(max(shutil.get_terminal_size((100, 0)).columns, 60), 100)))
-    show(
-        "\n"
-        + (
-            printable_text(f"Wrote {', '.join(map(str, paths))}")
-            if paths
-            else "No report was written. Add -o audit.pdf for one."
-        )
-    )
-    if gate and (failing := result.failing(gate)):
-        which = "stated " if options.claims else ""
-        count = f"1 {which}claim is" if len(failing) == 1 else f"{len(failing):,} {which}claims are"
-        show(f"The gate failed: {count} {gate.replace('_', ' ')} or worse.")
-        return GATE_FAILED
-    return 0
-
-
-def _protect_inputs(outputs: list[Path], sources: tuple[object, ...]) -> None:
-    read = {
-        Path(source).resolve()
-        for source in sources
-        if isinstance(source, str | Path) and "\0" not in str(source)
-    }
-    for path in outputs:
-        if path.resolve() in read:
+        audit = audit_with(settings)
+        if run.fail_on and not audit.claims:
             raise ReportgenError(
-                f"{path} is one of the audit's inputs, and would be overwritten. Choose another name."
+                "--fail-on judges claims, and a screen of inputs has none. Name the outcome."
+            )
+        with progress.stage("Writing the report"):
+            audit.save(*paths)
+
+    _show_summary(audit)
+    _show_what_was_written(paths, run)
+    if run.fail_on and (reason := _why_the_gate_fails(audit, run.fail_on)):
+        show(f"The gate failed: {reason}")
+        return ExitStatus.FAILED
+    return ExitStatus.DONE
+
+
+def _check_only_reports_are_replaced(paths: Sequence[Path], settings_file: Path) -> None:
+    from reportgen.rendering.recognition import is_report
+
+    for path in paths:
+        if path.exists() and not is_report(path):
+            raise ReportgenError(
+                f"{settings_file.name} would replace {path}, which is not a report as reportgen wrote it."
+                " Choose another name, or give this one with -o to replace the file."
             )
 
 
-def show(text: str) -> None:
-    print(
-        text.replace("−", "-").replace("’", "'")
-    )  # Not every terminal has a true minus, and a sign must never be lost.
+def _printer_for(paths: Sequence[Path]) -> AbstractContextManager[None]:
+    if not of_format(paths, FORMATS_WITH_PDF):
+        return nullcontext()
+    from reportgen.rendering.printer_process import printer_process
+
+    return printer_process()
 
 
-def progress_on_terminal() -> AbstractContextManager[None]:
-    return progress.shown_by(_Bar().stage) if sys.stderr.isatty() else nullcontext()
+def _show_summary(audit: "Audit") -> None:
+    from reportgen.rendering.terminal import summary
+
+    columns = shutil.get_terminal_size(fallback=(WIDEST, 0)).columns
+    show(summary(audit.record, min(max(columns, NARROWEST), WIDEST)) + "\n")
 
 
-class _Bar:
-    def __init__(self) -> None:
-        self._started = time.monotonic()
+def _show_what_was_written(paths: Sequence[Path], run: RunOptions) -> None:
+    if not paths:
+        show("No report was written. Add -o audit.pdf for one.")
+        return
+    show(printable_text(f"Wrote {', '.join(map(str, paths))}"))
+    if not run.embed_data:
+        return
+    carriers = [str(path) for path in of_format(paths, FORMATS_WITH_DATA)]
+    if not carriers:
+        show("No data were embedded: only a PDF, HTML or email report can carry them.")
+        return
+    origin = "standard input" if str(run.data) == "-" else run.data
+    show(
+        printable_text(
+            f"Data are embedded: {joined(carriers)} {agree(len(carriers), 'carries', 'carry')} every row of"
+            f" the audited columns of {origin}."
+        )
+    )
 
-    @contextmanager
-    def stage(self, label: str, total: float | None) -> Iterator[progress.Advance]:
-        done, bar = 0.0, None
 
-        def advance(amount: float) -> None:
-            nonlocal done, bar
-            done += amount
-            if bar is None and time.monotonic() - self._started > QUIET_SECONDS:
-                from rich.console import Console
-                from rich.progress import Progress
+def _why_the_gate_fails(audit: "Audit", gate: Verdict) -> str | None:
+    from reportgen.results import reproduction_failed
 
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                bar.add_task(label, total=total)
-            if bar is not None:
-                bar.update(bar.task_ids[0], completed=done)
-
-        with ExitStack() as stack:
-            advance(0)
-            yield advance
+    if reproduction_failed(audit.record):
+        return (
+            "the refit does not reproduce the reported coefficients, so no verdict holds for the model that"
+            " was handed over."
+        )
+    failing = audit.failing(gate)
+    if not failing:
+        return None
+    claims = counted(len(failing), "stated claim" if audit.record.options.claims else "claim")
+    return f"{claims} {agree(len(failing), 'is', 'are')} {gate.replace('_', ' ')} or worse."

@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import asdict
 
+from reportgen.cli.options import READING_OPTIONS
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted
 from reportgen.inputs.job import check_columns
@@ -18,7 +18,8 @@ from reportgen.rendering.outputs import write_all
 from reportgen.wording.printable import printable_text
 
 
-def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
+def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None:
+    """Writes to `output` the settings for `data` and the given options, with other keys as comments."""
     if not is_settings_file(output):
         raise ReportgenError(f"The name {output} must end in .toml.")
     if output.exists():
@@ -30,25 +31,32 @@ def write_starter(data: Path, given: Mapping[str, Any], output: Path) -> None:
     options = resolve(data, given).options
     job = job_from(data, options, {})
     check_columns(job.table, (name for name, _ in job.request().wanted.values()))
-    try:
-        location = Path(os.path.relpath(data, output.parent))
-    except ValueError:  # On another drive.
-        location = data.resolve()
     inputs = [name for term in job.formula.terms for name in term.inputs]
-    values: dict[str, object] = {"data": location.as_posix()}
-    values |= (
-        {"formula": options.formula} if options.formula else {"outcome": options.outcome, "inputs": inputs}
-    )
-    values |= {key: getattr(options, key) for key in ("sheet", "encoding", "decimal", "date_order")}
+
+    values: dict[str, object] = {"data": _seen_from(output.parent, data).as_posix()}
+    if options.formula:
+        values["formula"] = options.formula
+    else:
+        values["outcome"] = options.outcome
+        values["inputs"] = inputs
+    for key in READING_OPTIONS:
+        values[key] = getattr(options, key)
     text = Templates().render(
         "audit.toml.txt.j2",
         lines=[f"{key} = {_toml(value)}" for key, value in values.items() if value],
-        family=options.family,
+        family=_toml(options.family),
         left_out={printable_text(name): reason for name, reason in job.left_out.items()},
         claim=_toml(f"{quoted(inputs[0])} > 0"),
         thresholds=asdict(options.thresholds),
     )
     write_all({output: text.encode()})
+
+
+def _seen_from(folder: Path, path: Path) -> Path:
+    try:
+        return Path(os.path.relpath(path, folder))
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return path.resolve()
 
 
 def _toml(value: object) -> str:

@@ -4,33 +4,40 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.paths import is_inside
 from reportgen.phrases import counted
 from reportgen.rendering.columns import column_widths
 from reportgen.resources import TEMPLATES
 from reportgen.wording import figures
 
 MAX_TEMPLATE_BYTES = 1_000_000
-
-
-def markdown(value: object) -> str:
-    """Text that no Markdown renderer takes for markup, a link, a mention or a formula."""
-    text = re.sub(r"([\\`*_\[\]<>|~#&$!@{}])", r"\\\1", str(value))
-    return re.sub(r"(:)(?=//|\w+:)|(?<=www)(\.)", r"\\\g<0>", text, flags=re.IGNORECASE)
+_NOT_HTML = (".md.j2", ".txt.j2")
+_MARKDOWN_MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$!@{}]")
+# The colon of "https://" and of ":emoji:", and the dot of "www.", which some renderers act on.
+_MARKDOWN_AUTOLINK = re.compile(r":(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 
 
 class Templates:
-    def __init__(self, folder: Path | None = None) -> None:
-        overrides = {} if folder is None else _overrides(folder)
-        self.custom = bool(overrides)
-        self._environment = _environment(overrides) if overrides else _default_environment()
+    """The shipped templates, but for those that a file of the same name in `folder` overrides."""
 
-    def render(self, name: str, **context: Any) -> str:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.custom = folder is not None
+        self._environment = _shipped_environment() if folder is None else _environment(_overrides(folder))
+
+    def render(self, name: str, **context: object) -> str:
+        """The text that a template makes. A fault in a custom one is the user's to mend."""
         try:
             return self._environment.get_template(name).render(context)
         except ReportgenError:
@@ -38,15 +45,22 @@ class Templates:
         except Exception as error:
             if not self.custom:
                 raise
-            where = f" in {error.name}, line {error.lineno}" if hasattr(error, "lineno") else ""  # type: ignore[attr-defined]
+            where = f" in {error.name}, line {error.lineno}" if isinstance(error, TemplateSyntaxError) else ""
             raise ReportgenError(
                 f"A custom template failed{where}: {type(error).__name__}: {error}. Correct it, or leave out"
                 " --templates."
             ) from error
 
 
+def escape_markdown(value: object) -> str:
+    """Text that no Markdown renderer takes for markup, a link, a mention or a formula."""
+    with_backslash = r"\\\g<0>"
+    text = _MARKDOWN_MARKUP.sub(with_backslash, str(value))
+    return _MARKDOWN_AUTOLINK.sub(with_backslash, text)
+
+
 @cache
-def _default_environment() -> ImmutableSandboxedEnvironment:
+def _shipped_environment() -> ImmutableSandboxedEnvironment:
     return _environment({})
 
 
@@ -54,7 +68,7 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
     shipped = FileSystemLoader(TEMPLATES)
     environment = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader([DictLoader(overrides), shipped, PrefixLoader({"default": shipped})]),
-        autoescape=lambda name: not str(name).endswith((".md.j2", ".txt.j2")),
+        autoescape=lambda name: not str(name).endswith(_NOT_HTML),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -62,7 +76,7 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         auto_reload=False,
     )
     environment.filters |= {
-        "markdown": markdown,
+        "markdown": escape_markdown,
         "plain": figures.plain,
         "counted": counted,
         "column_widths": column_widths,
@@ -71,27 +85,33 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
 
 
 def _overrides(folder: Path) -> dict[str, str]:
-    """The folder's files that have a shipped template's name. Links are refused: they could lead anywhere."""
+    """The text of each template in the folder, by its name, which must be that of a shipped one."""
     known = sorted(path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.j2"))
-    found = {}
+    overrides = {}
     for path in (*folder.glob("*.j2"), *folder.glob("*/*.j2")):
+        if path.name.startswith("."):  # macOS leaves "._NAME" beside each file in an archive or on a share.
+            continue
         name = path.relative_to(folder).as_posix()
         if name not in known:
             raise ReportgenError(f"There is no template named {name} to override. {suggestion(name, known)}")
-        if not path.resolve().is_relative_to(folder.resolve()) or not path.is_file():
-            raise ReportgenError(
-                f"The template {name} is a link out of its folder, or not a file. Copy it there."
-            )
-        if path.stat().st_size > MAX_TEMPLATE_BYTES:
-            raise ReportgenError(
-                f"The template {name} is larger than the limit of {MAX_TEMPLATE_BYTES:,} bytes."
-            )
-        try:
-            found[name] = path.read_text("utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            raise ReportgenError(f"Cannot read the template {name}: {error}. Save it as UTF-8.") from error
-    if not found:
+        overrides[name] = _read_override(folder, name)
+    if not overrides:
         raise ReportgenError(
             f"{folder} holds no template. Name each file as the one it replaces, such as {known[0]}."
         )
-    return found
+    return overrides
+
+
+def _read_override(folder: Path, name: str) -> str:
+    path = folder / name
+    # A link could bring any of the user's files into the report.
+    if not is_inside(path, folder) or not path.is_file():
+        raise ReportgenError(
+            f"The template {name} is a link out of its folder, or not a file. Copy it there."
+        )
+    if path.stat().st_size > MAX_TEMPLATE_BYTES:
+        raise ReportgenError(f"The template {name} is larger than the limit of {MAX_TEMPLATE_BYTES:,} bytes.")
+    try:
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise ReportgenError(f"Cannot read the template {name}: {error}. Save it as UTF-8.") from error

@@ -1,61 +1,95 @@
 """The report as one HTML page: for a browser, or for the printer."""
 
 import base64
-from typing import Any
+from collections.abc import Sequence
 
 from reportgen.record import Record
 from reportgen.rendering.environment import Templates
+from reportgen.rendering.scripts import own_script, with_policy
 from reportgen.rendering.seal import BLANK, Seal, digest, html_digest
 from reportgen.resources import FONT_FAMILY, FONT_WEIGHTS, font_file
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
 
-def page(document: Document, templates: Templates, **extra: Any) -> str:
+def page(
+    document: Document,
+    templates: Templates,
+    *,
+    embedded_data: bool,
+    screen: bool = False,
+    decision_only: bool = False,
+    unprintable: Sequence[str] = (),
+) -> str:
+    """What the templates make of a document.
+
+    `screen` is for a browser, and `decision_only` for a trial print of page one. `unprintable` describes
+    the characters that no font has.
+    """
     from reportgen.plotting import Charts
 
-    context = {
-        "screen": False,
-        "decision_only": False,
-        "unprintable": (),
-        "embedded_data": False,
-        "font_family": FONT_FAMILY,
-    } | extra
     return templates.render(
-        "report.html.j2", document=document, record=document.record, charts=Charts(document.words), **context
+        "report.html.j2",
+        document=document,
+        record=document.record,
+        charts=Charts(document.words),
+        font_family=FONT_FAMILY,
+        fonts=_web_fonts() if screen else {},
+        embedded_data=embedded_data,
+        screen=screen,
+        decision_only=decision_only,
+        unprintable=unprintable,
     )
 
 
 def render_html(record: Record, templates: Templates, data: bytes | None = None) -> bytes:
-    stored = record.to_json().replace(b"<", b"\\u003c")  # JSON has no "<" outside its strings.
-    fonts = {
-        weight: base64.b64encode(font_file(weight, "woff2").read_bytes()).decode() for weight in FONT_WEIGHTS
-    }
-    body = page(
-        Document(printable(record)), templates, screen=True, fonts=fonts, embedded_data=data is not None
-    )
-    # These go in after the templates, so that no override can lose them.
-    carried = [_script("record", "application/json", stored.decode())]
-    if data is not None:
-        carried.append(_script("data", "application/vnd.apache.parquet", base64.b64encode(data).decode()))
-    before, closing, after = body.rpartition("</body>") if "</body>" in body else (body, "", "")
+    """The HTML file. It carries the record, and `data` if they are given.
 
-    def sealed(pages: str) -> str:
-        seal = Seal(pages, digest(stored + (data or b"")), templates.custom, chart_renderer_name())
-        return before + "".join(carried) + _script("seal", "application/json", seal.text()) + closing + after
+    The policy, the script, the record and the seal go in after the templates have run, so that no
+    override can lose them.
+    """
+    html = page(Document(printable(record)), templates, embedded_data=data is not None, screen=True)
+    start, end = _split_at_end_of_body(with_policy(html))
+    stored = record.to_json().replace(b"<", b"\\u003c")  # JSON has no "<" outside its strings.
+    start += own_script() + _data_block("record", "application/json", stored.decode())
+    if data is not None:
+        start += _data_block("data", "application/vnd.apache.parquet", base64.b64encode(data).decode())
+
+    def sealed(pages_digest: str) -> str:
+        seal = Seal(pages_digest, digest(stored + (data or b"")), templates.custom, chart_renderer_name())
+        return start + _data_block("seal", "application/json", seal.text()) + end
 
     return sealed(html_digest(sealed(BLANK))).encode()
 
 
+def notebook_summary(record: Record, embedded_data: bool) -> str:
+    """The decision as a fragment of HTML, for a notebook's cell."""
+    return Templates().render(
+        "notebook.html.j2", document=Document(printable(record)), embedded_data=embedded_data
+    )
+
+
 def chart_renderer_name() -> str:
+    """The version of the library that decides how the charts are written."""
     import matplotlib
 
     return f"matplotlib {matplotlib.__version__}"
 
 
-def _script(name: str, kind: str, content: str) -> str:
-    return f'<script type="{kind}" id="reportgen-{name}">{content}</script>\n'
+def _web_fonts() -> dict[int, str]:
+    """The shipped fonts in base64, by weight."""
+    return {
+        weight: base64.b64encode(font_file(weight, "woff2").read_bytes()).decode() for weight in FONT_WEIGHTS
+    }
 
 
-def notebook_summary(record: Record) -> str:
-    return Templates().render("notebook.html.j2", document=Document(printable(record)))
+def _split_at_end_of_body(html: str) -> tuple[str, str]:
+    position = html.rfind("</body>")
+    if position < 0:  # A custom template may leave the tag out.
+        return html, ""
+    return html[:position], html[position:]
+
+
+def _data_block(name: str, media_type: str, content: str) -> str:
+    """A script element of a type that browsers keep as text, and never run."""
+    return f'<script type="{media_type}" id="reportgen-{name}">{content}</script>\n'

@@ -4,79 +4,88 @@ import contextlib
 import os
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.errors import ReportgenError
-from reportgen.rendering.printer import Printer, print_here
+from reportgen.paths import expand_home
 from reportgen.wording.printable import printable_text
 
 if TYPE_CHECKING:
     from reportgen.record import Record
 
 FORMATS = (".pdf", ".html", ".json", ".md", ".eml")
+FORMATS_WITH_PDF = (".pdf", ".eml")
+FORMATS_WITH_DATA = (".pdf", ".html", ".eml")  # These carry the data, when data are embedded.
+_PERMISSION_BITS = 0o777
 
 
-def output_paths(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Refuses a path that cannot be written, before any work is done."""
-    checked = []
-    for given in paths:
-        if not isinstance(given, str | os.PathLike) or "\0" in str(given):
-            raise ReportgenError(f"{given!r} is not a path. Give each output as its own path.")
-        path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on "~$name")
+def output_paths(outputs: Iterable[object], inputs: Iterable[object] = ()) -> list[Path]:
+    """The outputs as paths, each once.
+
+    Before any work is done, this refuses one that cannot be written, or that is among the `inputs`.
+    """
+    input_files = [expand_home(each) for each in inputs if isinstance(each, str | os.PathLike)]
+    paths = []
+    for output in outputs:
+        if not isinstance(output, str | os.PathLike) or "\0" in str(output):
+            raise ReportgenError(f"{output!r} is not a path. Give each output as its own path.")
+        path = expand_home(output)
         try:
-            if path.suffix.lower() not in FORMATS:
-                raise ReportgenError(
-                    f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(FORMATS)}."
-                )
-            if path.is_dir() or not path.parent.is_dir():
-                problem = "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
-                raise ReportgenError(f"Cannot write {path}: {problem}. Choose another path.")
+            _check_output(path, input_files)
         except OSError as error:
             raise _unwritable(path, error) from error
-        checked.append(path)
-    return list(dict.fromkeys(checked))
+        if path not in paths:
+            paths.append(path)
+    return paths
 
 
-def save(
-    record: "Record",
-    paths: Sequence[Path],
-    folder: Path | None,
-    data: bytes | None,
-    printer: Printer = print_here,
-) -> None:
-    """`folder` holds templates that override the shipped ones."""
+def of_format(paths: Iterable[Path], formats: Sequence[str]) -> list[Path]:
+    """The paths that end in one of these extensions."""
+    return [path for path in paths if path.suffix.lower() in formats]
+
+
+def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None, data: bytes | None) -> None:
+    """Writes a report to each path. `data` are embedded in the formats that can carry them."""
     if all(path.suffix.lower() == ".json" for path in paths):  # Jinja and matplotlib need not even load.
-        return write_all(dict.fromkeys(paths, record.to_json()))
+        write_all(dict.fromkeys(paths, record.to_json()))
+        return
     from reportgen.rendering.environment import Templates
     from reportgen.rendering.html import render_html
     from reportgen.rendering.messages import render_email, render_markdown
     from reportgen.rendering.pdf import render_pdf
 
-    templates = Templates(folder)
-    pdf = cache(lambda: render_pdf(record, templates, data, printer))
-    renderers = {
-        ".pdf": lambda path: pdf(),
-        ".html": lambda path: render_html(record, templates, data),
-        ".json": lambda path: record.to_json(),
-        ".md": lambda path: render_markdown(record, templates),
-        ".eml": lambda path: render_email(record, templates, pdf(), printable_text(path.stem) + ".pdf"),
-    }
-    return write_all({path: renderers[path.suffix.lower()](path) for path in paths})
+    templates = Templates(templates_folder)
+    pdf = render_pdf(record, templates, data) if of_format(paths, FORMATS_WITH_PDF) else b""
+    contents = {}
+    for path in paths:
+        match path.suffix.lower():
+            case ".pdf":
+                contents[path] = pdf
+            case ".html":
+                contents[path] = render_html(record, templates, data)
+            case ".json":
+                contents[path] = record.to_json()
+            case ".md":
+                contents[path] = render_markdown(record, templates)
+            case ".eml":
+                pdf_name = f"{printable_text(path.stem)}.pdf"
+                contents[path] = render_email(record, templates, pdf, pdf_name, data is not None)
+    write_all(contents)
 
 
 def write_all(contents: Mapping[Path, bytes]) -> None:
     """Each file is written beside its target, and moved into place only when all have been written."""
-    drafts: dict[Path, Path] = {}
-    path = Path()
+    drafts = {path: path.with_name(f".reportgen-{secrets.token_hex(6)}.tmp") for path in contents}
     try:
-        for path, content in contents.items():
-            drafts[path] = draft = path.with_name(f".reportgen-{secrets.token_hex(6)}.tmp")
+        for path, draft in drafts.items():
             with draft.open("xb") as file:
-                if path.is_file():  # A report that was private stays private.
-                    draft.chmod(path.stat().st_mode & 0o777)
-                file.write(content)
+                if path.is_file():
+                    # Windows cannot replace a file that is open. Renaming it to itself shows that now,
+                    # before any other report has been replaced.
+                    path.replace(path)
+                    draft.chmod(path.stat().st_mode & _PERMISSION_BITS)  # A private report stays private.
+                file.write(contents[path])
         for path, draft in drafts.items():
             draft.replace(path)
     except OSError as error:
@@ -84,9 +93,30 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
     finally:
         for draft in drafts.values():
             with contextlib.suppress(OSError):
-                draft.unlink(missing_ok=True)
+                draft.unlink()
+
+
+def _check_output(path: Path, inputs: Sequence[Path]) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise ReportgenError(
+            f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(FORMATS)}."
+        )
+    if path.is_dir():
+        raise ReportgenError(f"Cannot write {path}: it is a folder. Choose another path.")
+    if not path.parent.is_dir():
+        raise ReportgenError(
+            f"Cannot write {path}: the folder {path.parent} does not exist. Choose another path."
+        )
+    if not path.exists():
+        return
+    if not os.access(path, os.W_OK):
+        raise ReportgenError(f"Cannot write {path}: it is read-only. Remove it, or choose another path.")
+    if any(os.path.exists(each) and path.samefile(each) for each in inputs):  # noqa: PTH110 (never raises)
+        raise ReportgenError(
+            f"{path} is one of the audit's inputs, and would be overwritten. Choose another name."
+        )
 
 
 def _unwritable(path: Path, error: OSError) -> ReportgenError:
-    close = "Close it if it is open, or choose" if isinstance(error, PermissionError) else "Choose"
-    return ReportgenError(f"Cannot write {path}: {error.strerror}. {close} another path.")
+    advice = "Close it if it is open, or choose" if isinstance(error, PermissionError) else "Choose"
+    return ReportgenError(f"Cannot write {path}: {error.strerror}. {advice} another path.")

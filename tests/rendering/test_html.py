@@ -85,3 +85,41 @@ def test_a_notebook_is_not_restyled():
     )._repr_html_()
     assert "Supported" in shown
     assert not any(tag in shown for tag in ("<style", "<script", "<img"))
+
+
+MARK = "document.documentElement.dataset.ran = 1"
+SHIPPED = '{% include "default/report.html.j2" %}'
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        f"<script>{MARK}</script>{SHIPPED}",
+        f'<!doctype html><html lang="en" onclick="{MARK}"><head><script>{MARK}</script></head>{SHIPPED}',
+        f"""<meta http-equiv="Content-Security-Policy" content="script-src 'unsafe-inline'">{SHIPPED}"""
+        f"<script>{MARK}</script>",
+        f'<!-- <head> --><img src="data:," onerror="{MARK}"><svg onload="{MARK}"></svg>{SHIPPED}',
+        f'<iframe srcdoc="<script>parent.{MARK}</script>"></iframe>{SHIPPED}',
+        f'<META HTTP-EQUIV="refresh" content="0; url=other.html">{SHIPPED}',
+    ],
+    ids=["first", "in a head", "own policy", "handlers", "frame", "redirect"],
+)
+def test_a_template_runs_no_script(browser, template, tmp_path):
+    (tmp_path / "report.html.j2").write_text(template)
+    (tmp_path / "other.html").write_text(f"<script>{MARK}</script>")
+    reportgen.audit(TEN_MONTHS, BOTH, templates=tmp_path).save(tmp_path / "audit.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "audit.html").as_uri())
+    page.locator("h1").click()
+    assert page.url.endswith("audit.html")
+    assert page.locator("html").get_attribute("data-ran") is None
+    assert page.locator(".slider").is_visible()  # Our own script still runs.
+
+
+def test_the_script_still_runs_after_line_endings_change(browser, tmp_path):
+    path = tmp_path / "audit.html"
+    reportgen.audit(TEN_MONTHS, BOTH).save(path)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    page = browser.new_page()
+    page.goto(path.as_uri())
+    assert page.locator(".slider").is_visible()

@@ -2,6 +2,7 @@ import email
 import email.policy
 import io
 import os
+from pathlib import Path
 
 import pypdf
 import pytest
@@ -75,6 +76,42 @@ def test_if_one_output_fails_none_is_written(tmp_path):
         audit.save(tmp_path / "audit.json", tmp_path / "audit.md")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["audit.json", "own"]
     assert (tmp_path / "audit.json").read_text() == "old"
+
+
+def test_a_report_that_is_open_on_windows_leaves_the_others_alone(tmp_path, monkeypatch):
+    def replace_as_on_windows(source, target):
+        if "open.json" in (source.name, target.name):
+            raise PermissionError(13, "The file is being used by another process")
+        return source.rename(target)
+
+    paths = [tmp_path / "closed.json", tmp_path / "open.json"]
+    for path in paths:
+        path.write_text("old")
+    monkeypatch.setattr(Path, "replace", replace_as_on_windows)
+    with pytest.raises(ReportgenError, match=r"open\.json.*Close it if it is open"):
+        reportgen.audit(TEN_MONTHS, BOTH).save(*paths)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old", "old"]
+
+
+def test_an_input_is_not_overwritten_under_another_name(tmp_path):
+    (tmp_path / "table.md").write_text("term,estimate")
+    (tmp_path / "link").symlink_to(tmp_path)
+    with pytest.raises(ReportgenError, match="one of the audit's inputs"):
+        reportgen.audit(TEN_MONTHS, BOTH, reported=tmp_path / "table.md", outputs=tmp_path / "link/table.md")
+
+
+@pytest.mark.parametrize("embed", [True, False])
+def test_embedded_data_are_announced_where_a_reader_starts(embed, tmp_path):
+    audit = reportgen.audit(TEN_MONTHS, BOTH, embed_data=embed)
+    audit.save(*(tmp_path / f"audit.{kind}" for kind in ("pdf", "html", "eml")))
+    message = email.message_from_bytes((tmp_path / "audit.eml").read_bytes(), policy=email.policy.default)
+    openings = [
+        pypdf.PdfReader(tmp_path / "audit.pdf").pages[0].extract_text(),
+        (tmp_path / "audit.html").read_text("utf-8").partition("</header>")[0],
+        message.get_body().get_content(),
+    ]
+    assert ["carries the data" in text for text in openings] == [embed] * 3
+    assert ["Data are embedded" in text for text in (repr(audit), audit._repr_html_())] == [embed] * 2
 
 
 def render_with(folder, name, text):

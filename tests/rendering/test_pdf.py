@@ -1,9 +1,14 @@
 import json
+import logging
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pypdf
 import pytest
@@ -11,7 +16,7 @@ from PIL import Image
 from support import BOTH, EXAMPLES, TEN_MONTHS, design, normal
 
 import reportgen
-from reportgen.rendering import printer
+from reportgen.rendering import pdf, printer
 
 NO_GLYPH = "\U0002fffd"  # Unassigned, so no font has it.
 
@@ -77,8 +82,9 @@ def test_every_example_is_valid_pdf_a(tmp_path):
 
 def overflowing(html):
     """Text that WeasyPrint draws beyond the page's content, or beyond its table cell."""
-    weasyprint, fonts, faces = printer._engine()
-    for page in weasyprint.HTML(string=html).render(font_config=fonts, stylesheets=[faces]).pages:
+    with printer.laid_out(html) as document:
+        laid_out_pages = document.pages
+    for page in laid_out_pages:
         box = page._page_box
         stack = [(box.children[0], box.margin_left + box.width)]
         while stack:
@@ -94,7 +100,7 @@ def overflowing(html):
 
 
 @pytest.mark.parametrize(("inputs", "length", "paper"), [(300, 4, "a4"), (7, 60, "letter")])
-def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path):
+def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, monkeypatch):
     names = [f"{k:03}".rjust(length, "w" if k % 2 else "x") for k in range(inputs)]
     data = normal(700, " ".join(["y", *names])).assign(
         level=np.resize([f"Level number {k}" for k in range(50)], 700)
@@ -102,15 +108,29 @@ def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path):
     data[names[1]] = data[names[0]] + data[names[1]] / 20
     data["y"] += data[names[::3]].sum(axis=1)
     jobs = []
-    reportgen.audit(data, outcome="y", paper=paper).save(
-        tmp_path / "audit.pdf", printer=lambda job: jobs.append(job) or printer.print_here(job)
-    )
+    monkeypatch.setattr(pdf, "print_job", lambda job: jobs.append(job) or printer.print_here(job))
+    reportgen.audit(data, outcome="y", paper=paper, embed_data=True).save(tmp_path / "audit.pdf")
     texts = pages(tmp_path / "audit.pdf")
     assert "What to do next" in texts[0]
     assert "listed inside" in texts[0]
     assert "A claim is supported" in texts[1]
     assert all(name in "".join("".join(texts).split()) for name in names)
     assert list(overflowing(jobs[-1].html)) == []
+
+
+def test_threads_write_the_same_pdf_and_leave_no_trace(tmp_path, monkeypatch, caplog):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    audit, stdout = reportgen.audit(TEN_MONTHS, BOTH), sys.stdout
+    paths = [tmp_path / f"{number}.pdf" for number in range(4)]
+    with caplog.at_level(logging.WARNING):
+        audit.save(paths[0])
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(audit.save, paths[1:]))
+    assert len({path.read_bytes() for path in paths}) == 1
+    assert sys.stdout is stdout
+    assert matplotlib.rcParams["svg.fonttype"] == "path"
+    assert (list(scratch.iterdir()), caplog.messages) == ([], [])
 
 
 def test_a_template_can_read_no_file(tmp_path):
