@@ -9,7 +9,8 @@ import pyarrow.parquet
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, read
-from reportgen.inputs.tables.base import Column, Labels, Values
+from reportgen.inputs.request import Request
+from reportgen.inputs.tables.base import Column, Labels, Table, Values
 from reportgen.inputs.tables.field_metadata import FieldMetadata
 
 MAX_BYTES = 50_000_000
@@ -19,19 +20,18 @@ MICROSECONDS_A_DAY = 86_400e6
 def export(job: Job) -> bytes:
     """The columns that the job reads, as the content of a Parquet file that reads back the same.
 
-    Dropped rows stay in, so that row numbers hold. A column that is read in two roles is stored once.
+    Dropped rows stay in, so that row numbers hold. A column that is read in two roles is stored in both,
+    because labels do not give back their numbers, nor numbers their labels.
     """
     request = job.request()
     data = read(job.table, request)
-    names = [key for key in request.wanted if key == request.name(key)]
-    schema = pa.schema(
-        _field(name, data.columns[name], data.columns[request.label_key(name)]) for name in names
-    )
+    keys = _in_table_order(request, job.table)
+    schema = pa.schema(_field(key, request, data.columns[key]) for key in keys)
     out = io.BytesIO()
     with pyarrow.parquet.ParquetWriter(out, schema, compression="zstd") as writer:
         for part in data.parts:
             values = part.load()
-            columns = [_as_arrow(values[name], data.columns[name]) for name in names]
+            columns = [_as_arrow(values[key], data.columns[key]) for key in keys]
             writer.write_table(pa.Table.from_arrays(columns, schema=schema))
             if out.tell() > MAX_BYTES:
                 raise ReportgenError(
@@ -41,9 +41,22 @@ def export(job: Job) -> bytes:
     return out.getvalue()
 
 
-def _field(name: str, column: Column, as_labels: Column) -> pa.Field:
-    """`as_labels` is the same column in the role of a category, if it has that role too."""
-    metadata = FieldMetadata(as_labels.level_codes, as_labels.identifies_people)
+def _in_table_order(request: Request, table: Table) -> list[str]:
+    """The columns as the table has them, so that a formula's dot lists them alike. Second roles come last."""
+    places: dict[str | None, int] = {name: place for place, name in enumerate(table.names)}
+    first_roles = [key for key in request.wanted if key == request.name(key)]
+    second_roles = [key for key in request.wanted if key != request.name(key)]
+    first_roles.sort(key=lambda name: places.get(table.find(name), len(places)))
+    return first_roles + second_roles
+
+
+def _field(key: str, request: Request, column: Column) -> pa.Field:
+    name, role = request.wanted[key]
+    if key == name:
+        metadata = FieldMetadata(column.level_codes, column.identifies_people)
+    else:
+        metadata = FieldMetadata(column.level_codes, column.identifies_people, copy_of=name, role=role.name)
+        name = f"{name} (as {role.name.lower()})"
     return pa.field(name, _arrow_type(column), metadata=metadata.encoded())
 
 

@@ -31,12 +31,14 @@ def test_codes_and_people_survive(formula, tmp_path):
     )
     frame.to_stata(tmp_path / "d.dta", write_index=False, value_labels={"shift": {0: "Night", 10: " Day"}})
     job = job_for(
-        open_table(tmp_path / "d.dta"), Options(formula=formula, by="shift", cov="cluster:dutynurse")
+        open_table(tmp_path / "d.dta"),
+        Options(formula=formula, by="shift", time="shift", cov="cluster:dutynurse"),
     )
-    request = job.request()
+    request, names = job.request(), ["y", "shift", "flag", "single", "dutynurse"]
     audited = read(job.table, request)
     embedded = read(table_from_bytes(export(job), "data"), request)
     assert audited.columns[request.label_key("shift")].level_codes == {"Night": "0", "Day": "10"}
     assert audited.columns["dutynurse"].identifies_people
     assert embedded.columns == audited.columns
+    assert table_from_bytes(export(job), "data").names == [name for name in names if name in request.wanted]
     assert all(cells(embedded, key) == cells(audited, key) for key in audited.columns)

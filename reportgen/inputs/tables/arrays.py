@@ -1,6 +1,12 @@
-"""Between Arrow and NumPy by way of buffers, because Arrow's own converters import pandas."""
+"""Between Arrow and NumPy, without pandas.
+
+`Array.to_numpy`, `pa.array` and `pa.scalar` all import pandas, which would add a quarter of a second
+to every audit of a file. DLPack, tensors and builders do not.
+"""
 
 from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -9,75 +15,91 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Codes = NDArray[np.int32]
 
 
-def compute() -> Any:
+def compute() -> ModuleType:
     """Arrow's kernels, imported late: a table of clean numbers needs none."""
     import pyarrow.compute
 
     return pyarrow.compute
 
 
-def _bits(buffer: pa.Buffer, array: pa.Array) -> Mask:
-    bits = np.unpackbits(np.frombuffer(buffer, np.uint8), count=array.offset + len(array), bitorder="little")
-    return bits[array.offset :].view(np.bool_)
-
-
-def to_numpy(array: pa.Array, dtype: type[np.generic], missing: float) -> NDArray[Any]:
-    """The values of an array of integers, floats or booleans, without a copy where that can be."""
-    if not len(array):
-        return np.empty(0, dtype)
-    validity, content = array.buffers()
-    stored: NDArray[Any]
-    if pa.types.is_boolean(array.type):
-        stored = _bits(content, array)
-    else:
-        letter = "f" if pa.types.is_floating(array.type) else "u" if str(array.type)[0] == "u" else "i"
-        width = array.type.byte_width
-        stored = np.frombuffer(content, f"{letter}{width}", len(array), array.offset * width)
-    if not array.null_count:
-        return stored.astype(dtype, copy=False)
-    return np.where(_bits(validity, array), stored.astype(dtype, copy=False), dtype(missing))
-
-
 def floats(array: pa.Array | pa.ChunkedArray) -> Floats:
-    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
-    pieces = [to_numpy(chunk, np.float64, np.nan) for chunk in chunks]
-    return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0), *pieces])
+    """Integers, floats or booleans as floats, with NaN for null. Doubles without a null are not copied."""
+    if isinstance(array, pa.ChunkedArray):
+        pieces = [floats(chunk) for chunk in array.chunks]
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0), *pieces])
+    if not len(array):
+        return np.empty(0)
+    if pa.types.is_boolean(array.type) or pa.types.is_float16(array.type):  # Tensors hold neither well.
+        array = array.cast(pa.float32())
+    if array.null_count:
+        tensor = pa.RecordBatch.from_arrays([array], ["values"]).to_tensor(null_to_nan=True, row_major=False)
+        return tensor.to_numpy().ravel().astype(np.float64, copy=False)
+    return np.from_dlpack(array).astype(np.float64, copy=False)
 
 
 def mask(array: pa.Array) -> Mask:
-    return to_numpy(array, np.bool_, False)
+    """Booleans as a mask that may be changed. A null is false."""
+    if array.null_count or not len(array):
+        return floats(array) == 1
+    return np.from_dlpack(compute().call_function("cast", [array], _as_bytes())).astype(np.bool_)
+
+
+def codes(indices: pa.Array) -> Codes:
+    """The indices of a dictionary, with -1 for null."""
+    if not len(indices):
+        return np.empty(0, np.int32)
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(_integers(np.array([-1], np.int32))[0])
+    return np.from_dlpack(indices).astype(np.int32, copy=False)
 
 
 def strings(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    """Python's texts as Arrow's. A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
+    builder = pa.lib.StringBuilder()
+    builder.append_values([text.encode(errors="replace") for text in texts])
+    return builder.finish()
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
+    """Which texts contain the pattern, which is in RE2's syntax."""
     return mask(compute().match_substring_regex(texts, pattern))
 
 
 def replaced(texts: pa.Array, pattern: str, replacement: str = "") -> pa.Array:
+    """The texts with every match of the pattern replaced."""
     return compute().replace_substring_regex(texts, pattern, replacement)
 
 
 def selected(texts: pa.Array, keep: Mask) -> pa.Array:
-    if keep.all():
-        return texts
-    bits = pa.py_buffer(np.packbits(keep, bitorder="little"))
-    return texts.filter(pa.Array.from_buffers(pa.bool_(), len(keep), [None, bits]))
+    """The texts where `keep` is true."""
+    return texts if keep.all() else texts.take(_integers(np.flatnonzero(keep)))
 
 
-def distinct(texts: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
+def distinct(texts: pa.Array) -> tuple[Codes, pa.Array]:
     """Each cell's place among the distinct values (-1 for a null), and those values."""
     encoded = texts.dictionary_encode()
-    return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
+    return codes(encoded.indices), encoded.dictionary
 
 
-def spread(values: NDArray[Any], codes: NDArray[np.int32], missing: float) -> NDArray[Any]:
-    """From a value for each distinct text to a value for each cell."""
-    return np.append(values, np.array(missing, values.dtype))[codes]
+def figures_or_zero(texts: pa.Array) -> Floats:
+    """What a pattern's optional group of digits captured, as numbers. Each distinct text is parsed once."""
+    places, spellings = distinct(texts)
+    return floats(replaced(spellings, "^$", "0").cast(pa.float64()))[places]
+
+
+def spread(values: NDArray[Any], places: Codes, missing: float) -> NDArray[Any]:
+    """From a value for each distinct text to a value for each cell. A place of -1 gets `missing`."""
+    return np.append(values, np.array(missing, values.dtype))[places]
+
+
+def _integers(values: NDArray[np.signedinteger[Any]]) -> pa.Array:
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+@cache
+def _as_bytes() -> Any:
+    """Made once, because making the options takes longer than casting a short array."""
+    return compute().CastOptions(pa.uint8())

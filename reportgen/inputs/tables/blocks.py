@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.csv
 
 from reportgen.inputs.tables import arrays, dialect, limits, numerals
-from reportgen.inputs.tables.cells import Cells, from_arrow
+from reportgen.inputs.tables.cells import Cells
+from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.layout import filled, used_width
 from reportgen.inputs.tables.source import Ask, Batch
 
@@ -36,8 +37,9 @@ class BlockParser:
     header: bytes
     bare_na_is_missing: bool
     always_tidied: bool  # Cells are padded with spaces in a way that Arrow does not read.
-    decimal: str
-    types: Mapping[int, pa.DataType]  # The columns whose first rows are plain numbers.
+    decimal: str = "."
+    # The columns whose first rows are plain numbers, by position.
+    types: Mapping[int, pa.DataType] = field(default_factory=dict)
 
     def parse(self, block: bytes, asks: Sequence[Ask]) -> Batch:
         size, skipped = len(block), 0

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from reportgen.inputs.tables import people
+from reportgen.inputs.tables.meaning import meaning_of
 from reportgen.inputs.tables.sampling import ColumnSample
-from reportgen.inputs.tables.settling import meaning_of
 from reportgen.inputs.tables.survey import KINDS
 
 EMPTY = "an empty column"
@@ -70,7 +70,7 @@ def _reason_for_numbers(sample: ColumnSample) -> str | None:
     if is_row_index(sample):
         return "a saved row index"
     if people.numbers_identify_people(sample.name) and sample.has_whole_numbers:
-        is_flag = np.isin(sample.numbers, (0, 1)).all()
+        is_flag = bool(np.isin(sample.numbers, (0, 1)).all())
         return None if is_flag else _IDENTIFIER
     if _IDENTIFIER_NAME.search(sample.name) and sample.has_whole_numbers:
         is_flag = len(np.unique(sample.numbers)) <= 2  # Such as has_id.
@@ -93,7 +93,7 @@ def _reason_for_labels(sample: ColumnSample) -> str | None:
         return _IDENTIFIER
     if levels > _MOST_KEYS and all(map(_KEY_LIKE.fullmatch, labels)):
         return _IDENTIFIER
-    if levels > 2 and _IDENTIFIER_NAME.search(name) and not survey.order:
+    if levels > 2 and _IDENTIFIER_NAME.search(name) and not survey.declared:
         return _IDENTIFIER
     return None
 

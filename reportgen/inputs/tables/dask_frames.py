@@ -5,19 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from dask.base import compute
+from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role, Values
 from reportgen.inputs.tables.cells import Cells
-from reportgen.inputs.tables.frames import PandasSource, from_pandas
+from reportgen.inputs.tables.converting import from_pandas
+from reportgen.inputs.tables.frames import PandasSource
 from reportgen.inputs.tables.rules import Rule, apply_all
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
 from reportgen.inputs.tables.survey import Survey
 
+_TYPED_KINDS = "biufmM"  # NumPy's letters for booleans, numbers, durations and dates.
+
 
 @dataclass(frozen=True)
 class DaskPart:
+    """One partition, which the engine can also compute on a worker."""
+
     delayed: Any  # Computes to what `load` returns.
 
     def load(self) -> Mapping[str, Values]:
@@ -25,46 +31,51 @@ class DaskPart:
 
 
 class DaskSource(Source):
+    """A Dask frame, with one part for each of its partitions."""
+
     def __init__(self, frame: Any) -> None:
         self._frame, self._blank = frame, PandasSource(frame._meta)
         self.name, self.names, self.index_names = "The frame", self._blank.names, self._blank.index_names
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
         """The first rows of each partition: a sample, since `deferred` serves every full read."""
-        rows = limits.rows_per_part(len(asks), min(part_bytes, 2 * limits.SAMPLE_BYTES))
-        partitions, located = self._partitions(asks)
+        rows = limits.rows_per_part(len(asks), min(part_bytes, limits.HEAD_BYTES))
+        partitions, wanted = self._partitions(asks)
         for partition in partitions:
-            yield Batch(delayed(_cells)(partition, located, rows).compute())
+            yield Batch(delayed(_cells)(partition, wanted, rows).compute())
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred:
-        surveys = [Survey.of(from_pandas(self._blank.column(position), role)) for position, role in asks]
-        textual = [
-            place for place, ask in enumerate(asks) if self._blank.column(ask.position).dtype.kind == "O"
-        ]
-        if textual:
-            partitions, located = self._partitions([asks[place] for place in textual])
-            for place in textual:
-                surveys[place] = Survey()
-            for found in compute(*(delayed(_surveys)(each, located) for each in partitions)):
-                for place, survey in zip(textual, found, strict=True):
-                    surveys[place].extend(survey)
-        partitions, located = self._partitions(asks)
+        surveys = self._surveys(asks)
+        partitions, wanted = self._partitions(asks)
 
         def parts(rules: Mapping[str, Rule]) -> list[DaskPart]:
-            cleaner = _Cleaner(located, rules)
+            cleaner = _Cleaner(wanted, rules)
             return [DaskPart(delayed(cleaner.clean)(partition)) for partition in partitions]
 
         return Deferred(surveys, parts)
 
-    def _partitions(self, asks: Sequence[Ask]) -> tuple[list[Any], "_Located"]:
+    def _surveys(self, asks: Sequence[Ask]) -> list[Survey]:
+        """Only columns of text and categories are computed. For the others, the type says enough."""
+        blanks = [self._blank.column(ask.position) for ask in asks]
+        surveys = [Survey.of(from_pandas(blank, ask.role)) for blank, ask in zip(blanks, asks, strict=True)]
+        textual = [place for place, blank in enumerate(blanks) if blank.dtype.kind not in _TYPED_KINDS]
+        if not textual:
+            return surveys
+        partitions, wanted = self._partitions([asks[place] for place in textual])
+        by_partition = compute(*(delayed(_partition_surveys)(each, wanted) for each in partitions))
+        for place, stretches in zip(textual, zip(*by_partition, strict=True), strict=True):
+            surveys[place] = _joined(stretches, blanks[place])
+        return surveys
+
+    def _partitions(self, asks: Sequence[Ask]) -> tuple[list[Any], "_WantedColumns"]:
         """Only the columns asked for, so that Dask need not read the others."""
         labels = list(self._frame.columns)
         kept = list(dict.fromkeys(labels[position] for position, _ in asks if position < len(labels)))
-        located = _Located(tuple((self.names[position], role) for position, role in asks))
-        return self._frame[kept or labels[:1]].to_delayed(), located
+        wanted = _WantedColumns(tuple((self.names[position], role) for position, role in asks))
+        return self._frame[kept or labels[:1]].to_delayed(), wanted
 
 
-class _Located:
+class _WantedColumns:
     """Names and roles, in an object that Dask does not look into."""
 
     def __init__(self, columns: Sequence[tuple[str, Role]]) -> None:
@@ -72,17 +83,32 @@ class _Located:
 
 
 class _Cleaner:
-    def __init__(self, located: _Located, rules: Mapping[str, Rule]) -> None:
-        self._located, self._rules = located, rules
+    """The rules, likewise hidden from Dask, which would search a dict for tasks."""
+
+    def __init__(self, wanted: _WantedColumns, rules: Mapping[str, Rule]) -> None:
+        self._wanted, self._rules = wanted, rules
 
     def clean(self, partition: Any) -> Mapping[str, Values]:
-        return apply_all(self._rules, _cells(partition, self._located))
+        return apply_all(self._rules, _cells(partition, self._wanted))
 
 
-def _cells(partition: Any, located: _Located, rows: int | None = None) -> list[Cells]:
+def _joined(stretches: Sequence[Survey], blank: Any) -> Survey:
+    """The survey of a column, from those of its partitions. `blank` is the column without rows."""
+    survey = Survey()
+    for stretch in stretches:
+        survey.extend(stretch)
+    if blank.dtype.name == "category" and not has_known_categories(blank):
+        # Each partition sorted its own categories, which is nobody's choice of an order.
+        survey.orders = {order for order in survey.orders if list(order) != sorted(order)}
+        if not survey.labels <= set(survey.level_order() or ()):
+            survey.orders = set()
+    return survey
+
+
+def _cells(partition: Any, wanted: _WantedColumns, rows: int | None = None) -> list[Cells]:
     source = PandasSource(partition.iloc[:rows])
-    return [from_pandas(source.column(source.position(name)), role) for name, role in located.columns]
+    return [from_pandas(source.column(source.position(name)), role) for name, role in wanted.columns]
 
 
-def _surveys(partition: Any, located: _Located) -> list[Survey]:
-    return [Survey.of(cells) for cells in _cells(partition, located)]
+def _partition_surveys(partition: Any, wanted: _WantedColumns) -> list[Survey]:
+    return [Survey.of(cells) for cells in _cells(partition, wanted)]

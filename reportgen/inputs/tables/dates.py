@@ -4,17 +4,21 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.arrays import Floats, Mask
+from reportgen.inputs.tables.durations import SECONDS_A_DAY, on_24_hour_clock
 
-_MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
-MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
-} | {"sept": 9}
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])}
+MONTHS["sept"] = 9
 
 _NAME = f"(?P<month>{'|'.join(MONTHS)})[.]?"
 _YEAR = "(?P<year>[12][0-9]{3})"
@@ -50,75 +54,112 @@ _CLOCK = (
     "(?::(?P<second>[0-6][0-9](?:[.][0-9]+)?))?[ \u202f]?(?P<half>[ap]m)? ?(?:z|utc|gmt)?"
     "(?:(?P<zone>[-+][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?"
 )
-_ANY_FORM = re.sub(r"\(\?P<\w+>", "(?:", "|".join(_FORMS))
+_ANY_FORM = re.sub(r"\(\?P<\w+>", "(?:", "|".join(_FORMS))  # Without the groups, whose names repeat.
 _MOMENT = f"^{_WEEKDAY}(?P<date>{_ANY_FORM}){_CLOCK}$"
-_ROUGH_SHAPE = "[0-9][-/.,a-z年 ].*[0-9]|[a-z].*[0-9]{2}|[0-9]{4}.?[a-z]"
+_ROUGH_SHAPE = "[0-9][-/.,_a-z年 ].*[0-9]|[a-z].*[0-9]{2}|[0-9]{4}.?[a-z]"  # A quick first test.
 _EPOCH = date(1970, 1, 1).toordinal()
+_EARLIEST_SHORT_YEAR = 69  # As in POSIX, 69 is 1969 and 68 is 2068.
+
+# Timestamps without the usual separators, each with how it is rewritten into the usual form.
+_COMPACT_DAY = "^([12][0-9]{3})-?([01][0-9])-?([0-3][0-9])"
+_COMPACT_FORMS = (
+    (f"{_COMPACT_DAY}[t_ ]([0-9]{{2}})[-:.]?([0-9]{{2}})[-:.]?([0-9]{{2}})", r"\1-\2-\3t\4:\5:\6"),
+    (f"{_COMPACT_DAY}-([0-9]{{2}})[.]([0-9]{{2}})[.]([0-9]{{2}})", r"\1-\2-\3t\4:\5:\6"),  # Db2's.
+    (f"{_COMPACT_DAY}[t_ ]([0-9]{{2}}):?([0-9]{{2}})(z?)$", r"\1-\2-\3t\4:\5\6"),
+    (f"{_COMPACT_DAY}t([0-9]{{2}}):?([0-9]{{2}})([-+][0-9:]+)$", r"\1-\2-\3t\4:\5\6"),
+    (f"{_COMPACT_DAY}t([0-9]{{2}})(z?)$", r"\1-\2-\3t\4:00\5"),
+)
+
+
+class _CalendarDay(NamedTuple):
+    """What the spelling of a date means, in days since 1970. NaN if there is no such day."""
+
+    day_first: float
+    month_first: float
+    is_period: bool
 
 
 @dataclass(frozen=True)
 class Moments:
     """What each text means under each order of day and month; NaN where it is no date."""
 
-    days: Mapping[str, Floats]
+    days: Mapping[str, Floats]  # By "dmy" and "mdy".
     is_period: Mask  # A month, quarter or week rather than a day.
 
     @classmethod
     def among(cls, texts: pa.Array) -> "Moments":
+        """The dates among these texts, with one entry for each text."""
         days = {order: np.full(len(texts), np.nan) for order in ("dmy", "mdy")}
         is_period = np.zeros(len(texts), np.bool_)
-        lowered = arrays.compute().ascii_lower(texts)
-        where = arrays.matches(lowered, _ROUGH_SHAPE)
+        texts, where = _in_usual_form(arrays.compute().ascii_lower(texts))
         if where.any():
-            where &= arrays.matches(lowered, _MOMENT)
-        if where.any():
-            found = arrays.compute().extract_regex(arrays.selected(lowered, where), _MOMENT)
+            found = arrays.compute().extract_regex(arrays.selected(texts, where), _MOMENT)
             # A million timestamps fall on a few thousand days, and only those are parsed in Python.
             codes, spellings = arrays.distinct(found.field("date"))
-            parsed = np.array([_parse(each) for each in spellings.to_pylist()])[codes]
+            parsed = np.array([_parse(spelling) for spelling in spellings.to_pylist()])
+            day_first, month_first, periods = parsed[codes].T
             time = _time_of_day(found)
-            days["dmy"][where], days["mdy"][where] = parsed[:, 0] + time, parsed[:, 1] + time
-            is_period[where] = parsed[:, 2]
+            days["dmy"][where], days["mdy"][where] = day_first + time, month_first + time
+            is_period[where] = periods
         return cls(days, is_period)
 
 
 def to_months(texts: pa.Array) -> Floats:
+    """1 to 12 for the name of a month, and NaN for any other text."""
     return np.array([MONTHS.get(text.lower(), np.nan) for text in texts.to_pylist()], np.float64)
 
 
 def date_label(days: float) -> str:
-    moment = np.datetime64(round(days * 86_400_000), "ms")
+    """Days since 1970 as an ISO date, with the time of day unless it is midnight."""
+    moment = np.datetime64(round(days * (1000 * SECONDS_A_DAY)), "ms")
     return str(moment).removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
 
 
+def _in_usual_form(texts: pa.Array) -> tuple[pa.Array, Mask]:
+    """The texts with compact timestamps such as 20141013t000000 spelt out, and which of them are dates."""
+    candidates = arrays.matches(texts, _ROUGH_SHAPE)
+    if not candidates.any():
+        return texts, candidates
+    where = candidates & arrays.matches(texts, _MOMENT)
+    others = candidates & ~where
+    if others.any() and arrays.matches(arrays.selected(texts, others), _COMPACT_DAY).any():
+        for pattern, usual in _COMPACT_FORMS:
+            texts = arrays.replaced(texts, pattern, usual)
+        where = candidates & arrays.matches(texts, _MOMENT)
+    return texts, where
+
+
 def _time_of_day(found: pa.StructArray) -> Floats:
-    def figure(name: str) -> Floats:
-        codes, spellings = arrays.distinct(found.field(name))
-        return arrays.floats(arrays.replaced(spellings, "^$", "0").cast(pa.float64()))[codes]
+    """The fraction of a day that the clock of each `_MOMENT` adds, in UTC where it has a zone."""
 
-    hour, half = figure("hour"), found.field("half")
-    hour = np.where(arrays.matches(half, "m"), hour % 12 + 12 * arrays.matches(half, "p"), hour)
-    zone = figure("zone")
+    def figure(group: str) -> Floats:
+        return arrays.figures_or_zero(found.field(group))
+
+    hour, zone = on_24_hour_clock(figure("hour"), found.field("half")), figure("zone")
     minutes = 60 * (hour - zone) + figure("minute") - np.copysign(figure("zone_minute"), zone)
-    return (60 * minutes + figure("second")) / 86_400
+    return (60 * minutes + figure("second")) / SECONDS_A_DAY
 
 
-def _parse(text: str) -> tuple[float, float, bool]:
-    """The day if days come first, the day if months come first, and whether it is a period."""
-    form, found = next((form, found) for form in _FORMS if (found := re.fullmatch(form, text)))
-    fields = {name: MONTHS.get(value) or int(value) for name, value in found.groupdict().items() if value}
-    if "first" in fields:
+def _parse(text: str) -> _CalendarDay:
+    for form in _FORMS:
+        found = re.fullmatch(form, text)
+        if not found:
+            continue
+        fields = {name: MONTHS.get(value) or int(value) for name, value in found.groupdict().items() if value}
+        if "first" not in fields:
+            days = _days(fields)
+            return _CalendarDay(days, days, is_period=form in _PERIOD_FORMS)
         first, second = fields["first"], fields["second"]
         day_first, month_first = {"day": first, "month": second}, {"day": second, "month": first}
-        return _days(fields | day_first), _days(fields | month_first), False
-    days = _days(fields)
-    return days, days, form in _PERIOD_FORMS
+        return _CalendarDay(_days(fields | day_first), _days(fields | month_first), is_period=False)
+    return _CalendarDay(np.nan, np.nan, is_period=False)
 
 
 def _days(fields: Mapping[str, int]) -> float:
-    year = fields.get("year", 0)
+    """The day that these fields name, or the first day of the period. NaN if there is none."""
+    year = fields["year"]
     if year < 100:
-        year += 2000 if year < 69 else 1900  # As POSIX has it.
+        year += 2000 if year < _EARLIEST_SHORT_YEAR else 1900
     try:
         if "week" in fields:
             day = date.fromisocalendar(year, fields["week"], fields.get("weekday", 1))

@@ -6,18 +6,35 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.layout import HEAD_ROWS, filled
 
 _SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal mark.
+_FEWEST_SPLIT_ROWS = 0.25  # The share of rows that a separator must split. The rest may be titles.
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
+_LETTER = re.compile(r"[^\W\d]")
 _BARE_IN_R = re.compile(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|(?<=\d)[eE](?=[-+]?\d)")
 
 
-def records(content: bytes, separator: str, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
-    """Each row, and the offset at which it ends. Bytes that are not UTF-8 survive as surrogates."""
+class TextRow(NamedTuple):
+    """A row of delimited text, which may span several lines."""
+
+    cells: list[str]
+    end: int  # The offset of the byte after it.
+
+
+class SeparatorLine(NamedTuple):
+    """A first line such as `sep=;`, which Excel obeys."""
+
+    separator: str
+    length: int
+
+
+def records(content: bytes, separator: str, *, strict: bool = False) -> Iterator[TextRow]:
+    """The rows. Bytes that are not UTF-8 survive as surrogates. If `strict`, bad quotes raise csv.Error."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
     offset = 0
 
@@ -26,37 +43,28 @@ def records(content: bytes, separator: str, *, strict: bool = False) -> Iterator
         for line in io.BytesIO(content):
             offset += len(line)
             text = line.decode(errors="surrogateescape").rstrip("\r\n").replace("\r", " ")
-            yield (text.replace("\t", " ").strip() if separator == " " else text) + "\n"
+            if separator == " ":
+                text = text.replace("\t", " ").strip()
+            yield text + "\n"
 
-    for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict):
-        yield row, offset
+    for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict):
+        yield TextRow(cells, offset)
 
 
-def stated_separator(sample: bytes) -> tuple[str, int] | None:
-    """The separator that a first line of `sep=;` gives, and that line's length."""
+def separator_line(sample: bytes) -> SeparatorLine | None:
+    """The first line, if it states the separator."""
     found = _SEP_LINE.match(sample)
     if found and found[1].isascii() and found[1] not in b'"\r\0':
-        return found[1].decode(), found.end()
+        return SeparatorLine(found[1].decode(), found.end())
     return None
 
 
 def find_separator(sample: bytes) -> str:
-    """The one that gives most rows the same number of cells."""
-
-    def widths(separator: str) -> list[int]:
-        return [len(row) for row, _ in islice(records(sample, separator), HEAD_ROWS) if filled(row)]
-
-    def agreement(separator: str) -> int:
-        counts = Counter(widths(separator)) if separator.encode() in sample else Counter()
-        split = [count for width, count in counts.items() if width > 1]
-        return max(split) if 4 * sum(split) > counts.total() else 0
-
-    scores = {separator: agreement(separator) for separator in _SEPARATORS}
-    if max(scores.values()):
-        return max(scores, key=scores.__getitem__)
-    spaced = widths(" ")
-    unnamed = (0, 1) if sample.startswith(b'"') else (0,)  # R's write.table adds row names.
-    return " " if len(set(spaced[1:])) == 1 and spaced[0] > 1 and spaced[1] - spaced[0] in unnamed else ","
+    """The one that gives most rows the same number of cells. A single column gets a comma."""
+    agreeing = {separator: _agreeing_rows(sample, separator) for separator in _SEPARATORS}
+    if any(agreeing.values()):
+        return max(agreeing, key=lambda separator: agreeing[separator])
+    return " " if _is_separated_by_spaces(sample) else ","
 
 
 def quotes_every_string(header_and_rows: bytes) -> bool:
@@ -64,4 +72,29 @@ def quotes_every_string(header_and_rows: bytes) -> bool:
     if not header_and_rows.startswith(b'"'):
         return False
     bare = _QUOTED.sub("", header_and_rows.decode(errors="replace"))
-    return not re.search(r"[^\W\d]", bare) or not re.search(r"[^\W\d]", _BARE_IN_R.sub("", bare))
+    # The first search spares a file of plain numbers the slow substitution.
+    return not _LETTER.search(bare) or not _LETTER.search(_BARE_IN_R.sub("", bare))
+
+
+def _widths(sample: bytes, separator: str) -> list[int]:
+    """The number of cells in each of the first rows that is not empty."""
+    return [len(row.cells) for row in islice(records(sample, separator), HEAD_ROWS) if filled(row.cells)]
+
+
+def _agreeing_rows(sample: bytes, separator: str) -> int:
+    """How many rows this separator splits into the most usual number of cells."""
+    if separator.encode() not in sample:
+        return 0
+    widths = _widths(sample, separator)
+    split = Counter(width for width in widths if width > 1)
+    return max(split.values()) if split.total() > _FEWEST_SPLIT_ROWS * len(widths) else 0
+
+
+def _is_separated_by_spaces(sample: bytes) -> bool:
+    """Spaces also stand inside labels, so here every row must agree."""
+    widths = _widths(sample, " ")
+    if len(set(widths[1:])) != 1:
+        return False
+    names, cells = widths[:2]
+    has_row_names = sample.startswith(b'"') and cells == names + 1  # As R's write.table adds them.
+    return names > 1 and (cells == names or has_row_names)

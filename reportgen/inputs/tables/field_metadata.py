@@ -13,6 +13,8 @@ class FieldMetadata(msgspec.Struct, frozen=True, omit_defaults=True):
 
     level_codes: Mapping[str, str] | None = None
     identifies_people: bool = False
+    copy_of: str | None = None  # Set when this field holds another column, as it was read in `role`.
+    role: str | None = None
 
     @classmethod
     def of(cls, field: pa.Field) -> "FieldMetadata":

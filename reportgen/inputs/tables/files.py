@@ -8,22 +8,25 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import dialect, limits
+from reportgen.inputs.tables import arrow, dialect, limits, parquet, statistical
 from reportgen.inputs.tables.base import Reading
-from reportgen.inputs.tables.columnar import ArrowSource, ParquetSource
 from reportgen.inputs.tables.delimited import DelimitedSource, sample_of
 from reportgen.inputs.tables.folders import FolderSource
-from reportgen.inputs.tables.source import Source, reading_as
-from reportgen.inputs.tables.statistical import READERS, StatisticalSource
+from reportgen.inputs.tables.source import EmptyTableError, Source, reading_as
 from reportgen.inputs.tables.text import Text, seekable_copy
 
+FileFormat = Literal["text", "workbook", "parquet", "arrow", "statistical"]
+
+_MAGIC_BYTES = 8
 _PICKLES = (".pkl", ".pickle", ".joblib")
-_PICKLE_MAGIC = tuple(bytes([0x80, version]) for version in range(2, 6))
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PICKLE_MAGIC = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and Excel's older container.
+_PARQUET_WITH_A_PAGE = parquet.MAGIC + b"\x15"  # Unlike the letters alone, no text starts so.
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_ARROW_FILES = (".feather", ".arrow", ".arrows", ".ipc")
 _TEXTS = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv")
 _FORMATS = (
     "Give CSV, TSV, Parquet, Feather, Excel, ODS, SAS, SPSS or Stata data; text may be compressed with gzip."
@@ -31,20 +34,27 @@ _FORMATS = (
 
 
 def open_path(given: str, reading: Reading) -> Source:
+    """A file, a folder, or standard input if `given` is a hyphen."""
     if given == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise ReportgenError("Nothing is piped to standard input. Pipe a CSV file in, or give its path.")
         return _open_stream(sys.stdin.buffer, "Standard input", reading)
+
+    def open_text_part(file: Path, name: str) -> Source:
+        with _opening(name):
+            return _open_text(file.open("rb"), name, reading)
+
     path = _local_path(given)
     with _opening(given):
         if path.is_dir():
-            return FolderSource(path, given, lambda file, name: _open_file(file, name, reading))
-    return _open_file(path, given, reading)
+            return FolderSource(path, given, open_text_part)
+        return _open_file(path, given, reading)
 
 
 def open_bytes(content: bytes, name: str, reading: Reading) -> Source:
-    if content.startswith(b"PAR1"):
-        return ParquetSource(content, name)
+    """Parquet or delimited text that is held in memory."""
+    if content.startswith(parquet.MAGIC):
+        return parquet.ParquetSource(content, name)
     return _open_text(io.BytesIO(content), name, reading)
 
 
@@ -56,22 +66,27 @@ def read_cells(path: str | Path, reading: Reading) -> list[list[str]]:
         if form == "workbook":
             from reportgen.inputs.tables.workbooks import printed, read_sheet
 
-            grid = printed(read_sheet(file, name, reading.sheet)[0])
+            grid = printed(read_sheet(file, name, reading.sheet).cells)
         elif form == "text":
-            text = Text(file.open("rb"), name, reading.encoding)
-            if text.size > 4 * limits.SAMPLE_BYTES:
-                raise _too_large_for_a_grid(name)
-            with reading_as(name, "a table", csv.Error):
-                _, start, separator = sample_of(text)
-                content = text.read(start, text.size)
-                if content.decode(errors="ignore").encode() != content:
-                    raise text.wrong_encoding()
-                grid = [row for row, _ in dialect.records(content, separator)]
+            grid = _text_grid(Text(file.open("rb"), name, reading.encoding))
         else:
             raise ReportgenError(f"{name} is neither text nor a workbook. Save it as CSV or xlsx.")
     if sum(map(len, grid)) > limits.MOST_GRID_CELLS:
         raise _too_large_for_a_grid(name)
     return grid
+
+
+def _text_grid(text: Text) -> list[list[str]]:
+    if text.size > limits.MOST_GRID_BYTES:
+        raise _too_large_for_a_grid(text.name)
+    with reading_as(text.name, "a table", csv.Error):
+        sample = sample_of(text)
+        content = text.read(sample.start, text.size)
+        try:
+            content.decode()
+        except UnicodeError:
+            raise text.wrong_encoding() from None
+        return [record.cells for record in dialect.records(content, sample.separator)]
 
 
 def _too_large_for_a_grid(name: str) -> ReportgenError:
@@ -87,7 +102,9 @@ def _local_path(given: str) -> Path:
         )
     if not given or "\0" in given:
         raise ReportgenError("The path of the data is empty or holds a null character. Give a file's path.")
-    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises on "~$book.xlsx")
+    if given.startswith("~") and len(Path(given).parts) > 1:  # Windows would take ~data.csv for a user.
+        return Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    return Path(given)
 
 
 @contextmanager
@@ -98,32 +115,33 @@ def _opening(name: str) -> Iterator[None]:
         raise ReportgenError(f"There is no file {name}. Check its path and spelling.") from None
     except OSError as error:
         raise ReportgenError(
-            f"{name} cannot be opened: {error.strerror}. Check its path, and that you may read it."
+            f"{name} cannot be opened: {error.strerror}. Check its path, that you may read it, and that no "
+            "other program has locked it."
         ) from error
 
 
 def _open_file(path: Path, name: str, reading: Reading) -> Source:
-    with _opening(name):
-        if path.is_fifo():
-            with path.open("rb") as pipe:
-                return _open_stream(pipe, name, reading)
-        form = _format_of(path, name)
-        if form == "workbook":
+    if path.is_fifo():
+        with path.open("rb") as pipe:
+            return _open_stream(pipe, name, reading)
+    match _format_of(path, name):
+        case "workbook":
             from reportgen.inputs.tables.workbooks import SheetSource
 
             return SheetSource(path, name, reading.sheet)
-        if form == "parquet":
-            return ParquetSource(path, name)
-        if form == "arrow":
-            return ArrowSource.of_file(path.absolute(), name)
-        if form == "statistical":
-            return StatisticalSource(path, name, reading.encoding)
-        return _open_text(path.open("rb"), name, reading)
+        case "parquet":
+            return parquet.ParquetSource(path, name)
+        case "arrow":
+            return arrow.ArrowSource.of_file(path.absolute(), name)
+        case "statistical":
+            return statistical.StatisticalSource(path, name, reading.encoding)
+        case "text":
+            return _open_text(path.open("rb"), name, reading)
 
 
-def _format_of(path: Path, name: str) -> str:
+def _format_of(path: Path, name: str) -> FileFormat:
     with path.open("rb") as file:
-        magic = file.read(8)
+        magic = file.read(_MAGIC_BYTES)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _PICKLES or magic.startswith(_PICKLE_MAGIC):
         raise ReportgenError(
@@ -131,16 +149,17 @@ def _format_of(path: Path, name: str) -> str:
             "CSV, or load it yourself and pass it to reportgen.audit."
         )
     if not magic:
-        raise ReportgenError(f"{name} is empty. Give a table with column names and rows of data.")
-    if magic.startswith(b"PAR1") and (suffix not in _TEXTS or not magic.decode("latin-1").isprintable()):
+        raise EmptyTableError(name)
+    may_be_text = suffix in _TEXTS and magic.decode("latin-1").isprintable()  # A column may be called PAR1.
+    if magic.startswith(parquet.MAGIC) and not may_be_text:
         return "parquet"
     if magic.startswith(_WORKBOOK_MAGIC) and suffix in _WORKBOOKS + _TEXTS:
         return "workbook"
-    if magic.startswith(b"ARROW1\0") or suffix in (".feather", ".arrow", ".arrows", ".ipc"):
+    if magic in (arrow.FILE_MAGIC, arrow.FEATHER_V1_MAGIC) or suffix in _ARROW_FILES:
         return "arrow"
-    if suffix in (".parquet", ".pq", ".parq"):
+    if suffix in parquet.SUFFIXES:
         return "parquet"
-    if path.suffix.lower() in READERS:
+    if path.suffix.lower() in statistical.READERS:
         return "statistical"
     if suffix in _TEXTS or (suffix == ".xls" and b"<" not in magic):  # Many programs call their TSV .xls.
         return "text"
@@ -151,10 +170,10 @@ def _format_of(path: Path, name: str) -> str:
 
 def _open_stream(stream: IO[bytes], name: str, reading: Reading) -> Source:
     copy = seekable_copy(stream)
-    if copy.read(5) == b"PAR1\x15":
+    if copy.read(len(_PARQUET_WITH_A_PAGE)) == _PARQUET_WITH_A_PAGE:
         with copy:
             copy.seek(0)
-            return ParquetSource(copy.read(), name)
+            return parquet.ParquetSource(copy.read(), name)
     return _open_text(copy, name, reading)
 
 

@@ -1,6 +1,5 @@
 """A folder of Parquet or CSV files as one source, with the columns that its `key=value` folders name."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -8,103 +7,102 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells, Texts
-from reportgen.inputs.tables.columnar import ParquetSource, defer_parquet
-from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
+from reportgen.inputs.tables.folder_files import FolderFiles, files_of
+from reportgen.inputs.tables.parquet import ParquetSource, defer_parquet
+from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, EmptyTableError, Source
+from reportgen.phrases import agree, counted
 
-_PARQUET = (".parquet", ".pq", ".parq")
-_TEXT = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 class FolderSource(Source):
-    """Files are opened one at a time, since a folder may hold more than a process may keep open."""
+    """Files are opened one at a time, since a folder may hold more than a process may keep open.
 
-    def __init__(self, folder: Path, name: str, open_file: Callable[[Path, str], Source]) -> None:
-        self.name, self._folder, self._open_file = name, folder.absolute(), open_file
-        self._files = _data_files(self._folder, name)
-        first = self._open(self._files[0])
-        self._own_names = first.names
-        self._keys = [key for key in self._partition(self._files[0]) if key not in first.names]
-        self.names, self.index_names = [*first.names, *self._keys], first.index_names
-        self.notes = [f"The rows of {len(self._files):,} files were read in the order of the files' names."]
-        self.notes = [*self.notes, *first.notes] if len(self._files) > 1 else first.notes
+    `open_text` opens a text file, given its path and its name in messages.
+    """
+
+    def __init__(self, folder: Path, name: str, open_text: Callable[[Path, str], Source]) -> None:
+        self.name, self._folder, self._open_text = name, folder.absolute(), open_text
+        self._files = files_of(self._folder, name)
+        first = next((source for _, source in self._sources()), None)
+        if first is None:
+            raise EmptyTableError(name)
+        self._stored_names = first.names
+        keys = dict.fromkeys(key for file in self._files.parts for key in self._partition(file))
+        self.names = [*first.names, *(key for key in keys if key not in first.names)]
+        self.index_names = first.index_names
+        self.notes = [*_notes(self._files), *first.notes]
         self.mentions_totals, self.usual_decimal = first.mentions_totals, first.usual_decimal
-        self.size = sum(file.stat().st_size for file in self._files)
+        self.size = sum(file.stat().st_size for file in self._files.parts)
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        width = len(self._own_names)
-        for file in self._files:
-            source, keys = self._open(file), self._partition(file)
-            own = self._located(source, [ask for ask in asks if ask.position < width])
-            with closing(source.batches(own or [Ask(0, Role.EITHER)], part_bytes)) as batches:
+        stored_asks = [ask for ask in asks if self._is_stored(ask)]
+        for file, source in self._sources():
+            # Even when only partition keys are wanted, some column must be read to count the rows.
+            located = self._located(source, stored_asks) or [Ask(0, Role.EITHER)]
+            keys = self._partition(file)
+            with closing(source.batches(located, part_bytes)) as batches:
                 for batch in batches:
-                    stored = iter(batch.cells)
-                    cells = [
-                        (
-                            next(stored)
-                            if position < width
-                            else _constant(keys.get(self.names[position], ""), len(batch))
-                        )
-                        for position, _ in asks
-                    ]
-                    yield Batch(cells, batch.bytes_read, batch.skipped_rows)
+                    yield Batch(self._with_keys(batch, asks, keys), batch.bytes_read, batch.skipped_rows)
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
-        if self._files[0].suffix.lower() not in _PARQUET or max(ask.position for ask in asks) >= len(
-            self._own_names
-        ):
+        if not self._files.are_parquet or not all(map(self._is_stored, asks)):
             return None
-        sources = [ParquetSource(file, self._name_of(file)) for file in self._files]
+        sources = [source for _, source in self._sources() if isinstance(source, ParquetSource)]
         return defer_parquet([(source, self._located(source, asks)) for source in sources])
 
-    def _open(self, file: Path) -> Source:
-        return self._open_file(file, self._name_of(file))
+    def _sources(self) -> Iterator[tuple[Path, Source]]:
+        """Each part with its source, but not the empty ones that a partition without rows leaves."""
+        for file in self._files.parts:
+            name = file.relative_to(self._folder).as_posix()
+            if self._files.are_parquet:
+                source = ParquetSource(file, name)
+                if source.rows:
+                    yield file, source
+                continue
+            try:
+                text_source = self._open_text(file, name)
+            except EmptyTableError:
+                continue
+            yield file, text_source
 
-    def _name_of(self, file: Path) -> str:
-        return file.relative_to(self._folder).as_posix()
+    def _is_stored(self, ask: Ask) -> bool:
+        """Whether the column is in the files, and not in their folders' names."""
+        return ask.position < len(self._stored_names)
 
     def _located(self, source: Source, asks: Sequence[Ask]) -> list[Ask]:
         """Files may order their columns differently."""
-        if source.names == self._own_names:
+        if source.names == self._stored_names:
             return list(asks)
-        return [Ask(source.position(self.names[position]), role) for position, role in asks]
+        return [source.ask(self.names[ask.position], ask.role) for ask in asks]
+
+    def _with_keys(self, batch: Batch, asks: Sequence[Ask], keys: dict[str, str]) -> list[Cells]:
+        stored, cells = iter(batch.cells), []
+        for ask in asks:
+            if self._is_stored(ask):
+                cells.append(next(stored))
+            else:
+                value = arrays.strings([keys.get(self.names[ask.position], "")])
+                cells.append(Cells(texts=Texts.of(np.zeros(len(batch), np.int32), value)))
+        return cells
 
     def _partition(self, file: Path) -> dict[str, str]:
-        pairs = (part.split("=", 1) for part in file.relative_to(self._folder).parts[:-1])
+        """The keys and values in the names of the folders above a file."""
+        folders = file.relative_to(self._folder).parent.parts
+        pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
         return {unquote(key): "" if value == _HIVE_NULL else unquote(value) for key, value in pairs}
 
 
-def _data_files(folder: Path, name: str) -> list[Path]:
-    files = sorted(_walk(folder), key=_natural_order)
-    parquet = [file for file in files if file.name.lower().endswith(_PARQUET)]
-    text = [file for file in files if file.name.lower().endswith(_TEXT)]
-    if parquet and text:
-        raise ReportgenError(
-            f"{name} holds both Parquet and CSV files. Give a folder of one kind, or one file."
+def _notes(files: FolderFiles) -> list[str]:
+    notes = []
+    if len(files.parts) > 1:
+        notes.append(f"The rows of {len(files.parts):,} files were read in the order of the files' names.")
+    if others := len(files.others):
+        notes.append(
+            f"{counted(others, 'file')} in the folder {agree(others, 'is', 'are')} neither Parquet nor CSV, "
+            f"and {agree(others, 'was', 'were')} not read."
         )
-    if not parquet and not text:
-        raise ReportgenError(f"{name} is a folder without Parquet or CSV files. Give the data file itself.")
-    return parquet or text
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        if path.name.startswith((".", "_", "~$")):
-            continue
-        if not path.is_dir():
-            yield path
-        elif "=" in path.name and not path.is_symlink():
-            yield from _walk(path)
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    """part-2 before part-10."""
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", str(path)))]
-
-
-def _constant(text: str, rows: int) -> Cells:
-    return Cells(texts=Texts.of(np.zeros(rows, np.int32), arrays.strings([text])))
+    return notes

@@ -1,4 +1,4 @@
-"""A pandas frame, or a dict of columns, as a source. Neither is ever changed."""
+"""A pandas or Polars frame, or a dict of columns, as a source. None of them is ever changed."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -8,30 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import arrays, limits
+from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cells import Cells, Texts, from_arrow, from_numpy, from_objects, label_of
+from reportgen.inputs.tables.cells import Cells
+from reportgen.inputs.tables.converting import from_arrow, from_objects, from_pandas
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Source
-
-
-def from_pandas(series: Any, role: Role) -> Cells:
-    """A Series, an Index or one of pandas' own arrays."""
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype):
-        return from_numpy(np.asarray(series), role)
-    array = getattr(series, "array", series)
-    if dtype.name == "category":
-        if role in (Role.NUMBER, Role.TIME) and dtype.categories.dtype.kind in "iuf":
-            return Cells(arrays.spread(dtype.categories.to_numpy(np.float64), array.codes, np.nan))
-        labels = arrays.strings([label_of(each) for each in dtype.categories])
-        return Cells(texts=Texts.of(array.codes.astype(np.int32), labels, declared=True))
-    if dtype.name.startswith("period") and role is not Role.CATEGORY:
-        return from_numpy(np.asarray(array.to_timestamp()), role)
-    if hasattr(array, "__arrow_array__") and not dtype.name.startswith(("period", "interval")):
-        return from_arrow(array.__arrow_array__(), role)
-    if dtype.kind == "M":
-        return from_numpy(np.asarray(array.tz_convert(None)), role)
-    return from_numpy(np.asarray(array), role)
 
 
 class ColumnsSource(Source):
@@ -45,20 +26,21 @@ class ColumnsSource(Source):
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
         step = limits.rows_per_part(len(asks), part_bytes)
-        columns = [(self.column(position), role) for position, role in asks]
+        columns = [self.column(ask.position) for ask in asks]
         for start in range(0, self._rows, step):
-            rows = slice(start, start + step)
-            cells = [
-                _cells(column if self._rows <= step else getattr(column, "iloc", column)[rows], role)
-                for column, role in columns
-            ]
+            # Slicing thousands of pandas columns takes time, so a table of one batch is not sliced.
+            pieces = columns if self._rows <= step else [_sliced(c, start, start + step) for c in columns]
+            cells = [_cells(piece, ask.role) for piece, ask in zip(pieces, asks, strict=True)]
             yield Batch(cells, skipped_rows=0 if start else self.skipped_rows)
 
     @abstractmethod
-    def column(self, position: int) -> Any: ...
+    def column(self, position: int) -> Any:
+        """All rows of a column, as a list or as an array of NumPy, pandas or Arrow."""
 
 
 class PandasSource(ColumnsSource):
+    """A pandas frame's columns, followed by the levels of its index that have names of their own."""
+
     def __init__(self, frame: Any) -> None:
         self._frame, self._labels = frame, list(frame.columns)
         names = [str(label) for label in self._labels]
@@ -78,7 +60,20 @@ class PandasSource(ColumnsSource):
         return self._frame[label] if by_label else self._frame.iloc[:, position]
 
 
+class PolarsSource(ColumnsSource):
+    """A Polars frame, of which only the columns that are asked for are converted."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        super().__init__("The frame", frame.columns, frame.height)
+
+    def column(self, position: int) -> Any:
+        return _from_polars(self._frame.to_series(position))
+
+
 class DictSource(ColumnsSource):
+    """A mapping from names to columns of one length."""
+
     def __init__(self, columns: Mapping[Any, Any]) -> None:
         self._columns = [_sequence(str(key), column) for key, column in columns.items()]
         names, lengths = [str(key) for key in columns], [len(column) for column in self._columns]
@@ -95,18 +90,33 @@ class DictSource(ColumnsSource):
 
 
 def _sequence(name: str, column: Any) -> Any:
-    if hasattr(column, "to_arrow"):
-        return column.to_arrow()
+    package = type(column).__module__.partition(".")[0]
+    if package == "polars" and hasattr(column, "dtype"):
+        return _from_polars(column)
     if isinstance(column, np.ma.MaskedArray) and column.ndim == 1:
         return column.tolist()  # None where it is masked.
     if isinstance(column, list | tuple | range | pa.Array | pa.ChunkedArray):
         return column
-    if getattr(column, "ndim", 0) == 1 and type(column).__module__.startswith(("numpy", "pandas")):
+    if package in ("numpy", "pandas") and getattr(column, "ndim", 0) == 1:
         return column
     raise ReportgenError(
         f"Column '{name}' is of type {type(column).__name__}, and not one value for each row. "
         "Give a list or a one-dimensional array."
     )
+
+
+def _from_polars(series: Any) -> Any:
+    """An Arrow array, or a list for the types that Arrow lacks, such as Int128."""
+    if str(series.dtype) == "Object":  # Arrow would be given the objects' addresses.
+        return series.to_list()
+    try:
+        return series.to_arrow()
+    except pa.ArrowException:
+        return series.to_list()
+
+
+def _sliced(column: Any, start: int, stop: int) -> Any:
+    return column.iloc[start:stop] if hasattr(column, "iloc") else column[start:stop]
 
 
 def _cells(column: Any, role: Role) -> Cells:

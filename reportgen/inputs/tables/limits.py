@@ -9,10 +9,12 @@ LONGEST_LINE = 16 * MEGABYTE
 LONGEST_LABEL = 10_000
 MOST_WORKBOOK_BYTES = 1000 * MEGABYTE  # Unpacked.
 MOST_WORKBOOK_CELLS = 30_000_000
-MOST_GRID_CELLS = 200_000
+MOST_GRID_CELLS = 200_000  # A table of coefficients.
+MOST_GRID_BYTES = 4 * MEGABYTE
 MOST_EXPANSION = 200  # Real data shrinks 3 to 30 times under gzip.
 EXPANSION_GRACE = 200 * MEGABYTE
 
+VALUE_BYTES = 8
 CACHE_BYTES = 500 * MEGABYTE
 PART_BYTES = 32 * MEGABYTE
 SAMPLE_BYTES = MEGABYTE  # Shows how a text file is written.
@@ -24,6 +26,7 @@ _PREVIEW_CELLS = 100_000
 
 
 def check_width(columns: int, name: str) -> None:
+    """Refuses a table with too many columns. `name` is its name in messages."""
     if columns > MOST_COLUMNS:
         raise ReportgenError(
             f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
@@ -37,4 +40,5 @@ def preview_rows(columns: int) -> int:
 
 
 def rows_per_part(columns: int, part_bytes: int) -> int:
-    return max(1, part_bytes // (8 * max(1, columns)))
+    """How many rows of this many columns fit in `part_bytes`, once they are numbers."""
+    return max(1, part_bytes // (VALUE_BYTES * max(1, columns)))

@@ -1,6 +1,7 @@
 """Numbers as people write them: grouped, with either decimal mark, with currency or percent signs."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +9,18 @@ import pyarrow as pa
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.arrays import Floats, Mask
 
+# What Excel, Google Sheets and LibreOffice write for a formula that fails, in their commonest languages.
+SPREADSHEET_ERRORS = (
+    *("#div/0!", "#n/a", "#name?", "#null!", "#num!", "#ref!", "#value!", "#spill!", "#calc!", "#error!"),
+    *("#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#getting_data", "#python!"),
+    *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#nom?", "#nombre!", "#nul!"),
+    *("#n/d", "#¡div/0!", "#¡valor!", "#¡ref!", "#¡num!", "#¿nombre?", "#valor!", "#valore!", "#rif!"),
+    *("#nome?", "#n/b", "#deel/0!", "#waarde!", "#verw!", "#getal!", "#naam?"),
+    *(f"err:{code}" for code in range(501, 540)),
+)
 MISSING_WORDS = (
-    *("na", "n/a", "n.a.", "#n/a", "#na", "#nv", "<na>", "nan", "-nan", "nat", "null", "(null)", "#null!"),
+    *SPREADSHEET_ERRORS,
+    *("na", "n/a", "n.a.", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)"),
     *("none", "missing", "(blank)", "\\n", "-", "--", "---", "–", "—", ".", "..", "...", "?"),
 )
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero")
@@ -37,6 +48,7 @@ def _grammar(decimal: str, group: str) -> str:
     return f"^[-+]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
+OTHER_MARK = {".": ",", ",": "."}  # Where one stands before decimals, the other groups thousands.
 GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
@@ -111,7 +123,12 @@ def units(texts: pa.Array) -> dict[str, Mask]:
 def spelt(texts: pa.Array, words: tuple[str, ...]) -> Mask:
     """Which texts are one of `words`, in any letter case."""
     kernels = arrays.compute()
-    return arrays.mask(kernels.is_in(kernels.ascii_lower(texts), value_set=arrays.strings(words)))
+    return arrays.mask(kernels.is_in(kernels.ascii_lower(texts), value_set=_value_set(words)))
+
+
+@cache
+def _value_set(words: tuple[str, ...]) -> pa.Array:
+    return arrays.strings(words)
 
 
 def to_numbers(texts: pa.Array, decimal: str) -> Floats:

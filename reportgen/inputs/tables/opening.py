@@ -6,9 +6,9 @@ from typing import Any
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import files
+from reportgen.inputs.tables.arrow import ArrowSource
 from reportgen.inputs.tables.base import Reading, Table
-from reportgen.inputs.tables.columnar import ArrowSource
-from reportgen.inputs.tables.frames import DictSource, PandasSource
+from reportgen.inputs.tables.frames import DictSource, PandasSource, PolarsSource
 from reportgen.inputs.tables.source import Source
 from reportgen.inputs.tables.table import SourceTable
 
@@ -24,8 +24,8 @@ def _dask(frame: Any) -> Source:
 # By package and class name, so that no package is imported only to be asked.
 _FRAMES: Mapping[tuple[str, str], Callable[[Any], Source]] = {
     ("pandas", "DataFrame"): PandasSource,
-    ("polars", "DataFrame"): lambda frame: ArrowSource.of_table(frame.to_arrow()),
-    ("polars", "LazyFrame"): lambda frame: ArrowSource.of_table(frame.collect().to_arrow()),
+    ("polars", "DataFrame"): PolarsSource,
+    ("polars", "LazyFrame"): lambda frame: PolarsSource(frame.collect()),
     ("pyarrow", "Table"): ArrowSource.of_table,
     ("pyarrow", "RecordBatch"): ArrowSource.of_table,
     ("pyarrow", "RecordBatchReader"): lambda reader: ArrowSource.of_table(reader.read_all()),
@@ -35,10 +35,11 @@ _FRAMES: Mapping[tuple[str, str], Callable[[Any], Source]] = {
 
 
 def _frame_opener(source: object) -> Callable[[Any], Source] | None:
-    keys = ((str(each.__module__).partition(".")[0], each.__name__) for each in type(source).__mro__)
-    return next(
-        (_FRAMES[key] for key in keys if key in _FRAMES), DictSource if isinstance(source, Mapping) else None
-    )
+    for base in type(source).__mro__:
+        package = str(base.__module__).partition(".")[0]
+        if (package, base.__name__) in _FRAMES:
+            return _FRAMES[package, base.__name__]
+    return DictSource if isinstance(source, Mapping) else None
 
 
 def is_table(source: object) -> bool:
@@ -47,6 +48,7 @@ def is_table(source: object) -> bool:
 
 
 def open_table(source: object, reading: Reading = _NO_OPTIONS) -> Table:
+    """A path, a frame or a dict of columns as a table. Only a file's first rows are read here."""
     if isinstance(source, str | os.PathLike):
         return SourceTable(files.open_path(os.fsdecode(source), reading), reading)
     if opener := _frame_opener(source):

@@ -1,8 +1,7 @@
 """Turn a stretch of cells into clean values, by the rule that was settled for the whole column."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,20 +11,24 @@ from reportgen.inputs.tables import arrays, dates, numerals
 from reportgen.inputs.tables.arrays import Floats
 from reportgen.inputs.tables.base import Column, Labels, Values
 from reportgen.inputs.tables.cells import Cells, number_label
+from reportgen.inputs.tables.durations import Durations
+from reportgen.inputs.tables.meaning import Meaning
 from reportgen.inputs.tables.spelling import normal_form
-
-Meaning = Literal["number", "boolean", "date", "month", "word"]
 
 
 @dataclass(frozen=True)
 class Rule:
+    """How every stretch of one column is cleaned. It is small, and can be sent to other processes."""
+
     column: Column
     meaning: Meaning  # How text is parsed. In a category, it decides how the labels are spelt.
     decimal: str = "."
     date_order: str = "dmy"
     drops_missing_words: bool = True
+    respellings: Mapping[str, str] = field(default_factory=dict)  # A label that becomes "" is missing.
 
     def apply(self, cells: Cells) -> Values:
+        """The clean values of these cells."""
         if self.column.kind == "category":
             return self._labels(cells)
         if cells.texts is not None:
@@ -36,6 +39,8 @@ class Rule:
     def _parse(self, texts: pa.Array) -> Floats:
         if self.meaning == "date":
             return dates.Moments.among(texts).days[self.date_order]
+        if self.meaning == "duration":
+            return Durations.among(texts).days
         if self.meaning == "month":
             return dates.to_months(texts)
         if self.meaning == "boolean":
@@ -58,6 +63,8 @@ class Rule:
 
     def _respelt(self, texts: pa.Array) -> list[str]:
         labels: list[str] = list(map(normal_form, texts.to_pylist()))
+        if self.respellings:
+            labels = [self.respellings.get(label, label) for label in labels]
         if self.meaning != "word":
             values = self._parse(texts)
             # Digits stay as they are, so that 007 keeps its zeros and a long key its last digits.
@@ -70,6 +77,7 @@ class Rule:
 
 
 def apply_all(rules: Mapping[str, Rule], cells: Sequence[Cells]) -> dict[str, Values]:
+    """The clean values of several columns, whose cells come in the order of the rules."""
     return {name: rule.apply(each) for (name, rule), each in zip(rules.items(), cells, strict=True)}
 
 
@@ -78,7 +86,8 @@ def joined(stretches: Sequence[Values]) -> Values:
     labelled = [each for each in stretches if isinstance(each, Labels)]
     if not labelled:
         return np.concatenate([each for each in stretches if not isinstance(each, Labels)])
-    codes, levels = [], list[str]()
+    codes = []
+    levels: list[str] = []
     for each in labelled:
         codes.append(np.where(each.codes < 0, -1, each.codes + len(levels)))
         levels += each.levels
@@ -95,8 +104,8 @@ def _merged(codes: NDArray[np.int32], levels: Sequence[str]) -> Labels:
     """Equal labels become one level, and empty or unused ones none."""
     used = np.bincount(codes + 1, minlength=len(levels) + 1)[1:].tolist()
     places: dict[str, int] = {}
-    moves = [
+    new_codes = [
         places.setdefault(level, len(places)) if level and count else -1
         for level, count in zip(levels, used, strict=True)
     ]
-    return Labels(arrays.spread(np.array(moves, np.int32), codes, -1), list(places))
+    return Labels(arrays.spread(np.array(new_codes, np.int32), codes, -1), list(places))

@@ -11,6 +11,8 @@ from reportgen.inputs.tables import arrays, numerals
 from reportgen.inputs.tables.arrays import Floats
 from reportgen.inputs.tables.base import PreviewKind
 from reportgen.inputs.tables.cells import Cells, Texts
+from reportgen.inputs.tables.durations import Durations
+from reportgen.inputs.tables.meaning import meaning_of
 from reportgen.inputs.tables.spelling import normal_form
 from reportgen.inputs.tables.survey import KINDS, Survey
 
@@ -32,6 +34,8 @@ class ColumnSample:
         if self.cells.texts is None:
             assert self.cells.typed is not None
             values = self.cells.typed
+        elif self.survey.holds_only("duration"):
+            values = self.cells.as_floats(Durations.among(self.cells.texts.values).days)
         else:
             decimal = self.survey.decimal() or "."
             values = self.cells.as_floats(numerals.to_numbers(self.cells.texts.values, decimal))
@@ -54,13 +58,13 @@ class ColumnSample:
             return "period"
         if survey.holds_only("month"):
             return "month_name"
-        if survey.order:
+        if survey.declared:
             return "text"
         if survey.holds_only("boolean"):
             return "boolean"
         if survey.holds_only("number", "infinity"):
             return "whole" if self.has_whole_numbers else "number"
-        return "text"
+        return "number" if meaning_of(survey) == "duration" and survey.holds_only("duration") else "text"
 
     def count_filled(self) -> int:
         """How many cells are not missing. Among text, a word such as NA is a label."""

@@ -1,57 +1,50 @@
-"""Decide what a surveyed column means, or say why that cannot be decided."""
+"""Decide how a surveyed column is read, or say why that cannot be decided."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import limits
+from reportgen.inputs.tables import limits, numerals, spelling
 from reportgen.inputs.tables.base import Column, Reading, Role
-from reportgen.inputs.tables.rules import Meaning, Rule
-from reportgen.inputs.tables.survey import KINDS, MOST_EXAMPLES, MOST_LABELS, Survey
+from reportgen.inputs.tables.meaning import Meaning, meaning_of
+from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.survey import KINDS, MOST_LABELS, Survey, quoted
 from reportgen.phrases import counted, joined
 
-_ALLOWED: dict[Meaning, tuple[str, ...]] = {
+_KINDS_THAT_MEAN: dict[Meaning, tuple[str, ...]] = {
     "number": ("number", "infinity"),
     "boolean": ("boolean",),
     "date": ("date",),
+    "duration": ("duration",),
     "month": ("month",),
 }
-_PLURALS = {"number": "numbers", "boolean": "TRUE and FALSE", "date": "dates", "month": "month names"}
+_PLURALS = {
+    "number": "numbers",
+    "boolean": "TRUE and FALSE",
+    "date": "dates",
+    "duration": "durations or times of day",
+    "month": "month names",
+}
 _MARKS = {".": "point", ",": "comma"}
 _ORDERS = {"dmy": "the day before the month", "mdy": "the month before the day"}
 _MOST_NAMED = 4
 
 
-def meaning_of(survey: Survey) -> Meaning:
-    """What a column holds in the main. A few words among numbers are strays, and make no categories."""
-    filled = survey.total(*KINDS)
-    if survey.order:
-        return "word"
-    if not filled:
-        return "date" if "date" in survey.stored else "boolean" if "boolean" in survey.stored else "number"
-    if survey.counts["boolean"] == filled:
-        return "boolean"
-    numbers, words = (min(MOST_EXAMPLES, len(survey.examples.get(kind, ()))) for kind in ("number", "word"))
-    measurements = numbers >= 5 and numbers > 2 * words and numbers > 2 * len(survey.examples.get("date", ()))
-    if 2 * survey.counts["number"] >= filled - survey.counts["infinity"] or measurements:
-        return "number"
-    return "date" if 2 * survey.counts["date"] >= filled else "word"
-
-
 @dataclass
 class Settler:
-    """Settles one column. `hint` gives the decimal mark that the rest of the table uses, if any."""
+    """Settles one column, and collects a note on each decision."""
 
     name: str
     survey: Survey
     reading: Reading
-    hint: Callable[[], str | None]
+    other_columns_decimal: Callable[[], str | None]  # A function, because it may have to read them.
     notes: list[str] = field(default_factory=list)
     # Notes that other columns may share, with {} for the columns' names.
     conventions: list[str] = field(default_factory=list)
 
     def rule(self, role: Role) -> Rule:
+        """How to read the column in this role. Raises if a cell does not fit, or could mean two things."""
         if spot := self.survey.earliest("too long"):
             raise ReportgenError(
                 f"Column '{self.name}' has a cell of more than {limits.LONGEST_LABEL:,} characters in row "
@@ -60,12 +53,14 @@ class Settler:
         meaning = meaning_of(self.survey)
         if role is Role.CATEGORY or (role is Role.EITHER and meaning == "word"):
             return self._category(meaning)
+        if meaning == "word" and self.survey.holds_only("duration"):
+            meaning = "duration"
         if role is Role.TIME:
             return self._time(meaning)
         if meaning == "word":
             meaning = "boolean" if self.survey.counts["boolean"] else "number"
         advice = f", or write C({self._in_formula()}) if these are categories" if role is Role.EITHER else ""
-        return self._figures(meaning, _ALLOWED[meaning], advice)
+        return self._figures(meaning, _KINDS_THAT_MEAN[meaning], advice)
 
     def _time(self, meaning: Meaning) -> Rule:
         survey = self.survey
@@ -73,17 +68,21 @@ class Settler:
             return self._figures("date", ("number",))
         if meaning == "date" or survey.total("date", "period") > survey.total("number", "month", "word"):
             return self._figures("date", ("date", "period"))
+        if meaning == "duration":
+            return self._figures("duration", _KINDS_THAT_MEAN["duration"])
         if survey.counts["month"] > survey.total("number", "word"):
             self.notes.append(f"The month names in '{self.name}' were put in order as months of one year.")
-            return self._figures("month", _ALLOWED["month"])
-        if meaning != "number" and (spot := survey.earliest("word", "boolean")):
+            return self._figures("month", _KINDS_THAT_MEAN["month"])
+        stray = survey.earliest("word", "boolean")
+        if stray and meaning != "number":
             raise ReportgenError(
-                f"Column '{self.name}' cannot put the rows in order: {spot} is neither a date nor a number. "
+                f"Column '{self.name}' cannot put the rows in order: {stray} is neither a date nor a number. "
                 "Use dates such as 2024-03-31, periods such as 2024-03 or 2024Q1, or numbers."
             )
-        return self._figures("number", _ALLOWED["number"])
+        return self._figures("number", _KINDS_THAT_MEAN["number"])
 
     def _figures(self, meaning: Meaning, allowed: tuple[str, ...], advice: str = "") -> Rule:
+        """The rule for a column that becomes floats, whose cells must all be of the `allowed` kinds."""
         survey = self.survey
         if stray := survey.earliest(*(kind for kind in KINDS if kind not in allowed)):
             others = survey.total(*KINDS) - survey.total(*allowed) - 1
@@ -97,13 +96,17 @@ class Settler:
             return Rule(Column("date"), "date", date_order=self._date_order())
         if meaning == "boolean":
             return Rule(Column("boolean"), "boolean")
+        if meaning == "duration" or survey.duration_unit:
+            self._check_durations()
         self._check_units()
         return Rule(Column("number", survey.single_precision), meaning, self._decimal())
 
     def _decimal(self) -> str:
         survey = self.survey
         unsure = survey.earliest("unsure number")
-        mark = self.reading.decimal or survey.decimal() or (self.hint() if unsure else ".")
+        mark = self.reading.decimal or survey.decimal()
+        if mark is None:
+            mark = self.other_columns_decimal() if unsure else "."
         if mark is None:
             raise ReportgenError(
                 f"Column '{self.name}' has {unsure}, and nothing tells whether its mark stands before "
@@ -123,12 +126,13 @@ class Settler:
     def _date_order(self) -> str:
         survey = self.survey
         unsure = survey.earliest("unsure date")
-        order = self.reading.date_order or survey.convention("dmy", "mdy") or (None if unsure else "dmy")
-        if order is None:
+        order = self.reading.date_order or survey.convention("dmy", "mdy")
+        if order is None and unsure:
             raise ReportgenError(
                 f"Column '{self.name}' has {unsure}, and no date in it tells whether the day or the month "
                 "comes first. Say which with --date-order dmy or --date-order mdy."
             )
+        order = order or "dmy"  # No date depends on it.
         if stray := survey.earliest("only mdy" if order == "dmy" else "only dmy"):
             raise ReportgenError(
                 f"Column '{self.name}' is read with {_ORDERS[order]}, which does not fit {stray}. "
@@ -138,40 +142,77 @@ class Settler:
             self.notes.append(f"The dates in '{self.name}' were read with {_ORDERS[order]}.")
         return order
 
+    def _check_durations(self) -> None:
+        unsure, sure = self.survey.earliest("unsure duration"), self.survey.earliest("sure duration")
+        if unsure and sure:
+            raise ReportgenError(
+                f"Column '{self.name}' has {unsure} beside {sure}, so the first may be hours and minutes or "
+                "minutes and seconds. Write all of them as hours:minutes:seconds."
+            )
+        unit = self.survey.duration_unit or "days"
+        parts = ", taking 1:30 for an hour and a half" if unsure else ""
+        self.notes.append(f"The durations or times of day in '{self.name}' were counted in {unit}{parts}.")
+
     def _check_units(self) -> None:
         survey = self.survey
-        units = sorted((spot, trait[5:]) for trait, spot in survey.first.items() if trait.startswith("unit "))
+        units = sorted(
+            (trait for trait in survey.first if trait.startswith("unit ")), key=survey.first.__getitem__
+        )
+        spots = [survey.first[unit] for unit in units]
         if len(units) > 1:
             raise ReportgenError(
-                f"Column '{self.name}' mixes units: {units[0][0]} and {units[1][0]}. Convert it to one unit."
+                f"Column '{self.name}' mixes units: {spots[0]} and {spots[1]}. Convert it to one unit."
             )
-        if "unit %" in survey.first:
+        if "unit %" in units:
             if survey.total("unit %", "bare zero") < survey.counts["number"]:
                 raise ReportgenError(
-                    f"Column '{self.name}' has numbers without a percent sign beside {units[0][0]}, so "
+                    f"Column '{self.name}' has numbers without a percent sign beside {spots[0]}, so "
                     "their scale is unknown. Write all of them with the sign, or all without."
                 )
             self.conventions.append("The percentages in {} were read as printed, so that 5% is 5.")
         elif units:
-            self.notes.append(f"The currency sign {units[0][1]} in '{self.name}' was set aside.")
+            sign = units[0].removeprefix("unit ")
+            self.notes.append(f"The currency sign {sign} in '{self.name}' was set aside.")
         if survey.counts["bracketed"]:
             self.conventions.append("Numbers in brackets in {} were read as negative.")
 
     def _category(self, meaning: Meaning) -> Rule:
-        survey = self.survey
-        if survey.order:
-            order = tuple(label for label in survey.order if label in survey.labels)
-            column = Column("category", level_order=order, level_codes=survey.level_codes or None)
-            return Rule(column, "word", drops_missing_words=False)
-        if meaning != "word" and 0 < survey.total(*_ALLOWED[meaning]) == survey.total(*KINDS):
+        if self.survey.declared:
+            return self._declared_category()
+        if meaning != "word" and self.survey.holds_only(*_KINDS_THAT_MEAN[meaning]):
             self._note_missing_words()
             return self._figures_as_labels(meaning)
-        self._check_letter_case()
-        if words := survey.examples.get("missing word"):
+        missing_words = self.survey.examples.get("missing word", set())
+        errors = {word for word in missing_words if word.lower() in numerals.SPREADSHEET_ERRORS}
+        if errors:
+            self.notes.append(f"In '{self.name}', {_alternatives(errors)} was read as missing.")
+        if missing_words - errors:
             self.notes.append(
-                f"In '{self.name}', {_quoted(words)} was kept as a category; only an empty cell is missing."
+                f"In '{self.name}', {_alternatives(missing_words - errors)} was kept as a category; only an "
+                "empty cell is missing."
             )
-        return Rule(Column("category"), "word", drops_missing_words=False)
+        labels = self.survey.labels - errors
+        respellings = self._merge_spellings(labels)
+        self._refuse_lookalikes(labels - respellings.keys())
+        respellings |= dict.fromkeys(errors, "")
+        return Rule(Column("category"), "word", drops_missing_words=False, respellings=respellings)
+
+    def _declared_category(self) -> Rule:
+        """The source's own levels, which are never refused for looking alike."""
+        survey = self.survey
+        # Each value label has a code of its own, however it is typed.
+        respellings = {} if survey.level_codes else self._merge_spellings(survey.labels)
+        if _lookalikes(survey.labels - respellings.keys()):
+            self.notes.append(
+                f"Some labels in '{self.name}' differ only in letter case, punctuation or spacing. They were "
+                "kept apart, because the data declare them as separate categories."
+            )
+        order = survey.level_order()
+        if order is not None:
+            used = (respellings.get(label, label) for label in order if label in survey.labels)
+            order = tuple(dict.fromkeys(used))
+        column = Column("category", level_order=order, level_codes=survey.level_codes or None)
+        return Rule(column, "word", drops_missing_words=False, respellings=respellings)
 
     def _figures_as_labels(self, meaning: Meaning) -> Rule:
         """Respelt as every other format spells them, unless that needs a guess or loses a sign."""
@@ -179,7 +220,8 @@ class Settler:
         decimal = self.reading.decimal or survey.decimal()
         order = self.reading.date_order or survey.convention("dmy", "mdy")
         if (
-            (survey.counts["unsure number"] and not decimal)
+            meaning == "duration"
+            or (survey.counts["unsure number"] and not decimal)
             or (survey.counts["unsure date"] and not order)
             or any(trait.startswith(("unit ", "bracketed")) for trait in survey.first)
             or _differ_in_trailing_zeros(survey.labels)
@@ -187,21 +229,27 @@ class Settler:
             meaning = "word"
         return Rule(Column("category"), meaning, decimal or ".", order or "dmy")
 
-    def _check_letter_case(self) -> None:
-        if len(self.survey.labels) > MOST_LABELS:  # Keys, in which letter case counts.
-            return
-        seen: dict[str, str] = {}
-        for label in self.survey.labels:
-            if (other := seen.setdefault(label.lower(), label)) != label:
-                raise ReportgenError(
-                    f"Column '{self.name}' has the labels '{other[:60]}' and '{label[:60]}', which "
-                    "differ only in letter case. Spell them alike if they are one category, or rename one "
-                    "if they are two."
-                )
+    def _refuse_lookalikes(self, labels: set[str]) -> None:
+        if pair := _lookalikes(labels):
+            one, other = pair
+            difference = "letter case" if one.lower() == other.lower() else "punctuation or spacing"
+            raise ReportgenError(
+                f"Column '{self.name}' has the labels {quoted(one)} and {quoted(other)}, which differ only "
+                f"in {difference}. Spell them alike if they are one category, or rename one if they are two."
+            )
+
+    def _merge_spellings(self, labels: set[str]) -> dict[str, str]:
+        respellings = spelling.respellings(labels) if len(labels) <= MOST_LABELS else {}
+        if respellings:  # The note quotes no label, because it goes into the report.
+            self.notes.append(
+                f"In '{self.name}', labels that differ only in white space, in the width of their letters or "
+                "in the style of their quotes and dashes were read as one."
+            )
+        return respellings
 
     def _note_missing_words(self) -> None:
         if count := self.survey.counts["missing word"]:
-            words = _quoted(self.survey.examples["missing word"])
+            words = _alternatives(self.survey.examples["missing word"])
             self.notes.append(f"In '{self.name}', {words} was read as missing in {counted(count, 'row')}.")
 
     def _in_formula(self) -> str:
@@ -224,17 +272,16 @@ def _several(names: list[str]) -> str:
     return joined(names)
 
 
+def _lookalikes(labels: set[str]) -> tuple[str, str] | None:
+    """A column with very many labels holds keys, in which every character counts."""
+    return spelling.lookalikes(labels) if len(labels) <= MOST_LABELS else None
+
+
 def _differ_in_trailing_zeros(labels: Iterable[str]) -> bool:
     """Versions 1.1 and 1.10 are two labels, though they are one number."""
     fractions = [label.rstrip("0") for label in labels if re.fullmatch(r"\d+[.,]\d*[1-9]0*", label)]
     return len(set(fractions)) < len(fractions)
 
 
-def _quoted(words: Iterable[str]) -> str:
+def _alternatives(words: Collection[str]) -> str:
     return " or ".join(f"'{word}'" for word in sorted(words))
-
-
-def agreed_decimal(surveys: Iterable[Survey]) -> str | None:
-    """The decimal mark of these columns of numbers, if those that show one agree."""
-    marks = {survey.decimal() for survey in surveys if meaning_of(survey) == "number"} - {None}
-    return marks.pop() if len(marks) == 1 else None

@@ -14,8 +14,19 @@ from reportgen.inputs.tables.cells import SPACES, Cells
 from reportgen.inputs.tables.rules import Rule
 from reportgen.inputs.tables.survey import Survey
 
+_LONGEST_DETAIL = 200  # Characters of a library's own message.
+
+
+class EmptyTableError(ReportgenError):
+    """A source without even a header. Among the files of a folder, that is no fault."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is empty. Give a table with column names and rows of data.")
+
 
 class Ask(NamedTuple):
+    """A column that is wanted from a source, by its place among the source's names."""
+
     position: int
     role: Role
 
@@ -44,6 +55,8 @@ Batches = Generator[Batch, None, None]
 
 
 class Source(ABC):
+    """A table in one format. A new format sets `name` and `names`, and implements `batches`."""
+
     name: str  # As messages call it.
     names: Sequence[str]
     notes: Sequence[str] = ()
@@ -71,6 +84,7 @@ class Source(ABC):
         return None
 
     def unreadable(self, column: str) -> ReportgenError:
+        """The error for a column whose cells are neither numbers nor text."""
         return ReportgenError(
             f"Column '{column}' holds lists, bytes or other values that are not numbers, dates or labels. "
             "Convert it, or leave it out."
@@ -89,6 +103,7 @@ class Source(ABC):
         return [position for position in alike if self.names[position] == name] or alike
 
     def position(self, name: str) -> int:
+        """The one column that `name` means. Raises if there is none, or more than one."""
         found = self.positions(name)
         if not found:
             raise ReportgenError(f"{self.name} has no column '{name}'. {suggestion(name, self.names)}")
@@ -106,13 +121,16 @@ def _folded(name: str) -> str:
 
 @contextmanager
 def reading_as(name: str, form: str, *faults: type[BaseException]) -> Iterator[None]:
-    """Turn what a library raises about a damaged file into one message."""
+    """Turn what a library raises about a damaged file into one message.
+
+    `name` is the file's name, `form` says what it was taken for, and `faults` are the errors to catch.
+    """
     try:
         yield
     except ReportgenError:
         raise
     except faults as error:
-        detail = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        detail = " ".join(str(error).split())[:_LONGEST_DETAIL].rstrip(".") or type(error).__name__
         raise ReportgenError(
             f"{name} cannot be read as {form}: {detail}. It may be damaged or cut short; save it again."
         ) from error

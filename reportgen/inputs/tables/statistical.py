@@ -1,15 +1,18 @@
-"""SAS, SPSS and Stata files as sources, with their value labels and missing codes."""
+"""SAS, SPSS and Stata files as sources, with their value labels, durations and missing codes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import limits
+from reportgen.inputs.tables import limits, statistical_checks
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cells import from_objects
+from reportgen.inputs.tables.cells import Cells, DurationUnit
+from reportgen.inputs.tables.converting import from_objects
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Source, reading_as
 from reportgen.inputs.tables.value_labels import ValueLabels, labelled_cells, labels_for_codes
 
@@ -21,9 +24,17 @@ READERS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_ROLES_WITH_LABELS = (Role.EITHER, Role.CATEGORY)
+# The display formats of durations and times of day.
+_SAS_OR_SPSS_DURATION = re.compile(
+    r"([DM]?TIME|TIMEAMPM|HHMM|MMSS|HOUR|TOD|NLTIM(E|AP)|(B|E|IS)8601T[MZ])\d*\.?\d*", re.IGNORECASE
+)
+_STATA_DURATION = re.compile(r"%-?t[cC](HH|Hh|hH|hh|MM|mm|SS|ss|\.s+|[aA]\.?[mM]\.?|[:_])+")
 
 
 class StatisticalSource(Source):
+    """A file that pyreadstat reads. The codes that the file declares missing are missing."""
+
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         try:
             import pyreadstat
@@ -31,8 +42,9 @@ class StatisticalSource(Source):
             raise ReportgenError(
                 f"Reading {name} needs the extra 'stats'. Install it with: pip install pyreadstat"
             ) from None
+        suffix = path.suffix.lower()
         self.name, self._path = name, path.absolute()
-        self._reader = getattr(pyreadstat, READERS[path.suffix.lower()])
+        self._reader = getattr(pyreadstat, READERS[suffix])
         self._faults = (
             pyreadstat.ReadstatError,
             pyreadstat.PyreadstatError,
@@ -40,76 +52,114 @@ class StatisticalSource(Source):
             OverflowError,
             OSError,
         )
-        self._options: dict[str, Any] = {"output_format": "dict"}
-        if encoding and path.suffix.lower() != ".por":
+        self._options = {"output_format": "dict"}
+        if encoding and suffix != ".por":  # A portable file brings its own table of characters.
             self._options["encoding"] = encoding
-        catalog = path.with_suffix(".sas7bcat")
-        metadata = self._read(metadataonly=True)[1]
+        metadata = self._checked_metadata(suffix)
         self.names, self._types = metadata.column_names, metadata.readstat_variable_types
-        self._labels: Mapping[str, Mapping[Any, str]] = metadata.variable_value_labels
-        if path.suffix.lower() == ".sas7bdat" and catalog.exists():  # SAS keeps its labels apart.
+        self._duration_units = {
+            column: _duration_unit(display_format)
+            for column, display_format in metadata.original_variable_types.items()
+        }
+        self._labels: Mapping[str, ValueLabels] = metadata.variable_value_labels
+        catalog = path.with_suffix(".sas7bcat")
+        if suffix == ".sas7bdat" and catalog.exists():  # SAS keeps its labels apart.
             with reading_as(catalog.name, "a SAS catalog", *self._faults):
-                formats = pyreadstat.read_sas7bcat(str(catalog), output_format="dict")[1].value_labels
-            self._labels = {n: formats[f] for n, f in metadata.variable_to_label.items() if f in formats}
-
-    def _read(self, **options: Any) -> Any:
-        with reading_as(self.name, "a SAS, SPSS or Stata file", *self._faults):
-            return self._reader(str(self._path), **self._options, **options)
+                _, described = pyreadstat.read_sas7bcat(str(catalog), output_format="dict")
+            self._labels = {
+                column: described.value_labels.get(label_set, {})
+                for column, label_set in metadata.variable_to_label.items()
+            }
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        names = [self.names[position] for position, _ in asks]
-        labels = self._labels_in_use(
-            [n for n, ask in zip(names, asks, strict=True) if _takes_labels(ask.role)]
-        )
-        for columns in self._stretches(names, limits.rows_per_part(len(asks), part_bytes)):
-            yield Batch(
-                [
-                    (
-                        labelled_cells(columns[name], labels[name])
-                        if name in labels and _takes_labels(role)
-                        else replace(
-                            from_objects(columns[name], role), single_precision=self._types[name] == "float"
-                        )
-                    )
-                    for name, (_, role) in zip(names, asks, strict=True)
-                ]
-            )
+        wanted = [(self.names[ask.position], ask.role) for ask in asks]
+        labels = self._labels_in_use([name for name, role in wanted if role in _ROLES_WITH_LABELS])
+        for columns in self._stretches([name for name, _ in wanted], part_bytes):
+            yield Batch([self._cells(name, columns[name], role, labels.get(name)) for name, role in wanted])
 
     def first_batches(self, part_bytes: int) -> Batches:
         """Each batch settles by its own codes which columns are labelled, to spare a pass over the file."""
-        for columns in self._stretches(self.names, limits.rows_per_part(len(self.names), part_bytes)):
+        for columns in self._stretches(self.names, part_bytes):
             cells = []
             for name in self.names:
-                codes = {code for code in columns[name] if code == code and code not in (None, "")}
-                labels = labels_for_codes(codes, self._labels.get(name, {}))
-                cells.append(
-                    labelled_cells(columns[name], labels)
-                    if labels
-                    else from_objects(columns[name], Role.EITHER)
-                )
+                declared = self._labels.get(name)
+                labels = labels_for_codes(_codes_among(columns[name]), declared) if declared else None
+                cells.append(self._cells(name, columns[name], Role.EITHER, labels))
             yield Batch(cells)
 
-    def _stretches(self, names: Sequence[str], step: int) -> Iterator[dict[str, list[Any]]]:
-        """The reader gives the codes that a file declares missing as missing."""
+    def _reading(self) -> AbstractContextManager[None]:
+        return reading_as(self.name, "a SAS, SPSS or Stata file", *self._faults)
+
+    def _checked_metadata(self, suffix: str) -> Any:
+        with self._reading():
+            if suffix in (".sav", ".zsav"):
+                statistical_checks.check_spss_header(self._path)
+            _, metadata = self._reader(str(self._path), metadataonly=True, **self._options)
+            if suffix == ".dta":
+                statistical_checks.check_stata_is_whole(self._path)
+            if suffix == ".xpt":
+                row_bytes = sum(metadata.variable_storage_width.values())
+                statistical_checks.check_xport_is_whole(self._path, self.name, row_bytes)
+        return metadata
+
+    def _cells(self, name: str, values: Sequence[Any], role: Role, labels: ValueLabels | None) -> Cells:
+        if labels and role in _ROLES_WITH_LABELS:
+            return labelled_cells(values, labels)
+        return replace(
+            from_objects(values, role),
+            single_precision=self._types[name] == "float",
+            duration_unit=self._duration_units.get(name),
+        )
+
+    def _stretches(self, names: Sequence[str], part_bytes: int) -> Iterator[dict[str, list[Any]]]:
+        """These columns' values, for one run of rows after another."""
+        step = limits.rows_per_part(len(names), part_bytes)
+        # The reader would turn a duration into a time of day, which wraps at 24 hours.
+        durations = {name for name in names if self._duration_units.get(name)}
         for start in count(0, step):
-            columns = self._read(usecols=list(set(names)), row_offset=start, row_limit=step)[0]
+            columns = self._read(set(names) - durations, start, step, converts_dates=True)
+            columns |= self._read(durations, start, step, converts_dates=False)
             rows = len(columns[names[0]])
             if rows:
-                yield {name: list(values) for name, values in columns.items()}
+                yield columns
             if rows < step:
                 return
 
-    def _labels_in_use(self, names: Sequence[str]) -> dict[str, ValueLabels]:
-        """A label for every code, of the columns in which most codes have one. The rest are measurements."""
-        codes: dict[str, set[Any]] = {name: set() for name in names if self._labels.get(name)}
-        step = limits.rows_per_part(len(codes), limits.PART_BYTES)
-        for columns in self._stretches(list(codes), step) if codes else ():
-            for name, seen in codes.items():
-                if len(seen) <= 2 * len(self._labels[name]):
-                    seen.update(code for code in columns[name] if code == code and code not in (None, ""))
-        found = {name: labels_for_codes(seen, self._labels[name]) for name, seen in codes.items()}
-        return {name: labels for name, labels in found.items() if labels}
+    def _read(self, names: set[str], start: int, rows: int, converts_dates: bool) -> dict[str, list[Any]]:
+        if not names:
+            return {}
+        with self._reading():
+            columns, _ = self._reader(
+                str(self._path),
+                usecols=list(names),
+                row_offset=start,
+                row_limit=rows,
+                disable_datetime_conversion=not converts_dates,
+                **self._options,
+            )
+        return {name: list(columns.get(name, ())) for name in names}
+
+    def _labels_in_use(self, names: Sequence[str]) -> dict[str, ValueLabels | None]:
+        """The labels of each column that declares some, judged by the codes in all of its rows."""
+        used: dict[str, set[Any]] = {name: set() for name in names if self._labels.get(name)}
+        if not used:
+            return {}
+        for columns in self._stretches(list(used), limits.PART_BYTES):
+            for name, codes in used.items():
+                if len(codes) <= 2 * len(self._labels[name]):  # With more, it is surely a measurement.
+                    codes |= _codes_among(columns[name])
+        return {name: labels_for_codes(codes, self._labels[name]) for name, codes in used.items()}
 
 
-def _takes_labels(role: Role) -> bool:
-    return role in (Role.EITHER, Role.CATEGORY)
+def _codes_among(values: Iterable[Any]) -> set[Any]:
+    """The distinct values that are not missing. NaN is the one value that does not equal itself."""
+    return {value for value in values if value == value} - {None, ""}
+
+
+def _duration_unit(display_format: str | None) -> DurationUnit | None:
+    """The unit in which a column of this format is stored, if the format is that of a duration."""
+    if _SAS_OR_SPSS_DURATION.fullmatch(display_format or ""):
+        return "seconds"
+    if _STATA_DURATION.fullmatch(display_format or ""):
+        return "milliseconds"
+    return None

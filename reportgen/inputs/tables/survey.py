@@ -7,24 +7,36 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.inputs.tables import arrays, dates, limits, numerals
-from reportgen.inputs.tables.arrays import Mask
+from reportgen.inputs.tables.arrays import Floats, Mask
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cells import Cells, Stored, Texts, number_label
+from reportgen.inputs.tables.cells import Cells, DurationUnit, Stored, Texts, number_label
+from reportgen.inputs.tables.durations import Durations
 from reportgen.inputs.tables.spelling import normal_form
 
 # Each filled cell is of one of these kinds, or is a "missing word".
-KINDS = ("number", "infinity", "boolean", "date", "period", "month", "word")
+KINDS = ("number", "infinity", "boolean", "date", "period", "duration", "month", "word")
 MOST_LABELS = 2_000
 MOST_EXAMPLES = 50
+_LONGEST_KEPT = 200  # Characters of a cell that a message may quote.
+_LONGEST_QUOTED = 60
 
 
 class Spot(NamedTuple):
+    """A cell that a message can point to."""
+
     row: int  # From 0.
     text: str
 
     def __str__(self) -> str:
-        shown = " ".join(self.text.split())
-        return f"'{shown if len(shown) <= 60 else shown[:57] + '...'}' in row {self.row + 1}"
+        return f"{quoted(self.text)} in row {self.row + 1}"
+
+
+def quoted(text: str) -> str:
+    """A cell's text for a message: in quotes, on one line, and cut if it is long."""
+    shown = " ".join(text.split())
+    if len(shown) > _LONGEST_QUOTED:
+        shown = shown[: _LONGEST_QUOTED - 3] + "..."
+    return f"'{shown}'"
 
 
 @dataclass
@@ -32,42 +44,40 @@ class Survey:
     """How many cells have each trait, and the first of them.
 
     Beside the kinds, the traits are "only X" for text that can be read only under convention X,
-    "unsure number" and "unsure date" for text that the conventions read differently, and
-    "unit X" for a currency or percent sign.
+    "unsure number", "unsure date" and "unsure duration" for text that conventions read differently,
+    and "unit X" for a currency or percent sign.
     """
 
     rows: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     first: dict[str, Spot] = field(default_factory=dict)
-    labels: dict[str, None] = field(default_factory=dict)  # Ordered; capped unless declared.
-    order: dict[str, None] = field(default_factory=dict)  # The source's own order of categories.
+    labels: set[str] = field(default_factory=set)  # Stops growing past MOST_LABELS, unless declared.
+    declared: bool = False  # The source says that the column holds categories.
+    orders: set[tuple[str, ...]] = field(default_factory=set)  # Each stretch's own order of them.
     level_codes: dict[str, str] = field(default_factory=dict)  # Value label -> stored code.
     examples: dict[str, set[str]] = field(default_factory=dict)  # Some distinct texts of each kind.
     stored: set[Stored] = field(default_factory=set)
-    parsed_by: str | None = None
+    parsed_by: str | None = None  # The decimal mark of numbers that the source has parsed already.
     single_precision: bool = False
+    duration_unit: DurationUnit | None = None
 
     @classmethod
     def of(cls, cells: Cells, role: Role = Role.EITHER) -> "Survey":
         """The survey of one stretch. Typed numbers count as labels only in the role of a category."""
-        survey = cls(len(cells), parsed_by=cells.decimal, single_precision=cells.single_precision)
+        survey = cls(
+            len(cells),
+            parsed_by=cells.decimal,
+            single_precision=cells.single_precision,
+            duration_unit=cells.duration_unit,
+        )
         if cells.typed is not None:
-            survey.stored.add(cells.stored)
-            absent = np.isnan(cells.typed)
-            if filled := len(absent) - int(np.count_nonzero(absent)):
-                row = int(absent.argmin())
-                value = float(cells.typed[row])
-                text = dates.date_label(value) if cells.stored == "date" else f"{value:.15g}"
-                survey.counts[cells.stored] = filled
-                survey.first[cells.stored] = Spot(row, text)
-                if cells.texts is not None:
-                    some = np.unique(cells.typed[~absent])[:MOST_EXAMPLES]
-                    survey.examples["number"] = set(map(str, some))
+            survey._count_typed(cells.typed, cells.stored)
+            if cells.texts is not None:
+                survey.examples["number"] = _some_distinct(cells.typed, MOST_EXAMPLES)
+            elif role is Role.CATEGORY:
+                survey.labels = _some_distinct(cells.typed, MOST_LABELS)
         if cells.texts is not None:
             _TextSurveyor(survey, cells.texts).run()
-        elif cells.typed is not None and role is Role.CATEGORY:
-            values = np.unique(cells.typed[~absent])[:MOST_LABELS]
-            survey.labels = dict.fromkeys(map(number_label, values.tolist()))
         return survey
 
     def extend(self, later: "Survey") -> None:
@@ -76,37 +86,78 @@ class Survey:
         for trait, spot in later.first.items():
             self.first.setdefault(trait, Spot(self.rows + spot.row, spot.text))
         for kind, texts in later.examples.items():
-            if len(known := self.examples.setdefault(kind, set())) < MOST_EXAMPLES:
+            known = self.examples.setdefault(kind, set())
+            if len(known) < MOST_EXAMPLES:
                 known |= texts
-        if later.order or len(self.labels) <= MOST_LABELS:
+        if later.declared or len(self.labels) <= MOST_LABELS:
             self.labels |= later.labels
-        self.order |= later.order
+        self.declared |= later.declared
+        self.orders |= later.orders
         self.level_codes |= later.level_codes
         self.stored |= later.stored
         self.parsed_by = self.parsed_by or later.parsed_by
         self.single_precision |= later.single_precision
+        self.duration_unit = self.duration_unit or later.duration_unit
         self.rows += later.rows
 
     def total(self, *traits: str) -> int:
+        """The sum of these traits' counts."""
         return sum(self.counts[trait] for trait in traits)
 
     def holds_only(self, *kinds: str) -> bool:
         """Whether there are filled cells, and all are of these kinds."""
         return 0 < self.total(*kinds) == self.total(*KINDS)
 
+    def variety(self, kind: str) -> int:
+        """How many different cells are of this kind, up to MOST_EXAMPLES."""
+        return min(MOST_EXAMPLES, len(self.examples.get(kind, ())))
+
     def earliest(self, *traits: str) -> Spot | None:
+        """The first cell with any of these traits."""
         return min((self.first[trait] for trait in traits if trait in self.first), default=None)
 
     def convention(self, one: str, other: str) -> str | None:
         """Which of two conventions most of the cells that tell them apart speak for."""
-        votes = {each: self.counts[f"only {each}"] for each in (one, other)}
-        return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+        for_one, for_other = self.counts[f"only {one}"], self.counts[f"only {other}"]
+        if not for_one and not for_other:
+            return None
+        return one if for_one >= for_other else other
 
     def decimal(self) -> str | None:
+        """The decimal mark that the column itself shows."""
         return self.parsed_by or self.convention(".", ",")
+
+    def level_order(self) -> tuple[str, ...] | None:
+        """The order of categories that every stretch agrees with, if one stretch lists them all.
+
+        Files and partitions often list only the categories that they hold. Joining such lists would make
+        the order, and so the reference level, depend on where the table was split.
+        """
+        longest = max(self.orders, key=len, default=())
+        for order in self.orders:
+            members = set(order)
+            if order != tuple(label for label in longest if label in members):
+                return None
+        return longest or None
+
+    def _count_typed(self, values: Floats, stored: Stored) -> None:
+        self.stored.add(stored)
+        absent = np.isnan(values)
+        filled = len(absent) - int(np.count_nonzero(absent))
+        if filled:
+            row = int(absent.argmin())
+            value = float(values[row])
+            self.counts[stored] = filled
+            self.first[stored] = Spot(row, dates.date_label(value) if stored == "date" else f"{value:.15g}")
+
+
+def _some_distinct(values: Floats, most: int) -> set[str]:
+    return set(map(number_label, np.unique(values[~np.isnan(values)])[:most].tolist()))
 
 
 class _TextSurveyor:
+    """Gives each distinct text to the first kind that claims it, and counts its cells in the survey."""
+
     def __init__(self, survey: Survey, texts: Texts) -> None:
         self.survey, self.texts, self.values = survey, texts, texts.values
         self.counts = texts.counts()
@@ -117,20 +168,18 @@ class _TextSurveyor:
     def run(self) -> None:
         used = arrays.selected(self.values, self.unclaimed)
         kept = used if self.texts.declared else used[: MOST_LABELS + 1]
-        self.survey.labels = dict.fromkeys(map(normal_form, kept.to_pylist()))
-        if self.texts.declared:
-            self.survey.order = dict.fromkeys(map(normal_form, self.values.to_pylist()))
+        self.survey.labels = set(map(normal_form, kept.to_pylist()))
+        if self.texts.declared and len(self.values):
+            self.survey.declared = True
+            self.survey.orders = {tuple(dict.fromkeys(map(normal_form, self.values.to_pylist())))}
             self.survey.level_codes = dict(self.texts.level_codes or {})
         if arrays.matches(used, "[0-9０-９]").any():
             self.claim_numbers()
             self.claim_dates()
-        for kind, words in (
-            ("missing word", numerals.MISSING_WORDS),
-            ("boolean", numerals.TRUE_WORDS + numerals.FALSE_WORDS),
-            ("month", tuple(dates.MONTHS)),
-        ):
-            if self.unclaimed.any():
-                self.claim(kind, numerals.spelt(self.values, words))
+            self.claim_durations()
+        self.claim_words("missing word", numerals.MISSING_WORDS)
+        self.claim_words("boolean", numerals.TRUE_WORDS + numerals.FALSE_WORDS)
+        self.claim_words("month", tuple(dates.MONTHS))
         if self.unclaimed.any():
             self.claim("infinity", arrays.matches(self.values, numerals.INFINITY))
             self.claim("word", self.unclaimed)
@@ -138,12 +187,13 @@ class _TextSurveyor:
     def claim_numbers(self) -> None:
         found = numerals.Numerals.among(self.values)
         point, comma = found.valid(".") & self.unclaimed, found.valid(",") & self.unclaimed
-        if not (numbers := point | comma).any():
+        numbers = point | comma
+        if not numbers.any():
             return
         self.note("only .", point & ~comma)
         self.note("only ,", comma & ~point)
-        if (both := point & comma).any():
-            self.note("unsure number", both & found.marked())
+        if (point & comma).any():
+            self.note("unsure number", point & comma & found.marked())
         self.note("month and year", numbers & arrays.matches(self.values, r"^(0?[1-9]|1[012])\.(19|20)\d\d$"))
         if found.decorated:
             for unit, where in numerals.units(self.values).items():
@@ -156,12 +206,26 @@ class _TextSurveyor:
         if not self.unclaimed.any():
             return
         found = dates.Moments.among(self.values)
-        day_first, month_first = (~np.isnan(found.days[order]) & self.unclaimed for order in ("dmy", "mdy"))
+        day_first = ~np.isnan(found.days["dmy"]) & self.unclaimed
+        month_first = ~np.isnan(found.days["mdy"]) & self.unclaimed
         self.note("only dmy", day_first & ~month_first)
         self.note("only mdy", month_first & ~day_first)
         self.note("unsure date", day_first & month_first & (found.days["dmy"] != found.days["mdy"]))
         self.claim("period", day_first & found.is_period)
         self.claim("date", day_first | month_first)
+
+    def claim_durations(self) -> None:
+        if not self.unclaimed.any():
+            return
+        found = Durations.among(self.values)
+        durations = ~np.isnan(found.days) & self.unclaimed
+        self.note("unsure duration", durations & found.has_two_parts)
+        self.note("sure duration", durations & ~found.has_two_parts)
+        self.claim("duration", durations)
+
+    def claim_words(self, kind: str, words: tuple[str, ...]) -> None:
+        if self.unclaimed.any():
+            self.claim(kind, numerals.spelt(self.values, words))
 
     def claim(self, kind: str, where: Mask) -> None:
         where = where & self.unclaimed
@@ -175,5 +239,5 @@ class _TextSurveyor:
         if where.any():
             self.survey.counts[trait] += int(self.counts[where].sum())
             row = int(arrays.spread(where, self.texts.codes, False).argmax())
-            spot = Spot(row, self.values[int(self.texts.codes[row])].as_py()[:200])
+            spot = Spot(row, self.values[int(self.texts.codes[row])].as_py()[:_LONGEST_KEPT])
             self.survey.first[trait] = min(spot, self.survey.first.get(trait, spot))

@@ -15,10 +15,11 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import choosing, limits, people
 from reportgen.inputs.tables.base import Column, Data, InputChoice, Preview, Reading, Role
 from reportgen.inputs.tables.cache import Held
+from reportgen.inputs.tables.meaning import agreed_decimal
 from reportgen.inputs.tables.parts import PartBuilder
 from reportgen.inputs.tables.rules import Rule
 from reportgen.inputs.tables.sampling import ColumnSample, concatenated
-from reportgen.inputs.tables.settling import Settler, agreed_decimal, notes_of
+from reportgen.inputs.tables.settling import Settler, notes_of
 from reportgen.inputs.tables.source import Ask, Batches, Source
 from reportgen.inputs.tables.survey import Survey
 from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals

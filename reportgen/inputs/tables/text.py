@@ -16,6 +16,7 @@ from reportgen.inputs.tables.cache import needing_disk, scratch_file
 from reportgen.inputs.tables.source import reading_as
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_MOST_TRIMMED = 4096  # Bytes.
 
 
 class Text:
@@ -26,27 +27,35 @@ class Text:
         self._lock = threading.Lock()
         weakref.finalize(self, file.close)
         file.seek(0)
-        packed = file.read(2) == _GZIP_MAGIC
+        packed = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
         file.seek(0)
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
         with reading_as(name, "text", OSError, EOFError, zlib.error):
             sample = stream.read(limits.SAMPLE_BYTES)
             self.encoding = _known(encoding) if encoding else _encoding_of(sample, name)
+            # Old Macs end their lines so. Without any newline, the sample cannot rule that out.
             lone_returns = sample.count(b"\r") > sample.count(b"\n") + 1 or b"\n" not in sample
             if packed or lone_returns or self.encoding not in ("utf-8", "ascii"):
                 stream.seek(0)
                 file = self._rewritten(stream, file)
         self._file = file
-        self.size = file.seek(0, 2)
-        self.start = len(codecs.BOM_UTF8) if self.read(0, 3) == codecs.BOM_UTF8 else 0
+        self.size = file.seek(0, io.SEEK_END)
+        self.start = len(codecs.BOM_UTF8) if self.read(0, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else 0
 
     def read(self, start: int, stop: int) -> bytes:
+        """The bytes between these offsets, or up to the end of the text."""
+        length = min(stop, self.size) - start
         with self._lock:
             self._file.seek(start)
-            return self._file.read(stop - start)
+            content = self._file.read(length)
+        if len(content) < length:
+            raise ReportgenError(
+                f"{self.name} became shorter while it was being read. Wait until it is saved, and try again."
+            )
+        return content
 
     def line_end(self, offset: int, stop: int) -> int:
-        """Where the line that holds `offset` ends."""
+        """Where the line that holds `offset` ends, or `stop` if that comes first."""
         if offset >= stop:
             return stop
         with self._lock:
@@ -60,6 +69,7 @@ class Text:
         return min(offset + length, stop)
 
     def wrong_encoding(self) -> ReportgenError:
+        """The error for bytes that turn out not to fit the encoding."""
         return _wrong_encoding(self.name, self.encoding)
 
     def _rewritten(self, stream: IO[bytes], original: IO[bytes]) -> IO[bytes]:
@@ -92,16 +102,19 @@ def seekable_copy(stream: IO[bytes]) -> IO[bytes]:
 def _encoding_of(sample: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    while len(sample) > limits.SAMPLE_BYTES - 4096 and sample[-1] >= 0x80:
-        sample = sample[:-2]  # A sample must not end inside a character.
+    # A full sample must not end inside a character. Steps of two bytes keep UTF-16 whole.
+    while len(sample) > limits.SAMPLE_BYTES - _MOST_TRIMMED and not sample[-1:].isascii():
+        sample = sample[:-2]
     # A table is not prose, so looking like prose must neither rule a match out nor outrank UTF-8.
     found = from_bytes(
         sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
     )
-    best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    if any("utf_8" in match.could_be_from_charset for match in found):
+        return "utf-8"
+    best = found.best()
     if best is None:
         raise _wrong_encoding(name, "UTF-8, UTF-16 or Windows-1252")
-    return "utf-8" if "utf_8" in best.could_be_from_charset else best.encoding
+    return best.encoding
 
 
 def _known(encoding: str) -> str:

@@ -25,7 +25,7 @@ _STATISTIC_LABEL = (
 )
 _ROUNDING = 2e-3  # A sheet sums exact values and prints rounded ones.
 _MOST_LABELLED = 10_000  # Past this, "Total" is a category like any other.
-_CLOSING_ROWS = 10
+CLOSING_ROWS = 10
 _MOST_BY_CHANCE = 0.5  # Of the rows with a sum's label. If more are no sums, the label is a category.
 
 
@@ -183,7 +183,7 @@ def find_totals(source: Source, decimal: str | None) -> Totals:
             following = next(batches, None)
             values = np.column_stack([_numbers(cells, decimal) for cells in batch.cells])
             labelled = _labelled(batch.cells, _SUM_LABEL)
-            closing = np.arange(len(batch)) >= len(batch) - (_CLOSING_ROWS if following is None else 0)
+            closing = np.arange(len(batch)) >= len(batch) - (CLOSING_ROWS if following is None else 0)
             means = closing & _labelled(batch.cells, _STATISTIC_LABEL)
             suspect = labelled | means
             suspect[-1] |= following is None
@@ -203,7 +203,7 @@ def find_totals(source: Source, decimal: str | None) -> Totals:
             walk.found.insert(0, 0)
         found = sorted(walk.found + walk.subtotals)
         if walk.labelled_as_sums > max(_MOST_BY_CHANCE * (len(found) + walk.labelled_as_sums), 1):
-            found = [row for row in walk.found if row >= start - _CLOSING_ROWS]
+            found = [row for row in walk.found if row >= start - CLOSING_ROWS]
         kept_last = last_labelled and start - 1 not in found
         if kept_last and walk.labelled_as_sums == 1 and before_last.dwarfed_by(values[-1]):
             raise ReportgenError(

@@ -8,6 +8,8 @@ from typing import IO
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import limits
 
+ODS_CONTENT = "content.xml"  # The member of an ODS archive that holds every sheet.
+
 _SAVE_AS_CSV = "Save the sheet as CSV or Parquet, which have no such limit."
 _XLSX_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,12})"[^>/]{0,100}>(?!</)')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)")
@@ -19,9 +21,9 @@ def check_archive(archive: zipfile.ZipFile, name: str) -> None:
         most = limits.MOST_WORKBOOK_BYTES // limits.MEGABYTE
         raise ReportgenError(f"{name} unpacks to more than the limit of {most:,} MB. {_SAVE_AS_CSV}")
     for member in archive.namelist():
-        if member == "content.xml" or ("worksheets/" in member and member.endswith(".xml")):
+        if member == ODS_CONTENT or ("worksheets/" in member and member.endswith(".xml")):
             with archive.open(member) as xml:
-                for span in _ods_spans(xml) if member == "content.xml" else _xlsx_spans(xml):
+                for span in _ods_spans(xml) if member == ODS_CONTENT else _xlsx_spans(xml):
                     check_span(span, name)
 
 

@@ -4,47 +4,74 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import python_calamine
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.tables import layout, limits, totals, workbook_limits
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.frames import ColumnsSource
-from reportgen.inputs.tables.source import reading_as
+from reportgen.inputs.tables.source import EmptyTableError, reading_as
+
+_ROWS_SEARCHED_FOR_TOTALS = 3  # At the end of the sheet.
+# Excel's day 0, for each year in which its calendar may start.
+_DAY_ZERO = {1900: datetime(1899, 12, 31), 1904: datetime(1904, 1, 1)}
+_AFTER_FALSE_LEAP_DAY = datetime(1900, 3, 1)  # Excel counts a 29 February 1900.
+
+
+class SheetGrid(NamedTuple):
+    """A sheet's cells, row by row, with "" for an empty one, and the notes on how it was chosen."""
+
+    cells: list[list[Any]]
+    notes: list[str]
 
 
 class SheetSource(ColumnsSource):
+    """The table on a sheet, without the titles above it and the notes below it."""
+
     def __init__(self, path: Path, name: str, sheet: str | None) -> None:
-        grid, notes = read_sheet(path, name, sheet)
+        grid, sheet_notes = read_sheet(path, name, sheet)
         limits.check_width(len(grid[0]), name)
         found = layout.find_layout(printed(grid[: layout.HEAD_ROWS]))
         if found is None:
-            raise ReportgenError(f"{name} is empty. Give a sheet with column names and rows of data.")
-        body = grid[found.first_row :]
-        while body and _is_empty(body[-1]):
-            body.pop()
-        tail = printed(body[-layout.TAIL_ROWS :])
-        footer = layout.count_footer(tail, len(found.names)) % max(1, len(tail))  # Never all of it.
-        body = body[: len(body) - footer]
+            raise EmptyTableError(name)
+        body, footer = _without_footer(grid[found.first_row :], len(found.names))
         self._body = [row for row in body if not _is_empty(row) and row != grid[found.header]]
         self.skipped_rows = len(body) - len(self._body)
-        self.notes = [*notes, *found.notes, *layout.footer_notes(tail[len(tail) - footer :])]
-        self.mentions_totals = totals.mentions_totals(printed([*self._body[:1], *self._body[-3:]]))
+        self.notes = [*sheet_notes, *found.notes, *layout.footer_notes(footer)]
+        end_rows = [*self._body[:1], *self._body[-_ROWS_SEARCHED_FOR_TOTALS:]]
+        self.mentions_totals = totals.mentions_totals(printed(end_rows))
         super().__init__(name, layout.named(found.names), len(self._body))
 
     def column(self, position: int) -> list[Any]:
-        return [None if (cell := row[position]) == "" else cell for row in self._body]
+        cells = [row[position] for row in self._body]
+        return _with_long_durations([None if cell == "" else cell for cell in cells])
 
 
 def printed(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    """The cells as text."""
     return [[label_of(cell) for cell in row] for row in rows]
 
 
-def _is_empty(row: Sequence[Any]) -> bool:
-    return all(isinstance(cell, str) and not cell.strip() for cell in row)
+def read_sheet(path: Path, name: str, sheet: str | None) -> SheetGrid:
+    """The sheet that is asked for by its title or number, or else the only one with a table."""
+    with _reading_workbook(name), path.open("rb") as file:
+        tells_merges = not _check_zip_and_tell_if_ods(file, name)
+        with _open_workbook(file, path) as book:
+            titles = _candidate_titles(book, sheet, name)
+            loaded = {each: book.get_sheet_by_name(each, load_merged_cells=tells_merges) for each in titles}
+        title = _title_with_a_table(loaded, name)
+        chosen = loaded[title]
+        workbook_limits.check_span(chosen.height * chosen.width, name)
+        cells: list[list[Any]] = chosen.to_python()
+        if tells_merges:
+            _fill_merged_rows(cells, chosen)
+    notes = [f"Only the sheet '{title}' holds a table, so it was read."] if len(titles) > 1 else []
+    return SheetGrid(cells, notes)
 
 
 @contextmanager
@@ -61,53 +88,32 @@ def _reading_workbook(name: str) -> Iterator[None]:
             raise ValueError(str(error)) from None
 
 
-def read_sheet(path: Path, name: str, sheet: str | None) -> tuple[list[list[Any]], list[str]]:
-    """The cells of the sheet that is asked for, or of the only one with data, and a note of that."""
-    with _reading_workbook(name), path.open("rb") as file:
-        tells_merges = True
-        if zipfile.is_zipfile(file):
-            with zipfile.ZipFile(file) as archive:
-                workbook_limits.check_archive(archive, name)
-                tells_merges = "content.xml" not in archive.namelist()  # Not for ODS.
-        file.seek(0)
-        book = python_calamine.CalamineWorkbook.from_filelike(file)
-        sheets = [
-            each for each in book.sheets_metadata if each.typ == python_calamine.SheetTypeEnum.WorkSheet
-        ]
-        if sheet is not None:
-            titles = [_title(sheet, [each.name for each in sheets], name)]
-        else:
-            shown = [each for each in sheets if each.visible == python_calamine.SheetVisibleEnum.Visible]
-            titles = [each.name for each in shown or sheets]
-        loaded = {title: book.get_sheet_by_name(title, load_merged_cells=tells_merges) for title in titles}
-        filled = {title: cells for title, cells in loaded.items() if cells.height}
-        # A sheet of one column beside a real table is a note, such as "Read me".
-        filled = {
-            title: cells for title, cells in filled.items() if min(cells.height, cells.width) > 1
-        } or filled
-        if len(filled) > 1:
-            listed = ", ".join(f"'{title}'" for title in filled)
-            raise ReportgenError(f"{name} has several sheets with data: {listed}. Choose one with --sheet.")
-        if not filled:
-            raise ReportgenError(f"{name} is empty. Give a sheet with column names and rows of data.")
-        [(title, cells)] = filled.items()
-        workbook_limits.check_span(cells.height * cells.width, name)
-        chosen = len(titles) > 1 and sheet is None
-        return _grid(cells), [f"Only the sheet '{title}' holds a table, so it was read."] * chosen
+def _check_zip_and_tell_if_ods(file: IO[bytes], name: str) -> bool:
+    if not zipfile.is_zipfile(file):
+        return False
+    with zipfile.ZipFile(file) as archive:
+        workbook_limits.check_archive(archive, name)
+        return workbook_limits.ODS_CONTENT in archive.namelist()
 
 
-def _grid(sheet: Any) -> list[list[Any]]:
-    """A cell that is merged down a column belongs to each of its rows."""
-    grid: list[list[Any]] = sheet.to_python()
-    top, left = sheet.start
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for row in grid[first - top + 1 : last - top + 1]:
-                row[column - left] = grid[first - top][column - left]
-    return grid
+def _open_workbook(file: IO[bytes], path: Path) -> CalamineWorkbook:
+    """By its content, since workbooks are often misnamed. Only by its name does the reader give a cause."""
+    file.seek(0)
+    try:
+        return CalamineWorkbook.from_filelike(file)
+    except python_calamine.CalamineError:
+        return CalamineWorkbook.from_path(path)
 
 
-def _title(asked: str, titles: Sequence[str], name: str) -> str:
+def _candidate_titles(book: CalamineWorkbook, asked: str | None, name: str) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if asked is not None:
+        return [_title_meant(asked, [sheet.name for sheet in sheets], name)]
+    shown = [sheet for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    return [sheet.name for sheet in shown or sheets]
+
+
+def _title_meant(asked: str, titles: Sequence[str], name: str) -> str:
     if asked in titles:
         return asked
     for title in titles:
@@ -116,3 +122,58 @@ def _title(asked: str, titles: Sequence[str], name: str) -> str:
     if asked.isdecimal() and 1 <= int(asked) <= len(titles):
         return titles[int(asked) - 1]
     raise ReportgenError(f"{name} has no sheet '{asked}' for --sheet. {suggestion(asked, titles)}")
+
+
+def _title_with_a_table(sheets: dict[str, CalamineSheet], name: str) -> str:
+    filled = [title for title, sheet in sheets.items() if sheet.height]
+    # A sheet of one column beside a real table is a note, such as "Read me".
+    tables = [title for title in filled if min(sheets[title].height, sheets[title].width) > 1] or filled
+    if not tables:
+        raise EmptyTableError(name)
+    if len(tables) > 1:
+        listed = ", ".join(f"'{title}'" for title in tables)
+        raise ReportgenError(f"{name} has several sheets with data: {listed}. Choose one with --sheet.")
+    return tables[0]
+
+
+def _fill_merged_rows(cells: list[list[Any]], sheet: CalamineSheet) -> None:
+    """A cell that is merged down a column belongs to each of its rows."""
+    top, left = sheet.start or (0, 0)
+    for (first_row, column), (last_row, last_column) in sheet.merged_cell_ranges:
+        if column == last_column and first_row >= top and 0 <= column - left < sheet.width:
+            for row in cells[first_row - top + 1 : last_row - top + 1]:
+                row[column - left] = cells[first_row - top][column - left]
+
+
+def _is_empty(row: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in row)
+
+
+def _without_footer(rows: list[list[Any]], width: int) -> tuple[list[list[Any]], list[list[str]]]:
+    """The rows down to the last one with data, and the rows of notes below it."""
+    while rows and _is_empty(rows[-1]):
+        rows.pop()
+    tail = printed(rows[-layout.TAIL_ROWS :])
+    footer = layout.count_footer(tail, width)
+    if footer in (0, len(tail)):  # If every row looks like a note, none is.
+        return rows, []
+    return rows[:-footer], tail[-footer:]
+
+
+def _with_long_durations(cells: list[Any]) -> list[Any]:
+    """Under a format such as h:mm, a duration of a day or more comes as a date in Excel's first year."""
+    types = set(map(type, cells))
+    if time not in types and datetime not in types:
+        return cells
+    years = {cell.year for cell in cells if isinstance(cell, date)}
+    if years != {1900} and not (years == {1904} and time in types):
+        return cells
+    durations = []
+    for cell in cells:
+        if isinstance(cell, date):
+            moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+            cell = moment - _DAY_ZERO[moment.year]
+            if moment.year == 1900 and moment >= _AFTER_FALSE_LEAP_DAY:
+                cell += timedelta(days=1)
+        durations.append(cell)
+    return durations

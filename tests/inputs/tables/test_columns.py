@@ -3,6 +3,7 @@
 from datetime import date
 from math import inf
 
+import pandas as pd
 import pytest
 
 import reportgen
@@ -34,6 +35,7 @@ def column(read):
         (["12.5%", "0", "-3 %"], [12.5, 0, -3]),
         (["−2", "3-", "+4", "'5", '="6"', "７"], [-2, -3, 4, 5, 6, 7]),
         (["1", "NA", "n/a", "#N/A", "-", ".", "null", " "], [1] + [None] * 7),
+        (["1", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#WERT!", "Err:502"], [1] + [None] * 7),
         (["1", "Inf", "-infinity"], [1, inf, -inf]),
     ],
 )
@@ -56,6 +58,11 @@ def test_numbers(cells, values, column):
         (["5%", "0.06"], Role.EITHER, "percent sign"),
         (["$5", "€6"], Role.EITHER, "mixes units"),
         (["North", "north", "South"], Role.EITHER, "letter case"),
+        (["St. Louis", "St Louis"], Role.EITHER, "'St Louis' and 'St. Louis'.*punctuation"),
+        ([">50K", ">50K."], Role.CATEGORY, "punctuation"),
+        (["U.S.", "us"], Role.EITHER, "punctuation"),
+        (["non-smoker", "non smoker"], Role.EITHER, "punctuation"),
+        (["1", "2", "#####"], Role.EITHER, "'#####' in row 3"),
         (["03/04/2024", "05/04/2024"], Role.TIME, "--date-order"),
         (["13/04/2024", "14/04/2024", "04/15/2024"], Role.TIME, "'04/15/2024' in row 3"),
         (["2024-01-05", "2024-01-06", "2024-02-30"], Role.TIME, "'2024-02-30' in row 3"),
@@ -94,6 +101,9 @@ def test_semicolons_do_not_tell_the_decimal_mark(read, saved):
         *("2024-03-25", "2024/3/25", "25/03/2024", "3/25/24", "25.03.2024", "25-Mar-24", "25MAR2024"),
         *("March 25th, 2024", "Mon, 25 Mar 2024", "2024年3月25日", "2024-03-25T00:00:00Z"),
         *("2024-03-25 12:00 AM", "2024-03-25 05:30:00+05:30", "2024-03-24T20:30:00.000-0330"),
+        *("20240325T000000", "20240325T0000Z", "20240325T00", "20240325T053000.000+0530", "20240325 000000"),
+        *("20240325_000000", "20240325T00:00:00", "2024-03-25T000000Z", "2024-03-25_00-00-00"),
+        *("2024-03-25-00.00.00.000000", "20240325T0100+01", "20240325 00:00"),
     ],
 )
 def test_dates(text, column):
@@ -129,11 +139,34 @@ def test_times(cells, values, column):
         ([2**60 + 1, 2**60], Role.CATEGORY, [str(2**60 + 1), str(2**60)]),
         (["TRUE", "false"], Role.CATEGORY, ["True", "False"]),
         (["25/03/2024"], Role.CATEGORY, ["2024-03-25"]),
+        (["ＡＢ", "AB", "Ｃ"], Role.EITHER, ["AB", "AB", "Ｃ"]),
+        (["New\tYork", "New  York", "New York", "a\tb"], Role.EITHER, ["New York"] * 3 + ["a\tb"]),
+        (["don’t know", "don't know"], Role.EITHER, ["don't know"] * 2),
+        (
+            ["A", "A-", "A+", "v1.1", "v11", "m²", "m2"],
+            Role.EITHER,
+            ["A", "A-", "A+", "v1.1", "v11", "m²", "m2"],
+        ),
+        (["NA", "#N/A", "#REF!", "EU"], Role.EITHER, ["NA", None, None, "EU"]),
+        (["20240325-0001", "20240325-0002"], Role.EITHER, ["20240325-0001", "20240325-0002"]),
         ([1, 2, "3+"], Role.CATEGORY, ["1", "2", "3+"]),
     ],
 )
 def test_categories(cells, role, labels, column):
     assert column(cells, role)["x"] == labels
+
+
+def test_spellings_are_merged_alike_in_any_order_of_rows(column):
+    labels = ["a\tb", "a  b", "c"]
+    forwards, backwards = column(labels), column(labels[::-1])
+    assert forwards["x"] == backwards["x"][::-1] == ["a\tb", "a\tb", "c"]
+    assert "In 'x', labels that differ only in white space" in forwards.notes
+
+
+def test_declared_categories_that_look_alike(column):
+    got = column(pd.Categorical(["ｂ", "a.", "b", "a"], ["ｂ", "a.", "a", "b"]))
+    assert (got["x"], got.data.columns["x"].level_order) == (["b", "a.", "b", "a"], ("b", "a.", "a"))
+    assert "kept apart" in got.notes
 
 
 def test_booleans(column):

@@ -10,6 +10,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
@@ -30,8 +31,8 @@ WRITERS = {
     "tsv.gz": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
     "parquet": lambda frame, path: frame.to_parquet(path),
     "feather": lambda frame, path: frame.to_feather(path),
-    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    "ods": lambda frame, path: frame.to_excel(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False, engine="openpyxl"),
+    "ods": lambda frame, path: frame.to_excel(path, index=False, engine="odf"),
 }
 FRAMES = {
     "dict": lambda: COLUMNS,
@@ -58,6 +59,87 @@ def test_the_same_values_kinds_and_labels(form, read, tmp_path):
         "flag": ["True", "False", "True"],
         "day": ["1970-01-02", "1970-02-01", None],
     }
+
+
+@pytest.mark.parametrize(
+    ("form", "mark"),
+    [
+        ("tsv.gz", b"\x1f\x8b"),
+        ("parquet", b"PAR1"),
+        ("feather", b"ARROW1"),
+        ("xlsx", b"xl/workbook.xml"),
+        ("ods", b"opendocument.spreadsheet"),
+    ],
+)
+def test_each_sample_is_what_its_name_says(form, mark, tmp_path):
+    WRITERS[form](pd.DataFrame(COLUMNS), tmp_path / f"data.{form}")
+    assert mark in (tmp_path / f"data.{form}").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore:Feather V1")
+def test_the_first_version_of_feather(read, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, None], "size": pd.Categorical(["large", "small"], ["small", "large"])})
+    frame.to_feather(tmp_path / "data.feather", version=1)
+    assert (tmp_path / "data.feather").read_bytes().startswith(b"FEA1")
+    got = read(tmp_path / "data.feather")
+    assert got.values == {"x": [1.5, None], "size": ["large", "small"]}
+    assert got.data.columns["size"].level_order == ("small", "large")
+
+
+def test_timestamps_as_spark_writes_them(read, tmp_path):
+    days = [date(1500, 1, 1), date(2024, 3, 25), date(9999, 12, 31)]
+    table = pa.table({"day": pa.array(days).cast(pa.timestamp("us"))})
+    pq.write_table(table, tmp_path / "data.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert pq.read_metadata(tmp_path / "data.parquet").schema.column(0).physical_type == "INT96"
+    assert read(tmp_path / "data.parquet")["day"] == [(day - date(1970, 1, 1)).days for day in days]
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint16", "int32", "uint64", "float16", "float32", "bool"])
+def test_every_arrow_number_with_nulls_and_an_offset(kind, read):
+    full = pa.array(np.array([0, 1, 0, 1]).astype(kind))
+    gappy = pa.array(np.array([0, 1, 0, 1]).astype(kind), mask=np.array([True, False, True, False]))
+    got = read(pa.table({"full": full, "gappy": gappy}).slice(1))
+    assert got.values == {"full": [1, 0, 1], "gappy": [1, None, 1]}
+
+
+ODD_COLUMNS = {
+    "polars": lambda: pl.DataFrame(
+        {
+            "x": [1.0, 2.0, 3.0],
+            "objects": pl.Series([[1], [2], [3]], dtype=pl.Object),
+            "lists": pl.Series([[1], [2], [3]], dtype=pl.List(pl.Int128)),
+            "structs": [{"a": 1}] * 3,
+        }
+    ),
+    "arrow": lambda: pa.table(
+        {
+            "x": [1.0, 2.0, 3.0],
+            "maps": pa.array([[("a", 1)]] * 3, pa.map_(pa.string(), pa.int8())),
+            "intervals": pa.array([(1, 2, 3)] * 3, pa.month_day_nano_interval()),
+            "unions": pa.UnionArray.from_sparse(pa.array([0, 0, 0], pa.int8()), [pa.array([1, 2, 3])]),
+            "tensors": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((3, 2))),
+            "bytes": [b"\xff"] * 3,
+        }
+    ),
+    "pandas": lambda: pd.DataFrame({"x": [1.0, 2.0, 3.0], "complex": [1j] * 3, "sets": [{1}] * 3}),
+}
+
+
+@pytest.mark.parametrize("form", ODD_COLUMNS)
+def test_unused_columns_of_odd_types_stop_nothing(form, read):
+    table = open_table(ODD_COLUMNS[form]())
+    assert read(table, {"x": Role.NUMBER})["x"] == [1, 2, 3]  # It ends in a sum, so all columns are read.
+    assert table.choose_inputs([]).inputs == ("x",)
+    assert table.preview()["x"].kind == "whole"
+
+
+def test_the_types_that_only_polars_has(read):
+    sizes = pl.Series(["large", "small"], dtype=pl.Enum(["small", "large"]))
+    frame = pl.DataFrame({"n": pl.Series([2**70 + 1, None], dtype=pl.Int128), "size": sizes})
+    got = read(frame.lazy())
+    assert got["n"] == [2.0**70, None]
+    assert got.data.columns["size"].level_order == ("small", "large")
+    assert read(frame, {"n": Role.CATEGORY})["n"] == [str(2**70 + 1), None]
 
 
 def test_files_are_read_without_pandas(tmp_path):
@@ -165,6 +247,7 @@ def test_value_labels_and_missing_codes(form, read, tmp_path):
     got = read(path)
     assert got.values == {"agree": ["often", "never", "at times", None], "age": [31, 90, 45, 28]}
     assert got.data.columns["agree"].level_order == ("never", "at times", "often")
+    assert got.data.columns["agree"].level_codes == {"never": "1", "at times": "2", "often": "3"}
     assert read(path, {"agree": Role.NUMBER})["agree"] == [3, 1, 2, None]
 
 
@@ -186,6 +269,14 @@ def test_the_missing_extra(saved, monkeypatch):
 def test_damaged_files(suffix, saved):
     with pytest.raises(ReportgenError, match="damaged"):
         open_table(saved(b"<\x01\x02 not data" * 20, f"data.{suffix}"))
+
+
+def test_a_name_that_starts_with_a_tilde(read, saved, tmp_path, monkeypatch):
+    saved("x\n1\n", "~root")
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert read("~root")["x"] == read("~/~root")["x"] == [1]
 
 
 def test_what_is_not_a_table(tmp_path, saved):

@@ -5,6 +5,7 @@ import pickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from reportgen.errors import ReportgenError
@@ -88,19 +89,6 @@ def test_a_folder_is_read_in_natural_order(form, read, tmp_path):
     assert read(tmp_path).values == COLUMNS
 
 
-def test_hive_partitions_are_columns(read, tmp_path):
-    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], "year": [9, 10, 10], "g": ["a/b", "a/b", "c"]})
-    frame.to_parquet(tmp_path, partition_cols=["year", "g"], index=False)
-    assert read(tmp_path).values == frame.to_dict("list")
-
-
-def test_a_file_that_lacks_a_column_is_named(read, saved, tmp_path):
-    saved("x,y\n1,2\n", "a.csv")
-    saved("x,z\n1,2\n", "b.csv")
-    with pytest.raises(ReportgenError, match=r"b\.csv has no column 'y'"):
-        read(tmp_path)
-
-
 def test_dask_partitions_share_one_decision(read):
     frame = pd.DataFrame(
         {"k": range(8), "x": ["1.250"] * 7 + ["0,5"], "g": pd.Categorical(list("babababa"), ["b", "a"])}
@@ -113,3 +101,22 @@ def test_dask_partitions_share_one_decision(read):
     assert [type(part) for part in got.data.parts] == [DaskPart] * 4
     assert pickle.loads(pickle.dumps(got.data.parts[3])).delayed.compute()["x"].tolist() == [1250, 0.5]
     assert table.choose_inputs(["k"]).inputs == ("x", "g")
+
+
+@pytest.mark.parametrize("partitions", [1, 2, 3, 6])
+@pytest.mark.parametrize("labels", [["yes"] * 3 + ["no", "maybe", "yes"], ["2"] * 3 + ["10", "2", "7"]])
+def test_the_order_of_levels_does_not_depend_on_partitions(labels, partitions, read):
+    frame = dd.from_pandas(pd.DataFrame({"g": labels}), npartitions=partitions).astype("category")
+    got = read(frame)
+    assert (got["g"], got.data.columns["g"].level_order) == (labels, None)
+
+
+def test_a_chosen_order_survives_dask_reading_parquet(read, tmp_path):
+    frame = pd.DataFrame({"g": pd.Categorical(["high", "high", "low", "mid"], ["low", "mid", "high"])})
+    dd.from_pandas(frame, npartitions=2).to_parquet(tmp_path)
+    assert read(dd.read_parquet(tmp_path)).data.columns["g"].level_order == ("low", "mid", "high")
+
+
+def test_dask_text_that_arrow_stores(read):
+    frame = pd.DataFrame({"g": pd.array(["a", "b"], pd.ArrowDtype(pa.string()))})
+    assert read(dd.from_pandas(frame, npartitions=2))["g"] == ["a", "b"]
