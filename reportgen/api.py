@@ -255,8 +255,9 @@ def verify(
     Returns
     -------
     Verification
-        True only if the data, the figures and the verdicts were compared, and nothing differs. It lists
-        the `differences` and what was `not_compared`. Print it for the details.
+        True if nothing differs and every verdict was confirmed. It lists the `differences`, what was
+        `not_compared`, an earlier method's verdicts that are `unconfirmed`, and `notes` on what it does not
+        vouch for. Print it for the details.
 
     Examples
     --------

@@ -33,7 +33,7 @@ def imported(*args):
         ["--help"],
         ["audit", "--help"],
         ["audit", "--nonsense"],
-        ["audit", "x.csv", "--family", "x"],
+        ["audit", "x.csv", "--paper", "x"],
         ["audit", "x.csv"],
         ["demo", "-o", "x.doc"],
     ],

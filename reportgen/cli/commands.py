@@ -80,6 +80,8 @@ def verify(report: str, data: str | None, **given: Any) -> ExitStatus:
     show(str(result))
     if result.differences:
         return ExitStatus.FAILED
+    if result.unconfirmed:
+        raise ReportgenError("The report could not be verified: today's method does not confirm all of it.")
     if result.not_compared:
         raise ReportgenError(
             f"The report could not be verified in full. Not compared: {result.not_compared[0]}"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeGuard, TypeVar, get_args
+from typing import Any, TypeGuard, TypeVar
 
 import msgspec
 
@@ -14,7 +14,7 @@ from reportgen.inputs.logo import logo_uri
 from reportgen.inputs.settings_file import check_reach, path_in, read_toml
 from reportgen.paths import expand_home, file_contents
 from reportgen.record.base import Verdict
-from reportgen.record.options import Family, Limits, Link, Options, Presentation, StatedClaim, Thresholds
+from reportgen.record.options import Limits, Options, Presentation, StatedClaim, Thresholds
 
 __all__ = ["file_contents"]
 StructType = TypeVar("StructType", bound=msgspec.Struct)
@@ -54,8 +54,6 @@ _PATH_KEYS = ("data", "new_data", "reported", "logo", "templates")
 _MAY_BE_EMPTY = ("claims", "baselines", "outputs", "show_levels", *Presentation.__struct_fields__)
 _PLURALS = {"claim": "claims", "baseline": "baselines", "output": "outputs"}
 _CHOICES = {
-    "family": get_args(Family),
-    "link": get_args(Link),
     "purpose": ("explanation", "prediction"),
     "paper": ("a4", "letter"),
     "date_order": ("dmy", "mdy"),
@@ -185,6 +183,8 @@ def _normalised(key: str, value: Any) -> Any:
             return _as_list(value)
         case "claims":
             return [{"claim": each} if isinstance(each, str) else each for each in _as_list(value)]
+        case "family" | "link" if isinstance(value, str):
+            return value.strip().lower()  # The engine knows which of them exist.
         case "model_version" | "sheet" if isinstance(value, int | float):
             return str(value)
         case "thresholds" if isinstance(value, Mapping):

@@ -7,7 +7,7 @@ from email.policy import SMTP
 from reportgen.record import Record
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.recognition import with_closing_comment
-from reportgen.rendering.seal import digest
+from reportgen.rendering.seal import digest, seal_email
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
@@ -31,4 +31,5 @@ def render_email(
     message.set_content(templates.render("email.txt.j2", document=document, embedded_data=embedded_data))
     message.add_attachment(pdf, maintype="application", subtype="pdf", filename=pdf_name)
     message.set_boundary(f"=_{digest(pdf)[:32]}")  # The default is random, and the bytes must repeat.
+    seal_email(message)
     return message.as_bytes()

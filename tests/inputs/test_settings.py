@@ -49,7 +49,7 @@ def test_what_is_given_overrides_the_file(toml):
         ("[thresholds]\npair_correlation = { review = 0.99 }", "no higher than fail"),
         ('[[claims]]\nclaim = "a > 0"\nby = "site"', "Move it above"),
         ("confidence = 95", "such as 0.95"),
-        ('family = "logistic"', "binomial"),
+        ('family = "Logistic"', "'logistic'"),
         ('accent = "red; }"', "#1f4e79"),
         ("title = “curly”", "straight quotes"),
         ('scheduler = "tcp://127.0.0.1:1"', "cannot name a scheduler"),
@@ -88,3 +88,8 @@ VALUES = st.recursive(
 def test_any_settings_end_in_an_audit_or_a_refusal(options):
     with contextlib.suppress(ReportgenError):
         assert reportgen.audit(DATA, "y ~ a", **options).record.rows.used == 20
+
+
+def test_a_family_and_a_link_may_have_capitals():
+    model = reportgen.audit(design(), "event ~ a", family=" Binomial", link="PROBIT").record.model
+    assert (model.family, model.link) == ("binomial", "probit")
