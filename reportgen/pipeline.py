@@ -1,15 +1,43 @@
-"""From settings to a record: the stages in order."""
+"""From settings to a record: the steps of an audit, in order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from reportgen.analysis.audit import run
+import numpy as np
+
+from reportgen.analysis.challenges import CHALLENGES
+from reportgen.analysis.challenges.base import Circumstances
+from reportgen.analysis.checks import run_checks
+from reportgen.analysis.checks.fit_comparison import Baseline
+from reportgen.analysis.checks.reproduction import reported_for_record, reproduction
+from reportgen.analysis.claims import judge_claims
+from reportgen.analysis.claims.prediction import prediction_claim
+from reportgen.analysis.claims.vocabulary import read_claims
+from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
+from reportgen.analysis.evidence import gather_evidence
+from reportgen.analysis.groups import describe_groups
+from reportgen.analysis.groups.shrinkage import shrinkage
+from reportgen.analysis.overlap import find_collinearity
+from reportgen.analysis.provenance import provenance
+from reportgen.analysis.summary import model_summary
+from reportgen.engine.loading import (
+    ChosenKind,
+    LoadedRows,
+    choose_kind,
+    diagnostics_for,
+    load_rows,
+    place_new_rows,
+)
 from reportgen.engine.rows.dask_runner import runner_for
+from reportgen.engine.rows.runner import Runner
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, check, job_for, reading_of
 from reportgen.inputs.tables import is_table, open_table
-from reportgen.record import Record
+from reportgen.inputs.tables.base import Table
+from reportgen.inputs.terms import Formula
+from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
+from reportgen.record.claims import Claim
 from reportgen.record.options import Options, Presentation
 from reportgen.wording.statements import with_texts
 
@@ -42,8 +70,71 @@ def compute(
     new_data: object = None,
     scheduler: str | None = None,
 ) -> Record:
-    new_table = (
-        None if new_data is None else open_table(new_data, replace(reading_of(job.options), sheet=None))
-    )
+    """Runs the job on this machine or on a cluster. `source` is what its table was opened from."""
+    new_table = None
+    if new_data is not None:
+        new_table = open_table(new_data, replace(reading_of(job.options), sheet=None))
     with runner_for(scheduler, dask_frame=type(source).__module__.startswith("dask")) as runner:
-        return with_texts(run(job, presentation, runner, new_table))
+        return with_texts(_audit(job, presentation, runner, new_table).as_stored())
+
+
+@np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.
+def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Table | None) -> Record:
+    options, handover = job.options, job.handover
+
+    # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
+    kind = choose_kind(job)
+    loaded = load_rows(job, runner)
+    problem = kind.prepare(job.formula, loaded.rows)
+    wanted = diagnostics_for(job, problem)
+    assertions = read_claims(problem.design, [stated.claim for stated in options.claims], handover.aliases)
+    new_rows, new_count = place_new_rows(problem, new_table) if new_table else (None, None)
+
+    # Fit the model, and find which of its terms overlap.
+    model = kind.fit(problem)
+    baselines = _fit_baselines(kind, loaded, job.baselines())
+    collinearity = find_collinearity(model.design, model.geometry, model.full, options.thresholds)
+
+    # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.
+    evidence, claims = None, list[Claim]()
+    if job.formula.outcome:
+        evidence = gather_evidence(model, collinearity, assertions, options.confidence, wanted)
+        circumstances = Circumstances(job.covariance, wanted.groups, loaded.time, bool(options.freq_weights))
+        claims = judge_claims(model, collinearity, evidence, circumstances, options.claims, assertions)
+    if new_rows and new_count:
+        prediction = prediction_claim(collinearity, model.separated, new_rows, loaded.census.count, new_count)
+        claims.insert(len(assertions), prediction)
+
+    # Run the checks, describe the groups, and write it all down.
+    reconciled = reproduction(model, evidence.full.estimates.errors, handover) if evidence else None
+    return Record(
+        format_version=FORMAT_VERSION,
+        method_version=METHOD_VERSION,
+        model=model_summary(model, collinearity, kind.options.family, job.covariance, handover),
+        rows=loaded.census.count,
+        fit=fit_summary(model, evidence.full) if evidence else None,
+        claims=tuple(claims),
+        challenges=tuple(challenge.summary for challenge in CHALLENGES),
+        checks=run_checks(model, collinearity, evidence, reconciled, baselines, options),
+        groups=describe_groups(model, collinearity, evidence, claims),
+        coefficients=coefficient_table(model, collinearity, evidence) if evidence else {},
+        terms=term_table(collinearity),
+        condition_indices=tuple(collinearity.condition_indices.tolist()),
+        centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),
+        shrinkage=shrinkage(model, collinearity) if evidence else None,
+        data=loaded.notes,
+        options=options,
+        reported=reported_for_record(model.design, handover),
+        presentation=presentation,
+        provenance=provenance(problem.data_hash, new_rows.data_hash if new_rows else None),
+    )
+
+
+def _fit_baselines(kind: ChosenKind, loaded: LoadedRows, formulas: Sequence[Formula]) -> list[Baseline]:
+    """A baseline that lacks values for some of the audited rows cannot be compared, and is not fitted."""
+    baselines = []
+    for formula in formulas:
+        gaps = loaded.gaps_in(formula)
+        model = None if gaps else kind.fit(kind.prepare(formula, loaded.rows))
+        baselines.append(Baseline(str(formula), model, gaps))
+    return baselines

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from reportgen.adapters.table import Array, ModelTable
-from reportgen.engine.design.coding import CodedColumn, code_terms
-from reportgen.engine.design.columns import INTERCEPT
+from reportgen.engine.design.coding import code_terms
+from reportgen.engine.design.design import INTERCEPT, CodedColumn
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.transforms import settled
 from reportgen.engine.rows.census import take_census

@@ -6,7 +6,7 @@ import msgspec
 
 from reportgen.record.base import Check, Frozen
 from reportgen.record.checks import AnyCheck
-from reportgen.record.claims import Claim
+from reportgen.record.claims import ChallengeSummary, Claim
 from reportgen.record.groups import Centring, Group, Shrinkage
 from reportgen.record.model import (
     Coefficient,
@@ -38,6 +38,7 @@ class Record(Frozen, frozen=True):
     rows: RowCount
     fit: FitSummary | None
     claims: tuple[Claim, ...]
+    challenges: tuple[ChallengeSummary, ...]  # Those of its method, in the order in which they are applied.
     checks: dict[str, AnyCheck]
     groups: tuple[Group, ...]
     coefficients: dict[str, Coefficient]

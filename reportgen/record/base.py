@@ -50,7 +50,9 @@ class Estimate(Frozen, frozen=True):
     ci_high: float | None = None
 
 
-Reason = Literal["no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"]
+Reason = Literal[
+    "unavailable", "no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"
+]
 
 
 class Check(Frozen, frozen=True, kw_only=True, tag_field="id"):

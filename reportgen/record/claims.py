@@ -6,34 +6,31 @@ from msgspec import field
 
 from reportgen.record.base import Frozen, Verdict
 
-ChallengeName = Literal["one_row", "uneven_errors", "between_groups", "serial_errors", "many_tests"]
-Cause = (
-    Literal["exact_dependency", "separation", "perfect_fit", "overlap", "weak_evidence", "extrapolation"]
-    | ChallengeName
-)
-Skip = Literal[
-    "own_covariance",
-    "no_serial_pattern",
-    "sorted_file",
-    "about_by_column",
-    "too_few_groups",
-    "groups_agree",
-    "single_test",
-]
+
+class ChallengeSummary(Frozen, frozen=True):
+    """A challenge as the report describes it. It is stored, so that a report outlives its method."""
+
+    name: str
+    description: str  # What the claim must survive: "any one row left out".
+    problem: str  # It completes "The evidence about x …".
+    routine: bool = False  # Every claim meets it, so surviving it is not worth a mention.
 
 
-class Challenge(Frozen, frozen=True):
-    """One challenge's result: an interval for a quantity, or a p-value for a joint test."""
+class ChallengeResult(Frozen, frozen=True):
+    """An interval for a quantity, or a p-value for a joint test or for a sign."""
 
-    name: ChallengeName
+    name: str
     held: bool | None  # None when it was skipped.
-    skipped: Skip | None = None
+    skipped: str | None = None  # Why, as a code.
     ci_low: float | None = None
     ci_high: float | None = None
     p_value: float | None = None
     row: int | None = None
     undetermined: bool = False  # The challenge left nothing to estimate the quantity from.
     tests: int | None = None
+    condition: str = ""  # It completes "…, the interval is 0.2 to 1.9".
+    finding: str = ""  # What the challenge found in the data or, if it was skipped, what went unexamined.
+    mend: str = ""  # What to do, if the claim failed it.
 
 
 class NewRows(Frozen, frozen=True):
@@ -51,7 +48,9 @@ class Claim(Frozen, frozen=True):
     about: tuple[str, ...]
     text: str
     verdict: Verdict
-    cause: Cause | None
+    # The name of the challenge that broke it, or exact_dependency, separation, perfect_fit, overlap,
+    # weak_evidence or extrapolation.
+    cause: str | None
     subject: str  # What is claimed about, as a reader would write it.
     estimate: float | None = None
     se: float | None = None
@@ -66,7 +65,7 @@ class Claim(Frozen, frozen=True):
     sentence: str | None = None  # The author's own.
     group: int | None = None  # Index of the group that it touches.
     weights: dict[str, float] = field(default_factory=dict)  # The quantity, in the audited coefficients.
-    challenges: tuple[Challenge, ...] = ()
+    challenges: tuple[ChallengeResult, ...] = ()
     safe_low: float | None = None  # The narrowest range that survives every challenge.
     safe_high: float | None = None
     new_rows: NewRows | None = None

@@ -76,7 +76,7 @@ class Remedy(Frozen, frozen=True):
     collection: Collection | None = None
 
 
-class Parting(Frozen, frozen=True):
+class PredictionRisk(Frozen, frozen=True):
     """How errors grow when one member moves a standard deviation without its partners."""
 
     term: str
@@ -92,7 +92,7 @@ class Group(Frozen, frozen=True):
     tables: tuple[CrossTable, ...]
     equations: tuple[Equation, ...] = ()
     region: PairRegion | None = None
-    parting: Parting | None = None
+    parting: PredictionRisk | None = None
     remedies: tuple[Remedy, ...] = ()
 
 

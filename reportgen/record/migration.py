@@ -6,6 +6,11 @@ needs nothing here. One that must be worked out from other fields gets a line in
 
 from typing import Any
 
+import msgspec
+
+from reportgen.record.format_1_challenges import CHALLENGES, add_words
+from reportgen.record.scale import LEAST_SQUARES, glm_scale
+
 JsonObject = dict[str, Any]  # A record or a part of one, decoded and not yet validated.
 
 
@@ -15,6 +20,17 @@ def from_format_1(record: JsonObject) -> None:
     record["method_version"] = 1
     # Method 1 printed every level, whether or not its column identifies people.
     record["options"]["show_levels"] = _columns_with_levels(record)
+    record["model"]["scale"] = _scale(record["model"])
+    record["challenges"] = msgspec.to_builtins(CHALLENGES)
+    for claim in record["claims"]:
+        for result in claim.get("challenges", ()):
+            add_words(result, record)
+
+
+def _scale(model: JsonObject) -> JsonObject:
+    if (model["family"], model["link"]) == ("gaussian", "identity"):
+        return msgspec.to_builtins(LEAST_SQUARES)
+    return msgspec.to_builtins(glm_scale(model["family"], model["link"], has_offset=bool(model["offset"])))
 
 
 def _columns_with_levels(record: JsonObject) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from reportgen.record.base import Frozen
-from reportgen.record.options import Family, Link
+from reportgen.record.scale import Scale
 
 TermKind = Literal["number", "flag", "category", "compound"]
 Unidentified = Literal["exact_dependency", "separation"]
@@ -22,8 +22,9 @@ class RowCount(Frozen, frozen=True):
 class ModelSummary(Frozen, frozen=True):
     formula: str
     outcome: str | None  # None for a screen of inputs.
-    family: Family
-    link: Link
+    family: str
+    link: str
+    scale: Scale
     event: str | None  # The level of a binary outcome that counts as 1.
     offset: str | None
     covariance: str

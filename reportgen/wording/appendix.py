@@ -213,7 +213,6 @@ def _not_assessed(words: Words) -> list[str]:
     record, options, sentences = words.record, words.record.options, list[str]()
     if record.fit is None:
         return sentences
-    skipped = {challenge.skipped for claim in record.claims for challenge in claim.challenges}
     if record.data.time_gaps:
         sentences.append(
             f"Serial errors in order of {options.time}, which {counted(record.data.time_gaps, 'audited row')}"
@@ -221,12 +220,8 @@ def _not_assessed(words: Words) -> list[str]:
         )
     elif not options.time:
         sentences.append("Serial errors in any order but that of the rows: no time column was named.")
-    if "own_covariance" in skipped:
-        sentences.append("Serial errors beyond what the model’s own covariance allows for.")
-    if "sorted_file" in skipped:
-        sentences.append(
-            "Serial errors in the rows’ order, because the rows are sorted by the outcome within groups."
-        )
+    skipped = (result for claim in record.claims for result in claim.challenges if result.skipped)
+    sentences += dict.fromkeys(result.finding for result in skipped if result.finding)
     if not options.by:
         sentences.append("Separate fits for sites, seasons or other groups: none was named.")
     elif record.data.by_gaps:

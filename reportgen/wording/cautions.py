@@ -32,10 +32,9 @@ def cautions(words: Words) -> Iterator[str]:
             "so some coefficients have no finite estimate."
         )
     if fit and fit.overdispersion:
-        family = "Poisson" if model.family == "poisson" else model.family
         yield (
             f"The outcome’s variance is {figures.significant(fit.overdispersion, 2, [1])} times what a "
-            f"{family} model allows (overdispersion). The claims’ intervals are widened for it."
+            f"{model.scale.distribution} model allows (overdispersion). The claims’ intervals are widened for it."
         )
     if not model.centred:
         yield f"The model has no constant, so overlap and {words.r_squared} are measured from zero."

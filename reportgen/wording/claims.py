@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Verdict
-from reportgen.record.claims import Challenge, Claim
+from reportgen.record.claims import ChallengeResult, Claim
 from reportgen.wording import figures
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.statements import rises_together, statement
@@ -126,11 +126,9 @@ def _reason(words: Words, claim: Claim, effect: Effect) -> str:
         return "The whole interval says otherwise, and does so under every challenge."
     if broken := broken_by(claim):
         found = under(words, broken, effect)
-        return (
-            f"{capital(found)}."
-            if claim.verdict is Verdict.FRAGILE
-            else f"The interval says otherwise, but {found}."
-        )
+        if claim.verdict is Verdict.FRAGILE:
+            return f"{broken.finding} {capital(found)}.".strip()
+        return f"The interval says otherwise, but {found}. {broken.finding}".strip()
     if claim.cause == "exact_dependency":
         return f"{_tie(words, claim)}, so the data cannot determine this."
     if claim.cause == "perfect_fit":
@@ -140,7 +138,7 @@ def _reason(words: Words, claim: Claim, effect: Effect) -> str:
     return f"{_doubt(words, claim, effect)}. {_overlap(words, claim)}".strip()
 
 
-def broken_by(claim: Claim) -> Challenge | None:
+def broken_by(claim: Claim) -> ChallengeResult | None:
     return next((challenge for challenge in claim.challenges if challenge.held is False), None)
 
 
@@ -199,41 +197,19 @@ def _overlap(words: Words, claim: Claim) -> str:
     return f"There is overlap between {words.terms(blurred, 3)} and {others}."
 
 
-def under(words: Words, challenge: Challenge, effect: Effect) -> str:
+def under(words: Words, result: ChallengeResult, effect: Effect) -> str:
     """Such as "without row 17, the interval is −0.2 to 1.9"."""
-    options = words.record.options
-    one = "one count of row" if options.freq_weights else "row"
-    order = (
-        f"over {options.time}" if options.time and not words.record.data.time_gaps else "in the rows’ order"
-    )
-    condition = {
-        "one_row": f"without {one} {challenge.row:,}" if challenge.row else "with any one row left out",
-        "uneven_errors": "allowing for uneven errors (HC3)",
-        "between_groups": f"judged by how it varies from one {words.grouping} to the next",
-        "serial_errors": f"allowing for a trend and serial correlation {order}",
-        "many_tests": f"allowing for the {challenge.tests} inputs tested",
-    }[challenge.name]
-    if challenge.undetermined:
-        if challenge.name == "between_groups":
-            return f"with one {words.grouping} left out, it cannot be estimated"
-        return (
-            f"{condition}, {'it cannot be estimated' if challenge.row else 'too few rows remain to test it'}"
-        )
-    if challenge.ci_low is not None:
-        return f"{condition}, the interval is {effect.interval(challenge.ci_low, challenge.ci_high)}"
-    return f"{condition}, {figures.p_value(challenge.p_value, words.alpha)}"
+    if result.undetermined:
+        return f"{result.condition}, it cannot be estimated"
+    if result.ci_low is not None:
+        return f"{result.condition}, the interval is {effect.interval(result.ci_low, result.ci_high)}"
+    return f"{result.condition}, {figures.p_value(result.p_value, words.alpha)}"
 
 
 def _survived(words: Words, claim: Claim, effect: Effect) -> str:
-    sentences = []
-    for challenge in claim.challenges:
-        if challenge.held and challenge.name in ("between_groups", "serial_errors"):
-            sentences.append(f"{capital(under(words, challenge, effect))}.")
-        elif challenge.skipped == "groups_agree":
-            sentences.append(f"The few levels of {words.grouping} agree, within their errors.")
-        elif challenge.skipped == "too_few_groups":
-            sentences.append(f"There are too few levels of {words.grouping} to test it between them.")
-    return " ".join(sentences)
+    routine = {challenge.name for challenge in words.record.challenges if challenge.routine}
+    notable = [result for result in claim.challenges if result.held and result.name not in routine]
+    return " ".join(f"{capital(under(words, result, effect))}." for result in notable)
 
 
 def _instead(words: Words, claim: Claim, effect: Effect) -> str:

@@ -31,11 +31,6 @@ MONTHS = [
     "November",
     "December",
 ]
-_KINDS = {
-    ("gaussian", "identity"): "Least squares",
-    ("binomial", "logit"): "Logistic regression",
-    ("binomial", "probit"): "Probit regression",
-}
 
 
 @dataclass(frozen=True)
@@ -147,9 +142,6 @@ def model_kind(words: Words) -> str:
     model, options = words.record.model, words.record.options
     if model.outcome is None:
         return "None: inputs only"
-    kind = _KINDS.get(
-        (model.family, model.link), f"{model.family.capitalize()} regression, {model.link} link"
-    )
     name, _, detail = model.covariance.partition(":")
     errors = {
         "classical": "",
@@ -161,7 +153,7 @@ def model_kind(words: Words) -> str:
         f"weighted by {options.weights}" if options.weights else "",
         errors.get(name, f"{name} errors"),
     ]
-    return "; ".join(filter(None, [kind, *details]))
+    return "; ".join(filter(None, [model.scale.model, *details]))
 
 
 def _facts(words: Words) -> list[tuple[str, str]]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import ExactDependency, RefitStability, SignFlip, VarianceInflation
-from reportgen.record.claims import Claim
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording.cautions import dropped_share
 from reportgen.wording.checks.gaps import reverses_a_finding
-from reportgen.wording.checks.reproduction import mismatch
+from reportgen.wording.checks.reproduction import mismatch, points_to_review
 from reportgen.wording.claims import broken_by, describe
 from reportgen.wording.conclusion import LEAK_DF
 from reportgen.wording.groups import member_claims
@@ -19,13 +18,7 @@ from reportgen.wording.words import Mark, Words
 
 MOST_GROUPS = 8
 FAIL, REVIEW = Mark.of(Status.FAIL), Mark.of(Status.REVIEW)
-_RESTS_ON = {
-    "one_row": "does not survive the loss of a single row",
-    "uneven_errors": "does not survive allowing for uneven errors",
-    "between_groups": "does not hold from group to group",
-    "serial_errors": "does not survive allowing for a trend and serial correlation",
-    "many_tests": "does not survive allowing for the number of inputs tested",
-}
+MOST_MENDS = 3
 
 
 @dataclass(frozen=True)
@@ -48,12 +41,9 @@ def _reproduction(words: Words) -> Iterator[Finding]:
     if check and check.status is Status.FAIL:
         action = "Ask the owner for the exact data and formula behind the reported coefficients."
         yield Finding(FAIL, f"The refit does not match: {mismatch(words, check)}.", action)
-    elif check and words.record.model.penalty:
-        action = "Quote the unpenalised estimates when making claims."
-        yield Finding(REVIEW, "The coefficients as handed over are shrunk by a penalty.", action)
     elif check and check.status is not Status.PASS:
-        action = "Ask the owner for the full table of coefficients."
-        yield Finding(REVIEW, "Not every coefficient could be compared with one handed over.", action)
+        for text, action in points_to_review(words, check):
+            yield Finding(REVIEW, text, action)
 
 
 def _rows(words: Words) -> Iterator[Finding]:
@@ -192,31 +182,20 @@ def _group_action(words: Words, index: int, held: Sequence[str], open_: Sequence
 
 
 def _fragile(words: Words) -> Iterator[Finding]:
-    for cause, problem in _RESTS_ON.items():
-        if claims := [
-            claim for claim in words.record.claims if claim.cause == cause and claim.kind != "stated"
-        ]:
-            separate = [claim for claim in claims if claim.kind != "combined"]
-            subjects = listed(map(words.input_of, separate), 4) or "the group"
-            named = subjects if separate else listed(map(words.number, claims))
-            text = f"The evidence about {subjects} ({listed(map(words.number, claims))}) {problem}."
-            yield Finding(REVIEW, text, f"Do not quote {named} as firm. {_follow_up(words, cause, claims)}")
-
-
-def _follow_up(words: Words, cause: str, claims: Sequence[Claim]) -> str:
-    rows = sorted({broken.row for claim in claims if (broken := broken_by(claim)) and broken.row})
-    if cause == "one_row" and rows:
-        return f"Check {agree(len(rows), 'row', 'rows')} {listed(f'{row:,}' for row in rows)}."
-    if cause == "serial_errors":
-        ordered = (
-            "" if words.record.options.time else " If the rows are not in time order, name a time column."
+    """One for each challenge that broke an automatic claim."""
+    automatic = [claim for claim in words.record.claims if claim.kind != "stated"]
+    for challenge in words.record.challenges:
+        claims = [claim for claim in automatic if claim.cause == challenge.name]
+        if not claims:
+            continue
+        numbers = listed(map(words.number, claims))
+        inputs = listed((words.input_of(claim) for claim in claims if claim.kind != "combined"), 4)
+        mends = dict.fromkeys(broken.mend for broken in map(broken_by, claims) if broken)
+        yield Finding(
+            REVIEW,
+            f"The evidence about {inputs or 'the group'} ({numbers}) {challenge.problem}.",
+            " ".join([f"Do not quote {inputs or numbers} as firm.", *list(mends)[:MOST_MENDS]]),
         )
-        return f"Model the trend and the serial pattern.{ordered}"
-    follow_ups = {
-        "uneven_errors": "Report robust (HC3) errors.",
-        "between_groups": f"Look at each {words.grouping} alone.",
-    }
-    return follow_ups.get(cause, "Confirm the result on new data.")
 
 
 def _checks(words: Words) -> Iterator[Finding]:

@@ -86,7 +86,7 @@ def _refits(words: Words, group: Group) -> Table | None:
     fit = words.record.fit
     if fit is None:
         return None
-    error = fit.sse if words.linear else fit.deviance
+    error = fit.deviance if fit.sse is None else fit.sse
     places = figures.places_for(error or 1.0, 5)
 
     def row(name: str, found: Estimate | None, adjusted: float | None, squares: float | None) -> list[str]:
@@ -128,7 +128,7 @@ def _refits(words: Words, group: Group) -> Table | None:
         f"{words.level} interval",
         f"Adjusted {words.r_squared}",
     ]
-    headings.append("Squared errors" if words.linear else "Deviance")
+    headings.append(words.record.model.scale.loss)
     if any(not row[1] for row in rows[1:]):
         notes.append("A refit that keeps several columns has no single estimate.")
     return (

@@ -24,17 +24,6 @@ STATUSES = {
     Status.FAIL: "Fail",
     Status.NOT_ASSESSED: "Not assessed",
 }
-_RATIOS = {
-    ("binomial", "logit"): "odds ratio",
-    ("binomial", "log"): "risk ratio",
-    ("poisson", "log"): "rate ratio",
-}
-_SCALES = {
-    "logit": "log-odds",
-    "cloglog": "complementary log-log",
-    "loglog": "log-log",
-    "sqrt": "square-root",
-}
 
 
 @dataclass(frozen=True)
@@ -75,29 +64,21 @@ def capital(text: str) -> str:
 
 
 class Words:
+    """The names and phrases of one record, which every part of its report shares."""
+
     def __init__(self, record: Record) -> None:
-        self.record, model = record, record.model
-        self.linear = (model.family, model.link) == ("gaussian", "identity")
+        self.record, model, scale = record, record.model, record.model.scale
         self.level = plain(100 * record.options.confidence) + "%"
         self.alpha = 1 - record.options.confidence
-        self.r_squared = "R²" if self.linear else "deviance R²"
-        self.ratio = _RATIOS.get(
-            (model.family, model.link), "ratio of means" if model.link == "log" else None
-        )
-        self.scale = None if model.link == "identity" else _SCALES.get(model.link, model.link)
+        self.r_squared, self.ratio, self.scale = scale.fit_measure, scale.ratio, scale.name
+        self.linear = scale.quadratic  # Figures that come from the fit's curvature are then exact.
         self.outcome = model.outcome or ""
         affirmative = (model.event or "1").lower() in ("1", "true", "yes", "y")
         self.event = self.outcome if affirmative else f"{self.outcome} = {model.event}"
         # What goes up or down: it completes "goes with higher ...".
-        self.response = self.outcome
-        if model.family == "binomial":
-            self.response = f"{'odds' if model.link == 'logit' else 'probability'} of {self.event}"
-        elif model.family == "poisson" and model.offset:
-            self.response = f"rates of {self.outcome}"
+        self.response = f"{scale.response} of {self.event}" if scale.response else self.outcome
         self.grouping = record.options.by or model.covariance.partition("cluster:")[2]
-        self.predictions = (
-            "fitted values" if self.scale is None else f"fitted values on the {self.scale} scale"
-        )
+        self.predictions = f"fitted values on the {self.scale} scale" if self.scale else "fitted values"
 
     def term(self, name: str) -> str:
         return self.record.terms[name].label if name in self.record.terms else name
@@ -118,7 +99,7 @@ class Words:
 
     def higher(self, positive: bool) -> str:
         """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""
-        return "higher" if positive != (self.record.model.link == "inverse") else "lower"
+        return "higher" if positive != self.record.model.scale.reversed else "lower"
 
     @cached_property
     def _numbers(self) -> dict[int, str]:

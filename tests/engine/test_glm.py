@@ -5,14 +5,14 @@ import statsmodels.formula.api as smf
 from support import challenge, claim, design, normal, refusal, ruling
 
 import reportgen
-from reportgen.engine.families import Family
+from reportgen.engine.kinds.glm.families import Family
 
 SEPARATED = ("not_identifiable", "separation")
 
 
 def test_the_logit_kernel_is_statsmodels_binomial():
     outcome, predictor = np.array([0, 1, 0.25, 1, 0]), np.array([-3, -8, 0.4, 12, 9.0])
-    family, found = sm.families.Binomial(), Family("binomial", None).working(outcome, predictor)
+    family, found = sm.families.Binomial(), Family("binomial", None).row_terms(outcome, predictor)
     mean = family.link.inverse(predictor)
     np.testing.assert_allclose(found.weight, family.weights(mean), rtol=1e-9)
     np.testing.assert_allclose(found.score, outcome - mean, rtol=1e-9)

@@ -2,54 +2,55 @@
 
 import numpy as np
 
-from reportgen.analysis.study import Study
-from reportgen.engine.algebra.arrays import Array
+from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.measures import Overlap
+from reportgen.engine.algebra.arrays import Array, starts_of
+from reportgen.engine.algebra.ties import largest_shares_first
 from reportgen.record.base import Status
 from reportgen.record.checks import ConditionIndices, Dimension
+from reportgen.record.options import Limits
 
 MOST_DIMENSIONS = 5
-LARGE_SHARE = 0.5
 MOST_NAMED = 8
+LARGE_SHARE = 0.5  # Of a coefficient's variance, by Belsley's rule.
+PART_OF_DIRECTION = 0.1  # Of the largest term's share in the weakest direction.
 
 
-def condition_indices(study: Study) -> ConditionIndices:
-    overlap = study.information_overlap
-    if study.too_few_rows and study.model.geometry.span.aliased.size:
+def condition_indices(collinearity: Collinearity, limits: Limits) -> ConditionIndices:
+    overlap = collinearity.information
+    if collinearity.rows_force_relations:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="too_few_rows")
     if not overlap.blocks:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="one_term")
-    limits, terms = study.options.thresholds.condition_indices, sorted(overlap.tied)
     columns = np.hstack(list(overlap.blocks.values()))
-    index = np.inf if terms else float(np.linalg.cond(columns))
+    index = np.inf if overlap.tied else float(np.linalg.cond(columns))
     if limits.grade(index) is Status.PASS:
         return ConditionIndices(status=Status.PASS, centred=index)
-    if not terms:
-        sizes = np.array([block.shape[1] for block in overlap.blocks.values()])
-        weakest = np.linalg.eigh(columns.T @ columns)[1][:, 0]
-        shares = np.add.reduceat(weakest**2, np.cumsum(sizes) - sizes)
-        terms = [t for t, share in zip(overlap.blocks, shares, strict=True) if share > 0.1 * shares.max()]
-    status = study.capped(limits.grade(index), *terms)
+    terms = sorted(overlap.tied) or _terms_of_weakest_direction(overlap, columns)
     return ConditionIndices(
-        status=status, centred=index, terms=study.names(terms), dimensions=_dimensions(study)
+        status=collinearity.capped(limits.grade(index), *terms),
+        centred=index,
+        terms=collinearity.design.names(terms),
+        dimensions=_weak_dimensions(collinearity, limits),
     )
 
 
-def _dimensions(study: Study) -> tuple[Dimension, ...]:
-    columns, indices = list(study.model.coefficient_columns), study.condition_indices
-    shares = study.information_overlap.variance_shares(columns)
-    names = [study.design.columns[j].name for j in columns]
-    weak = np.flatnonzero(
-        np.isfinite(indices) & (indices >= study.options.thresholds.condition_indices.review)
-    )
-    return tuple(
-        Dimension(indices[k], {names[j]: shares[k, j] for j in _largest(shares[k])})
-        for k in weak[::-1][:MOST_DIMENSIONS]
-    )
-
-
-def _largest(shares: Array) -> list[int]:
+def _terms_of_weakest_direction(overlap: Overlap, columns: Array) -> list[int]:
+    sizes = np.array([block.shape[1] for block in overlap.blocks.values()])
+    _, directions = np.linalg.eigh(columns.T @ columns)
+    shares = np.add.reduceat(directions[:, 0] ** 2, starts_of(sizes))
     return [
-        j
-        for j in np.argsort(-shares.round(9), kind="stable")[:MOST_NAMED].tolist()
-        if shares[j] >= LARGE_SHARE
+        t for t, share in zip(overlap.blocks, shares, strict=True) if share > PART_OF_DIRECTION * shares.max()
     ]
+
+
+def _weak_dimensions(collinearity: Collinearity, limits: Limits) -> tuple[Dimension, ...]:
+    indices, shares = collinearity.condition_indices, collinearity.information.variance_shares()
+    names = list(collinearity.design.column_named)
+    weakest_first = np.flatnonzero(np.isfinite(indices) & (indices >= limits.review))[::-1]
+    dimensions = []
+    for k in weakest_first[:MOST_DIMENSIONS]:
+        largest = largest_shares_first(shares[k])[:MOST_NAMED]
+        named = {names[j]: shares[k, j] for j in largest if shares[k, j] >= LARGE_SHARE}
+        dimensions.append(Dimension(indices[k], named))
+    return tuple(dimensions)

@@ -1,13 +1,11 @@
 """Does a coefficient change its sign when the other inputs join it?"""
 
-from reportgen.analysis.gaps import find_gaps, gaps_unassessable
-from reportgen.analysis.study import Study
-from reportgen.record.base import Status
-from reportgen.record.checks import SignFlip
+from reportgen.record.base import Reason, Status
+from reportgen.record.checks import Gap, SignFlip
 
 
-def sign_flip(study: Study) -> SignFlip:
-    if reason := gaps_unassessable(study):
-        return SignFlip(status=Status.NOT_ASSESSED, reason=reason)
-    flips = find_gaps(study, only_flips=True)
-    return SignFlip(status=Status.worst(flip.status for flip in flips), flips=tuple(flips))
+def sign_flip(gaps: list[Gap] | Reason) -> SignFlip:
+    if isinstance(gaps, str):
+        return SignFlip(status=Status.NOT_ASSESSED, reason=gaps)
+    flips = tuple(gap for gap in gaps if gap.flip)
+    return SignFlip(status=Status.worst(flip.status for flip in flips), flips=flips)

@@ -1,7 +1,7 @@
-"""Array types. Matrices of row data have one line per variable, so each variable is contiguous."""
+"""Array types and small helpers. Row data is held as variables × rows, so each variable is contiguous."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -9,6 +9,7 @@ Mask = NDArray[np.bool_]
 
 
 def lengths(matrix: Array, axis: int = -1) -> Array:
+    """The Euclidean length of each vector along the axis."""
     return np.sqrt(np.square(matrix).sum(axis=axis))
 
 
@@ -20,9 +21,24 @@ def total(values: Array, weight: Array | None) -> Array:
 def product(left: Array, right: Array) -> Array:
     """left @ right, passing by the lines of `right` that are zero. A term's basis is mostly such lines."""
     used = np.flatnonzero(right.any(axis=1))
-    return left[:, used] @ right[used] if 2 * len(used) < len(right) else left @ right
+    if 2 * len(used) < len(right):
+        return left[:, used] @ right[used]
+    return left @ right
 
 
-def tie_proof(values: Array) -> NDArray[np.float32]:
-    """For ranking: values that differ only by rounding tie, so the first wins on every machine."""
-    return values.astype(np.float32)
+def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:
+    """The values, with NaN wherever the reference has none: a figure about an estimate that does not exist."""
+    return np.where(np.isfinite(reference), values, np.nan)
+
+
+def starts_of(sizes: Indices) -> Indices:
+    """Where each run begins, when runs of these sizes are laid end to end."""
+    return np.cumsum(sizes) - sizes
+
+
+def log_volume(vectors: Array) -> float:
+    """log det(V Vᵀ) for V of vectors × coordinates, by QR so that its condition number is not squared."""
+    if len(vectors) == 1:
+        return 2 * float(np.log(lengths(vectors[0])))
+    sides = np.abs(np.diag(np.linalg.qr(vectors.T, mode="r")))
+    return 2 * float(np.log(sides).sum())

@@ -8,11 +8,12 @@ from reportgen.engine.algebra.arrays import Array
 
 
 def critical(confidence: float, df: float) -> float:
-    """The multiple of the standard error that gives a two-sided interval."""
+    """The multiple of the standard error that gives a two-sided interval: Student's t quantile."""
     return float(special.stdtrit(df, (1 + confidence) / 2))
 
 
 def f_tail(statistic: ArrayLike, tested: ArrayLike, df: ArrayLike) -> Array:
+    """P(F > statistic), for F on `tested` and `df` degrees of freedom."""
     size = np.maximum(statistic, 0.0)
     if np.isinf(df).all():
         return special.chdtrc(tested, size * tested)
@@ -20,6 +21,8 @@ def f_tail(statistic: ArrayLike, tested: ArrayLike, df: ArrayLike) -> Array:
 
 
 def ellipse_radius(confidence: float, df: float) -> float:
-    """Of the joint confidence region of two quantities, in standard errors."""
+    """The radius of two quantities' joint confidence region, in standard errors: √(2·F(2, df))."""
     tail = 1 - confidence
-    return float(np.sqrt(-2 * np.log(tail) if np.isinf(df) else df * (tail ** (-2 / df) - 1)))
+    if np.isinf(df):
+        return float(np.sqrt(-2 * np.log(tail)))
+    return float(np.sqrt(df * (tail ** (-2 / df) - 1)))

@@ -10,47 +10,59 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.tolerances import CANCELLATION
 
 
 @dataclass(frozen=True)
 class Span:
+    """Columns sorted into those that are `kept`, and those that are `aliased` with earlier ones."""
+
     kept: Indices
     orthonormal: Array  # columns[:, kept] = orthonormal @ triangle
     triangle: Array
-    inverse: Array
+    inverse: Array  # Of the triangle.
     aliased: Indices
-    null: Array  # For each aliased column, the combination that is zero.
+    null: Array  # Columns × aliased: for each aliased column, the combination that is zero.
     slack: Array  # How far from zero rounding could have left each of those.
 
     @property
     def rank(self) -> int:
         return len(self.kept)
 
-    def leaks(self, quantities: Array) -> Array:
-        """How each quantity changes along each null direction. It is estimable if none changes it."""
+    def along_null(self, quantities: Array) -> Array:
+        """How each quantity changes along each null direction. It is estimable if none changes it.
+
+        `quantities` is quantities × columns, and the result quantities × aliased. A change that rounding
+        could explain is returned as zero.
+        """
         change = quantities @ self.null
         if not change.size:
             return change
         doubt = np.outer(lengths(quantities[:, self.kept] @ self.inverse), self.slack)
-        doubt += 1e-12 * (np.abs(quantities) @ np.abs(self.null))
+        doubt += CANCELLATION * (np.abs(quantities) @ np.abs(self.null))
         return np.where(np.abs(change) > doubt, change, 0.0)
 
     def relations(self) -> Array:
         """`null`, with the weights that are only rounding set to zero."""
-        return self.leaks(np.eye(len(self.null))) if self.aliased.size else self.null
+        return self.along_null(np.eye(len(self.null))) if self.aliased.size else self.null
 
 
 def span_of(columns: Array, noise: Array) -> Span:
-    """`noise` is the length of each column's rounding error."""
+    """The span of these columns. `noise` is the length of each column's rounding error."""
     height, count = columns.shape
     if count <= height:
         orthonormal, triangle = np.linalg.qr(columns)
         if (np.abs(np.diag(triangle)) > noise).all():
             inverse = np.linalg.inv(triangle)
             if (noise @ np.abs(inverse) < 1).all():
-                none = np.arange(0)
                 return Span(
-                    np.arange(count), orthonormal, triangle, inverse, none, np.zeros((count, 0)), np.zeros(0)
+                    kept=np.arange(count),
+                    orthonormal=orthonormal,
+                    triangle=triangle,
+                    inverse=inverse,
+                    aliased=np.arange(0),
+                    null=np.zeros((count, 0)),
+                    slack=np.zeros(0),
                 )
     return _column_by_column(columns, noise)
 
@@ -68,7 +80,8 @@ def _column_by_column(columns: Array, noise: Array) -> Span:
             step = earlier @ remainder
             remainder, along = remainder - step @ earlier, along + step
         weights = inverse[:rank, :rank] @ along
-        slack, length = noise[j] + np.abs(weights) @ noise[kept], float(lengths(remainder))
+        slack = noise[j] + np.abs(weights) @ noise[kept]
+        length = float(lengths(remainder))
         if length <= slack or rank == height:
             relation = np.zeros(count)
             relation[kept], relation[j] = -weights, 1.0
@@ -79,11 +92,11 @@ def _column_by_column(columns: Array, noise: Array) -> Span:
             kept.append(j)
     orthonormal, triangle = np.linalg.qr(columns[:, kept])
     return Span(
-        np.array(kept, dtype=np.intp),
-        orthonormal,
-        triangle,
-        np.linalg.inv(triangle),
-        np.array(list(relations), dtype=np.intp),
-        np.array([relation for relation, _ in relations.values()]).reshape(-1, count).T,
-        np.array([slack for _, slack in relations.values()]),
+        kept=np.array(kept, dtype=np.intp),
+        orthonormal=orthonormal,
+        triangle=triangle,
+        inverse=np.linalg.inv(triangle),
+        aliased=np.array(list(relations), dtype=np.intp),
+        null=np.array([relation for relation, _ in relations.values()]).reshape(-1, count).T,
+        slack=np.array([slack for _, slack in relations.values()]),
     )

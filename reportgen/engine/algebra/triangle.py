@@ -1,4 +1,8 @@
-"""The triangular factor of many rows, built a block at a time (tall-skinny QR)."""
+"""The triangular factor of many rows, built a block at a time.
+
+This is tall-skinny QR (Demmel, Grigori, Hoemmen and Langou, 2012): the R of stacked blocks is the R
+of their stacked R's. Unlike XᵀX, it does not square the condition number.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,6 +10,11 @@ from typing import Self
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
+
+# LAPACK is fastest on what fits in the cache, so rows are factored in short stretches.
+_FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN = 256, 6
+# Stacked factors are factored again only once they pass these sizes.
+_FEWEST_STACKED_ROWS, _STACKED_ROWS_A_COLUMN, _MOST_STACKED_CELLS = 4_096, 72, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -16,23 +25,23 @@ class Triangle:
 
     @staticmethod
     def of(variables: Array) -> "Triangle":
+        """`variables` is variables × rows."""
         width, count = variables.shape
-        # LAPACK is fastest on what fits in the cache, and NumPy lets other threads run only during a
-        # stack of factorings.
-        step = max(256, 6 * width)
-        whole = count // step * step
-        stack = variables[:, :whole].reshape(width, -1, step).transpose(1, 2, 0)
+        stretch = max(_FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN * width)
+        whole = count // stretch * stretch
+        # NumPy lets other threads run only during a stack of factorings, so they are made in one call.
+        stack = variables[:, :whole].reshape(width, -1, stretch).transpose(1, 2, 0)
         return Triangle(np.vstack([_factor(stack).reshape(-1, width), variables[:, whole:].T]))
 
     def merge(self, later: Self) -> "Triangle":
         stacked = np.vstack([self.rows, later.rows])
-        return (
-            Triangle.of(stacked.T)
-            if len(stacked) > max(4_096, 72 * stacked.shape[1]) or stacked.size > 4e6
-            else Triangle(stacked)
-        )
+        most_rows = max(_FEWEST_STACKED_ROWS, _STACKED_ROWS_A_COLUMN * stacked.shape[1])
+        if len(stacked) > most_rows or stacked.size > _MOST_STACKED_CELLS:
+            return Triangle.of(stacked.T)
+        return Triangle(stacked)
 
     def square(self) -> Array:
+        """The upper triangular R, variables × variables, padded with zeros if there were fewer rows."""
         factor = _factor(self.rows)
         return np.pad(factor, ((0, factor.shape[1] - len(factor)), (0, 0)))
 

@@ -19,15 +19,18 @@ MAX_EXPANSION = 4_096
 
 
 @dataclass(frozen=True)
-class Centring:
+class CentredColumns:
+    """How the working columns relate to the raw ones."""
+
     centred: Sequence[frozenset[int]]  # For each column, the atoms that are centred in it.
     built_from: Sequence[frozenset[int]]  # The raw columns in each working column.
     to_raw: Array  # working = raw @ to_raw, so raw coefficients = to_raw @ working coefficients.
     to_working: Array  # raw = working @ to_working
 
 
-def uncentred(count: int) -> Centring:
-    return Centring(
+def uncentred(count: int) -> CentredColumns:
+    """For a model that spans no constant, whose working columns are the raw ones."""
+    return CentredColumns(
         [frozenset()] * count, [frozenset([j]) for j in range(count)], np.eye(count), np.eye(count)
     )
 
@@ -37,26 +40,34 @@ def centre(
     multiples: Sequence[float],
     means: Array,
     siblings: Mapping[int, Sequence[int]],
-) -> Centring:
-    """Column 0 is the constant. `siblings` gives a level's indicator those of all its category's levels."""
+) -> CentredColumns:
+    """Centres every atom of every column that can be.
+
+    Column j is multiples[j] × monomials[j], and column 0 is the constant. `means` are the atoms'.
+    `siblings` gives a level's indicator those of all its category's levels.
+    """
     expander = _Expander(monomials, multiples, means, siblings)
     count = len(monomials)
     to_raw, to_working = np.eye(count), np.eye(count)
     centred: list[frozenset[int]] = [frozenset()] * count
     built_from = [frozenset([j]) for j in range(count)]
-    for j in sorted(range(count), key=lambda j: sum(power for _, power in monomials[j])):
+    lowest_order_first = sorted(range(count), key=lambda j: sum(power for _, power in monomials[j]))
+    for j in lowest_order_first:
         lower: Combination = {}
         for atom, _ in sorted(monomials[j]):
-            if (found := expander.lower_terms(monomials[j], centred[j] | {atom})) is not None:
+            found = expander.lower_terms(monomials[j], centred[j] | {atom})
+            if found is not None:
                 centred[j], lower = centred[j] | {atom}, found
         built_from[j] |= set(lower)
         for i, weight in lower.items():
             to_raw[i, j] = weight * multiples[j]
             to_working[:, j] -= to_raw[i, j] * to_working[:, i]
-    return Centring(centred, built_from, to_raw, to_working)
+    return CentredColumns(centred, built_from, to_raw, to_working)
 
 
 class _Expander:
+    """Multiplies out centred monomials by the binomial theorem."""
+
     def __init__(
         self,
         monomials: Sequence[Monomial],
@@ -81,7 +92,8 @@ class _Expander:
             lower = frozenset([*fixed, *((atom, left) for (atom, _), left in pairs if left)])
             if lower == monomial:
                 continue
-            if (columns := self._in_columns(lower)) is None:
+            columns = self._in_columns(lower)
+            if columns is None:
                 return None
             weight = math.prod(
                 math.comb(power, left) * (-self._means[atom]) ** (power - left)

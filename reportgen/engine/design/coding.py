@@ -1,17 +1,14 @@
-"""Terms as columns: treatment coding of categories, and each column as a product of atoms.
-
-An atom is an expression that is not itself a product: a column, log(x), or a level's indicator.
-"""
+"""Terms as columns: treatment coding of categories, and each column as a product of atoms."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
 import numpy as np
 
-from reportgen.engine.design.evaluation import indicator
+from reportgen.engine.design.atoms import indicator
+from reportgen.engine.design.design import CodedColumn
 from reportgen.engine.design.transforms import orthogonal_polynomials, settled
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError, suggestion
@@ -21,17 +18,6 @@ from reportgen.inputs.terms import Factor, Formula
 
 MAX_COLUMNS = 2_000
 MAX_LEVELS = 1_000
-
-
-@dataclass(frozen=True)
-class CodedColumn:
-    """multiple × Π atom ** power"""
-
-    name: str
-    label: str
-    powers: Mapping[Expression, int]
-    multiple: float = 1.0
-    contrast: tuple[str, str, str] | None = None
 
 
 def is_category(factor: Factor, rows: Rows) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.design.atoms import level_test
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
+from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression
 
 
 def _legendre(values: Array, *coefficients: float) -> Array:
@@ -34,22 +35,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def number(value: float) -> Expression:
-    return Expression("number", text=repr(float(value)))
-
-
-def indicator(name: str, level: str) -> Expression:
-    return Expression("==", (column(name), Expression("text", text=level)))
-
-
-def level_test(node: Expression) -> tuple[str, str] | None:
-    """The column and the level, if the node compares one with the other."""
-    texts = {operand.operation: operand.text for operand in node.operands}
-    matches = node.operation in ("==", "!=") and texts.keys() == {"column", "text"}
-    return (texts["column"], texts["text"]) if matches else None
-
-
 def evaluate(node: Expression, block: Block) -> Array:
+    """One value for each row or, for a constant, a single one."""
     if node.operation == "column":
         return block[node.text]
     if node.operation == "number":
@@ -83,20 +70,19 @@ def not_finite(node: Expression, block: Block, at: int) -> ReportgenError:
         return float(np.broadcast_to(evaluate(part, block), len(block))[at])
 
     row = f"row {block.numbers[at]:,}"
-    for operand in () if level_test(node) else node.operands:
-        if not np.isfinite(value(operand)):
-            return not_finite(operand, block, at)
+    if not level_test(node):
+        for operand in node.operands:
+            if not np.isfinite(value(operand)):
+                return not_finite(operand, block, at)
     if node.operation == "column":
         return ReportgenError(
             f"Column '{node.text}' is infinite in {row}. Correct the value, or leave it empty."
         )
     if node.operation == "/":
         return ReportgenError(f"{node.name()} divides by zero in {row}. Correct the row, or change the term.")
-    mend = (
-        "It needs a positive number (log1p allows zeros)"
-        if node.operation.startswith("log")
-        else "Correct the row"
-    )
+    mend = "Correct the row"
+    if node.operation.startswith("log"):
+        mend = "It needs a positive number (log1p allows zeros)"
     source = node.operands[0]
     return ReportgenError(
         f"{node.name()} has no finite value in {row}, where {source.name()} is {value(source):g}. {mend}."

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.design.evaluation import evaluate, not_finite
-from reportgen.engine.rows.merging import Lowest
+from reportgen.engine.rows.merging import Range
 from reportgen.engine.rows.sweep import Block
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
@@ -24,32 +24,31 @@ def out_of_range(name: str) -> ReportgenError:
 class Moments(NamedTuple):
     mass: float
     sums: Array
-    least: Lowest
-    negated_most: Lowest
-
-    @property
-    def low(self) -> Array:
-        return self.least.value
-
-    @property
-    def high(self) -> Array:
-        return -self.negated_most.value
+    range: Range
 
     @property
     def means(self) -> Array:
         """Clipped, so that a constant's mean is the constant to the last bit."""
-        return np.clip(self.sums / self.mass, self.low, self.high)
+        return np.clip(self.sums / self.mass, self.range.low, self.range.high)
 
 
-def measure(expressions: Sequence[Expression], block: Block) -> Moments:
+def values_of(expressions: Sequence[Expression], block: Block) -> Array:
+    """Expressions × rows."""
     values = np.empty((len(expressions), len(block)))
     for line, expression in zip(values, expressions, strict=True):
         line[:] = evaluate(expression, block)
-    low, high = values.min(axis=1), values.max(axis=1)
-    for index in np.flatnonzero(~np.isfinite(low) | ~np.isfinite(high)).tolist():
-        raise not_finite(expressions[index], block, int(np.argmin(np.isfinite(values[index]))))
-    sizes = np.maximum(-low, high)
-    for index in np.flatnonzero(sizes > LARGEST).tolist():
-        raise out_of_range(expressions[index].name())
+    return values
+
+
+def measure(expressions: Sequence[Expression], block: Block) -> Moments:
+    values = values_of(expressions, block)
+    extent = Range.of(values)
+    finite = np.isfinite(extent.low) & np.isfinite(extent.high)
+    if not finite.all():
+        first = int(finite.argmin())
+        raise not_finite(expressions[first], block, int(np.isfinite(values[first]).argmin()))
+    too_large = np.maximum(-extent.low, extent.high) > LARGEST
+    if too_large.any():
+        raise out_of_range(expressions[int(too_large.argmax())].name())
     mass = len(block) if block.mass is None else block.mass.sum()
-    return Moments(mass, total(values, block.mass), Lowest(low), Lowest(-high))
+    return Moments(mass, total(values, block.mass), extent)

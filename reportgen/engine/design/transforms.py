@@ -7,14 +7,18 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.triangle import Triangle
-from reportgen.engine.design.evaluation import check_texts, evaluate, number
+from reportgen.engine.design.atoms import number
+from reportgen.engine.design.evaluation import check_texts, evaluate
 from reportgen.engine.design.moments import measure
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import COLUMN_FUNCTIONS, Expression
 
+_SINGULAR = 1e-11  # Of the constant's length: a polynomial with less has too few distinct values.
+
 
 def settled(node: Expression, rows: Rows) -> Expression:
+    """The expression with center(), scale() and standardize() replaced. Each takes two passes."""
     check_texts(node, rows)
     return _settled(node, rows)
 
@@ -30,16 +34,20 @@ def _settled(node: Expression, rows: Rows) -> Expression:
     centred = Expression("-", (source, number(middle + half_range * root[0, 1] / root[0, 0])))
     if node.operation == "center":
         return centred
-    degrees = rows.observations - (node.operation == "scale")
+    # R's scale() divides by the sample standard deviation, and patsy's standardize() by the population's.
+    degrees = rows.observations - 1 if node.operation == "scale" else rows.observations
     spread = half_range * abs(root[1, 1]) / np.sqrt(max(degrees, 1))
     return Expression("/", (centred, number(spread or 1.0)))
 
 
 def orthogonal_polynomials(source: Expression, degree: int, rows: Rows) -> list[Expression]:
-    """The columns of R's poly(): orthonormal, with positive leading coefficients."""
+    """The columns of R's poly(): orthonormal, with positive leading coefficients.
+
+    With P the Legendre polynomials of the values scaled to [−1, 1], and P = QR, they are Q = PR⁻¹.
+    """
     middle, half_range, root = _legendre_factor(source, degree, rows)
     diagonal = np.diag(root)
-    if np.abs(diagonal).min() < 1e-11 * abs(diagonal[0]):
+    if np.abs(diagonal).min() < _SINGULAR * abs(diagonal[0]):
         raise ReportgenError(
             f"poly({source.name()}, {degree}) needs more than {degree} distinct values. Lower the degree."
         )
@@ -58,7 +66,8 @@ def _onto_unit_range(source: Expression, middle: float, half_range: float) -> Ex
 def _legendre_factor(source: Expression, degree: int, rows: Rows) -> tuple[float, float, Array]:
     """The middle and half range of the values, and the triangular factor of their Legendre basis."""
     moments = rows.sweep(partial(measure, [source]), "Settling transforms")
-    middle, half_range = (moments.high[0] + moments.low[0]) / 2, (moments.high[0] - moments.low[0]) / 2
+    low, high = moments.range.low[0], moments.range.high[0]
+    middle, half_range = (high + low) / 2, (high - low) / 2
     probe = partial(_legendre_triangle, _onto_unit_range(source, middle, half_range), degree)
     return middle, half_range, rows.sweep(probe, "Settling transforms", degree + 1).square()
 

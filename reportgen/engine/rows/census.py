@@ -1,7 +1,6 @@
 """The first pass: which rows are audited, why the others are not, and each category's levels."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from reportgen import progress
 from reportgen.engine.rows.merging import merge
 from reportgen.engine.rows.runner import Runner
-from reportgen.engine.rows.sweep import Layout, Place, Rows, audited, gaps
+from reportgen.engine.rows.sweep import PartPlace, RowLayout, Rows, audited, gaps
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Data, Labels, Values
@@ -27,24 +26,28 @@ class _Tally(NamedTuple):
     observations: float
     zero_weight: int
     missing: dict[str, int]  # Among all rows for required columns; among audited rows for the rest.
-    levels: dict[str, dict[str, int]]
+    levels: dict[str, dict[str, int]]  # Audited rows at each level of each category.
 
 
 @dataclass(frozen=True)
 class Census:
+    """The audited rows, and counts of them."""
+
     rows: Rows
     count: RowCount
     gaps: Mapping[str, int]  # Audited rows that lack each optional column.
+    level_sizes: Mapping[str, Mapping[str, int]]  # Audited rows at each level of each category.
 
 
 def take_census(
     data: Data, request: Request, runner: Runner, levels: Mapping[str, Mapping[str, int]] | None = None
 ) -> Census:
-    """`levels` are those of an earlier census, for new rows."""
-    places, so_far = [], _Tally(0, 0, 0, 0, {}, {})
+    """Counts the rows in one pass. `levels` are those of an earlier census, for new rows."""
+    places = []
+    so_far = _Tally(stored=0, used=0, observations=0, zero_weight=0, missing={}, levels={})
     with progress.stage("Counting rows", len(data.parts)) as advance:
         for tally in runner.map(partial(_tally, request), data.parts, [None] * len(data.parts)):
-            places.append(Place(so_far.stored + 1, so_far.used, tally.used == tally.stored))
+            places.append(PartPlace(so_far.stored + 1, so_far.used, tally.used == tally.stored))
             so_far = merge(so_far, tally)
             advance(1)
     missing = {request.name(key): so_far.missing[key] for key in request.required if key in so_far.missing}
@@ -53,10 +56,12 @@ def take_census(
     if levels is None:
         levels = {key: _numbered(seen, data.columns[key]) for key, seen in so_far.levels.items()}
     observations = round(so_far.observations) if np.isfinite(so_far.observations) else 0
-    rows = Rows(data.columns, data.parts, places, Layout(request, levels, so_far.used), observations, runner)
+    rows = Rows(
+        data.columns, data.parts, places, RowLayout(request, levels, so_far.used), observations, runner
+    )
     count = RowCount(so_far.used, so_far.stored - so_far.used, observations, missing, so_far.zero_weight)
     optional = {key: gap for key, gap in so_far.missing.items() if key not in request.required}
-    return Census(rows, count, optional)
+    return Census(rows, count, optional, so_far.levels)
 
 
 def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
@@ -66,16 +71,18 @@ def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
         required = key in request.required
         if used < len(keep) or not required:
             absent = gaps(values) if required else gaps(values) & keep
-            missing[key] = int(absent.sum())
+            if absent.any():
+                missing[key] = int(absent.sum())
         if isinstance(values, Labels):
             counts = np.bincount(values.codes[keep] + 1, minlength=len(values.levels) + 1)[1:]
-            levels[key] = {values.levels[code]: 1 for code in np.flatnonzero(counts).tolist()}
+            levels[key] = {values.levels[code]: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
     weightless = np.any([columns[name] == 0 for name in request.weight_columns], axis=0)
     observations = np.asarray(columns[request.freq_weights])[keep].sum() if request.freq_weights else used
-    return _Tally(len(keep), used, observations, int(weightless.sum()), dict(+Counter(missing)), levels)
+    return _Tally(len(keep), used, observations, int(weightless.sum()), missing, levels)
 
 
 def _numbered(seen: Mapping[str, int], column: Column) -> dict[str, int]:
+    """Each level's code: in the source's own order if it has one, and otherwise sorted."""
     if column.level_order:
         ordered = [level for level in column.level_order if level in seen]
     elif all(_NUMBER.fullmatch(level) for level in seen):

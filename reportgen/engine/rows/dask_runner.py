@@ -60,8 +60,10 @@ class Cluster:
     def _columns(self, part: Part) -> Any:
         if id(part) not in self._loaded:
             delayed = getattr(part, "delayed", None)
-            client = self._client
-            future = client.submit(_load, part, pure=False) if delayed is None else client.compute(delayed)
+            if delayed is None:
+                future = self._client.submit(_load, part, pure=False)
+            else:
+                future = self._client.compute(delayed)
             self._loaded[id(part)] = (part, future)
         return self._loaded[id(part)][1]
 

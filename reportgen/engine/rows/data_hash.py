@@ -18,6 +18,8 @@ RUN_ROWS = 1_024
 
 @dataclass
 class Runs:
+    """The hashes of a stretch of rows, with the bytes of the unfinished runs at its ends."""
+
     head: bytes  # The end of a run that began earlier.
     hashes: bytearray
     tail: bytes | None  # The start of a run that ends later. None if no run begins here.
@@ -38,6 +40,7 @@ class Runs:
 
 
 def hash_block(block: Block) -> Runs:
+    """Covers every column that the request names."""
     request = block.layout.request
     keys = sorted(request.wanted)
     values = np.array([block[key] for key in keys], dtype="<f8")
@@ -53,6 +56,7 @@ def hash_block(block: Block) -> Runs:
 
 
 def data_hash(rows: Rows, runs: Runs) -> str:
+    """The finished hash, from the merged runs of all the rows."""
     levels = rows.layout.levels
     header = [[rows.request.name(key), list(levels.get(key, ()))] for key in sorted(rows.request.wanted)]
     last = hashlib.sha256(runs.tail).digest() if runs.tail else b""

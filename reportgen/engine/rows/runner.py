@@ -26,6 +26,8 @@ def run_part(work: Callable[[Any, Any], T], columns: Any, extra: Any) -> T:
 
 
 class Threads:
+    """Works on a few parts at a time, each on one core."""
+
     def map(self, work: Callable[[Any, Any], T], parts: Sequence[Part], extras: Sequence[Any]) -> Iterator[T]:
         def run(part: Part, extra: Any) -> T:
             return run_part(work, part.load(), extra)
@@ -55,7 +57,9 @@ def _keep_freed_memory() -> None:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache

@@ -18,12 +18,12 @@ T = TypeVar("T")
 BLOCK_CELLS = 250_000  # Small enough that a block's temporaries stay in the processor's cache.
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
-MISSING, UNSEEN = -1, -2
+MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What is the same for every part."""
+class RowLayout:
+    """What is the same for every part: the columns asked for, each category's codes, and the row count."""
 
     request: Request
     levels: Mapping[str, Mapping[str, int]]
@@ -32,15 +32,16 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Place:
+class PartPlace:
     """Where a part stands among all the data rows, and among the audited ones."""
 
-    first_row: int
-    first_position: int
-    complete: bool
+    first_row: int  # Data rows are numbered from 1, dropped ones included.
+    first_position: int  # Audited rows are counted from 0.
+    complete: bool  # It has no row to drop.
 
 
 def gaps(values: Values) -> Mask:
+    """Which rows have no value."""
     return values.codes == MISSING if isinstance(values, Labels) else np.isnan(values)
 
 
@@ -55,7 +56,7 @@ def audited(columns: Mapping[str, Values], request: Request) -> Mask:
 class _AuditedPart:
     """A part's audited rows. Each column is filtered and recoded once, when first asked for."""
 
-    def __init__(self, columns: Mapping[str, Values], layout: Layout, place: Place) -> None:
+    def __init__(self, columns: Mapping[str, Values], layout: RowLayout, place: PartPlace) -> None:
         self.layout, self.place = layout, place
         self._columns = columns
         self._ready: dict[str, np.ndarray] = {}
@@ -78,12 +79,12 @@ class _AuditedPart:
 
 
 class Block:
-    """A few thousand consecutive audited rows."""
+    """A few thousand consecutive audited rows. A category's values are the codes of its levels."""
 
     def __init__(self, part: _AuditedPart, stretch: slice) -> None:
         self._part, self._stretch = part, stretch
         self.layout = part.layout
-        self.numbers: Indices = part.numbers[stretch]
+        self.numbers: Indices = part.numbers[stretch]  # Each row's number in the data.
         self.first_position = part.place.first_position + stretch.start
 
     def __len__(self) -> int:
@@ -101,6 +102,7 @@ class Block:
 
     @property
     def positions(self) -> Indices:
+        """Each row's place among the audited rows."""
         return np.arange(len(self)) + self.first_position
 
     @property
@@ -109,6 +111,7 @@ class Block:
 
     @property
     def weight(self) -> Array | None:
+        """Each row's prior weight."""
         name = self.layout.request.weights
         return None if name is None else self[name]
 
@@ -120,18 +123,23 @@ class Block:
 
     @cached_property
     def mass(self) -> Array | None:
-        if self.weight is None or self.count is None:
-            return self.count if self.weight is None else self.weight
+        """Weight × count, or None if there are neither."""
+        if self.weight is None:
+            return self.count
+        if self.count is None:
+            return self.weight
         return self.weight * self.count
 
 
 @dataclass(frozen=True)
 class Rows:
+    """The audited rows, in parts that may be on disk or on other machines."""
+
     columns: Mapping[str, Column]
     parts: Sequence[Part]
-    places: Sequence[Place]
-    layout: Layout
-    observations: int
+    places: Sequence[PartPlace]
+    layout: RowLayout
+    observations: int  # More than the rows, under frequency weights.
     runner: Runner
 
     @property
@@ -139,6 +147,7 @@ class Rows:
         return self.layout.request
 
     def asking(self, request: Request) -> "Rows":
+        """The same rows, with other roles for their columns."""
         return replace(self, layout=replace(self.layout, request=request))
 
     def levels(self, name: str) -> tuple[str, ...]:
@@ -157,7 +166,7 @@ class Rows:
 
 
 def _sweep_part(
-    probe: Callable[[Block], T], layout: Layout, size: int, columns: Mapping[str, Values], place: Place
+    probe: Callable[[Block], T], layout: RowLayout, size: int, columns: Mapping[str, Values], place: PartPlace
 ) -> T | None:
     return reduce(merge, map(probe, _blocks(_AuditedPart(columns, layout, place), size)), None)
 

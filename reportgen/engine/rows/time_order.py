@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.engine.rows.sweep import ROW_NUMBER, Block, Place, Rows
+from reportgen.engine.rows.sweep import ROW_NUMBER, Block, PartPlace, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables.base import Labels, Values
 
@@ -18,21 +18,21 @@ STACKED_SHARE = 0.75  # Of steps that go forward in time. Shuffled rows give a h
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _TimeSteps:
     """How often time moves back, stands still and moves on from one row to the next."""
 
     counts: Indices
     first: float
     last: float
 
-    def merge(self, later: Self) -> "_Steps":
+    def merge(self, later: Self) -> "_TimeSteps":
         across = _steps(np.array([self.last, later.first])).counts
-        return _Steps(self.counts + across + later.counts, self.first, later.last)
+        return _TimeSteps(self.counts + across + later.counts, self.first, later.last)
 
 
-def _steps(times: Array) -> _Steps:
+def _steps(times: Array) -> _TimeSteps:
     signs = np.nan_to_num(np.sign(np.diff(times))).astype(np.intp)
-    return _Steps(np.bincount(signs + 1, minlength=3), times[0], times[-1])
+    return _TimeSteps(np.bincount(signs + 1, minlength=3), times[0], times[-1])
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,11 @@ def in_time_order(rows: Rows, one_series: bool) -> tuple[Rows, str | None]:
     key, by = str(rows.request.time_key), rows.request.by
     name = rows.request.name(key)
     steps = rows.sweep(lambda block: _steps(block[key]), "Checking the order")
-    rows, (back, still, on) = (
-        replace(rows, layout=replace(rows.layout, time_origin=steps.first)),
-        steps.counts,
-    )
+    rows = replace(rows, layout=replace(rows.layout, time_origin=steps.first))
+    back, still, on = steps.counts
     too_large = rows.layout.count * len(rows.columns) > MAX_SORTED_CELLS
-    if not back and (one_series or not still or not by or too_large):
+    regroup = bool(still and by) and not one_series and not too_large
+    if not back and not regroup:
         return rows, None
     if too_large:
         raise ReportgenError(
@@ -90,4 +89,4 @@ def _reordered(rows: Rows, pieces: dict[str, list[np.ndarray]], order: Indices) 
     size = max(PART_CELLS // len(whole), 1)
     starts = range(0, len(order), size)
     parts = [_SortedPart({key: cut(key, slice(start, start + size)) for key in whole}) for start in starts]
-    return replace(rows, parts=parts, places=[Place(1, start, complete=True) for start in starts])
+    return replace(rows, parts=parts, places=[PartPlace(1, start, complete=True) for start in starts])

@@ -21,6 +21,7 @@ CHECKS: dict[str, tuple[str, Callable[[Words, Any], Found]]] = {
     "exact_dependency": ("Exact dependency", inputs.exact_dependency),
 }
 _REASONS: dict[Reason, tuple[str, str]] = {
+    "unavailable": ("not for this model", "This kind of model cannot be checked in this way."),
     "no_outcome": ("needs an outcome", "It needs an outcome, and only the inputs were screened."),
     "one_term": ("nothing to compare", "It needs two or more terms that vary."),
     "too_few_rows": ("too few rows", "There are no more rows than columns."),

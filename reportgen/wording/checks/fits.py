@@ -115,7 +115,7 @@ def describe(words: Words, check: FitComparison) -> Found:
                 " lack a value that it needs."
             )
     tables = []
-    if not words.linear and full.aic is not None:
+    if full.aic is not None:
         shown = shown_models(words, check)
         rows = [
             [model_name(words, model), f"{model.columns:,}", figures.fixed(model.aic or 0.0, 1)]

@@ -74,7 +74,7 @@ def _explanations(words: Words, check: SoloVsJoint) -> Iterator[str]:
             " a different question. That is adjustment, which is ordinary, and calls for review only when a"
             " direction turns."
         )
-        if record.model.link not in ("identity", "log") and not all(gap.movers for gap in adjusted):
+        if not record.model.scale.collapsible and not all(gap.movers for gap in adjusted):
             yield (
                 f"On the {words.scale} scale, coefficients also grow when unrelated inputs that matter are"
                 " added."

@@ -2,7 +2,7 @@
 
 | module | job |
 |---|---|
-| `from_study` | takes the plain values of `model` out of the study. No other module sees the engine |
+| `from_fit` | takes the plain values of `model` out of the fitted model. No other module sees the engine |
 | `names`, `spellings` | read a row's name as a product of operands |
 | `stored_names` | rewrites the names that the record cannot keep as they are |
 | `contrasts` | gives each contrast its value at each level |
@@ -12,33 +12,42 @@
 | `reconciliation` | tries what names cannot tell, such as effect coding, and gives the status |
 """
 
-from reportgen.analysis.checks.reproduction.from_study import columns_of, figures_of
+from reportgen.analysis.checks.reproduction.from_fit import columns_of, figures_of
 from reportgen.analysis.checks.reproduction.model import ShownLevels
 from reportgen.analysis.checks.reproduction.reconciliation import reconcile
 from reportgen.analysis.checks.reproduction.stored_names import with_stored_names
-from reportgen.analysis.study import Study
+from reportgen.engine.algebra.uncertainty import Errors
+from reportgen.engine.design.design import Design
+from reportgen.engine.model import FittedModel
+from reportgen.inputs.handover import Handover
 from reportgen.record.reproduction import ReportedValue, Reproduction
 
 __all__ = ["reported_for_record", "reproduction"]
 
 
-def reproduction(study: Study, shown: ShownLevels | None = None) -> Reproduction | None:
+def reproduction(
+    model: FittedModel, errors: Errors, handover: Handover, shown: ShownLevels | None = None
+) -> Reproduction | None:
     """Compares the coefficients that were handed over with the refit. None if there are none.
 
     `shown` gives, for each (column, level) that must not be printed, what to print in its place.
     """
-    if not study.handover.reported:
+    if not handover.reported:
         return None
-    model = columns_of(study, shown or {})
-    return reconcile(with_stored_names(study.handover.reported, model), model, figures_of(study))
+    columns = columns_of(model.design, shown or {})
+    return reconcile(
+        with_stored_names(handover.reported, columns), columns, figures_of(model, errors, handover)
+    )
 
 
-def reported_for_record(study: Study, shown: ShownLevels | None = None) -> tuple[ReportedValue, ...]:
+def reported_for_record(
+    design: Design, handover: Handover, shown: ShownLevels | None = None
+) -> tuple[ReportedValue, ...]:
     """The coefficients that were handed over, named so that the record can keep them.
 
     No name holds a level that is in `shown`, or needs the stored codes of a Stata, SPSS or SAS file.
     With the same `shown`, they give the same check as the original names.
     """
-    if not study.handover.reported:
+    if not handover.reported:
         return ()
-    return with_stored_names(study.handover.reported, columns_of(study, shown or {}))
+    return with_stored_names(handover.reported, columns_of(design, shown or {}))

@@ -1,0 +1,131 @@
+"""What a challenge is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reportgen.analysis.evidence import FitEvidence
+from reportgen.analysis.subjects import Subject
+from reportgen.engine.algebra.arrays import Array, where_defined
+from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.algebra.inference import Estimates, JointTest
+from reportgen.engine.algebra.uncertainty import Alternative
+from reportgen.engine.model import FittedModel, Unavailable
+from reportgen.engine.results import RowDiagnostics
+from reportgen.inputs.request import Covariance
+from reportgen.record.claims import ChallengeSummary
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What a claim asks of a fit: about one quantity or, with a `test`, about some columns together."""
+
+    terms: tuple[int, ...]
+    white: Array  # The quantity, or the test's hypothesis, in whitened coordinates.
+    line: int = -1  # A quantity's place among the fit's estimates.
+    test: JointTest | None = None
+    subject: Subject | None = None  # The automatic claim that it is, or whose quantity it shares.
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What is known of the rows and the model's history, beyond the fit."""
+
+    covariance: Covariance
+    groups: str | None = None  # The column whose levels are left out in turn.
+    time: str | None = None
+    rows_are_counts: bool = False  # Under frequency weights.
+
+
+@dataclass(frozen=True)
+class Case:
+    """A fit on trial."""
+
+    model: FittedModel
+    evidence: FitEvidence
+    circumstances: Circumstances
+
+    @property
+    def estimates(self) -> Estimates:
+        return self.evidence.estimates
+
+    @property
+    def diagnostics(self) -> RowDiagnostics:
+        if self.evidence.diagnostics is None:
+            raise Unavailable
+        return self.evidence.diagnostics
+
+
+@dataclass(frozen=True)
+class Telling:
+    """How a report tells of one trial."""
+
+    condition: str = ""  # It completes "…, the interval is 0.2 to 1.9".
+    mend: str = ""  # What to do if the claim fails it.
+    finding: str = ""  # What the challenge found in the data or, if it was skipped, what went unexamined.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One result for one question: an interval, or a p-value. With neither, nothing was left to estimate it.
+
+    For a quantity, a p-value is that of its sign, and bears only on claims that imply a sign.
+    """
+
+    question: Question
+    telling: Telling = field(default_factory=Telling)
+    low: float = np.nan
+    high: float = np.nan
+    p_value: float | None = None
+    skipped: str | None = None  # Why the challenge does not apply, as a code.
+    row: int | None = None
+    tests: int | None = None
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """`trials` may give any number of results for each question, and the claim must survive them all."""
+
+    summary: ChallengeSummary
+    trials: Callable[[Case, Sequence[Question]], Iterable[Trial]]
+
+
+def trials_under(
+    case: Case, alternative: Alternative, questions: Iterable[Question], telling: Telling
+) -> list[Trial]:
+    """Each question's interval or Wald test, with other coefficients or another covariance."""
+    estimates, uncertainty = case.estimates, alternative.uncertainty
+    shift = np.zeros(estimates.fit.rank) if alternative.shift is None else alternative.shift
+    quantities, trials = [], []
+    for question in questions:
+        if question.test:
+            trials.append(Trial(question, telling, p_value=_wald_p(estimates, alternative, shift, question)))
+        elif alternative.loses(question.white):
+            trials.append(Trial(question, telling))
+        else:
+            quantities.append(question)
+    if quantities:
+        lines = [question.line for question in quantities]
+        white = estimates.white[lines]
+        centres = estimates.values[lines] + white @ shift
+        # No variance at all (a group's own dummy, say) leaves nothing to doubt.
+        halves = where_defined(
+            np.nan_to_num(uncertainty.half_widths(white, estimates.confidence)), uncertainty.scale
+        )
+        for question, centre, half in zip(quantities, centres, halves, strict=True):
+            trials.append(Trial(question, telling, centre - half, centre + half))
+    return trials
+
+
+def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, question: Question) -> float | None:
+    uncertainty, tested = alternative.uncertainty, alternative.still_testable(question.white)
+    if not len(tested) or np.isnan(uncertainty.scale):
+        return None
+    statistic, count = uncertainty.wald(tested, estimates.fit.effects + shift)
+    if not count:
+        return 0.0
+    df = uncertainty.df
+    if alternative.from_groups:  # Hotelling's T², which for one column is t on groups − 1.
+        statistic, df = statistic * (df - count + 1) / df, df - count + 1
+    return float(f_tail(statistic, count, df))

@@ -1,0 +1,93 @@
+"""The claims that every audit makes: one for each input, and those that speak of a group together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from reportgen.analysis.challenges.base import Question
+from reportgen.analysis.claims.docket import PendingClaim
+from reportgen.analysis.evidence import FitEvidence
+from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.subjects import Subject
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.record.base import Verdict
+from reportgen.record.claims import Claim
+
+OTHER_GROUP_MATTERS = 0.01  # Standard deviations of its own, for each of the subject's.
+
+
+def doubt_about(collinearity: Collinearity, terms: Sequence[int]) -> str:
+    """The cause to give if a claim about these terms is not established."""
+    return "weak_evidence" if collinearity.first_group(terms) is None else "overlap"
+
+
+def input_claims(collinearity: Collinearity, evidence: FitEvidence) -> list[PendingClaim]:
+    return [_about(collinearity, evidence, subject) for subject in evidence.subjects.all]
+
+
+def combined_claims(collinearity: Collinearity, reduced: FitEvidence) -> Iterator[PendingClaim]:
+    """Each kept member's own claim in the reduced model."""
+    done: set[Subject] = set()
+    for index, group in enumerate(collinearity.groups):
+        for member in group.kept:
+            holders = reduced.subjects.in_term.get(member, ())
+            subject = min(holders, key=lambda each: each.terms.index(member), default=None)
+            if subject is None or subject in done:
+                continue
+            done.add(subject)
+            weights = {}
+            if subject.column is not None:
+                weights = _as_sum(collinearity, reduced.estimates.fit, subject.column, group.members)
+            own = _about(collinearity, reduced, subject)
+            claim = msgspec.structs.replace(
+                own.claim, kind="combined", cause="weak_evidence", group=index, weights=weights
+            )
+            yield replace(own, claim=claim)
+
+
+def _about(collinearity: Collinearity, evidence: FitEvidence, subject: Subject) -> PendingClaim:
+    design = collinearity.design
+    claim = Claim(
+        kind="term",
+        about=design.names(subject.terms),
+        text="",  # The wording stage writes it.
+        verdict=Verdict.NOT_ESTABLISHED,
+        cause=doubt_about(collinearity, subject.terms),
+        subject=subject.input,
+        group=collinearity.first_group(subject.terms),
+    )
+    if subject.column is None:
+        test = evidence.tests[subject]
+        return PendingClaim(
+            claim, Question(subject.terms, test.sub_model.hypothesis, test=test, subject=subject)
+        )
+    column, line = design.columns[subject.column], evidence.lines[subject]
+    claim = msgspec.structs.replace(
+        claim, kind="direction", subject=column.label, coefficient=column.name, contrast=column.contrast
+    )
+    return PendingClaim(
+        claim, Question(subject.terms, evidence.estimates.white[[line]], line=line, subject=subject)
+    )
+
+
+def _as_sum(
+    collinearity: Collinearity, reduced: Fit, column: int, members: Sequence[int]
+) -> dict[str, float]:
+    """The reduced model's coefficient as a weighted sum of the audited ones.
+
+    By the omitted-variable formula, each column that was set aside has the weight of its own
+    regression on the reduced model. That is exact for least squares.
+    """
+    design, spreads = collinearity.design, collinearity.spreads
+    aside = design.columns_of(collinearity.set_aside)
+    regression = (
+        (design.to_raw[column] @ reduced.whitener) @ reduced.span.orthonormal.T @ reduced.factored.columns
+    )
+    weights = {design.columns[column].name: 1.0}
+    for j, weight in zip(aside, (regression @ design.raw_basis(aside)[:, 1:]).tolist(), strict=True):
+        least = NEGLIGIBLE if design.term_of[j] in members else OTHER_GROUP_MATTERS
+        if abs(weight) * spreads[column] > least * spreads[j] > 0:
+            weights[design.columns[j].name] = weight
+    return weights

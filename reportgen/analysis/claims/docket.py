@@ -1,0 +1,28 @@
+"""Claims that await a verdict. They are judged together, so that they share each challenge's passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from reportgen.analysis.challenges import run_challenges
+from reportgen.analysis.challenges.base import Case, Question
+from reportgen.analysis.claims.verdicts import Region, needs_challenging, rule
+from reportgen.record.claims import Claim
+
+
+@dataclass(frozen=True)
+class PendingClaim:
+    claim: Claim  # Its verdict is a placeholder, and its cause is the one to give if it is not established.
+    question: Question
+    region: Region | None = None
+
+
+def judge(case: Case, pending: Sequence[PendingClaim]) -> list[Claim]:
+    questions = [each.question for each in pending if needs_challenging(case.estimates, each.question)]
+    trials = run_challenges(case, questions)
+    claims = []
+    for each in pending:
+        ruling = rule(case, each.question, trials.get(each.question, {}), each.region, str(each.claim.cause))
+        claims.append(replace(each.claim, **vars(ruling)))
+    return claims

@@ -1,0 +1,75 @@
+"""Reads the author's claims, with every way in which they may name a coefficient."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from reportgen.engine.design.design import Design, DesignTerm
+from reportgen.inputs.claims import Assertion, Combination, Vocabulary, parse_claim
+
+
+def read_claims(design: Design, texts: Sequence[str], aliases: Mapping[str, str]) -> list[Assertion]:
+    """`aliases` are further names for coefficients, such as tv for Adstock(tv)."""
+    if not texts:
+        return []
+    vocabulary = _vocabulary(design, aliases)
+    return [_per_unit(parse_claim(text, vocabulary)) for text in texts]
+
+
+def _per_unit(assertion: Assertion) -> Assertion:
+    """A claim about a multiple of one coefficient is a claim about that coefficient."""
+    if len(assertion.weights) > 1:
+        return assertion
+    ((name, weight),) = assertion.weights.items()
+    # Adding zero makes −0 into 0.
+    above, below = (
+        None if bound is None else bound / weight + 0.0 for bound in (assertion.above, assertion.below)
+    )
+    if weight < 0:
+        above, below = below, above
+    return Assertion({name: 1.0}, above, below)
+
+
+def _vocabulary(design: Design, aliases: Mapping[str, str]) -> Vocabulary:
+    quantities = {name: {name: 1.0} for name in design.column_named}
+    several: dict[str, str] = {}
+    for term in design.terms:
+        for spelling, combination in _spellings(design, term):
+            quantities.setdefault(spelling, combination)
+        first = design.columns[term.columns[0]]
+        if term.category:
+            level = first.contrast[1] if first.contrast else design.levels[term.category][0]
+            several[term.name] = several[term.category] = f"{term.category}[{level}]"
+        elif len(term.columns) > 1:
+            several[term.name] = first.name
+    for alias, name in aliases.items():
+        quantities.setdefault(alias, {name: 1.0})
+    return Vocabulary(
+        quantities, {name: example for name, example in several.items() if name not in quantities}
+    )
+
+
+def _spellings(design: Design, term: DesignTerm) -> Iterator[tuple[str, Combination]]:
+    columns = [design.columns[j] for j in term.columns]
+    for each in columns:
+        yield each.label, {each.name: 1.0}
+    if term.category:
+        levels = design.levels[term.category]
+        coded = [each.contrast[1] for each in columns if each.contrast] or levels
+        weights = {level: {each.name: 1.0} for level, each in zip(coded, columns, strict=True)}
+        for level in levels:  # The reference level's coefficient is the empty combination.
+            for spelling in _level_spellings(term.name, term.category, level):
+                yield spelling, weights.get(level, {})
+    elif len(columns) == 1:
+        for spelling in _term_spellings(term.name):
+            yield spelling, {columns[0].name: 1.0}
+
+
+def _level_spellings(term: str, name: str, level: str) -> Iterator[str]:
+    for prefix in (name, term, f"C({name})"):
+        yield from (f"{prefix}[{inside}]" for inside in (level, f"T.{level}", f"'{level}'", f'"{level}"'))
+    yield f"{name}: {level}"
+
+
+def _term_spellings(name: str) -> Iterator[str]:
+    yield from (name, name.replace("**", "^"), name.replace("np.", ""), ":".join(name.split(":")[::-1]))
+    if name.startswith("I(") and name.count(" ") == 2 and "**" in name:  # x**2 can only mean this term.
+        yield from (name[2:-1], name[2:-1].replace("**", "^"))

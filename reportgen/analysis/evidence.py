@@ -1,0 +1,188 @@
+"""Gathers what the rows say about the audited fit and its sub-models. After this step it is frozen data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.subjects import Subject, Subjects, subjects_of
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import Estimates, JointTest, SubModel, estimate, joint_test
+from reportgen.engine.model import DiagnosticsWanted, FittedModel, Unavailable
+from reportgen.engine.results import RowDiagnostics, Solos
+from reportgen.inputs.claims import Assertion
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class FitEvidence:
+    """About one fit. What the kind of model cannot give is None."""
+
+    estimates: Estimates
+    subjects: Subjects
+    lines: Mapping[Subject, int]  # Where each subject that has a direction is among the estimates.
+    tests: Mapping[Subject, JointTest]  # For each of the others.
+    diagnostics: RowDiagnostics | None
+
+
+@dataclass(frozen=True)
+class SmallerModel:
+    """The audited model without some terms."""
+
+    removed: Sequence[int]
+    deviance: float
+    rank: int
+    change: Array  # In the working coefficients.
+    largest_move: float | None = None  # Of any row's linear predictor.
+
+
+@dataclass(frozen=True)
+class Evidence:
+    full: FitEvidence  # Its estimates are the raw columns' coefficients, then the stated claims'.
+    reduced: FitEvidence | None  # Of the model without the members that were set aside.
+    solos: Solos | None
+    without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
+    without_set_aside: SmallerModel | None
+
+
+def if_available(ask: Callable[[], T]) -> T | None:
+    """The model's answer, or None if its kind has none."""
+    try:
+        return ask()
+    except Unavailable:
+        return None
+
+
+def gather_evidence(
+    model: FittedModel,
+    collinearity: Collinearity,
+    assertions: Sequence[Assertion],
+    confidence: float,
+    wanted: DiagnosticsWanted,
+) -> Evidence:
+    design, subjects = model.design, collinearity.subjects
+    dropped = [design.with_dependants([t]) for t in range(len(design.terms))]
+    sub_models = _sub_models(model, model.full, [*dropped, *(subject.terms for subject in subjects.joint)])
+    full = _examine_full(model, subjects, assertions, sub_models, confidence, wanted)
+    reduced = None
+    if collinearity.groups:
+        reduced = if_available(lambda: _examine_reduced(model, collinearity, confidence, wanted))
+
+    without_each, without_set_aside = None, None
+    if sub_models is not None:
+        smaller = [
+            _smaller(model, t, removed, sub_models[frozenset(removed)]) for t, removed in enumerate(dropped)
+        ]
+        measured = list(collinearity.group_of)
+        if reduced:
+            fit = reduced.estimates.fit
+            change = fit.coefficients - model.full.coefficients
+            measured.append(len(smaller))
+            smaller.append(
+                SmallerModel(collinearity.set_aside, fit.deviance, model.geometry_of(fit).rank, change)
+            )
+        smaller = _with_largest_moves(model, smaller, measured)
+        without_each, without_set_aside = smaller[: len(dropped)], smaller[-1] if reduced else None
+    solos = if_available(lambda: model.solos(full.estimates.errors))
+    return Evidence(full, reduced, solos, without_each, without_set_aside)
+
+
+SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
+
+
+def _sub_models(model: FittedModel, fit: Fit, removals: Sequence[Sequence[int]]) -> SubModels | None:
+    distinct = list(dict.fromkeys(map(frozenset, removals)))
+    column_sets = [model.design.columns_of(sorted(terms)) for terms in distinct]
+    found = if_available(lambda: model.without_columns(fit, column_sets))
+    return None if found is None else dict(zip(distinct, found, strict=True))
+
+
+def _smaller(model: FittedModel, term: int, removed: Sequence[int], sub_model: SubModel) -> SmallerModel:
+    return SmallerModel(
+        removed=[term, *(other for other in removed if other != term)],
+        deviance=model.full.deviance + sub_model.rise,
+        rank=model.geometry.rank - sub_model.rank_lost,
+        change=sub_model.change,
+    )
+
+
+def _with_largest_moves(
+    model: FittedModel, smaller: Sequence[SmallerModel], measured: Sequence[int]
+) -> list[SmallerModel]:
+    found = list(smaller)
+    if model.separated:  # Its linear predictor is infinite in places, so its moves mean nothing.
+        return found
+    moves = if_available(lambda: model.largest_moves(np.array([smaller[k].change for k in measured])))
+    if moves is not None:
+        for k, move in zip(measured, moves, strict=True):
+            found[k] = replace(found[k], largest_move=move)
+    return found
+
+
+def _examine_full(
+    model: FittedModel,
+    subjects: Subjects,
+    assertions: Sequence[Assertion],
+    sub_models: SubModels | None,
+    confidence: float,
+    wanted: DiagnosticsWanted,
+) -> FitEvidence:
+    design = model.design
+    stated = [
+        sum(weight * design.quantities[design.column_named[name]] for name, weight in each.weights.items())
+        for each in assertions
+    ]
+    quantities = np.vstack([design.quantities, *stated])
+    first_direction = 0
+    if design.shares_intercept:  # A direction is still judged as a difference, not as a distance from zero.
+        first_direction = len(quantities)
+        quantities = np.vstack([quantities, design.to_raw])
+    estimates = estimate(model.full, model.errors(model.full), quantities, confidence)
+    lines = {subject: first_direction + column for column, subject in subjects.directed.items()}
+    return _examine(model, estimates, subjects, lines, sub_models, wanted)
+
+
+def _examine_reduced(
+    model: FittedModel, collinearity: Collinearity, confidence: float, wanted: DiagnosticsWanted
+) -> FitEvidence:
+    design = model.design
+    fit = model.fit_within(design.basis(collinearity.set_aside))
+    subjects = subjects_of(design, collinearity.set_aside)
+    # Only members get a claim, so they come first. The other inputs count among the many tests.
+    members = [j for j in subjects.directed if collinearity.is_member(j)]
+    columns = members + [j for j in subjects.directed if not collinearity.is_member(j)]
+    estimates = estimate(fit, model.errors(fit), design.to_raw[columns], confidence)
+    lines = {subjects.directed[j]: line for line, j in enumerate(columns)}
+    sub_models = _sub_models(model, fit, [subject.terms for subject in subjects.joint])
+    wanted = replace(
+        wanted,
+        challenged=len(members),
+        tenths=wanted.tenths and not model.scale.quadratic,
+        groups_alone=False,
+    )
+    return _examine(model, estimates, subjects, lines, sub_models, wanted)
+
+
+def _examine(
+    model: FittedModel,
+    estimates: Estimates,
+    subjects: Subjects,
+    lines: Mapping[Subject, int],
+    sub_models: SubModels | None,
+    wanted: DiagnosticsWanted,
+) -> FitEvidence:
+    tests = {}
+    for subject in subjects.joint:
+        if sub_models is None:
+            sub_model = SubModel.not_refitted(estimates.fit, model.design.columns_of(subject.terms))
+        else:
+            sub_model = sub_models[frozenset(subject.terms)]
+        tests[subject] = joint_test(estimates.fit, estimates.errors, sub_model)
+    diagnostics = if_available(
+        lambda: model.diagnostics(estimates, replace(wanted, tests=list(tests.values())))
+    )
+    return FitEvidence(estimates, subjects, lines, tests, diagnostics)

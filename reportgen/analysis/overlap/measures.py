@@ -1,0 +1,160 @@
+"""How much the terms overlap once the overlap that comes from coding is removed."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.analysis.overlap.precision import Precision
+from reportgen.engine.algebra.arrays import Array, lengths, log_volume, product, starts_of
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.span import Span, span_of
+from reportgen.engine.design.design import Design
+
+
+class Overlap:
+    """Each term becomes a *block* of centred, orthonormal columns, in the fit's factored coordinates.
+
+    Terms of the same inputs (x, x² and log x) are also made orthogonal to each other, lowest order
+    first: their overlap says nothing about the data.
+    """
+
+    def __init__(self, design: Design, fit: Fit) -> None:
+        self.design, self.fit = design, fit
+        self._centred = fit.factored.columns[design.first_slope :]
+        self._margins = _margins(design)
+        self.usable: dict[int, list[int]] = {}  # The columns of each term that varies.
+        for t in range(len(design.terms)):
+            if columns := self._usable_columns(t):
+                self.usable[t] = columns
+        self.blocks = self._blocks(self.usable)
+        self.tied: set[int] = set()  # The terms that an exact relation ties to another.
+        self._independent_blocks = self.blocks  # Of full rank together.
+        if fit.span.aliased.size:
+            self._set_exact_relations_apart()
+
+    def span(self, columns: Sequence[int]) -> tuple[list[int], Span]:
+        """These working columns after any constant, and their span."""
+        chosen = [0, *columns] if self.design.centred else list(columns)
+        factored = self.fit.factored
+        return chosen, span_of(factored.columns[:, chosen], factored.noise[chosen])
+
+    def _usable_columns(self, t: int) -> list[int]:
+        """The term's columns, less constants and those that only repeat its margins (an empty cell)."""
+        own = self.design.terms[t].columns
+        if not self.fit.span.aliased.size:
+            return list(own)
+        chosen, span = self.span([*self.design.columns_of(self._margins[t]), *own])
+        return [chosen[k] for k in span.kept if chosen[k] in own]
+
+    def _blocks(self, columns: Mapping[int, Sequence[int]]) -> dict[int, Array]:
+        blocks, terms = {}, self.design.terms
+        for t, own in columns.items():
+            # Centring has dealt with the margins of other inputs, unless the term came ready coded.
+            earlier = [
+                s
+                for s in self._margins[t]
+                if terms[t].precoded or set(terms[s].inputs) == set(terms[t].inputs)
+            ]
+            block = self._centred[:, [*(j for s in earlier for j in columns.get(s, ())), *own]]
+            if block.shape[1] > 1:
+                orthonormal, triangle = np.linalg.qr(block)
+                block = (orthonormal * np.sign(np.diag(triangle)))[:, -len(own) :]
+            blocks[t] = block / lengths(block, axis=0)
+        return blocks
+
+    def _set_exact_relations_apart(self) -> None:
+        chosen, span = self.span([j for columns in self.usable.values() for j in columns])
+        related = [chosen[k] for k in np.flatnonzero(span.relations().any(axis=1))]
+        self.tied = {self.design.term_of[j] for j in related if j}
+        kept = {chosen[k] for k in span.kept}
+        independent = {t: [j for j in own if j in kept] for t, own in self.usable.items()}
+        self._independent_blocks = self._blocks({t: own for t, own in independent.items() if own})
+
+    @cached_property
+    def inflation(self) -> Array:
+        """GVIF^(1/df) for each term. Infinite under an exact relation, and NaN for a constant."""
+        values = np.full(len(self.design.terms), np.nan)
+        precision = Precision.of(self._independent_blocks)
+        values[precision.terms] = precision.inflation()
+        values[sorted(self.tied)] = np.inf
+        return values
+
+    @cached_property
+    def correlations(self) -> Array:
+        """Terms × terms."""
+        return _correlation_matrix(self.blocks, len(self.design.terms))
+
+    def raw_correlation(self, s: int, t: int) -> float:
+        """Between two terms' columns as the formula codes them."""
+        blocks = {}
+        for place, term in enumerate((s, t)):
+            block = product(self._centred, self.design.to_working[:, self.usable[term]])
+            blocks[place] = np.linalg.qr(block)[0] if block.shape[1] > 1 else block / lengths(block, axis=0)
+        return float(_correlation_matrix(blocks, 2)[0, 1])
+
+    def _unit_columns(self) -> Array:
+        basis = self.design.to_working[:, self.design.coefficient_columns]
+        columns, _ = self.fit.factored.unit_columns(basis, centred=False)
+        return columns
+
+    def condition_indices(self) -> Array:
+        """σ₁/σₖ of the raw columns at unit length (Belsley, Kuh and Welsch, 1980). Infinite when exact."""
+        values = np.linalg.svd(self._unit_columns(), compute_uv=False)
+        return np.where(np.arange(len(values)) < self.fit.rank, values[0] / values, np.inf)
+
+    def variance_shares(self) -> Array:
+        """Finite condition indices × coefficients: vⱼₖ²/σₖ², as a share of coefficient j's variance."""
+        unit = self._unit_columns()
+        _, values, directions = np.linalg.svd(unit, full_matrices=False)
+        variances = np.square(directions / values[:, None])[: self.fit.rank]
+        return np.where(unit.any(axis=0), variances / variances.sum(axis=0), 0.0)
+
+    def generalised_vif(self, columns: Array, quantities: Array) -> float:
+        """det(X₁ᵀX₁)·det(cov(b₁)) for some centred columns X₁ and their coefficients b₁, at a scale of 1.
+
+        That is the GVIF of Fox and Monette (1992). `columns` is working columns × the term's, and
+        `quantities` the reverse.
+        """
+        if not self.fit.determines(quantities).all():
+            return np.nan
+        log_information_alone = log_volume(product(self._centred, columns).T)
+        log_covariance = log_volume(product(self.fit.whitener.T, quantities.T).T)
+        return float(np.exp(log_information_alone + log_covariance))
+
+
+def _margins(design: Design) -> dict[int, list[int]]:
+    """For each term, the lower-order terms of the same inputs, or of some of them."""
+    terms = design.terms
+    lowest_first = sorted(
+        range(len(terms)), key=lambda t: (len(terms[t].inputs), terms[t].order, terms[t].name)
+    )
+    margins: dict[int, list[int]] = {}
+    with_input: dict[str, list[int]] = {}
+    for t in lowest_first:
+        inputs = set(terms[t].inputs)
+        sharing = dict.fromkeys(s for name in terms[t].inputs for s in with_input.get(name, ()))
+        margins[t] = [s for s in sharing if inputs.issuperset(terms[s].inputs)]
+        for name in inputs:
+            with_input.setdefault(name, []).append(t)
+    return margins
+
+
+def _correlation_matrix(blocks: Mapping[int, Array], size: int) -> Array:
+    """Signed between single columns, and otherwise the first canonical correlation, ‖QₛᵀQₜ‖₂."""
+    matrix = np.full((size, size), np.nan)
+    if not blocks:
+        return matrix
+    terms, stacked = list(blocks), np.hstack(list(blocks.values()))
+    products = stacked.T @ stacked
+    sizes = np.array([block.shape[1] for block in blocks.values()])
+    starts = starts_of(sizes)
+    found = products[np.ix_(starts, starts)]
+    several = np.flatnonzero(sizes > 1)
+    for a in several:
+        lines = products[starts[a] : starts[a] + sizes[a]]
+        found[a] = found[:, a] = np.where(sizes > 1, found[a], lengths(lines[:, starts], axis=0))
+        for b in several[several > a]:
+            found[a, b] = found[b, a] = np.linalg.norm(lines[:, starts[b] : starts[b] + sizes[b]], 2)
+    matrix[np.ix_(terms, terms)] = np.clip(found, -1, 1)
+    return matrix

@@ -1,0 +1,49 @@
+"""The subjects of the automatic claims: each input, with all the terms that it is in."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from reportgen.engine.design.design import Design
+
+
+@dataclass(frozen=True)
+class Subject:
+    input: str
+    terms: tuple[int, ...]  # Lowest order first.
+    column: int | None  # Set when it is one column, and so has a direction.
+
+
+@dataclass(frozen=True)
+class Subjects:
+    all: Sequence[Subject]
+    directed: Mapping[int, Subject]  # Those that have a direction, by their column.
+    joint: Sequence[Subject]  # Those that are tested as a whole.
+    in_term: Mapping[int, Sequence[Subject]]
+
+
+def subjects_of(design: Design, without: Iterable[int] = ()) -> Subjects:
+    """Of the model that lacks these terms. Inputs that are in exactly the same terms are one subject."""
+    absent, terms = set(without), design.terms
+    terms_with: dict[str, list[int]] = {}
+    for t, term in enumerate(terms):
+        if t not in absent:
+            for name in term.inputs:
+                terms_with.setdefault(name, []).append(t)
+
+    by_terms: dict[tuple[int, ...], Subject] = {}
+    for name, found in terms_with.items():
+        ordered = tuple(sorted(found, key=lambda t: (len(terms[t].inputs), terms[t].order)))
+        columns = design.columns_of(ordered)
+        by_terms.setdefault(ordered, Subject(name, ordered, columns[0] if len(columns) == 1 else None))
+    subjects = list(by_terms.values())
+
+    in_term: dict[int, list[Subject]] = {}
+    for subject in subjects:
+        for t in subject.terms:
+            in_term.setdefault(t, []).append(subject)
+    return Subjects(
+        all=subjects,
+        directed={subject.column: subject for subject in subjects if subject.column is not None},
+        joint=[subject for subject in subjects if subject.column is None],
+        in_term=in_term,
+    )

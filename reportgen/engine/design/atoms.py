@@ -1,0 +1,20 @@
+"""Atoms: expressions that are not themselves products, such as a column, log(x) or a level's indicator."""
+
+from reportgen.inputs.expressions import Expression, column
+
+
+def number(value: float) -> Expression:
+    return Expression("number", text=repr(float(value)))
+
+
+def indicator(name: str, level: str) -> Expression:
+    """1 in the rows where the category has this level, and 0 elsewhere."""
+    return Expression("==", (column(name), Expression("text", text=level)))
+
+
+def level_test(node: Expression) -> tuple[str, str] | None:
+    """The column and the level, if the node compares one with the other."""
+    texts = {operand.operation: operand.text for operand in node.operands}
+    if node.operation in ("==", "!=") and texts.keys() == {"column", "text"}:
+        return texts["column"], texts["text"]
+    return None

@@ -1,0 +1,136 @@
+"""A model's columns and terms, as plain data.
+
+The *raw* columns are those of the formula, and column 0 is always the constant. The *working* columns
+span the same space, and are centred wherever that leaves the model the same.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.inputs.expressions import Expression
+from reportgen.inputs.terms import Factor, Formula
+from reportgen.record.model import TermKind
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class CodedColumn:
+    """A raw column: multiple × Π atom ** power."""
+
+    name: str
+    label: str
+    powers: Mapping[Expression, int]
+    multiple: float = 1.0
+    contrast: tuple[str, str, str] | None = None  # The category, the level and the reference level.
+
+
+@dataclass(frozen=True)
+class DesignTerm:
+    name: str
+    label: str
+    kind: TermKind
+    inputs: tuple[str, ...]
+    columns: tuple[int, ...]
+    order: int  # 1 for x, 2 for x² or a:b.
+    category: str | None  # The column, if the term is one category.
+    precoded: bool  # It came as ready columns, which could not be centred before multiplying.
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where an expression's values lie."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def spread(self) -> float:
+        """Of the order of the standard deviation."""
+        return (self.high - self.low) / 4
+
+    @property
+    def runs_from_0_to_1(self) -> bool:
+        return (self.low, self.high) == (0, 1)
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: Formula
+    columns: Sequence[CodedColumn]
+    terms: Sequence[DesignTerm]
+    category_factors: frozenset[Factor]  # The formula's factors that are categories.
+    levels: Mapping[str, tuple[str, ...]]  # Of each column that was read as categories.
+    level_codes: Mapping[str, Mapping[str, str]]  # What a Stata, SPSS or SAS file stores for each level.
+    extents: Mapping[Expression, Extent]  # Of each atom, each column of numbers, the outcome and the offset.
+    centred: bool  # Whether the columns span a constant.
+    to_raw: Array  # working = raw @ to_raw, so raw coefficients = to_raw @ working coefficients.
+    to_working: Array  # raw = working @ to_working
+    # A line of weights on the working coefficients for each raw coefficient. It is `to_raw`, unless the
+    # formula has no intercept and other columns share it out.
+    quantities: Array
+    dependants: Sequence[frozenset[int]]  # For each term, itself and the higher-order terms built on it.
+    without_margins: Sequence[int]  # Products whose lower-order terms the model lacks.
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def coefficient_columns(self) -> range:
+        """The raw columns that have a coefficient."""
+        return range(0 if self.formula.intercept else 1, self.width)
+
+    @property
+    def shares_intercept(self) -> bool:
+        """Whether the formula has no intercept, and yet its columns add up to a constant."""
+        return self.centred and not self.formula.intercept
+
+    @property
+    def first_slope(self) -> int:
+        """Where the lines of a factor, or the columns of a basis, begin once any constant is passed by."""
+        return 1 if self.centred else 0
+
+    @cached_property
+    def term_of(self) -> Mapping[int, int]:
+        """The term of each column but the constant."""
+        return {j: t for t, term in enumerate(self.terms) for j in term.columns}
+
+    @cached_property
+    def term_starts(self) -> Indices:
+        return np.array([term.columns[0] for term in self.terms], dtype=np.intp)
+
+    @cached_property
+    def column_named(self) -> Mapping[str, int]:
+        return {self.columns[j].name: j for j in self.coefficient_columns}
+
+    def names(self, terms: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.terms[t].name for t in terms)
+
+    def inputs_of(self, terms: Iterable[int]) -> frozenset[str]:
+        return frozenset(name for t in terms for name in self.terms[t].inputs)
+
+    def columns_of(self, terms: Iterable[int]) -> list[int]:
+        return [j for t in terms for j in self.terms[t].columns]
+
+    def with_dependants(self, terms: Iterable[int]) -> list[int]:
+        """These terms and the higher-order ones built on them, which have no fixed meaning alone."""
+        return sorted({dependant for t in terms for dependant in self.dependants[t]})
+
+    def basis(self, without: Iterable[int] = ()) -> Array:
+        """Selects the working columns of the model that lacks these terms."""
+        removed = self.columns_of(without)
+        if not self.centred:
+            removed.append(0)
+        return np.delete(np.eye(self.width), removed, axis=1)
+
+    def raw_basis(self, columns: Sequence[int]) -> Array:
+        """The constant, then these raw columns. With the constant there, their means are left out."""
+        basis = self.to_working[:, [0, *columns]]
+        basis[0, 1:] = 0.0
+        return basis

@@ -1,0 +1,20 @@
+"""The kinds of model. Each is one module here, and one line in `KINDS`."""
+
+from reportgen.engine.kinds.base import Kind, ModelOptions
+from reportgen.engine.kinds.glm import GeneralisedLinear
+from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.errors import ReportgenError
+from reportgen.inputs.terms import Formula
+
+KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
+    LeastSquares,
+    GeneralisedLinear,
+]
+
+
+def kind_for(formula: Formula, options: ModelOptions) -> type[Kind]:
+    for kind in KINDS:
+        if kind.accepts(formula, options):
+            return kind
+    families = dict.fromkeys(family for kind in KINDS for family in kind.families)
+    raise ReportgenError(f"--family cannot be '{options.family}'. Use one of: {', '.join(families)}.")

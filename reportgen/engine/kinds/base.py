@@ -1,0 +1,60 @@
+"""What every kind of model starts from: how it is chosen, and what needs only the inputs' rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.design.transforms import settled
+from reportgen.engine.model import FittedModel
+from reportgen.engine.passes import tabulation
+from reportgen.engine.problem import Outcome, Problem
+from reportgen.engine.rows.sweep import Rows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.handover import OwnErrors
+from reportgen.inputs.request import Covariance
+from reportgen.inputs.terms import Formula
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """What the user, or a fitted object, says about the model beyond its formula."""
+
+    family: str = "gaussian"
+    link: str | None = None
+    covariance: Covariance = field(default_factory=Covariance)
+    own_errors: OwnErrors | None = None
+
+
+class Kind(FittedModel):
+    """A kind's constructor fits the model, and sets the attributes that `FittedModel` lists."""
+
+    families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
+
+    @classmethod
+    def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
+        return options.family in cls.families
+
+    @classmethod
+    def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
+        """By default the outcome is any numbers."""
+        outcome = formula.outcome
+        if outcome is None:
+            return Outcome(None)
+        if outcome.operation == "column" and rows.columns[outcome.text].kind == "category":
+            raise ReportgenError(
+                f"The outcome '{outcome.text}' holds categories, such as '{rows.levels(outcome.text)[-1][:60]}',"
+                f" where a {options.family} model needs numbers. Choose a column of numbers or, for two"
+                " categories, give --family binomial."
+            )
+        return Outcome(settled(outcome, rows))
+
+    def __init__(self, problem: Problem, options: ModelOptions) -> None:
+        self.problem, self.options = problem, options
+        self.design, self.geometry = problem.design, problem.geometry
+
+    def largest_moves(self, changes: Array) -> Array:
+        return tabulation.largest_moves(self.problem.rows, self.problem.variables, changes)
+
+    def tabulate(self, pairs: Sequence[tuple[str, str | Array]]) -> list[Array]:
+        return tabulation.tabulate(self.problem.rows, self.problem.variables, pairs)

@@ -1,0 +1,52 @@
+"""How a fitted object's standard errors differ from ours, so that every refit can follow the object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.inputs.handover import OwnErrors
+
+AT_OPTIMUM = 0.01  # Standard errors. An object that is further off has the covariance of some other fit.
+SOLVER_LAG = 2e-4  # An iterative solver's covariance is that of its last step but one.
+
+
+@dataclass(frozen=True)
+class Convention:
+    factor: float = 1.0  # On every variance: a fixed scale, or another small-sample correction.
+    normal: bool = False  # It uses z where we would use t.
+    matrix: Array | None = None  # For the full fit only, where the difference is no mere factor.
+    df: float | None = None
+
+    @staticmethod
+    def of(own: OwnErrors, quantities: Array, fit: Fit, ours: Uncertainty) -> "Convention":
+        """`quantities` are the object's coefficients, and `ours` is the full fit's covariance."""
+        known, white = fit.determines(quantities), quantities @ fit.whitener
+        errors = ours.errors(white)[known]
+        distances = np.abs(fit.estimates(quantities) - own.estimates)[known]
+        if not known.any() or not (distances <= AT_OPTIMUM * errors).all():
+            return Convention()
+        normal = bool(np.isinf(own.df))
+        ratios = np.diag(own.matrix)[known] / errors**2
+        if np.allclose(ratios, 1, rtol=SOLVER_LAG):
+            return Convention(normal=normal, df=own.df)
+        if np.allclose(ratios, ratios[0], rtol=SOLVER_LAG):
+            return Convention(factor=ratios.mean(), normal=normal, df=own.df)
+        matrix = None
+        if known.all() and fit.rank == len(known):
+            matrix = np.linalg.solve(white, np.linalg.solve(white, own.matrix).T)
+        return Convention(normal=normal, matrix=matrix, df=own.df)
+
+    def applied(self, ours: Uncertainty, full: bool) -> Uncertainty:
+        """Our covariance of the full fit or of a refit, as the object would give it."""
+        df = ours.df
+        if self.normal:
+            df = np.inf
+        elif self.df and (full or np.isinf(ours.df)):
+            df = self.df
+        matrix = None if ours.matrix is None else ours.matrix * self.factor
+        if full and self.matrix is not None:
+            matrix = self.matrix
+        return Uncertainty(ours.scale * self.factor, df, matrix)

@@ -1,0 +1,172 @@
+"""Generalised linear models: binomial, Poisson and gamma, and the normal with another link."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import Estimates, SubModel
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.tolerances import CANCELLATION
+from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.design.atoms import indicator
+from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.glm.families import LINKS, Family, OutcomeSums
+from reportgen.engine.kinds.glm.influential import InfluentialRows
+from reportgen.engine.kinds.glm.solver import Solver
+from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind
+from reportgen.engine.passes.one_row import Rescaling
+from reportgen.engine.passes.segments import Segments
+from reportgen.engine.passes.solo import SoloFit
+from reportgen.engine.passes.subsets import WithoutSegment
+from reportgen.engine.problem import Outcome, Problem
+from reportgen.engine.results import FitStatistics, GroupFit
+from reportgen.engine.rows.sweep import Rows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.terms import Formula
+from reportgen.record.scale import glm_scale
+
+OVERDISPERSION_LEVEL = 0.01
+MOST_EXACT_SEGMENTS = 30  # For the less influential segments, one step serves.
+PERFECT_FIT = 1e-20  # Of the null deviance.
+
+
+class GeneralisedLinear(LinearisedKind):
+    families = tuple(LINKS)
+    compared_by_aic = True
+    solver_slack = 1e-2
+
+    @classmethod
+    def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
+        assert formula.outcome is not None
+        family, name = Family(options.family, options.link), formula.outcome.name()
+        stored = rows.columns[name].kind if formula.outcome.operation == "column" else "number"
+        if family.name == "binomial" and stored == "category":
+            event = _event_of(name, rows)
+            outcome = Outcome(indicator(name, event), event)
+        else:
+            outcome = super().read_outcome(formula, rows, options)
+            if family.name == "binomial" and stored == "boolean":
+                outcome = replace(outcome, event="True")
+        return replace(outcome, inspect=partial(family.inspect, name))
+
+    def __init__(self, problem: Problem, options: ModelOptions) -> None:
+        self._family = family = Family(options.family, options.link)
+        self._sums: OutcomeSums = problem.outcome_sums
+        super().__init__(problem, options, family)
+        self.scale = glm_scale(family.name, family.link, has_offset=problem.variables.offset is not None)
+        self.scale_known = family.known_scale
+        if family.name == "binomial":
+            self._check_trials()
+            self.event = problem.outcome.event or (None if self._sums.proportions else "1")
+
+        self._solver = Solver(problem, family)
+        self.full = self._solver.full
+        self.null_deviance = self._solver.null.deviance
+        if not self.design.centred:
+            self.null_deviance = float(self.deviances(np.zeros((1, self.design.width)))[0])
+        self.statistics = FitStatistics(deviance=self.full.deviance, null_deviance=self.null_deviance)
+
+    def _check_trials(self) -> None:
+        counted = self.problem.rows.request.weight_columns or self.options.covariance.kind != "classical"
+        if self._sums.proportions and not counted:
+            raise ReportgenError(
+                "The outcome holds proportions, so each row needs its number of trials. Give that column "
+                "as --weights, or use --cov HC3 if the proportions are not counts."
+            )
+
+    def errors(self, fit: Fit) -> Errors:
+        """Claims about counts and proportions are widened by Pearson's χ²/df when that is significant."""
+        errors = super().errors(fit)
+        name, df = self._family.name, fit.residual_df - fit.factored.saturated
+        counts = name == "poisson" or (name == "binomial" and self._sums.proportions)
+        if not counts or errors.robust or errors.own.scale != 1 or df <= 0:
+            return errors
+        dispersion = fit.squares / df
+        if not f_tail(dispersion, df, np.inf) < OVERDISPERSION_LEVEL:
+            return errors
+        matrix = None if errors.own.matrix is None else errors.own.matrix * dispersion
+        widened = Uncertainty(dispersion, fit.residual_df, matrix)
+        return replace(errors, for_claims=widened, scale_estimated=True, overdispersion=dispersion)
+
+    def fit_within(self, basis: Array) -> Fit:
+        return self._solver.fit_within(basis)
+
+    def without_columns(self, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
+        geometry = self.geometry_of(fit)
+        refits = self._solver.refitter.run(self._solver.plan_without(fit, each) for each in column_sets)
+        return [
+            SubModel(
+                columns,
+                rank_lost=len(geometry.hypothesis(columns)),
+                hypothesis=fit.hypothesis(columns),
+                rise=float(np.maximum(refit.deviance - fit.deviance, 0.0)),
+                change=refit.coefficients - fit.coefficients,
+            )
+            for columns, refit in zip(column_sets, refits, strict=True)
+        ]
+
+    def deviances(self, coefficients: Array) -> Array:
+        return self._solver.refitter.deviances(coefficients)
+
+    def aic(self, deviance: float, rank: int) -> float:
+        if not self.scale_known and deviance < CANCELLATION * self.null_deviance:
+            return np.nan  # With no residual error the likelihood has no bound.
+        mass = self.geometry.factored.mass
+        return self._family.aic(deviance, rank, self._sums.likelihood, self.observations, mass)
+
+    def _is_perfect(self, fit: Fit) -> bool:
+        return fit.residual_df <= 0 or fit.squares < PERFECT_FIT * self._solver.null.deviance
+
+    def _solo_fits(self, geometries: Sequence[Fit], errors: Errors) -> list[SoloFit]:
+        """Each keeps the full fit's scale."""
+        refits = self._solver.refitter.run(self._solver.plan(fit.basis) for fit in geometries)
+        return [
+            SoloFit(geometry, refit, errors.for_claims.scale)
+            for geometry, refit in zip(geometries, refits, strict=True)
+        ]
+
+    def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
+        """Each keeps the full fit's scale."""
+        levels = sorted(level for level in sums if level >= 0)
+        plans = (replace(self._solver.plan_near(estimates.fit), level=level) for level in levels)
+        uncertainty = Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df)
+        return [
+            GroupFit(level, round(sums[level].observations), refit, uncertainty)
+            for level, refit in zip(levels, self._solver.refitter.each_level(column, plans), strict=True)
+        ]
+
+    def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
+        return InfluentialRows(self.working, self._solver, estimates, rescaling)
+
+    def _without_segments(self, fit: Fit, column: str | None, sums: Segments) -> dict[int, Refitted]:
+        refits = super()._without_segments(fit, column, sums)
+        moves = {
+            key: fit.factored.typical_move(each.coefficients - fit.coefficients)
+            for key, each in refits.items()
+        }
+        largest = sorted(moves, key=lambda key: -moves[key])[:MOST_EXACT_SEGMENTS]
+        plans = (
+            replace(
+                self._solver.plan_near(fit, WithoutSegment(column, key)),
+                guess=refits[key].coefficients,
+                information=np.eye(fit.rank) - sums[key].information,
+            )
+            for key in largest
+        )
+        return refits | dict(zip(largest, self._solver.refitter.run(plans), strict=True))
+
+
+def _event_of(name: str, rows: Rows) -> str:
+    """The later of an outcome's two words."""
+    levels = rows.levels(name)
+    if len(levels) > 2:
+        raise ReportgenError(
+            f"The outcome '{name}' has {len(levels):,} levels, and a binomial model needs two. "
+            f"To pick the event, write I({name} == '{levels[-1]}') ~ ..."
+        )
+    return levels[-1]

@@ -1,0 +1,227 @@
+"""Many GLM refits at once: each pass over the rows takes a step of Fisher scoring for all of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, total
+from reportgen.engine.algebra.refitted import Refitted, inverse_root
+from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.passes.subsets import Subset
+from reportgen.engine.passes.working import Variables
+from reportgen.engine.rows.sweep import Block, Rows
+
+MAX_PASSES = 80
+BATCH_CELLS, MAX_BATCH = 20_000_000, 128
+CHEAP_INFORMATION = 3_000_000  # Multiplications below which a fresh information matrix is always taken,
+FEW_COLUMNS = 4  # and likewise columns.
+SLOW_PROGRESS = 0.05  # A step that shrinks the decrement less than this calls for a fresh one.
+DEVIANCE_ROUNDING = 1e-10  # The share by which a deviance may rise in a step that still counts as good.
+NO_STEP = 1e-13  # Of the largest information: a direction with less takes no step.
+SEPARATED = 1e-8  # A direction with less information than this, at the end, has no finite estimate.
+
+
+@dataclass(frozen=True)
+class RefitPlan:
+    """Where a refit may move, and where it starts."""
+
+    basis: Array  # Scaled so that the information in it is of the order of 1.
+    safe: Array  # Coefficients with a finite deviance, no higher than `ceiling`.
+    tolerance: float  # On the fall in deviance that another step would bring.
+    ceiling: float = np.inf
+    guess: Array | None = None
+    information: Array | None = None  # An estimate that serves for as long as it gives good steps.
+    subset: Subset | None = None
+    level: int = 0  # For `Refitter.each_level`: the one level whose rows it is fitted on.
+
+
+class _Evaluation(NamedTuple):
+    """Each trial's deviance, its score on the working columns and, where asked for, its information."""
+
+    deviances: Array
+    scores: Array
+    information: dict[int, Array]
+
+
+class _Search:
+    """One refit's Fisher scoring, with step halving."""
+
+    def __init__(self, plan: RefitPlan, row_count: int) -> None:
+        self.plan, self.done = plan, False
+        self.trial = plan.safe if plan.guess is None else plan.guess
+        self._best, self._deviance, self._decrement = plan.safe, plan.ceiling, np.inf
+        self._information = plan.information
+        self._inverse_root: Array | None = None
+        width = plan.basis.shape[1]
+        cheap = width <= FEW_COLUMNS or row_count * width**2 < CHEAP_INFORMATION
+        self._always_fresh = cheap or plan.information is None
+        self.wants_information = self._always_fresh
+
+    def advance(self, deviance: float, score: Array, fresh: Array | None) -> None:
+        """Takes what the rows say at `trial`, and moves it on."""
+        finite = np.isfinite(score).all() and (fresh is None or np.isfinite(fresh).all())
+        allowed = self._deviance + DEVIANCE_ROUNDING * abs(self._deviance) + np.sqrt(self.plan.tolerance)
+        if not (finite and deviance <= allowed):
+            self.trial, self.wants_information = (self._best + self.trial) / 2, True
+            return
+        if fresh is not None:
+            self._information, self._inverse_root = fresh, None
+        if self._inverse_root is None:
+            information = np.asarray(self._information)
+            self._inverse_root, _ = inverse_root(
+                information, NO_STEP * information.diagonal().max(initial=0.0)
+            )
+        along = score @ self.plan.basis
+        step = self._inverse_root @ (along @ self._inverse_root)
+        decrement = float(along @ step)
+        self.wants_information = self._always_fresh or decrement > SLOW_PROGRESS * self._decrement
+        self._best, self._deviance, self._decrement = self.trial, deviance, decrement
+        self.trial = self._best + self.plan.basis @ step
+        self.done = decrement <= self.plan.tolerance
+
+    def result(self) -> Refitted:
+        basis = self.plan.basis
+        if not self.done:
+            return Refitted(np.full(len(basis), np.nan), np.full(basis.shape, np.nan), basis[:, :0], basis)
+        root, lost = inverse_root(np.asarray(self._information), SEPARATED)
+        return Refitted(
+            self.trial, basis @ root, basis @ lost, basis, max(self._deviance - self._decrement, 0.0)
+        )
+
+
+@dataclass(frozen=True)
+class Refitter:
+    """A refit that does not converge has NaN for its coefficients and deviance."""
+
+    rows: Rows
+    variables: Variables
+    family: Family
+
+    def run(self, plans: Iterable[RefitPlan]) -> Iterator[Refitted]:
+        return self._in_batches(plans, self._evaluate)
+
+    def each_level(self, column: str, plans: Iterable[RefitPlan]) -> Iterator[Refitted]:
+        """Each plan on the rows of its own level. They must share one basis."""
+        return self._in_batches(plans, partial(self._evaluate_by_level, column))
+
+    def deviances(self, trials: Array) -> Array:
+        """At each line of working coefficients."""
+        probe = partial(_evaluate, self.variables, self.family, trials, {}, [None] * len(trials))
+        return self.rows.sweep(probe, "Comparing fits", 2 * max(trials.shape)).deviances
+
+    def _in_batches(
+        self, plans: Iterable[RefitPlan], evaluate: Callable[[Sequence[_Search]], _Evaluation]
+    ) -> Iterator[Refitted]:
+        batch: list[_Search] = []
+        for plan in plans:
+            batch.append(_Search(plan, self.rows.layout.count))
+            if len(batch) == MAX_BATCH or len(batch) * plan.basis.size > BATCH_CELLS:
+                yield from _converge(batch, evaluate)
+                batch = []
+        yield from _converge(batch, evaluate)
+
+    def _evaluate(self, searches: Sequence[_Search]) -> _Evaluation:
+        trials = np.array([search.trial for search in searches])
+        bases = {k: _compact(each.plan.basis) for k, each in enumerate(searches) if each.wants_information}
+        subsets = [search.plan.subset for search in searches]
+        probe = partial(_evaluate, self.variables, self.family, trials, bases, subsets)
+        return self.rows.sweep(probe, "Refitting", 2 * max(trials.shape))
+
+    def _evaluate_by_level(self, column: str, searches: Sequence[_Search]) -> _Evaluation:
+        trials = np.array([search.trial for search in searches])
+        levels = [search.plan.level for search in searches]
+        basis = searches[0].plan.basis
+        probe = partial(_evaluate_by_level, self.variables, self.family, trials, basis, column, levels)
+        return self.rows.sweep(probe, "Refitting", trials.shape[1])
+
+
+def _converge(
+    batch: Sequence[_Search], evaluate: Callable[[Sequence[_Search]], _Evaluation]
+) -> Iterator[Refitted]:
+    for _ in range(MAX_PASSES):
+        active = [search for search in batch if not search.done]
+        if not active:
+            break
+        found = evaluate(active)
+        for k, search in enumerate(active):
+            search.advance(found.deviances[k], found.scores[k], found.information.get(k))
+    return (search.result() for search in batch)
+
+
+class _CompactBasis(NamedTuple):
+    """A basis without the working columns that it does not use."""
+
+    used: np.ndarray | slice
+    combination: Array
+
+
+def _compact(basis: Array) -> _CompactBasis:
+    used = np.flatnonzero(basis.any(axis=1))
+    if 2 * len(used) < len(basis):
+        return _CompactBasis(used, basis[used].T)
+    return _CompactBasis(slice(None), basis.T)
+
+
+def _evaluate(
+    variables: Variables,
+    family: Family,
+    trials: Array,
+    bases: Mapping[int, _CompactBasis],
+    subsets: Sequence[Subset | None],
+    block: Block,
+) -> _Evaluation:
+    model = variables.on(block)
+    weight, score, deviance = family.row_terms(model.outcome, model.predictor(trials))
+    for k, subset in enumerate(subsets):
+        if subset is None:
+            continue
+        kept = subset.kept(block)
+        if not (kept == 1).all():
+            for values in (weight, score, deviance):  # A row that is left out may have no finite deviance.
+                values[k] = np.where(kept > 0, values[k] * kept, 0.0)
+    if block.mass is not None:
+        score *= block.mass
+        weight *= block.mass
+    information = {}
+    for k, (used, combination) in bases.items():
+        columns = combination @ model.columns[used]
+        information[k] = (columns * weight[k]) @ columns.T
+    return _Evaluation(total(deviance, block.mass), score @ model.columns.T, information)
+
+
+def _evaluate_by_level(
+    variables: Variables,
+    family: Family,
+    trials: Array,
+    basis: Array,
+    column: str,
+    levels: Sequence[int],
+    block: Block,
+) -> _Evaluation:
+    """Each row belongs to at most one of these refits, so one evaluation serves them all."""
+    model, codes = variables.on(block), block.codes(column)
+    refit_of_code = np.full(max(codes.max(), *levels) + 2, -1)  # The last is that of a missing level.
+    refit_of_code[list(levels)] = range(len(levels))
+    refits = refit_of_code[codes]
+    rows = np.argsort(refits, kind="stable")[(refits < 0).sum() :]
+    columns, refits = model.columns[:, rows], refits[rows]
+
+    predictor = np.einsum("ij,ji->i", trials[refits], columns)
+    if model.offset is not None:
+        predictor += model.offset[rows]
+    mass = 1.0 if block.mass is None else block.mass[rows]
+    weight, score, deviance = (each * mass for each in family.row_terms(model.outcome[rows], predictor))
+
+    white = basis.T @ columns
+    weighted = white * weight
+    edges = np.searchsorted(refits, np.arange(len(levels) + 1))
+    stretches = [slice(start, end) for start, end in pairwise(edges)]
+    return _Evaluation(
+        np.bincount(refits, deviance, len(levels)).astype(float),
+        np.array([columns[:, own] @ score[own] for own in stretches]),
+        {k: weighted[:, own] @ white[:, own].T for k, own in enumerate(stretches)},
+    )

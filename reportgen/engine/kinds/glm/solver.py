@@ -1,0 +1,171 @@
+"""Fits a GLM to its optimum, and plans its refits so that they start close to theirs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, total
+from reportgen.engine.algebra.fit import Factored, Fit
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.triangle import Triangle
+from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.kinds.glm.refits import RefitPlan, Refitter
+from reportgen.engine.model import NoConvergence
+from reportgen.engine.passes.subsets import Subset
+from reportgen.engine.passes.working import Variables
+from reportgen.engine.problem import Problem
+from reportgen.engine.rows.sweep import Block
+
+MAX_SETTLING_PASSES = 100
+
+# A search stops when another step would lower the deviance by less than this share of one row's.
+ROUGH = 1e-7  # Before steps from the triangular factor take over.
+SETTLED = 1e-13  # Those steps, and the null fit.
+FOR_COEFFICIENTS = 1e-12
+FOR_SUBSETS = 1e-10
+FOR_DEVIANCE = 1e-6  # Looser, because the deviance's error is the square of the coefficients'.
+LOOSEST = 1e-4
+STEP_ROUNDING = 1e-14  # Times the condition number: the finest step that can be taken.
+DEVIANCE_ROUNDING = 1e-11  # Of the null deviance.
+
+
+class Solver:
+    """Making one fits the model with a constant alone, and then with all its columns."""
+
+    def __init__(self, problem: Problem, family: Family) -> None:
+        self._problem, self._family = problem, family
+        self._inputs = problem.geometry.factored
+        self.refitter = Refitter(problem.rows, problem.variables, family)
+        self.null = self._fit_null()
+        self._row_deviance = self._typical_row_deviance()
+        self.full = self._settle(self._plan_from_null(problem.design.basis()), problem.design.basis())
+
+    def fit_within(self, basis: Array) -> Fit:
+        return self._settle(self.plan(basis), basis)
+
+    def tolerance(self, share: float) -> float:
+        """Near copies get huge coefficients that cancel, and no step can be finer than their rounding."""
+        finest = min((STEP_ROUNDING * self._problem.geometry.condition) ** 2, LOOSEST)
+        return max(share, finest) * self._row_deviance
+
+    def plan(self, basis: Array) -> RefitPlan:
+        """A refit on all the rows, which starts at the optimum of the full fit's quadratic approximation."""
+        plan = self._plan_from_null(basis)
+        separated = self.full.rank < self._problem.geometry.rank
+        if separated or not self._problem.design.centred:
+            return plan
+        columns = self.full.factored.columns
+        weighted = columns @ plan.basis
+        information = weighted.T @ weighted
+        target = weighted.T @ (columns @ self.full.coefficients)
+        guess = plan.basis @ np.linalg.lstsq(information, target)[0]
+        return replace(plan, guess=guess, information=information)
+
+    def plan_without(self, fit: Fit, columns: Sequence[int]) -> RefitPlan:
+        """A refit without these working columns, of which only the deviance is wanted."""
+        plan = self.plan(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)])
+        return replace(plan, tolerance=self.tolerance(FOR_DEVIANCE))
+
+    def plan_near(self, fit: Fit, subset: Subset | None = None) -> RefitPlan:
+        """A refit of this fit on some of the rows."""
+        return RefitPlan(
+            fit.whitener, fit.coefficients, self.tolerance(FOR_SUBSETS), fit.deviance, subset=subset
+        )
+
+    def _plan_from_null(self, basis: Array) -> RefitPlan:
+        null, columns = self.null, self._inputs.columns
+        whitener = Fit(self._inputs, basis).whitener
+        safe = whitener @ ((columns @ whitener).T @ (columns @ null.coefficients))
+        scaled = whitener * abs(null.covariance_root[0, 0] * columns[0, 0])
+        has_constant = basis[0].any() and self._problem.design.centred
+        return RefitPlan(
+            scaled, safe, self.tolerance(FOR_COEFFICIENTS), null.deviance if has_constant else np.inf
+        )
+
+    def _settle(self, plan: RefitPlan, basis: Array) -> Fit:
+        """Steps from the triangular factor keep every digit, and follow a separated fit to its limit."""
+        (rough,) = self.refitter.run([replace(plan, tolerance=self.tolerance(ROUGH))])
+        start = rough.coefficients
+        for _ in range(MAX_SETTLING_PASSES):
+            if not np.isfinite(start).all():
+                break
+            factored = self.factor_at(start)
+            if not np.isfinite(factored.deviance + factored.columns.sum() + factored.residual.sum()):
+                break
+            fit = Fit(factored, basis)
+            if fit.decrement <= self.tolerance(SETTLED):
+                if factored.saturated:
+                    return Fit(self.factor_at(fit.coefficients, drop_certain=True), basis)
+                return fit
+            start = fit.coefficients
+        raise self._no_convergence()
+
+    def factor_at(self, start: Array, drop_certain: bool = False) -> Factored:
+        """One pass: the weighted least-squares problem of a Newton step from these coefficients."""
+        problem = self._problem
+        probe = partial(_factor_block, problem.variables, self._family, start, drop_certain)
+        found = problem.rows.sweep(probe, "Fitting", problem.design.width)
+        root = found.triangle.square()
+        return replace(
+            self._inputs,
+            columns=root[:, :-1],
+            residual=root[:, -1],
+            start=start,
+            deviance=found.deviance,
+            saturated=found.saturated,
+        )
+
+    def _fit_null(self) -> Refitted:
+        """The constant and the offset alone."""
+        problem, family, mean = self._problem, self._family, self._problem.outcome_mean
+        predictor = family.predictor(mean)
+        start = np.zeros(problem.design.width)
+        start[0] = predictor - problem.offset_mean
+        weight = family.row_terms(np.array([mean]), np.array([predictor])).weight[0]
+        constant = np.eye(len(start), 1) / np.sqrt(weight * self._inputs.mass)
+        if not np.isfinite(start[0] + constant[0, 0]):
+            raise self._no_convergence()
+        row_deviance = 1.0
+        if family.name == "gaussian":
+            row_deviance = mean**2 * self._inputs.mass / self._inputs.observations
+        (found,) = self.refitter.run([RefitPlan(constant, start, SETTLED * row_deviance)])
+        if np.isnan(found.deviance):
+            raise self._no_convergence()
+        return found
+
+    def _typical_row_deviance(self) -> float:
+        observations = self._inputs.observations
+        if self._family.known_scale:
+            return max(min(1.0, self._inputs.mass / observations), DEVIANCE_ROUNDING * self.null.deviance)
+        return self.null.deviance / observations
+
+    def _no_convergence(self) -> NoConvergence:
+        return NoConvergence(
+            f"The {self._family.name} fit with the {self._family.link} link does not converge, so no claim can"
+            " be judged. Use the family's usual link, simplify the model, or look for extreme values."
+        )
+
+
+class _FactoredBlock(NamedTuple):
+    triangle: Triangle
+    deviance: float
+    saturated: int
+
+
+def _factor_block(
+    variables: Variables, family: Family, start: Array, drop_certain: bool, block: Block
+) -> _FactoredBlock:
+    model = variables.on(block, spare_lines=1)
+    terms = family.row_terms(model.outcome, model.predictor(start))
+    root_weight, residual = terms.residuals(block.mass)
+    stacked = model.columns
+    stacked[:-1] *= np.asarray(root_weight)
+    stacked[-1] = residual
+    certain = family.certain(model.outcome, terms.deviance)
+    if drop_certain:
+        stacked[:, certain] = 0.0
+    saturated = int(total(certain.astype(float), block.count))
+    return _FactoredBlock(Triangle.of(stacked), float(total(terms.deviance, block.mass)), saturated)

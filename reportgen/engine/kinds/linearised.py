@@ -1,0 +1,132 @@
+"""The base of kinds whose fit is, close up, weighted least squares on independent rows.
+
+Such a kind gives its `Loss`, and inherits robust errors and every way of leaving rows out. Those are
+one Newton step, which is exact for least squares. Other kinds can refine them with exact refits.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import Estimates, JointTest
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.kinds.base import Kind, ModelOptions
+from reportgen.engine.kinds.convention import Convention
+from reportgen.engine.model import DiagnosticsWanted
+from reportgen.engine.passes import one_row, segments
+from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities
+from reportgen.engine.passes.sandwich import hc_meat, sandwich
+from reportgen.engine.passes.segments import Segments
+from reportgen.engine.passes.sequence import order_sums, residual_autocorrelation
+from reportgen.engine.passes.solo import SoloFit, solo_estimates
+from reportgen.engine.passes.working import Loss, WorkingRows
+from reportgen.engine.problem import Problem
+from reportgen.engine.results import GroupFit, RowDiagnostics, Solos
+from reportgen.engine.rows.merging import Highest
+
+
+class ExactRows:
+    """The rows for which a kind replaces the one-step estimates by refits. By default there are none."""
+
+    numbers = np.arange(0)
+
+    def corrected(
+        self, quantities: UnitQuantities, effects: RowEffects, tests: Sequence[JointTest], weakest: Highest
+    ) -> tuple[RowEffects, Highest]:
+        return effects, weakest
+
+
+class LinearisedKind(Kind):
+    scale_known = False  # Whether the family fixes the variance of the working residuals at 1.
+
+    def __init__(self, problem: Problem, options: ModelOptions, loss: Loss) -> None:
+        super().__init__(problem, options)
+        self.working = WorkingRows(problem.rows, problem.variables, loss)
+        self._convention: Convention | None = None
+
+    @abstractmethod
+    def _is_perfect(self, fit: Fit) -> bool:
+        """Whether no residual error is left from which to estimate the scale."""
+
+    @abstractmethod
+    def _solo_fits(self, geometries: Sequence[Fit], errors: Errors) -> list[SoloFit]:
+        """The fit within each of these bases."""
+
+    @abstractmethod
+    def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
+        """The fit on each group's rows alone."""
+
+    def errors(self, fit: Fit) -> Errors:
+        ours = self._uncertainty(fit)
+        own = self._convention_for(fit, ours).applied(ours, full=fit is self.full)
+        return Errors(own, own, self.options.covariance.kind != "classical", not self.scale_known)
+
+    def _uncertainty(self, fit: Fit) -> Uncertainty:
+        if self.scale_known:
+            classical = Uncertainty(1.0, np.inf)
+        elif self._is_perfect(fit):
+            return Uncertainty(np.nan, np.nan)
+        else:
+            classical = Uncertainty(fit.squares / fit.residual_df, fit.residual_df)
+        if self.options.covariance.kind == "classical":
+            return classical
+        return sandwich(self.working, fit, classical, self.options.covariance)
+
+    def _convention_for(self, fit: Fit, ours: Uncertainty) -> Convention:
+        """It is learnt from the full fit, once."""
+        own = self.options.own_errors
+        if own is None:
+            return Convention()
+        if self._convention is None:
+            quantities = self.design.quantities[[self.design.column_named[name] for name in own.names]]
+            of_full = ours if fit is self.full else self._uncertainty(self.full)
+            self._convention = Convention.of(own, quantities, self.full, of_full)
+        return self._convention
+
+    def solos(self, errors: Errors) -> Solos:
+        design = self.design
+        geometries = [Fit(self.geometry.factored, design.raw_basis(term.columns)) for term in design.terms]
+        return solo_estimates(self.working, design, self._solo_fits(geometries, errors))
+
+    def diagnostics(self, estimates: Estimates, wanted: DiagnosticsWanted) -> RowDiagnostics:
+        """One pass serves them all, because whitening the rows is most of its cost."""
+        fit, groups = estimates.fit, wanted.groups
+        quantities, rescaling = UnitQuantities.of(estimates, wanted.challenged), Rescaling.of(estimates)
+        exact = self._exact_rows(estimates, rescaling)
+        effects, weakest, meat, in_order, tenth_sums, group_sums = self.working.sweep(
+            fit,
+            "Leaving rows out",
+            partial(one_row.row_effects, quantities, rescaling, exact.numbers),
+            partial(one_row.weakest_tests, wanted.tests, fit.effects, rescaling),
+            partial(hc_meat, "HC3"),
+            partial(order_sums, self.problem.outcome_mean),
+            segments.by_tenth if wanted.tenths else None,
+            partial(segments.by_level, groups) if groups else None,
+        )
+        effects, weakest = exact.corrected(quantities, effects, wanted.tests, weakest)
+        alone = self._groups_alone(estimates, groups, group_sums) if groups and wanted.groups_alone else []
+        return RowDiagnostics(
+            leave_one_out=one_row.leave_one_out(estimates, effects, wanted.tests, weakest),
+            hc3=Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df, meat),
+            without_tenths=self._without_segments(fit, None, tenth_sums or {}),
+            without_groups=self._without_segments(fit, groups, group_sums or {}),
+            groups_alone=alone,
+            residual_autocorrelation=residual_autocorrelation(fit, in_order, self.scale_known),
+            order_sums=in_order,
+        )
+
+    def serial_evidence(self, estimates: Estimates, diagnostics: RowDiagnostics) -> object:
+        from reportgen.engine.passes.serial import SerialEvidence
+
+        return SerialEvidence(self, estimates, diagnostics)
+
+    def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
+        return ExactRows()
+
+    def _without_segments(self, fit: Fit, column: str | None, sums: Segments) -> dict[int, Refitted]:
+        """The segments are the levels of this column or, with None, the tenths."""
+        return {key: segments.step_without(fit, sums[key]) for key in sorted(sums)}

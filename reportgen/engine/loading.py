@@ -1,0 +1,135 @@
+"""From a job to its audited rows, and from those to fitted models."""
+
+from dataclasses import dataclass, replace
+
+from reportgen.engine.kinds import kind_for
+from reportgen.engine.kinds.base import Kind, ModelOptions
+from reportgen.engine.model import DiagnosticsWanted
+from reportgen.engine.passes.new_rows import extrapolation
+from reportgen.engine.problem import Problem, prepare
+from reportgen.engine.results import Extrapolation
+from reportgen.engine.rows.census import Census, take_census
+from reportgen.engine.rows.runner import Runner
+from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.rows.time_order import in_time_order
+from reportgen.errors import ReportgenError
+from reportgen.inputs.job import Job, read
+from reportgen.inputs.request import Request
+from reportgen.inputs.tables.base import Role, Table
+from reportgen.inputs.terms import Formula
+from reportgen.record.model import DataNotes, RowCount
+
+MAX_BY_LEVELS = 1_000
+MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.
+MIN_ROWS_FOR_TENTHS = 20  # With fewer, a tenth is a row or two, which leaving out single rows covers.
+
+
+@dataclass(frozen=True)
+class LoadedRows:
+    """A job's rows, in the order in which they are audited."""
+
+    rows: Rows
+    census: Census
+    notes: DataNotes
+
+    @property
+    def time(self) -> str | None:
+        """The column that orders them. One with gaps does not."""
+        key = self.rows.request.time_key
+        return self.rows.request.name(key) if key else None
+
+    def gaps_in(self, formula: Formula) -> int:
+        """The most audited rows that any one of another formula's columns lacks."""
+        return max(self.census.gaps.get(key, 0) for key in self.rows.request.keys_of(formula))
+
+
+def load_rows(job: Job, runner: Runner) -> LoadedRows:
+    """Reads the columns that the job names, drops the incomplete rows, and sorts the rest by any --time."""
+    request, options = job.request(), job.options
+    data = read(job.table, request)
+    census = take_census(data, request, runner)
+    rows, order_note = _ordered(census, one_series=job.covariance.kind == "HAC")
+    decisions = [*data.notes, *job.handover.notes]
+    if order_note:
+        decisions.append(order_note)
+    for term in job.formula.terms:
+        dates = [name for name in term.inputs if name in rows.columns and rows.columns[name].kind == "date"]
+        decisions += [f"{name} holds dates, which the model counts in days." for name in dates]
+    notes = DataNotes(
+        decisions=tuple(dict.fromkeys(decisions)),
+        columns_left_out=job.left_out,
+        by_gaps=census.gaps.get(request.label_key(options.by), 0) if options.by else 0,
+        time_gaps=census.gaps.get(request.time_key, 0) if request.time_key else 0,
+    )
+    return LoadedRows(rows, census, notes)
+
+
+def _ordered(census: Census, one_series: bool) -> tuple[Rows, str | None]:
+    rows, key = census.rows, census.rows.request.time_key
+    if key is None:
+        return rows, None
+    if not census.gaps.get(key):
+        return in_time_order(rows, one_series)
+    if one_series:
+        raise ReportgenError(
+            f"HAC errors need every row's place in time, and '{rows.request.name(key)}' is missing in"
+            f" {census.gaps[key]:,} of the audited rows. Fill it in, or leave out --time to use the file's"
+            " order."
+        )
+    return rows.asking(replace(rows.request, time_key=None)), None
+
+
+@dataclass(frozen=True)
+class ChosenKind:
+    """The kind of model that a job asks for, with its options."""
+
+    kind: type[Kind]
+    options: ModelOptions
+
+    def prepare(self, formula: Formula, rows: Rows) -> Problem:
+        return prepare(formula, rows, self.kind.read_outcome(formula, rows, self.options))
+
+    def fit(self, problem: Problem) -> Kind:
+        return self.kind(problem, self.options)
+
+
+def choose_kind(job: Job) -> ChosenKind:
+    options = ModelOptions(job.options.family, job.options.link, job.covariance, job.handover.errors)
+    kind = kind_for(job.formula, options)
+    if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
+        options = ModelOptions(covariance=job.covariance)
+        kind = kind_for(job.formula, options)
+    return ChosenKind(kind, options)
+
+
+def diagnostics_for(job: Job, problem: Problem) -> DiagnosticsWanted:
+    """With no --by, clusters are the groups, because a few that carry an effect fool clustered errors."""
+    rows, by, cluster = problem.rows, job.options.by, job.covariance.column
+    most = min(MAX_BY_LEVELS, MAX_BY_CELLS // problem.design.width**2)
+    if by and not 0 < len(rows.levels(by)) <= most:
+        raise ReportgenError(
+            f"--by '{by}' has {len(rows.levels(by)):,} levels among the audited rows, and this model allows 1"
+            f" to {most:,}. Use coarser groups or, for many small ones, --cov cluster:{by}."
+        )
+    groups = by
+    if not by and cluster and len(rows.levels(cluster)) <= most:
+        groups = cluster
+    return DiagnosticsWanted(
+        tenths=rows.layout.count >= MIN_ROWS_FOR_TENTHS, groups=groups, groups_alone=bool(by)
+    )
+
+
+def place_new_rows(problem: Problem, table: Table) -> tuple[Extrapolation, RowCount]:
+    """New rows need the inputs only, each read in the role that it had in the fit."""
+    rows = problem.rows
+    keys = rows.request.keys_of(replace(problem.design.formula, outcome=None, offset=None))
+    wanted = {
+        key: (rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
+        for key in keys
+    }
+    request = Request(wanted, keys)
+    try:
+        census = take_census(read(table, request), request, rows.runner, rows.layout.levels)
+        return extrapolation(problem, census.rows), census.count
+    except ReportgenError as error:
+        raise ReportgenError(f"In the new data: {error}") from error

@@ -1,0 +1,116 @@
+"""The sandwich estimates of a covariance. In whitened coordinates the bread is I, so each is its meat.
+
+Below, row i has the score sᵢ = zᵢeᵢ: its whitened columns times its residual.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.request import Covariance
+
+_LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
+
+
+def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance: Covariance) -> Uncertainty:
+    """The robust covariance that was asked for, in one pass. Small-sample factors are Stata's."""
+    count, df = working.rows.observations, max(fit.residual_df, 1)
+    if covariance.kind == "HAC":
+        return replace(classical, matrix=hac_meat(working, fit, covariance.lags))
+    if covariance.kind == "cluster":
+        name = str(covariance.column)
+        clusters = len(working.rows.levels(name))
+        if clusters < 2:
+            raise ReportgenError(f"Clustered errors need two or more clusters, and '{name}' has one.")
+        (sums,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, name))
+        scores = sums.combined().sums
+        correction = clusters / (clusters - 1) * (count - 1) / df
+        return Uncertainty(classical.scale, clusters - 1, correction * scores @ scores.T)
+    (meat,) = working.sweep(fit, "Robust errors", partial(hc_meat, covariance.kind))
+    if covariance.kind == "HC1":
+        meat = meat * (count / df)
+    return replace(classical, matrix=meat)
+
+
+def hc_meat(kind: str, view: WhitenedBlock) -> Array:
+    """Σ sᵢsᵢᵀ/(1 − hᵢ)ᵏ, with k = 0, 1 or 2 for HC0, HC2 or HC3 (MacKinnon and White, 1985)."""
+    residual = view.residual * view.root_count
+    if _LEVERAGE_POWERS[kind]:
+        residual = residual * view.inflation ** _LEVERAGE_POWERS[kind]
+    scores = view.columns * residual
+    return scores @ scores.T
+
+
+@dataclass(frozen=True)
+class GroupSums:
+    """Sums of some variables within each group: variables × groups, for the groups in `codes`."""
+
+    codes: Indices
+    sums: Array
+    pending: tuple["GroupSums", ...] = ()  # Added up only now and then, to keep merging linear.
+
+    def merge(self, later: "GroupSums") -> "GroupSums":
+        pending = (*self.pending, GroupSums(later.codes, later.sums), *later.pending)
+        merged = replace(self, pending=pending)
+        if sum(len(each.codes) for each in pending) > len(self.codes):
+            return merged.combined()
+        return merged
+
+    def combined(self) -> "GroupSums":
+        """With each group once, in the order of the codes."""
+        pieces = (self, *self.pending)
+        codes, inverse = np.unique(np.concatenate([each.codes for each in pieces]), return_inverse=True)
+        lines = np.hstack([each.sums for each in pieces])
+        sums = np.array([np.bincount(inverse, line, len(codes)) for line in lines], dtype=float)
+        return GroupSums(codes, sums.reshape(len(lines), len(codes)))
+
+
+def _cluster_scores(name: str, view: WhitenedBlock) -> GroupSums:
+    """The meat is Σ over clusters of (Σ sᵢ)(Σ sᵢ)ᵀ (Liang and Zeger, 1986)."""
+    residual = view.residual if view.count is None else view.residual * view.count
+    return GroupSums(view.block.codes(name), view.columns * residual).combined()
+
+
+def hac_meat(working: WorkingRows, fit: Fit, lags: int) -> Array:
+    """Σᵢⱼ max(1 − |i − j|/(lags + 1), 0)·sᵢsⱼᵀ (Newey and West, 1987)."""
+    (found,) = working.sweep(fit, "Serial errors", partial(_bartlett, lags))
+    return found.meat
+
+
+@dataclass(frozen=True)
+class _Bartlett:
+    """The HAC meat of a stretch of rows, with enough scores from its ends to join it to its neighbours."""
+
+    meat: Array
+    head: Array
+    tail: Array
+    lags: int
+
+    def merge(self, later: Self) -> "_Bartlett":
+        distance = np.arange(self.tail.shape[1], 0, -1)[:, None] + np.arange(later.head.shape[1])
+        across = self.tail @ np.maximum(1 - distance / (self.lags + 1), 0) @ later.head.T
+        head = np.hstack([self.head, later.head])[:, : self.lags]
+        tail = last_columns(np.hstack([self.tail, later.tail]), self.lags)
+        return _Bartlett(self.meat + later.meat + across + across.T, head, tail, self.lags)
+
+
+def _bartlett(lags: int, view: WhitenedBlock) -> _Bartlett:
+    """Bartlett's weights are the overlaps of moving windows, so the cost does not grow with the lags."""
+    scores = view.columns * (view.residual * view.root_count)
+    running = np.cumsum(np.pad(scores, ((0, 0), (lags + 1, lags))), axis=1)
+    windows = running[:, lags + 1 :] - running[:, : -lags - 1]
+    return _Bartlett(
+        windows @ windows.T / (lags + 1), scores[:, :lags].copy(), last_columns(scores, lags), lags
+    )
+
+
+def last_columns(matrix: Array, count: int) -> Array:
+    """A copy, so that the block that it came from can be freed."""
+    return matrix[:, max(matrix.shape[1] - count, 0) :].copy()

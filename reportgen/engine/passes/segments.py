@@ -1,0 +1,56 @@
+"""Refits without a segment of the rows, such as a tenth or a group, and on a segment alone."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, total
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.tolerances import NO_INFORMATION
+from reportgen.engine.passes.working import WhitenedBlock
+
+
+class Segment(NamedTuple):
+    """A segment's share of the fit's sums. With Z its whitened rows and e their residuals, they are:"""
+
+    information: Array  # ZᵀZ
+    score: Array  # Zᵀe
+    squares: float  # eᵀe
+    observations: float
+
+
+Segments = Mapping[int, Segment]
+
+
+def segment_of(view: WhitenedBlock, chosen: np.ndarray | slice) -> Segment:
+    columns, residual = view.columns[:, chosen], view.residual[chosen]
+    if view.count is None:
+        return Segment(
+            columns @ columns.T, columns @ residual, float(total(residual**2, None)), len(residual)
+        )
+    count = view.count[chosen]
+    counted = columns * count
+    return Segment(counted @ columns.T, counted @ residual, float(total(residual**2, count)), count.sum())
+
+
+def by_tenth(view: WhitenedBlock) -> dict[int, Segment]:
+    edges = np.searchsorted(view.block.tenths, np.arange(11))
+    return {k: segment_of(view, slice(edges[k], edges[k + 1])) for k in range(10) if edges[k] < edges[k + 1]}
+
+
+def by_level(name: str, view: WhitenedBlock) -> dict[int, Segment]:
+    codes = view.block.codes(name)
+    order = np.argsort(codes, kind="stable")
+    levels, starts = np.unique(codes[order], return_index=True)
+    return {
+        int(level): segment_of(view, rows)
+        for level, rows in zip(levels, np.split(order, starts[1:]), strict=True)
+    }
+
+
+def step_without(fit: Fit, segment: Segment) -> Refitted:
+    """The fit moves by −(I − ZᵀZ)⁻¹Zᵀe, which is exact for least squares (Cook and Weisberg, 1982)."""
+    remaining = np.eye(fit.rank) - segment.information
+    return Refitted.solved(fit.whitener, remaining, fit.coefficients, -segment.score, NO_INFORMATION)
