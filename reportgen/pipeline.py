@@ -85,7 +85,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
     kind = choose_kind(job)
     loaded = load_rows(job, runner)
-    problem = kind.prepare(job.formula, loaded.rows)
+    problem = kind.prepare(job.formula, loaded)
     wanted = diagnostics_for(job, problem)
     assertions = read_claims(problem.design, [stated.claim for stated in options.claims], handover.aliases)
     new_rows, new_count = place_new_rows(problem, new_table) if new_table else (None, None)
@@ -135,6 +135,6 @@ def _fit_baselines(kind: ChosenKind, loaded: LoadedRows, formulas: Sequence[Form
     baselines = []
     for formula in formulas:
         gaps = loaded.gaps_in(formula)
-        model = None if gaps else kind.fit(kind.prepare(formula, loaded.rows))
+        model = None if gaps else kind.fit(kind.prepare(formula, loaded))
         baselines.append(Baseline(str(formula), model, gaps))
     return baselines

@@ -82,7 +82,12 @@ def raw_vif(collinearity: Collinearity, t: int) -> float:
 def term_table(collinearity: Collinearity) -> dict[str, Term]:
     return {
         term.name: Term(
-            term.label, collinearity.kinds[t], term.inputs, len(term.columns), raw_vif(collinearity, t)
+            label=term.label,
+            kind=collinearity.kinds[t],
+            inputs=term.sources,
+            about=term.inputs,
+            df=len(term.columns),
+            vif=raw_vif(collinearity, t),
         )
         for t, term in enumerate(collinearity.design.terms)
     }
@@ -121,4 +126,5 @@ def fit_summary(model: FittedModel, evidence: FitEvidence) -> FitSummary:
         overdispersion=errors.overdispersion,
         separated_rows=fit.factored.saturated if model.separated else 0,
         residual_autocorrelation=autocorrelation,
+        separated_cells=tuple(model.separated_cells()),
     )

@@ -35,7 +35,7 @@ def subjects_of(design: Design, without: Iterable[int] = ()) -> Subjects:
         ordered = tuple(sorted(found, key=lambda t: (len(terms[t].inputs), terms[t].order)))
         columns = design.columns_of(ordered)
         by_terms.setdefault(ordered, Subject(name, ordered, columns[0] if len(columns) == 1 else None))
-    subjects = list(by_terms.values())
+    subjects = [subject for subject in by_terms.values() if not _only_multiplies(subject, by_terms)]
 
     in_term: dict[int, list[Subject]] = {}
     for subject in subjects:
@@ -47,3 +47,8 @@ def subjects_of(design: Design, without: Iterable[int] = ()) -> Subjects:
         joint=[subject for subject in subjects if subject.column is None],
         in_term=in_term,
     )
+
+
+def _only_multiplies(subject: Subject, by_terms: Mapping[tuple[int, ...], Subject]) -> bool:
+    """Whether each of its terms is all of another input, as for d in a·d + b·d. It has nothing of its own."""
+    return len(subject.terms) > 1 and all((t,) in by_terms for t in subject.terms)

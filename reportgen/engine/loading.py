@@ -1,7 +1,10 @@
 """From a job to its audited rows, and from those to fitted models."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from reportgen.engine.design.categories import categories_of
+from reportgen.engine.design.design import Category
 from reportgen.engine.kinds import kind_for
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.model import DiagnosticsWanted
@@ -30,6 +33,7 @@ class LoadedRows:
 
     rows: Rows
     census: Census
+    categories: Mapping[str, Category]
     notes: DataNotes
 
     @property
@@ -55,13 +59,23 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     for term in job.formula.terms:
         dates = [name for name in term.inputs if name in rows.columns and rows.columns[name].kind == "date"]
         decisions += [f"{name} holds dates, which the model counts in days." for name in dates]
+    to_show = {job.table.find(name) for name in options.show_levels}
+    categories = categories_of(
+        census, [name for name, _ in request.wanted.values() if job.table.find(name) in to_show]
+    )
+    printed = {name for term in job.formula.terms for name in term.inputs} | {options.by}
+    for name, category in categories.items():
+        if name in printed and category.shown != category.levels:
+            decisions.append(
+                f"{name} identifies people, so its levels are numbered. --show-levels prints them."
+            )
     notes = DataNotes(
         decisions=tuple(dict.fromkeys(decisions)),
         columns_left_out=job.left_out,
         by_gaps=census.gaps.get(request.label_key(options.by), 0) if options.by else 0,
         time_gaps=census.gaps.get(request.time_key, 0) if request.time_key else 0,
     )
-    return LoadedRows(rows, census, notes)
+    return LoadedRows(rows, census, categories, notes)
 
 
 def _ordered(census: Census, one_series: bool) -> tuple[Rows, str | None]:
@@ -86,8 +100,9 @@ class ChosenKind:
     kind: type[Kind]
     options: ModelOptions
 
-    def prepare(self, formula: Formula, rows: Rows) -> Problem:
-        return prepare(formula, rows, self.kind.read_outcome(formula, rows, self.options))
+    def prepare(self, formula: Formula, loaded: LoadedRows) -> Problem:
+        outcome = self.kind.read_outcome(formula, loaded.rows, self.options)
+        return prepare(formula, loaded.rows, loaded.categories, outcome)
 
     def fit(self, problem: Problem) -> Kind:
         return self.kind(problem, self.options)

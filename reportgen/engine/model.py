@@ -15,7 +15,7 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest, SubModel
 from reportgen.engine.algebra.uncertainty import Errors
 from reportgen.engine.design.design import Design
-from reportgen.engine.results import FitStatistics, RowDiagnostics, Solos
+from reportgen.engine.results import Cell, FitStatistics, RowDiagnostics, Solos
 from reportgen.errors import ReportgenError
 from reportgen.record.scale import Scale
 
@@ -68,7 +68,7 @@ class FittedModel(ABC):
         return Fit(self.geometry.factored, fit.basis)
 
     def r_squared(self, deviance: float, rank: int) -> tuple[float, float]:
-        """1 − D/D₀, and its adjusted form 1 − (D/D₀)·(n − 1)/(n − rank). With no constant, n replaces n − 1."""
+        """1 − D/D₀, and the adjusted 1 − (D/D₀)·(n − 1)/(n − rank). With no constant, n − 1 becomes n."""
         unexplained = np.float64(deviance) / self.null_deviance
         if self.observations <= rank:
             return 1 - unexplained, np.nan
@@ -106,10 +106,18 @@ class FittedModel(ABC):
     def serial_evidence(self, estimates: Estimates, diagnostics: RowDiagnostics) -> object:
         raise Unavailable
 
+    def empty_cells(self) -> list[Cell]:
+        """The combinations of levels that the model has a column for, and no row has."""
+        return []
+
+    def separated_cells(self) -> list[Cell]:
+        """The levels, and combinations of levels, whose every outcome is predicted with certainty."""
+        return []
+
     def largest_moves(self, changes: Array) -> Array:
         """The most that any row's linear predictor moves, for each line of changes in the coefficients."""
         raise Unavailable
 
     def tabulate(self, pairs: Sequence[tuple[str, str | Array]]) -> list[Array]:
-        """For each category, a table against another (of counts) or against a combination of columns (means)."""
+        """For each category: counts against another, or the means of a combination of columns."""
         raise Unavailable

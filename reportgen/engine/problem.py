@@ -11,7 +11,7 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.design.building import BuiltDesign, build_design, raw_columns
-from reportgen.engine.design.design import Design, Extent
+from reportgen.engine.design.design import Category, Design, Extent
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.moments import LARGEST, SMALLEST, Moments, measure, out_of_range
 from reportgen.engine.design.transforms import settled
@@ -54,9 +54,9 @@ class Problem:
         return _mean(self.variables.offset, self.design.extents)
 
 
-def prepare(formula: Formula, rows: Rows, outcome: Outcome) -> Problem:
+def prepare(formula: Formula, rows: Rows, categories: Mapping[str, Category], outcome: Outcome) -> Problem:
     """Takes two passes: one checks, measures and hashes the values, and one factors the columns."""
-    raw = raw_columns(formula, rows)
+    raw = raw_columns(formula, rows, categories)
     offset = settled(formula.offset, rows) if formula.offset else None
     measured = list(dict.fromkeys([*raw.to_measure, *filter(None, (outcome.expression, offset))]))
     found = rows.sweep(partial(_inspect, measured, outcome), "Checking values", len(measured))
@@ -95,7 +95,7 @@ def _mean(expression: Expression | None, extents: Mapping[Expression, Extent]) -
 
 
 def _sharing_the_intercept(design: Design, geometry: Fit) -> Array | None:
-    """The raw coefficients of a model with no intercept, or None if its columns do not add up to a constant."""
+    """The raw coefficients of a model with no intercept. None if its columns add up to no constant."""
     for relation in geometry.along_null(design.to_raw).T:
         if relation[0] != 0:
             return design.to_raw - np.outer(relation / relation[0], design.to_raw[0])

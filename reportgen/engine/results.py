@@ -10,6 +10,8 @@ from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.uncertainty import Uncertainty
 
+Cell = dict[str, str]  # A level of each of some categories.
+
 
 @dataclass(frozen=True)
 class FitStatistics:

@@ -30,7 +30,7 @@ CHALLENGES = (
 )
 _UNEXAMINED = {
     "own_covariance": "Serial errors beyond what the model’s own covariance allows for.",
-    "sorted_file": "Serial errors in the rows’ order, because the rows are sorted by the outcome within groups.",
+    "sorted_file": "Serial errors in the rows’ order, which is by the outcome within groups.",
     "too_few_groups": "How a claim varies between the groups, which are too few.",
     "groups_agree": "How a claim varies between the groups, which are few, and agree within their errors.",
 }

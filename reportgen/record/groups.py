@@ -87,6 +87,7 @@ class PredictionRisk(Frozen, frozen=True):
 class Group(Frozen, frozen=True):
     members: tuple[str, ...]
     exact: bool
+    exact_relations: tuple[tuple[str, ...], ...]  # The members of each.
     set_aside: tuple[str, ...]
     relations: tuple[Relation, ...]
     tables: tuple[CrossTable, ...]

@@ -22,6 +22,11 @@ def from_format_1(record: JsonObject) -> None:
     record["options"]["show_levels"] = _columns_with_levels(record)
     record["model"]["scale"] = _scale(record["model"])
     record["challenges"] = msgspec.to_builtins(CHALLENGES)
+    for term in record["terms"].values():
+        term["about"] = term["inputs"]
+    for group in record["groups"]:  # It did not tell one exact relation from another.
+        tied = [name for name in group["members"] if record["terms"][name]["vif"] is None]
+        group["exact_relations"] = [tied or group["members"]] if group["exact"] else []
     for claim in record["claims"]:
         for result in claim.get("challenges", ()):
             add_words(result, record)

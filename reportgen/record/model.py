@@ -2,10 +2,12 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from reportgen.record.base import Frozen
 from reportgen.record.scale import Scale
+
+FEWEST_QUOTED_ROWS = 3  # Prose and cross-tables name no level of fewer rows: it could point to a person.
 
 TermKind = Literal["number", "flag", "category", "compound"]
 Unidentified = Literal["exact_dependency", "separation"]
@@ -36,6 +38,8 @@ class ModelSummary(Frozen, frozen=True):
     without_margins: tuple[str, ...]  # Products whose lower-order terms the model lacks.
     source: str | None  # The kind of fitted object, if one was audited.
     penalty: str | None
+    empty_cells: tuple[dict[str, str], ...] = ()  # Combinations of levels with a column, and no row.
+    rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
 
 
 class FitSummary(Frozen, frozen=True):
@@ -53,12 +57,16 @@ class FitSummary(Frozen, frozen=True):
     overdispersion: float | None  # The factor by which claims' variances were widened.
     separated_rows: int
     residual_autocorrelation: float | None
+    separated_cells: tuple[
+        dict[str, str], ...
+    ] = ()  # Levels whose every outcome is predicted with certainty.
 
 
 class Term(Frozen, frozen=True):
     label: str
     kind: TermKind
-    inputs: tuple[str, ...]
+    inputs: tuple[str, ...]  # The columns of the data that it is made from.
+    about: tuple[str, ...]  # The inputs that claims take it to be about. A ratio of columns is one.
     df: int
     vif: float | None  # The raw GVIF.
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from reportgen.phrases import counted
+from reportgen.phrases import agree, counted
 from reportgen.record.model import RowCount
 from reportgen.wording import figures
-from reportgen.wording.words import Words
+from reportgen.wording.words import Words, capital
 
 MANY_DROPPED = 0.1
 
@@ -14,6 +14,22 @@ def dropped_share(rows: RowCount) -> str | None:
     """The share of rows that were dropped, if it is worth a warning."""
     share = rows.dropped / (rows.used + rows.dropped)
     return figures.percent(share, [MANY_DROPPED]) if share > MANY_DROPPED else None
+
+
+def certain_outcomes(words: Words) -> str:
+    """Which rows a separated fit predicts with certainty."""
+    fit = words.record.fit
+    if fit and fit.separated_cells and fit.separated_rows < words.record.rows.observations:
+        return f"the outcome never varies in the rows with {words.cells(fit.separated_cells)}"
+    return f"the inputs predict {counted(fit.separated_rows if fit else 0, 'row')} with certainty"
+
+
+def _without_estimates(words: Words) -> str:
+    coefficients = words.record.coefficients.values()
+    lacking = sum(each.unidentified == "separation" for each in coefficients)
+    if lacking == len(coefficients):
+        return "no coefficient has a finite estimate"
+    return f"{lacking:,} of the {len(coefficients):,} coefficients {agree(lacking, 'has', 'have')} no finite estimate"
 
 
 def cautions(words: Words) -> Iterator[str]:
@@ -27,14 +43,12 @@ def cautions(words: Words) -> Iterator[str]:
     if model.penalty:
         yield f"The model was fitted with {model.penalty}. Claims are judged on the refit without it."
     if fit and fit.separated_rows:
-        yield (
-            f"The inputs predict {counted(fit.separated_rows, 'row')} with certainty (separation), "
-            "so some coefficients have no finite estimate."
-        )
+        yield f"{capital(certain_outcomes(words))} (separation), so {_without_estimates(words)}."
     if fit and fit.overdispersion:
         yield (
             f"The outcome’s variance is {figures.significant(fit.overdispersion, 2, [1])} times what a "
-            f"{model.scale.distribution} model allows (overdispersion). The claims’ intervals are widened for it."
+            f"{model.scale.distribution} model allows (overdispersion). "
+            "The claims’ intervals are widened for it."
         )
     if not model.centred:
         yield f"The model has no constant, so overlap and {words.r_squared} are measured from zero."

@@ -7,6 +7,7 @@ from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import ChallengeResult, Claim
 from reportgen.wording import figures
+from reportgen.wording.cautions import certain_outcomes
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.statements import rises_together, statement
 from reportgen.wording.words import Mark, Words, capital, is_sign
@@ -99,22 +100,25 @@ def _widest_contrast(words: Words, claim: Claim) -> str:
     if not (plain_category and found[0].contrast and len(levels) == len(found)):
         return ""
     levels[found[0].contrast[2]] = 0.0
+    levels = {level: value for level, value in levels.items() if not words.is_rare(claim.subject, level)}
+    if len(levels) < 2:
+        return ""
     low, *_, high = sorted(levels, key=lambda level: levels[level])
+    aside = ", rare levels aside" if claim.subject in words.record.model.rare_levels else ""
     apart, levels_named = levels[high] - levels[low], f"{claim.subject} = {high} against {low}"
     if words.ratio and apart < LARGEST_EXPONENT:
         return (
             f"The largest {words.ratio} is {figures.significant(math.exp(apart), 2, [1])}, for {high} against"
-            f" {low}."
+            f" {low}{aside}."
         )
     scale = f" on the {words.scale} scale" if words.scale else ""
-    return f"The largest difference is {figures.significant(apart, 2)}{scale}, for {levels_named}."
+    return f"The largest difference is {figures.significant(apart, 2)}{scale}, for {levels_named}{aside}."
 
 
 def _reason(words: Words, claim: Claim, effect: Effect) -> str:
     if claim.cause == "separation":
-        return (
-            "Some rows’ outcomes are predicted with certainty (separation), so there is no finite estimate."
-        )
+        lacking = "part of this input has" if claim.coefficient is None else "there is"
+        return f"{capital(certain_outcomes(words))} (separation), so {lacking} no finite estimate."
     if claim.new_rows:
         if count := claim.new_rows.unpredictable:
             return (
@@ -150,11 +154,12 @@ def _partners(words: Words, claim: Claim) -> list[str]:
 def _tie(words: Words, claim: Claim) -> str:
     if words.record.model.too_few_rows:
         return "There are too few rows for so many columns"
-    exact = claim.group is not None and words.record.groups[claim.group].exact
-    if exact and (
-        partners := [name for name in _partners(words, claim) if words.record.terms[name].vif is None]
-    ):
+    relations = (members for group in words.record.groups for members in group.exact_relations)
+    tied = (name for members in relations if set(claim.about) & set(members) for name in members)
+    if partners := [name for name in dict.fromkeys(tied) if name not in claim.about]:
         return f"It is tied exactly to {words.terms(partners, 4)}"
+    if cells := words.record.model.empty_cells:
+        return f"There are no rows with {words.cells(cells)}"
     return "A column is constant, or follows exactly from others"
 
 

@@ -10,7 +10,7 @@ from reportgen.record.claims import Claim
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
-from reportgen.wording.groups import member_claims, parting
+from reportgen.wording.groups import is_wholly_exact, member_claims, parting
 from reportgen.wording.one_group import only_together
 from reportgen.wording.words import VERDICTS, Words
 
@@ -103,7 +103,7 @@ def _tally(words: Words, follows_stated: bool) -> list[str]:
             " alone."
         )
     if claims and all(claim.cause == "separation" for claim in claims):
-        return [tally, "The inputs predict some outcomes with certainty, so no estimate is finite."]
+        return [tally]  # The caution beneath it says why.
     sentences = [tally, *_overlap(words)]
     if fragile := [words.input_of(claim) for claim in claims if claim.verdict is Verdict.FRAGILE]:
         sentences.append(
@@ -120,6 +120,10 @@ def _overlap(words: Words) -> list[str]:
     record, everyone = words.record, range(len(words.record.groups))
     if not record.groups:
         exact, inflation = record.check(ExactDependency), record.check(VarianceInflation)
+        if record.model.empty_cells:
+            return [
+                f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."
+            ]
         if exact and exact.status is Status.FAIL:
             return ["Some columns are constant or follow exactly from others, so they have no estimate."]
         if inflation and inflation.status is Status.REVIEW:
@@ -143,8 +147,8 @@ def _overlap(words: Words) -> list[str]:
 
 def _overlapping(words: Words, indices: Sequence[int]) -> str:
     groups = [words.record.groups[index] for index in indices]
-    if len(groups) == 1 and groups[0].exact:
-        return f"An exact relation ties {words.terms(groups[0].members)}"
+    if len(groups) == 1 and is_wholly_exact(groups[0]):
+        return words.exact_ties(groups[0].exact_relations)
     among = [
         f"{'between' if len(group.members) == 2 else 'among'}"
         f" {words.terms(group.members, 5 if len(groups) == 1 else 3)}"

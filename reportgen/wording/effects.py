@@ -70,7 +70,7 @@ class Effect:
         words, claim = self._words, self._claim
         if claim.estimate is None:
             return ""
-        of = f" of {claim.subject}" if claim.kind == "combined" else ""
+        of = f" of {words.without_rare_levels(claim.subject)}" if claim.kind == "combined" else ""
         if self.as_ratio:
             step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
             per = f" per {step} of {claim.subject}" if self.per_unit else ""
@@ -105,9 +105,10 @@ def quantity_name(words: Words, claim: Claim) -> str:
     if claim.kind == "combined":
         return "the combined coefficient"
     if claim.contrast:
-        return "the difference between {1} and {2} in {0}".format(*claim.contrast)
+        column, level, reference = claim.contrast
+        return f"the difference between {words.level_of(column, level)} and {words.level_of(column, reference)} in {column}"
     if claim.coefficient:
-        return f"the coefficient of {claim.subject}"
+        return f"the coefficient of {words.coefficient(claim.coefficient)}"
     if set(claim.weights.values()) == {1}:
         return f"the sum of the coefficients of {listed(map(words.coefficient, claim.weights))}"
     if ranking := ranked_pair(claim):

@@ -7,14 +7,14 @@ from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import ExactDependency, RefitStability, SignFlip, VarianceInflation
 from reportgen.record.reproduction import Reproduction
-from reportgen.wording.cautions import dropped_share
+from reportgen.wording.cautions import certain_outcomes, dropped_share
 from reportgen.wording.checks.gaps import reverses_a_finding
 from reportgen.wording.checks.reproduction import mismatch, points_to_review
 from reportgen.wording.claims import broken_by, describe
 from reportgen.wording.conclusion import LEAK_DF
-from reportgen.wording.groups import member_claims
+from reportgen.wording.groups import how_tied, member_claims
 from reportgen.wording.statements import read_at
-from reportgen.wording.words import Mark, Words
+from reportgen.wording.words import Mark, Words, capital
 
 MOST_GROUPS = 8
 FAIL, REVIEW = Mark.of(Status.FAIL), Mark.of(Status.REVIEW)
@@ -65,8 +65,9 @@ def _rows(words: Words) -> Iterator[Finding]:
         action = "Merge sparse levels, or collect more rows of the rarer outcome."
         if 2 * fit.separated_rows > record.rows.observations:
             action = "Check whether the outcome has leaked into an input."
+        lacking = listed(dict.fromkeys(map(words.coefficient, names)))
         yield Finding(
-            FAIL, f"Separation leaves no finite estimate for {listed(map(words.coefficient, names))}.", action
+            FAIL, f"{capital(certain_outcomes(words))}, so there is no finite estimate for {lacking}.", action
         )
     if share := dropped_share(record.rows):
         yield Finding(
@@ -80,17 +81,21 @@ def _rows(words: Words) -> Iterator[Finding]:
 
 
 def _columns(words: Words) -> Iterator[Finding]:
-    exact = words.record.check(ExactDependency)
-    if exact and exact.constants:
-        text = (
-            f"In the audited rows, {listed(exact.constants)} never"
-            f" {agree(len(exact.constants), 'varies', 'vary')}."
-        )
+    exact, cells = words.record.check(ExactDependency), words.record.model.empty_cells
+    if exact is None:
+        return
+    if cells:
+        text = f"There are no rows with {words.cells(cells)}, although the model has a coefficient for that."
         yield Finding(
-            FAIL, text, f"Check the data for {listed(exact.constants, 3)}, or remove what is constant."
+            Mark.of(exact.status), text, "Merge levels so that every combination occurs, or drop the product."
         )
-    if exact and exact.relations and not any(group.exact for group in words.record.groups):
-        subjects = listed((relation.subject for relation in exact.relations), 3)
+        if len(exact.constants) + len(exact.relations) <= len(cells):  # They account for all of it.
+            return
+    if constants := [words.without_rare_levels(name) for name in exact.constants]:
+        text = f"In the audited rows, {listed(constants)} never {agree(len(constants), 'varies', 'vary')}."
+        yield Finding(FAIL, text, f"Check the data for {listed(constants, 3)}, or remove what is constant.")
+    if exact.relations and not any(group.exact for group in words.record.groups):
+        subjects = listed((words.without_rare_levels(relation.subject) for relation in exact.relations), 3)
         action = "Remove the repeated columns, or merge levels so that every combination occurs."
         yield Finding(Mark.of(exact.status), f"The other columns determine {subjects} exactly.", action)
 
@@ -148,7 +153,7 @@ def _groups(words: Words) -> Iterator[Finding]:
     record = words.record
     for index, group in enumerate(record.groups[:MOST_GROUPS]):
         members, (held, open_) = words.terms(group.members), member_claims(words, index)
-        tie = f"An exact relation ties {members}" if group.exact else f"The inputs {members} overlap"
+        tie = how_tied(words, group)
         if record.fit is None:
             action = (
                 f"Before fitting, decide whether to keep one of {members}, combine them, or report them as a"

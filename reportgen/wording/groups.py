@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import CrossTable, Group, Relation
+from reportgen.record.model import FEWEST_QUOTED_ROWS
 from reportgen.wording import figures
 from reportgen.wording.claims import ClaimText, describe
 from reportgen.wording.words import Table, Words, capital, left_out
@@ -51,9 +54,11 @@ def describe_group(words: Words, index: int) -> GroupText:
     return GroupText(
         title=f"Group {index + 1}: {members}",
         lead=" ".join(filter(None, [roll, tie(words, group), _separately(words, index)])),
-        equations=[describe_relation(relation, group.exact) for relation in relations[:MOST_RELATIONS]],
+        equations=[
+            describe_relation(words, relation, group.exact) for relation in relations[:MOST_RELATIONS]
+        ],
         more=left_out(len(relations) - MOST_RELATIONS, "equation"),
-        tables=[_cross_table(words, table) for table in group.tables[:MOST_TABLES]],
+        tables=list(filter(None, (_cross_table(words, table) for table in group.tables[:MOST_TABLES]))),
         claims=[describe(words, claim) for claim in combined[:MOST_RELATIONS]],
         sums=[text for claim in combined[:3] if (text := _as_sum(words, claim))],
         alternatives=_alternatives(words, group),
@@ -63,6 +68,19 @@ def describe_group(words: Words, index: int) -> GroupText:
             "More rows can help only in the second case."
         ),
     )
+
+
+def is_wholly_exact(group: Group) -> bool:
+    """Whether every member is in an exact relation. Others can join a group by merely overlapping."""
+    return {name for members in group.exact_relations for name in members} == set(group.members)
+
+
+def how_tied(words: Words, group: Group) -> str:
+    """The start of a sentence about the whole group."""
+    if is_wholly_exact(group):
+        return words.exact_ties(group.exact_relations)
+    overlap = f"The inputs {words.terms(group.members)} overlap"
+    return f"{words.exact_ties(group.exact_relations)}. {overlap}" if group.exact else overlap
 
 
 def near_copies(group: Group) -> bool:
@@ -78,14 +96,16 @@ def tie(words: Words, group: Group) -> str:
         how = "fixes" if group.exact else "almost fixes"
         part = "" if _nested(group.tables[0]) or not group.exact else "some levels of "
         return f"Knowing {kept} {how} {part}{aside}."
-    if group.exact and len(group.set_aside) == 1:
+    if is_wholly_exact(group) and len(group.set_aside) == 1:
         return f"In every row, {aside} follows exactly from {kept}."
+    if group.exact:
+        rest = "" if is_wholly_exact(group) else " The other members overlap with them."
+        return f"{words.exact_ties(group.exact_relations)}.{rest}"
     if near_copies(group):
         return "The two are near copies."
     if len(group.members) == 2:
         return "The two move together closely."
-    exact = ", in part exactly" if group.exact else ""
-    return f"Much of the variation in {aside} follows from the other members{exact}."
+    return f"Much of the variation in {aside} follows from the other members."
 
 
 def _nested(table: CrossTable) -> bool:
@@ -111,7 +131,7 @@ def _separately(words: Words, index: int) -> str:
     )
 
 
-def describe_relation(relation: Relation, maybe_exact: bool = True) -> EquationText:
+def describe_relation(words: Words, relation: Relation, maybe_exact: bool = True) -> EquationText:
     exact = maybe_exact and relation.r_squared > 1 - 1e-13
     digits = 7 if exact else 3 + (relation.r_squared > 0.999)
     pieces = (
@@ -139,15 +159,34 @@ def describe_relation(relation: Relation, maybe_exact: bool = True) -> EquationT
         f"R² {figures.near_one(relation.r_squared, 3)}, typically off by"
         f" {figures.significant(relation.residual_sd, 2)}"
     )
-    return EquationText(
-        f"{relation.subject} {'=' if exact else '≈'} {right}", "exact" if exact else closeness
+    equation = words.without_rare_levels(f"{relation.subject} {'=' if exact else '≈'} {right}")
+    return EquationText(equation, "exact" if exact else closeness)
+
+
+def _without_rare_levels(words: Words, table: CrossTable) -> CrossTable:
+    def kept(term: str, levels: Sequence[str]) -> list[int]:
+        column = words.record.terms[term].inputs[0]
+        return [k for k, level in enumerate(levels) if not words.is_rare(column, level)]
+
+    rows, columns = kept(table.row_term, table.row_levels), kept(table.column_term, table.column_levels)
+    cells = (table.cells[i] if table.means else tuple(table.cells[i][j] for j in columns) for i in rows)
+    return replace(
+        table,
+        row_levels=tuple(table.row_levels[i] for i in rows),
+        column_levels=tuple(table.column_levels[j] for j in columns),
+        cells=tuple(cells),
     )
 
 
-def _cross_table(words: Words, table: CrossTable) -> Table:
+def _cross_table(words: Words, whole: CrossTable) -> Table | None:
+    table = _without_rare_levels(words, whole)
+    if not table.cells or not table.cells[0]:
+        return None
     first, second = words.term(table.row_term), words.term(table.column_term)
     levels, cells = table.row_levels[:MOST_ROWS], table.cells[:MOST_ROWS]
     notes = left_out(len(table.row_levels) - MOST_ROWS, "level")
+    if table != whole:
+        notes.append(f"Levels of fewer than {FEWEST_QUOTED_ROWS} rows are left out.")
     if table.means:
         places = figures.places_for(max(abs(row[0] or 0.0) for row in table.cells), 3)
         rows = [

@@ -66,7 +66,7 @@ def _size(words: Words, group: Group, claim: Claim) -> list[str]:
 def _split(words: Words, group: Group) -> list[str]:
     """Why neither member's own statement stands."""
     if group.exact:
-        return ["An exact relation ties these inputs, so any split between them fits equally well."]
+        return [f"{words.exact_ties(group.exact_relations)}, so any split between them fits equally well."]
     for claim in words.separate:
         if claim.group == 0 and claim.verdict is Verdict.FRAGILE and (broken := broken_by(claim)):
             found = under(words, broken, Effect(words, claim))

@@ -93,11 +93,10 @@ def _way(words: Words, positive: bool | None) -> str:
 def _direction(words: Words, claim: Claim, positive: bool | None, along: str = "") -> str:
     effect, way = Effect(words, claim), _way(words, positive)
     if not (effect.contrast or effect.flag):
-        return f"higher {claim.subject}{along} goes with {way} {words.response}."
+        return f"higher {words.without_rare_levels(claim.subject)}{along} goes with {way} {words.response}."
     name, level, reference = effect.contrast or (claim.subject, "1", "0")
-    return (
-        f"rows with {name} = {level}{along} have {way} {words.response} than rows with {name} = {reference}."
-    )
+    these, those = words.cell({name: level}), words.cell({name: reference})
+    return f"rows with {these}{along} have {way} {words.response} than rows with {those}."
 
 
 def read_at(words: Words, claim: Claim) -> str:
@@ -105,9 +104,9 @@ def read_at(words: Words, claim: Claim) -> str:
     terms, conditions = words.record.terms, dict[str, None]()
     for own in (terms[name] for name in claim.about if name in terms):
         for other in terms.values():
-            if set(own.inputs) < set(other.inputs):
-                conditions |= dict.fromkeys(name for name in other.inputs if name not in own.inputs)
-            elif own.inputs == (own.label,) == other.inputs and other.label[len(own.label) :] in tuple(
+            if set(own.about) < set(other.about):
+                conditions |= dict.fromkeys(name for name in other.about if name not in own.about)
+            elif own.about == (own.label,) == other.about and other.label[len(own.label) :] in tuple(
                 "²³⁴⁵⁶⁷⁸⁹"
             ):
                 conditions[own.label] = None
@@ -115,13 +114,13 @@ def read_at(words: Words, claim: Claim) -> str:
         found.contrast[0]: found.contrast[2] for found in words.record.coefficients.values() if found.contrast
     }
     single = claim.coefficient or claim.contrast
-    return listed(f"{name} = {references.get(name, 0)}" for name in conditions) if single else ""
+    return listed(words.cell({name: references.get(name, "0")}) for name in conditions) if single else ""
 
 
 def _stated(words: Words, claim: Claim) -> str:
     above, below, terms = claim.above, claim.below, words.record.terms
-    inputs = {name for term in claim.about if term in terms for name in terms[term].inputs}
-    stands_alone = sum(not inputs.isdisjoint(term.inputs) for term in terms.values()) == 1
+    inputs = {name for term in claim.about if term in terms for name in terms[term].about}
+    stands_alone = sum(not inputs.isdisjoint(term.about) for term in terms.values()) == 1
     directed = claim.contrast or (stands_alone and terms[claim.about[0]].df == 1)
     where = f"where {at}, " if (at := read_at(words, claim)) else ""
     if is_sign(claim) and directed and (above, below) != (None, None):

@@ -1,16 +1,19 @@
 """The vocabulary of one record: its names, its scale of effects, and its claims' numbers."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reportgen.phrases import listed
+from reportgen.phrases import joined, listed
 from reportgen.record import Record
 from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording.figures import plain
 
+RARE_LEVEL = "a rare level"
+MOST_CELLS = 3
 VERDICTS = {
     Verdict.SUPPORTED: "Supported",
     Verdict.FRAGILE: "Fragile",
@@ -89,13 +92,53 @@ class Words:
     def coefficient(self, name: str) -> str:
         """As it reads inside a sentence."""
         found = self.record.coefficients.get(name)
-        return (
-            name
-            if found is None
-            else "{} ({} against {})".format(*found.contrast)
-            if found.contrast
-            else found.label
+        if found is None:
+            return name
+        if found.contrast:
+            column, level, reference = found.contrast
+            return f"{column} ({self.level_of(column, level)} against {self.level_of(column, reference)})"
+        return self.without_rare_levels(found.label)
+
+    def is_rare(self, column: str, level: str) -> bool:
+        """Whether the level has too few rows to be quoted."""
+        return level in self.record.model.rare_levels.get(column, ())
+
+    def level_of(self, column: str, level: str) -> str:
+        return RARE_LEVEL if self.is_rare(column, level) else level
+
+    def without_rare_levels(self, label: str) -> str:
+        """A label, in which a level stands as "region: North" or "region: North against South"."""
+        for column, levels in self.record.model.rare_levels.items():
+            if f"{column}: " in label:
+                rare = "|".join(map(re.escape, sorted(levels, key=len, reverse=True)))
+                before = rf"({re.escape(column)}: | against )"
+                label = re.sub(rf"{before}(?:{rare})(?=$| against |[)\]])", rf"\1{RARE_LEVEL}", label)
+        return label
+
+    def cell(self, levels: Mapping[str, str]) -> str:
+        """Such as "size = small and zone = west". It completes "rows with"."""
+        return joined(
+            [
+                f"{RARE_LEVEL} of {column}" if self.is_rare(column, level) else f"{column} = {level}"
+                for column, level in levels.items()
+            ]
         )
+
+    def cells(self, cells: Sequence[Mapping[str, str]]) -> str:
+        """The first few, as alternatives."""
+        named = list(dict.fromkeys(map(self.cell, cells)))
+        if len(named) > MOST_CELLS:
+            named = [*named[: MOST_CELLS - 1], "some other levels"]
+        return ", or with ".join(named)
+
+    def exact_ties(self, relations: Sequence[Sequence[str]]) -> str:
+        """Such as "An exact relation ties a, b and total", for one or more."""
+        if len(relations) == 1:
+            return f"An exact relation ties {self.terms(relations[0])}"
+        first, second, *rest = (self.terms(members, 4) for members in relations)
+        if not rest:
+            return f"One exact relation ties {first}, and another ties {second}"
+        return f"Of {len(relations):,} exact relations, one ties {first}, and another ties {second}"
 
     def higher(self, positive: bool) -> str:
         """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""

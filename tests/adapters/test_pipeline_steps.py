@@ -60,7 +60,7 @@ def inputs_by_term(found):
 )
 def test_a_custom_step_is_named_for_its_input(steps):
     model = make_pipeline(*steps, LinearRegression()).fit(X, Y)
-    found = reportgen.audit(model, X=X, y=Y, claims=["Adstock(tv) > 0"])
+    found = reportgen.audit(model, X=X, y=Y, claims=["tv > 0"])
     expected = sm.OLS(Y, np.column_stack([carried_over(X[["tv", "radio"]]), X.price, np.ones(120)])).fit()
     assert list(found.terms) == ["Adstock(tv)", "Adstock(radio)", "price"]
     assert found.claims[0].estimate == pytest.approx(expected.params.iloc[0])

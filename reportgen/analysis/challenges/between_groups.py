@@ -27,10 +27,10 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         tested = len(between.still_testable(question.white))
         if column in design.inputs_of(question.terms):
             yield Trial(question, skipped="about_by_column")
-        elif len(design.levels[column]) >= 2 and _few_that_agree(case, between, question):
+        elif len(design.categories[column].levels) >= 2 and _few_that_agree(case, between, question):
             telling = Telling(finding=f"{unexamined} few, and agree within their errors.")
             yield Trial(question, telling, skipped="groups_agree")
-        elif len(design.levels[column]) < 2 or tested > between.uncertainty.df:
+        elif len(design.categories[column].levels) < 2 or tested > between.uncertainty.df:
             yield Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
         elif not tested:
             yield Trial(question, Telling(f"with one {column} left out", mend))

@@ -14,7 +14,7 @@ LEAST_PRODUCT, MOST_PRODUCT = 0.05, 0.3
 TREND_MATTERS = 0.5  # Standard errors by which a trend must move a claim.
 _UNEXAMINED = {
     "own_covariance": "Serial errors beyond what the model’s own covariance allows for.",
-    "sorted_file": "Serial errors in the rows’ order, because the rows are sorted by the outcome within groups.",
+    "sorted_file": "Serial errors in the rows’ order, which is by the outcome within groups.",
 }
 
 

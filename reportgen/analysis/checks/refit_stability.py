@@ -15,6 +15,7 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.results import GroupFit, LeaveOneOut
 from reportgen.record.base import Estimate, Status
 from reportgen.record.checks import ByFit, RefitStability, SignChange
+from reportgen.record.model import FEWEST_QUOTED_ROWS
 
 MOST_BY_FIGURES = 20_000
 
@@ -73,12 +74,14 @@ def _by_fits(
     collinearity: Collinearity, estimates: Estimates, fits: Sequence[GroupFit], by: str
 ) -> Iterator[ByFit]:
     design = collinearity.design
-    levels = design.levels[by]
+    levels = design.categories[by].shown
     columns = (
         list(collinearity.subjects.directed) or list(range(1, design.width))[: MOST_BY_FIGURES // len(levels)]
     )
     quantities = design.to_raw[columns]
     for fit in fits:
+        if design.categories[by].sizes[fit.level] < FEWEST_QUOTED_ROWS:  # Its fit would give its rows away.
+            continue
         values = where_defined(fit.refit.estimates(quantities), estimates.values[columns])
         errors = fit.refit.errors(quantities) * np.sqrt(fit.uncertainty.scale)
         errors = where_defined(errors, estimates.half_widths[columns])

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from reportgen.engine.design.design import Design, DesignTerm
+from reportgen.engine.design.atoms import level_test
+from reportgen.engine.design.design import Category, CodedColumn, Design, DesignTerm
 from reportgen.inputs.claims import Assertion, Combination, Vocabulary, parse_claim
 
 
@@ -36,12 +37,12 @@ def _vocabulary(design: Design, aliases: Mapping[str, str]) -> Vocabulary:
             quantities.setdefault(spelling, combination)
         first = design.columns[term.columns[0]]
         if term.category:
-            level = first.contrast[1] if first.contrast else design.levels[term.category][0]
+            level = first.contrast[1] if first.contrast else design.categories[term.category].shown[0]
             several[term.name] = several[term.category] = f"{term.category}[{level}]"
         elif len(term.columns) > 1:
             several[term.name] = first.name
     for alias, name in aliases.items():
-        quantities.setdefault(alias, {name: 1.0})
+        quantities.setdefault(alias, {design.columns[design.column_of(name)].name: 1.0})
     return Vocabulary(
         quantities, {name: example for name, example in several.items() if name not in quantities}
     )
@@ -51,16 +52,24 @@ def _spellings(design: Design, term: DesignTerm) -> Iterator[tuple[str, Combinat
     columns = [design.columns[j] for j in term.columns]
     for each in columns:
         yield each.label, {each.name: 1.0}
+        yield each.true_name or each.name, {each.name: 1.0}
     if term.category:
-        levels = design.levels[term.category]
-        coded = [each.contrast[1] for each in columns if each.contrast] or levels
+        category = design.categories[term.category]
+        coded = [each.contrast[1] for each in columns if each.contrast] or _levels_coded(category, columns)
         weights = {level: {each.name: 1.0} for level, each in zip(coded, columns, strict=True)}
-        for level in levels:  # The reference level's coefficient is the empty combination.
-            for spelling in _level_spellings(term.name, term.category, level):
-                yield spelling, weights.get(level, {})
+        for level, shown in category.shown_as.items():
+            for typed in dict.fromkeys((level, shown)):
+                for spelling in _level_spellings(term.name, term.category, typed):
+                    yield spelling, weights.get(shown, {})  # The reference level's is the empty combination.
     elif len(columns) == 1:
         for spelling in _term_spellings(term.name):
             yield spelling, {columns[0].name: 1.0}
+
+
+def _levels_coded(category: Category, columns: Sequence[CodedColumn]) -> list[str]:
+    """The level of each column of a category that has no reference level. The formula may reorder them."""
+    tests = (level_test(atom) for each in columns for atom in each.powers)
+    return [category.shown_as[level] for _, level in filter(None, tests)]
 
 
 def _level_spellings(term: str, name: str, level: str) -> Iterator[str]:

@@ -33,6 +33,7 @@ def describe_groups(
             Group(
                 members=design.names(group.members),
                 exact=bool(group.exact),
+                exact_relations=tuple(design.names(terms) for terms in group.exact_relations),
                 set_aside=design.names(group.partners),
                 relations=tuple(member_relations(collinearity, group)),
                 tables=tuple(tables.get(index, ())),

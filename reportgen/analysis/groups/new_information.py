@@ -38,7 +38,7 @@ def rows_to_collect(
         min(collinearity.spreads[j], np.sqrt(information_lacking(errors.df) / row_weight / FEWEST_ROWS))
     )
     per_row = gap**2 * row_weight
-    # New rows add degrees of freedom too, unless those count clusters. Half go each way, so the count is even.
+    # New rows add degrees of freedom too, unless those count clusters. Half go each way.
     df_per_row = 1 if errors.df == estimates.fit.residual_df else 0
     rows = 2 * max(math.ceil(information_lacking(np.inf) / per_row / 2), 1)
     while rows * per_row < information_lacking(errors.df + rows * df_per_row):

@@ -149,4 +149,4 @@ def _links_with_a_category(design: Design, groups: Sequence[TermGroup]) -> Itera
 
 def _levels(design: Design, term: int) -> tuple[str, ...]:
     category = design.terms[term].category
-    return design.levels[category] if category else ()
+    return design.categories[category].shown if category else ()

@@ -28,6 +28,11 @@ class TermGroup:
     def kept(self) -> list[int]:
         return [member for member in self.members if member not in self.partners]
 
+    @property
+    def exact_relations(self) -> list[list[int]]:
+        """The terms of each exact relation. Other members merely overlap with them."""
+        return [sorted([t, *self.partners[t]]) for t in sorted(self.exact)]
+
 
 def find_groups(overlap: Overlap, thresholds: Thresholds) -> list[TermGroup]:
     """The group with the highest VIF comes first."""

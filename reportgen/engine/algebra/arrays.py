@@ -27,7 +27,7 @@ def product(left: Array, right: Array) -> Array:
 
 
 def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:
-    """The values, with NaN wherever the reference has none: a figure about an estimate that does not exist."""
+    """The values, with NaN wherever the reference has none, as for the error of a missing estimate."""
     return np.where(np.isfinite(reference), values, np.nan)
 
 

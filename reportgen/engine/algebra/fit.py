@@ -103,7 +103,7 @@ class Fit:
         return min(FACTOR_ROUNDING * self.condition, _MOST_LEVERAGE_SLACK)
 
     def along_null(self, quantities: Array) -> Array:
-        """Quantities × exact relations: how each changes along each direction that leaves the fit the same."""
+        """Quantities × exact relations: how each changes along each direction that leaves the fit alone."""
         return self.span.along_null(quantities @ self.basis)
 
     def determines(self, quantities: Array) -> Mask:

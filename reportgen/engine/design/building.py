@@ -8,8 +8,8 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.atoms import indicator, level_test
 from reportgen.engine.design.centring import CentredColumns, Monomial, centre, uncentred
-from reportgen.engine.design.coding import code_terms, is_category
-from reportgen.engine.design.design import INTERCEPT, CodedColumn, Design, DesignTerm, Extent
+from reportgen.engine.design.coding import code_terms, inputs_of, is_category
+from reportgen.engine.design.design import INTERCEPT, Category, CodedColumn, Design, DesignTerm, Extent
 from reportgen.engine.design.recipe import Recipe, ShiftedPower, WorkingColumn
 from reportgen.engine.design.rounding import Rounding
 from reportgen.engine.rows.sweep import Rows
@@ -27,6 +27,7 @@ class RawColumns:
     columns: Sequence[CodedColumn]
     terms: Sequence[DesignTerm]
     atoms: Sequence[Expression]
+    categories: Mapping[str, Category]
     to_measure: Sequence[Expression]  # The atoms, and the columns of numbers that they are made from.
 
 
@@ -37,10 +38,10 @@ class BuiltDesign:
     rounding: Array  # The rounding error of one value of each working column.
 
 
-def raw_columns(formula: Formula, rows: Rows) -> RawColumns:
+def raw_columns(formula: Formula, rows: Rows, categories: Mapping[str, Category]) -> RawColumns:
     columns = [CodedColumn(INTERCEPT, INTERCEPT, {})]
     terms = []
-    for term, coded in zip(formula.terms, code_terms(formula, rows), strict=True):
+    for term, coded in zip(formula.terms, code_terms(formula, rows, categories), strict=True):
         if not coded:
             raise ReportgenError(f"The term {term.name} adds no column to the terms before it. Remove it.")
         terms.append(_describe(term, coded, len(columns), rows))
@@ -49,7 +50,7 @@ def raw_columns(formula: Formula, rows: Rows) -> RawColumns:
     _refuse_doubled([term.name for term in terms])
     atoms = list(dict.fromkeys(atom for each in columns for atom in each.powers))
     numbers = [column(key) for key in rows.request.keys_of(formula) if rows.columns[key].kind != "category"]
-    return RawColumns(formula, columns, terms, atoms, list(dict.fromkeys([*numbers, *atoms])))
+    return RawColumns(formula, columns, terms, atoms, categories, list(dict.fromkeys([*numbers, *atoms])))
 
 
 def _describe(term: FormulaTerm, coded: Sequence[CodedColumn], first_column: int, rows: Rows) -> DesignTerm:
@@ -60,12 +61,13 @@ def _describe(term: FormulaTerm, coded: Sequence[CodedColumn], first_column: int
             kind, category = "category", term.factors[0].bare_column
         elif len(coded) == 1:
             kind = "number"
+    inputs = tuple(dict.fromkeys(name for factor in term.factors for name in inputs_of(factor)))
     order = sum(coded[-1].powers.values())
     precoded = any(factor.kind == "block" for factor in term.factors)
     if precoded:
-        order = max(order, len(term.inputs))
+        order = max(order, len(inputs))
     columns = tuple(range(first_column, first_column + len(coded)))
-    return DesignTerm(term.name, term.label, kind, term.inputs, columns, order, category, precoded)
+    return DesignTerm(term.name, term.label, kind, inputs, term.inputs, columns, order, category, precoded)
 
 
 def _refuse_doubled(names: Sequence[str]) -> None:
@@ -102,12 +104,7 @@ def build_design(
         columns=raw.columns,
         terms=raw.terms,
         category_factors=frozenset(factor for factor in raw.formula.factors if is_category(factor, rows)),
-        levels={rows.request.name(key): tuple(levels) for key, levels in rows.layout.levels.items()},
-        level_codes={
-            rows.request.name(key): found.level_codes
-            for key, found in rows.columns.items()
-            if found.level_codes
-        },
+        categories=raw.categories,
         extents=extents,
         centred=centred,
         to_raw=centring.to_raw,
@@ -143,7 +140,7 @@ def _dependants(terms: Sequence[DesignTerm], centring: CentredColumns) -> list[f
 
 
 def _without_margins(raw: RawColumns, monomials: Sequence[Monomial], centring: CentredColumns) -> list[int]:
-    """Products that could not be centred. They have no fixed meaning, and change with their inputs' origins."""
+    """Products that could not be centred. Their meaning changes with their inputs' origins."""
 
     def lacks_margin(j: int) -> bool:
         left_raw = [raw.atoms[a] for a, _ in monomials[j] if a not in centring.centred[j]]

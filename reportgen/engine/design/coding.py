@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations, product
 
 import numpy as np
 
 from reportgen.engine.design.atoms import indicator
-from reportgen.engine.design.design import CodedColumn
+from reportgen.engine.design.design import Category, CodedColumn
 from reportgen.engine.design.transforms import orthogonal_polynomials, settled
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError, suggestion
@@ -25,11 +25,33 @@ def is_category(factor: Factor, rows: Rows) -> bool:
     return name is not None and (factor.kind == "category" or rows.columns[name].kind == "category")
 
 
-def code_terms(formula: Formula, rows: Rows) -> list[list[CodedColumn]]:
-    """Each term's columns. A category keeps its reference level only where the model needs it."""
+def inputs_of(factor: Factor) -> tuple[str, ...]:
+    """The inputs that a factor is about: one for each thing multiplied in it.
+
+    An expression that mixes columns in any other way, such as price / cpi, is an input of its own,
+    and its columns are not.
+    """
+    if factor.kind == "block":
+        return factor.inputs
+    inputs = []
+    for atom in _monomial(factor.expressions[0])[1] or factor.expressions:
+        while len(atom.operands) == 1:  # log(price / cpi) is about price / cpi.
+            (atom,) = atom.operands
+        inputs += atom.columns() if len(atom.columns()) < 2 else [atom.label()]
+    return tuple(dict.fromkeys(inputs))
+
+
+def code_terms(
+    formula: Formula, rows: Rows, named: Mapping[str, Category] | None = None
+) -> list[list[CodedColumn]]:
+    """Each term's columns. A category keeps its reference level only where the model needs it.
+
+    `named` says what to call each level. Without it, levels go by their own names.
+    """
     categories = {factor for factor in formula.factors if is_category(factor, rows)}
+    shown = {factor: named[str(factor.bare_column)].shown_as if named else {} for factor in categories}
     whole = {
-        factor: _levels(factor, rows) if factor in categories else _numbers(factor, rows)
+        factor: _levels(factor, rows, shown[factor]) if factor in categories else _numbers(factor, rows)
         for factor in formula.factors
     }
     spanned: set[frozenset[Factor]] = {frozenset()} if formula.intercept else set()
@@ -38,7 +60,7 @@ def code_terms(formula: Formula, rows: Rows) -> list[list[CodedColumn]]:
         columns: list[CodedColumn] = []
         for coding in _codings(term.factors, categories, spanned):
             choices = [
-                _contrasts(factor, rows) if coding[factor] else whole[factor]
+                _contrasts(factor, rows, shown[factor]) if coding[factor] else whole[factor]
                 for factor in term.factors
                 if factor in coding
             ]
@@ -131,7 +153,7 @@ def _reference(factor: Factor, levels: Sequence[str]) -> str:
     return chosen
 
 
-def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
+def _levels(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[CodedColumn]:
     name = str(factor.bare_column)
     levels = _ordered_levels(factor, rows)
     if len(levels) > MAX_LEVELS:
@@ -140,23 +162,30 @@ def _levels(factor: Factor, rows: Rows) -> list[CodedColumn]:
             "If it is an identifier, leave it out; otherwise merge rare levels."
         )
     return [
-        CodedColumn(f"{factor.name}[{level}]", f"{name}: {level}", {indicator(name, level): 1})
+        CodedColumn(
+            f"{factor.name}[{shown.get(level, level)}]",
+            f"{name}: {shown.get(level, level)}",
+            {indicator(name, level): 1},
+            true_name=f"{factor.name}[{level}]",
+        )
         for level in levels
     ]
 
 
-def _contrasts(factor: Factor, rows: Rows) -> list[CodedColumn]:
+def _contrasts(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[CodedColumn]:
     name = str(factor.bare_column)
     levels = _ordered_levels(factor, rows)
     reference = _reference(factor, levels)
     if len(levels) == 1:  # It stays, as a constant column, so that the audit names it.
-        return _levels(factor, rows)
+        return _levels(factor, rows, shown)
+    against = shown.get(reference, reference)
     return [
         CodedColumn(
-            f"{factor.name}[T.{level}]",
-            f"{name}: {level} against {reference}",
+            f"{factor.name}[T.{shown.get(level, level)}]",
+            f"{name}: {shown.get(level, level)} against {against}",
             {indicator(name, level): 1},
-            contrast=(name, level, reference),
+            contrast=(name, shown.get(level, level), against),
+            true_name=f"{factor.name}[T.{level}]",
         )
         for level in levels
         if level != reference
@@ -216,4 +245,5 @@ def _product(pieces: Sequence[CodedColumn]) -> CodedColumn:
         " × ".join(f"({piece.label})" if ": " in piece.label else piece.label for piece in pieces),
         sum((Counter(piece.powers) for piece in pieces), Counter()),
         math.prod(piece.multiple for piece in pieces),
+        true_name=":".join(piece.true_name or piece.name for piece in pieces),
     )

@@ -27,6 +27,7 @@ class CodedColumn:
     powers: Mapping[Expression, int]
     multiple: float = 1.0
     contrast: tuple[str, str, str] | None = None  # The category, the level and the reference level.
+    true_name: str | None = None  # Its name with the real levels, where `name` has numbered ones.
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,26 @@ class DesignTerm:
     name: str
     label: str
     kind: TermKind
-    inputs: tuple[str, ...]
+    inputs: tuple[str, ...]  # What it is about. A ratio such as price / cpi is one input.
+    sources: tuple[str, ...]  # The columns of the data that it is made from.
     columns: tuple[int, ...]
     order: int  # 1 for x, 2 for x² or a:b.
     category: str | None  # The column, if the term is one category.
     precoded: bool  # It came as ready columns, which could not be centred before multiplying.
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column that was read as categories. A level's code is its place in these."""
+
+    levels: tuple[str, ...]  # As the data have them. They are for matching, and are never put in a record.
+    shown: tuple[str, ...]  # The same or, where they identify people, numbers.
+    sizes: tuple[int, ...]  # Rows at each level.
+    stored_codes: Mapping[str, str]  # What a Stata, SPSS or SAS file stores for each level.
+
+    @cached_property
+    def shown_as(self) -> Mapping[str, str]:
+        return dict(zip(self.levels, self.shown, strict=True))
 
 
 @dataclass(frozen=True)
@@ -65,8 +81,7 @@ class Design:
     columns: Sequence[CodedColumn]
     terms: Sequence[DesignTerm]
     category_factors: frozenset[Factor]  # The formula's factors that are categories.
-    levels: Mapping[str, tuple[str, ...]]  # Of each column that was read as categories.
-    level_codes: Mapping[str, Mapping[str, str]]  # What a Stata, SPSS or SAS file stores for each level.
+    categories: Mapping[str, Category]
     extents: Mapping[Expression, Extent]  # Of each atom, each column of numbers, the outcome and the offset.
     centred: bool  # Whether the columns span a constant.
     to_raw: Array  # working = raw @ to_raw, so raw coefficients = to_raw @ working coefficients.
@@ -108,6 +123,14 @@ class Design:
     @cached_property
     def column_named(self) -> Mapping[str, int]:
         return {self.columns[j].name: j for j in self.coefficient_columns}
+
+    def column_of(self, name: str) -> int:
+        """The column of a coefficient that a fitted object names, with its real levels."""
+        return self._column_truly_named[name]
+
+    @cached_property
+    def _column_truly_named(self) -> Mapping[str, int]:
+        return {self.columns[j].true_name or self.columns[j].name: j for j in self.coefficient_columns}
 
     def names(self, terms: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.terms[t].name for t in terms)

@@ -7,8 +7,9 @@ from typing import ClassVar
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.transforms import settled
 from reportgen.engine.model import FittedModel
-from reportgen.engine.passes import tabulation
+from reportgen.engine.passes import cells, tabulation
 from reportgen.engine.problem import Outcome, Problem
+from reportgen.engine.results import Cell
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.handover import OwnErrors
@@ -42,8 +43,9 @@ class Kind(FittedModel):
         if outcome is None:
             return Outcome(None)
         if outcome.operation == "column" and rows.columns[outcome.text].kind == "category":
+            example = rows.levels(outcome.text)[-1][:60]
             raise ReportgenError(
-                f"The outcome '{outcome.text}' holds categories, such as '{rows.levels(outcome.text)[-1][:60]}',"
+                f"The outcome '{outcome.text}' holds categories, such as '{example}',"
                 f" where a {options.family} model needs numbers. Choose a column of numbers or, for two"
                 " categories, give --family binomial."
             )
@@ -52,6 +54,9 @@ class Kind(FittedModel):
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
         self.problem, self.options = problem, options
         self.design, self.geometry = problem.design, problem.geometry
+
+    def empty_cells(self) -> list[Cell]:
+        return cells.empty_cells(self.problem.rows, self.design) if self.geometry.span.aliased.size else []
 
     def largest_moves(self, changes: Array) -> Array:
         return tabulation.largest_moves(self.problem.rows, self.problem.variables, changes)

@@ -82,7 +82,7 @@ class LinearisedKind(Kind):
         if own is None:
             return Convention()
         if self._convention is None:
-            quantities = self.design.quantities[[self.design.column_named[name] for name in own.names]]
+            quantities = self.design.quantities[[self.design.column_of(name) for name in own.names]]
             of_full = ours if fit is self.full else self._uncertainty(self.full)
             self._convention = Convention.of(own, quantities, self.full, of_full)
         return self._convention

@@ -1,1 +1,1 @@
-"""Passes that measure a fit against its rows. They serve every kind that is weighted least squares locally."""
+"""Passes that measure a fit against its rows, for any kind that is weighted least squares close up."""

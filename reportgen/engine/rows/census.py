@@ -1,7 +1,7 @@
 """The first pass: which rows are audited, why the others are not, and each category's levels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -85,11 +85,16 @@ def _numbered(seen: Mapping[str, int], column: Column) -> dict[str, int]:
     """Each level's code: in the source's own order if it has one, and otherwise sorted."""
     if column.level_order:
         ordered = [level for level in column.level_order if level in seen]
-    elif all(_NUMBER.fullmatch(level) for level in seen):
-        ordered = sorted(seen, key=lambda level: (float(level), level))
     else:
-        ordered = sorted(seen)
+        ordered = in_sorted_order(seen)
     return {level: code for code, level in enumerate(ordered)}
+
+
+def in_sorted_order(levels: Collection[str]) -> list[str]:
+    """By value if they are all numbers, and otherwise as text."""
+    if all(_NUMBER.fullmatch(level) for level in levels):
+        return sorted(levels, key=lambda level: (float(level), level))
+    return sorted(levels)
 
 
 def _no_rows(tally: _Tally, missing: Mapping[str, int]) -> ReportgenError:

@@ -89,7 +89,7 @@ def variance_inflation(words: Words, check: VarianceInflation) -> Found:
     value = graded(top.graded, limits)
     if top.graded is None:
         tied = words.terms(each.term for each in terms if each.graded is None)
-        sentences = [f"The VIF is infinite for {tied}, which an exact relation ties together."]
+        sentences = [f"The VIF is infinite for {tied}, because other terms determine each exactly."]
     else:
         highest = words.terms((each.term for each in terms if graded(each.graded, limits) == value), 3)
         sentences = [f"The highest VIF is {value}, for {highest}."]
@@ -151,10 +151,12 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
             f"The model has {model.columns:,} columns and only"
             f" {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly."
         )
+    if model.empty_cells:
+        sentences.append(f"There are no rows with {words.cells(model.empty_cells)}.")
     if check.constants:
         glance.append(counted(len(check.constants), "constant column"))
         sentences.append(
-            f"In the audited rows, {listed(check.constants, 8)} never"
+            f"In the audited rows, {listed(map(words.without_rare_levels, check.constants), 8)} never"
             f" {'varies' if len(check.constants) == 1 else 'vary'}."
         )
     if check.relations:
@@ -172,7 +174,7 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
             "The coefficients involved have no estimate, and any figure that software prints for them is"
             " arbitrary."
         )
-    rows = [[describe_relation(relation).equation] for relation in check.relations[:MOST_ROWS]]
+    rows = [[describe_relation(words, relation).equation] for relation in check.relations[:MOST_ROWS]]
     table = Table(
         "t", ["In every audited row"], rows, notes=left_out(len(check.relations) - MOST_ROWS, "relation")
     )

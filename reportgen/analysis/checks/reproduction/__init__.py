@@ -25,29 +25,21 @@ from reportgen.record.reproduction import ReportedValue, Reproduction
 __all__ = ["reported_for_record", "reproduction"]
 
 
-def reproduction(
-    model: FittedModel, errors: Errors, handover: Handover, shown: ShownLevels | None = None
-) -> Reproduction | None:
-    """Compares the coefficients that were handed over with the refit. None if there are none.
-
-    `shown` gives, for each (column, level) that must not be printed, what to print in its place.
-    """
+def reproduction(model: FittedModel, errors: Errors, handover: Handover) -> Reproduction | None:
+    """Compares the coefficients that were handed over with the refit. None if there are none."""
     if not handover.reported:
         return None
-    columns = columns_of(model.design, shown or {})
-    return reconcile(
-        with_stored_names(handover.reported, columns), columns, figures_of(model, errors, handover)
-    )
+    columns = columns_of(model.design)
+    reported = with_stored_names(handover.reported, columns)
+    return reconcile(reported, columns, figures_of(model, errors, handover))
 
 
-def reported_for_record(
-    design: Design, handover: Handover, shown: ShownLevels | None = None
-) -> tuple[ReportedValue, ...]:
+def reported_for_record(design: Design, handover: Handover) -> tuple[ReportedValue, ...]:
     """The coefficients that were handed over, named so that the record can keep them.
 
-    No name holds a level that is in `shown`, or needs the stored codes of a Stata, SPSS or SAS file.
-    With the same `shown`, they give the same check as the original names.
+    No name holds a level that identifies a person, or needs the stored codes of a Stata, SPSS or SAS
+    file. They give the same check as the original names.
     """
     if not handover.reported:
         return ()
-    return with_stored_names(handover.reported, columns_of(design, shown or {}))
+    return with_stored_names(handover.reported, columns_of(design))

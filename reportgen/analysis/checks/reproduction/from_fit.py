@@ -11,7 +11,6 @@ from reportgen.analysis.checks.reproduction.model import (
     Operand,
     Product,
     RefitFigures,
-    ShownLevels,
 )
 from reportgen.engine.algebra.arrays import lengths
 from reportgen.engine.algebra.uncertainty import Errors
@@ -27,7 +26,7 @@ LEAST_SCALE = 1e-3  # Of the fitted values' spread. It stands in for the residua
 ROUNDING = 1e-13  # Of the fitted values' length.
 
 
-def columns_of(design: Design, shown: ShownLevels) -> ModelColumns:
+def columns_of(design: Design) -> ModelColumns:
     """The model's coefficients as products of its variables."""
     formula = design.formula
     category_factors = design.category_factors
@@ -35,10 +34,10 @@ def columns_of(design: Design, shown: ShownLevels) -> ModelColumns:
     for factor in formula.factors:
         source = factor.expressions[0]
         if factor in category_factors:
-            levels = design.levels[source.text]
+            levels = design.categories[source.text].levels
             listed = [level for level in factor.levels if level in levels]
             categories[source.text] = tuple(dict.fromkeys([*listed, *levels]))
-            if stored := design.level_codes.get(source.text):
+            if stored := design.categories[source.text].stored_codes:
                 codes[source.text] = stored
         elif _is_comparison(source) or (factor.bare_column and design.extents[source].runs_from_0_to_1):
             flags.add(factor.name)
@@ -55,6 +54,12 @@ def columns_of(design: Design, shown: ShownLevels) -> ModelColumns:
     # Two spellings of one product, such as a:b and I(a * b), can be told apart only by their names.
     counts = Counter(products.values())
     distinct = tuple(each if counts[each] == 1 else (Operand(name),) for name, each in products.items())
+    shown = {
+        (name, level): number
+        for name in categories
+        for level, number in design.categories[name].shown_as.items()
+        if level != number
+    }
     return ModelColumns(tuple(products), distinct, categories, frozenset(flags), codes, shown)
 
 

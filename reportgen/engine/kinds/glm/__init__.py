@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
@@ -19,13 +19,16 @@ from reportgen.engine.kinds.glm.families import LINKS, Family, OutcomeSums
 from reportgen.engine.kinds.glm.influential import InfluentialRows
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind
+from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling
 from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit
 from reportgen.engine.passes.subsets import WithoutSegment
+from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Outcome, Problem
-from reportgen.engine.results import FitStatistics, GroupFit
-from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.results import Cell, FitStatistics, GroupFit
+from reportgen.engine.rows.census import in_sorted_order
+from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
 from reportgen.record.scale import glm_scale
@@ -113,6 +116,12 @@ class GeneralisedLinear(LinearisedKind):
     def deviances(self, coefficients: Array) -> Array:
         return self._solver.refitter.deviances(coefficients)
 
+    def separated_cells(self) -> list[Cell]:
+        if not self.separated:
+            return []
+        certain = partial(_certain_rows, self.problem.variables, self._family, self.full.coefficients)
+        return cells_where(self.problem.rows, self.design, certain)
+
     def aic(self, deviance: float, rank: int) -> float:
         if not self.scale_known and deviance < CANCELLATION * self.null_deviance:
             return np.nan  # With no residual error the likelihood has no bound.
@@ -161,9 +170,16 @@ class GeneralisedLinear(LinearisedKind):
         return refits | dict(zip(largest, self._solver.refitter.run(plans), strict=True))
 
 
+def _certain_rows(variables: Variables, family: Family, coefficients: Array, block: Block) -> Mask:
+    model = variables.on(block)
+    return family.certain(
+        model.outcome, family.row_terms(model.outcome, model.predictor(coefficients)).deviance
+    )
+
+
 def _event_of(name: str, rows: Rows) -> str:
-    """The later of an outcome's two words."""
-    levels = rows.levels(name)
+    """The later of an outcome's two words in sorted order, whatever order its file gives them."""
+    levels = in_sorted_order(rows.levels(name))
     if len(levels) > 2:
         raise ReportgenError(
             f"The outcome '{name}' has {len(levels):,} levels, and a binomial model needs two. "

@@ -144,8 +144,8 @@ class Solver:
 
     def _no_convergence(self) -> NoConvergence:
         return NoConvergence(
-            f"The {self._family.name} fit with the {self._family.link} link does not converge, so no claim can"
-            " be judged. Use the family's usual link, simplify the model, or look for extreme values."
+            f"The {self._family.name} fit with the {self._family.link} link does not converge, so no claim"
+            " can be judged. Use the family's usual link, simplify the model, or look for extreme values."
         )
 
 
