@@ -27,9 +27,10 @@ def certain_outcomes(words: Words) -> str:
 def _without_estimates(words: Words) -> str:
     coefficients = words.record.coefficients.values()
     lacking = sum(each.unidentified == "separation" for each in coefficients)
-    if lacking == len(coefficients):
+    if words.record.fit and words.record.fit.separated_rows == words.record.rows.observations:
         return "no coefficient has a finite estimate"
-    return f"{lacking:,} of the {len(coefficients):,} coefficients {agree(lacking, 'has', 'have')} no finite estimate"
+    depend = agree(lacking, "depends on those rows, and has", "depend on those rows, and have")
+    return f"{lacking:,} of the {len(coefficients):,} coefficients {depend} no finite estimate"
 
 
 def cautions(words: Words) -> Iterator[str]:

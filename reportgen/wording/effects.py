@@ -106,7 +106,8 @@ def quantity_name(words: Words, claim: Claim) -> str:
         return "the combined coefficient"
     if claim.contrast:
         column, level, reference = claim.contrast
-        return f"the difference between {words.level_of(column, level)} and {words.level_of(column, reference)} in {column}"
+        first, second = words.level_of(column, level), words.level_of(column, reference)
+        return f"the difference between {first} and {second} in {column}"
     if claim.coefficient:
         return f"the coefficient of {words.coefficient(claim.coefficient)}"
     if set(claim.weights.values()) == {1}:

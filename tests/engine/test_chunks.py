@@ -71,7 +71,7 @@ def test_frequency_weights_equal_repeated_rows(formula, options):
     data = design(24)
     counted = reportgen.audit(data, formula, freq_weights="n", **options)
     repeated = reportgen.audit(data.loc[data.index.repeat(data.n)], formula, **options)
-    by_order = ("row", "tenth", "autocorrelation", "skipped", "refit_stability.changes")
+    by_order = ("row", "condition", "mend", "tenth", "autocorrelation", "skipped", "refit_stability.changes")
     slack = 0.02 if "family" in options else 1e-6  # A GLM refits only its most influential rows.
     assert_same(counted, repeated, by_order, slack)
     assert counted.record.rows.observations == repeated.record.rows.used

@@ -33,7 +33,7 @@ def inputs_of(factor: Factor) -> tuple[str, ...]:
     """
     if factor.kind == "block":
         return factor.inputs
-    inputs = []
+    inputs: list[str] = []
     for atom in _monomial(factor.expressions[0])[1] or factor.expressions:
         while len(atom.operands) == 1:  # log(price / cpi) is about price / cpi.
             (atom,) = atom.operands

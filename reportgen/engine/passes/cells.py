@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, Mask
+from reportgen.engine.algebra.arrays import Indices, Mask
 from reportgen.engine.design.design import Design
 from reportgen.engine.results import Cell
 from reportgen.engine.rows.sweep import Block, Rows
@@ -39,7 +39,7 @@ def _tables(design: Design) -> list[tuple[str, ...]]:
 
 def _count(
     rows: Rows, design: Design, tables: Sequence[tuple[str, ...]], flagged: Callable[[Block], Mask] | None
-) -> tuple[Array, ...]:
+) -> tuple[Indices, ...]:
     """For each table, 2 × cells: all the rows, and those flagged."""
     if not tables:
         return ()

@@ -13,7 +13,6 @@
 """
 
 from reportgen.analysis.checks.reproduction.from_fit import columns_of, figures_of
-from reportgen.analysis.checks.reproduction.model import ShownLevels
 from reportgen.analysis.checks.reproduction.reconciliation import reconcile
 from reportgen.analysis.checks.reproduction.stored_names import with_stored_names
 from reportgen.engine.algebra.uncertainty import Errors
