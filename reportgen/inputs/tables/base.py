@@ -59,7 +59,7 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Data:
-    """The columns asked for, under the names by which they were asked."""
+    """The columns asked for, under the names by which they were asked for."""
 
     columns: Mapping[str, Column]
     parts: Sequence[Part]
@@ -95,13 +95,14 @@ class Table(Protocol):
     """An opened source whose header is known and whose rows are not yet read."""
 
     @property
-    def names(self) -> Sequence[str]: ...
+    def names(self) -> Sequence[str]:
+        """The columns' names, in order."""
 
     def find(self, name: str) -> str | None:
         """The header that `name` means, letter case and stray spaces aside."""
 
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
-        """Every column but `taken`, identifiers, dates, free text and a saved row index."""
+        """Every column but `taken`, identifiers, people, dates, free text and a saved row index."""
 
     def preview(self) -> Mapping[str, Preview]:
         """Every column, by its name, as the first rows show it. It is quick, and never raises."""

@@ -15,10 +15,12 @@ from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.layout import filled, used_width
 from reportgen.inputs.tables.source import Ask, Batch
+from reportgen.phrases import counted
 
 _MISSING = sorted(
     {"", "NaN", *(spelt for word in numerals.MISSING_WORDS for spelt in (word, word.upper(), word.title()))}
 )
+_ARROW_BLOCK_BYTES_PER_COLUMN = 4096  # Arrow's own blocks must hold whole rows, and are slow with few.
 
 
 class BadRowError(Exception):
@@ -31,6 +33,8 @@ class BadRowError(Exception):
 
 @dataclass(frozen=True)
 class BlockParser:
+    """How one file's rows are written. It holds no state, so that threads can share it."""
+
     separator: str
     width: int  # Columns that may hold something.
     cells_per_row: int  # More than `width` where rows end in separators.
@@ -42,12 +46,16 @@ class BlockParser:
     types: Mapping[int, pa.DataType] = field(default_factory=dict)
 
     def parse(self, block: bytes, asks: Sequence[Ask]) -> Batch:
+        """The cells of a block of whole rows. Raises `BadRowError`.
+
+        Three ways are tried, the quickest first: as it is, without its empty lines, and tidied row by row.
+        """
         size, skipped = len(block), 0
-        table = None if self.always_tidied else self._attempt(block, asks, typed=True)
+        table = self._attempt(block, asks, typed=True)
         # Arrow passes over blank lines by itself; in a small file they are counted for the notes.
         if table is None or size < limits.SAMPLE_BYTES or _may_hold_skipped_rows(table):
             block, skipped = self._without_empty_lines(block)
-            if (skipped or table is None) and not self.always_tidied:
+            if skipped or table is None:
                 table = self._attempt(block, asks, typed=False)
         if table is None:
             block, more = self._tidied(block)
@@ -56,25 +64,32 @@ class BlockParser:
         return Batch([self._cells(table.column(str(ask.position)), ask) for ask in asks], size, skipped)
 
     def _attempt(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table | None:
+        """What Arrow reads, or None if it cannot be trusted with this block."""
+        if self.always_tidied:
+            return None
         try:
             table = self._read(block, asks, typed=typed)
         except pa.ArrowInvalid:
             return None
         # A quote that is never closed swallows the rows after it, and Arrow does not object.
-        if b'"' in block and table.num_rows != block.count(b"\n") + (not block.endswith(b"\n")):
+        if b'"' in block and table.num_rows != _count_lines(block):
             return None
         return table
 
     def _read(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table:
-        types = {str(p): self.types.get(p, pa.binary()) if typed else pa.binary() for p, _ in asks}
+        """Columns are named by their positions. Unless `typed`, all are read as bytes."""
+        planned = self.types if typed else {}
+        types = {str(ask.position): planned.get(ask.position, pa.binary()) for ask in asks}
+        # As nulls, the cells after the last column fail the reading unless they are empty.
         types |= {str(extra): pa.null() for extra in range(self.width, self.cells_per_row)}
         if not block:
             return pa.Table.from_arrays([pa.nulls(0, kind) for kind in types.values()], list(types))
+        threaded_size = max(limits.MEGABYTE, _ARROW_BLOCK_BYTES_PER_COLUMN * self.width)
         return pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(
                 column_names=[str(place) for place in range(self.cells_per_row)],
-                block_size=max(limits.MEGABYTE, 4096 * self.width) if typed else len(block) + 1,
+                block_size=threaded_size if typed else len(block) + 1,
             ),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not typed),
             pyarrow.csv.ConvertOptions(
@@ -97,15 +112,17 @@ class BlockParser:
 
     @cached_property
     def _skipped_line(self) -> re.Pattern[bytes]:
+        """A line that is empty or repeats the header, with the newline before it."""
         blank = rb'(?:[ \t\r%s]|"")*' % re.escape(self.separator.encode())
         return re.compile(rb"\n(?:%s|(?:\xef\xbb\xbf)?%s\r?)(?=\n)" % (blank, re.escape(self.header)))
 
     def _without_empty_lines(self, block: bytes) -> tuple[bytes, int]:
+        """The block without them, and how many there were."""
         kept, count = self._skipped_line.subn(b"", b"".join((b"\n", block.removesuffix(b"\n"), b"\n")))
         return kept[1:], count
 
     def _tidied(self, block: bytes) -> tuple[bytes, int]:
-        """Every row with exactly the table's columns. This is the only slow way through."""
+        """Every row with exactly the table's columns, and how many were empty. Only this way is slow."""
         out = io.StringIO()
         writer = csv.writer(out, delimiter=self.separator, lineterminator="\n")
         rows = skipped = start = 0
@@ -113,17 +130,11 @@ class BlockParser:
             for row, end in dialect.records(block, self.separator):
                 line, start = block[start:end], end
                 if line.count(b'"') % 2 or line.count(b"\n") > 1:
-                    list(dialect.records(line, self.separator, strict=True))
+                    list(dialect.records(line, self.separator, strict=True))  # Raises for an open quote.
                 if not filled(row):
                     skipped += 1
                     continue
-                if len(row) < self.width or used_width(row) > self.width:
-                    count = len(row) if len(row) < self.width else used_width(row)
-                    raise BadRowError(
-                        rows,
-                        f"has {count} cell{'s' * (count > 1)}, but there are {self.width} columns. "
-                        "Give each row a cell for every column, and quote cells that hold the separator",
-                    )
+                self._check_width(row, rows)
                 if self.bare_na_is_missing and b'"NA"' in line:
                     row = [" NA" if cell == "NA" else cell for cell in row]  # Written bare, it would be lost.
                 writer.writerow(row[: self.width])
@@ -131,6 +142,20 @@ class BlockParser:
         except csv.Error:
             raise BadRowError(rows, 'has a quote (") that is never closed. Close it, or remove it') from None
         return out.getvalue().encode(errors="surrogateescape"), skipped
+
+    def _check_width(self, row: Sequence[str], position: int) -> None:
+        count = len(row) if len(row) < self.width else max(self.width, used_width(row))
+        if count != self.width:
+            raise BadRowError(
+                position,
+                f"has {counted(count, 'cell')}, but there are {self.width} columns. "
+                "Give each row a cell for every column, and quote cells that hold the separator",
+            )
+
+
+def _count_lines(block: bytes) -> int:
+    newlines = block.count(b"\n")
+    return newlines if block.endswith(b"\n") else newlines + 1
 
 
 def _may_hold_skipped_rows(table: pa.Table) -> bool:
@@ -147,7 +172,7 @@ def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str)
         texts = column.cast(pa.large_string())
         absent = kernels.is_in(texts, value_set=arrays.strings(_MISSING))
         texts = kernels.if_else(absent, pa.nulls(1, texts.type)[0], texts)
-        if decimal == ",":
+        if decimal == ",":  # A point would group thousands here, so it must make the cast fail.
             texts = kernels.replace_substring(kernels.replace_substring(texts, ".", "_"), ",", ".")
         return texts.cast(planned)
     except pa.ArrowInvalid:

@@ -1,5 +1,6 @@
 """Keep what was parsed: in memory up to a budget, and past it in a temporary file."""
 
+import io
 import pickle
 import tempfile
 import threading
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 @contextmanager
 def needing_disk() -> Iterator[None]:
+    """Turns a failure to write a scratch file into a message."""
     try:
         yield
     except OSError as error:
@@ -33,6 +35,8 @@ def scratch_file() -> IO[bytes]:
 
 @dataclass(frozen=True)
 class Held(Generic[T]):
+    """Content that stayed in memory, and its size in bytes."""
+
     content: T
     size: int = 0
 
@@ -42,6 +46,8 @@ class Held(Generic[T]):
 
 @dataclass(frozen=True)
 class Spilled(Generic[T]):
+    """Content that went to the cache's file."""
+
     cache: "Cache"
     offset: int
 
@@ -53,12 +59,15 @@ class Spilled(Generic[T]):
 
 
 class Cache:
+    """`budget` is how many bytes stay in memory. One thread keeps content, and any thread may load it."""
+
     def __init__(self, budget: float) -> None:
         self._room = budget
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
     def keep(self, content: T, size: int) -> Held[T] | Spilled[T]:
+        """Stores content of `size` bytes, and gives the handle that loads it."""
         if size <= self._room:
             self._room -= size
             return Held(content, size)
@@ -66,8 +75,8 @@ class Cache:
             self._file = scratch_file()
             weakref.finalize(self, self._file.close)
         with self._lock, needing_disk():
-            offset = self._file.seek(0, 2)
-            pickle.dump(content, self._file, protocol=5)
+            offset = self._file.seek(0, io.SEEK_END)
+            pickle.dump(content, self._file, protocol=pickle.HIGHEST_PROTOCOL)
             self._file.flush()
         return Spilled(self, offset)
 
@@ -78,6 +87,7 @@ class Cache:
         return kept.load()
 
     def fetch(self, offset: int) -> Any:
+        """The content that was spilled at this offset."""
         assert self._file is not None
         with self._lock:
             self._file.seek(offset)

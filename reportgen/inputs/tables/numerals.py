@@ -35,6 +35,7 @@ _BEFORE = f"(?:{_SIGNS}|%|(?:{_CODES}){_GAP})"
 _AFTER = f"(?:{_SIGNS}|%|{_GAP}(?:{_CODES}))"
 _FIGURE = f"[0-9.,](?:[0-9.,'’]|{_GAP})*(?:[eE][-+−]?[0-9]+)?"
 _SIGN = f"(?:[-+−–(]{_GAP}*)?"
+_PLAIN = "^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$"
 _DECORATED = (
     f"^(?:'|=\")?{_SIGN}(?:{_BEFORE}{_GAP}*{_SIGN}{_FIGURE}[-)]?|{_FIGURE}[-)]?(?:{_GAP}*{_AFTER})?)"
     f'{_GAP}*\\)?"?$'
@@ -42,6 +43,7 @@ _DECORATED = (
 
 
 def _grammar(decimal: str, group: str) -> str:
+    """The pattern of a bare number. Groups are of three digits, or of two as in India's 12,34,567."""
     western = "|".join(f"[1-9][0-9]{{0,2}}(?:[{each}][0-9]{{3}})+" for each in (group, " "))
     indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if group == "," else ""
     whole = f"(?:[0-9]+|{western}{indian})"
@@ -56,24 +58,27 @@ GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 class Numerals:
     """The texts that may be numbers, stripped to sign, digits and marks."""
 
-    where: Mask
-    bare: pa.Array
-    decorated: bool
+    where: Mask  # Which of all the texts they are.
+    bare: pa.Array  # Only those.
+    decorated: bool  # Some had more: a currency or percent sign, brackets, spaces.
 
     @classmethod
     def among(cls, texts: pa.Array) -> "Numerals":
+        """Finds them without yet deciding on a decimal mark."""
         if arrays.matches(texts, "[０-９]").any():
             texts = arrays.compute().utf8_normalize(texts, "NFKC")
-        plain = arrays.matches(texts, "^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$")
+        plain = arrays.matches(texts, _PLAIN)
         where = plain.copy()
-        others = ~plain & arrays.matches(texts, "[0-9]") if not plain.all() else ~plain
-        if others.any():
-            where[others] = arrays.matches(arrays.selected(texts, others), _DECORATED)
+        if not plain.all():  # The long pattern is slow, so it sees only the other texts with a digit.
+            others = ~plain & arrays.matches(texts, "[0-9]")
+            if others.any():
+                where[others] = arrays.matches(arrays.selected(texts, others), _DECORATED)
         decorated = bool((where & ~plain).any())
         candidates = arrays.selected(texts, where)
         return cls(where, _undecorated(candidates) if decorated else candidates, decorated)
 
     def valid(self, decimal: str) -> Mask:
+        """Which of all the texts are numbers under this decimal mark."""
         return self._matching(GRAMMARS[decimal])
 
     def marked(self) -> Mask:
@@ -84,7 +89,7 @@ class Numerals:
         """NaN for each text that is no number under this decimal mark."""
         valid = self.valid(decimal)
         digits = arrays.selected(self.bare, valid[self.where])
-        for old, new in (("." if decimal == "," else ",", ""), (" ", ""), (",", ".")):
+        for old, new in ((OTHER_MARK[decimal], ""), (" ", ""), (",", ".")):
             digits = arrays.compute().replace_substring(digits, old, new)
         values = np.full(len(valid), np.nan)
         values[valid] = arrays.floats(digits.cast(pa.float64()))
@@ -98,12 +103,12 @@ class Numerals:
 
 
 _REWRITES = (
-    (f"{_UNIT}|^'|[=\"]", ""),
+    (f"{_UNIT}|^'|[=\"]", ""),  # Units, and Excel's ways to keep a number as text: '5 and ="5".
     ("[−–]", "-"),
-    ("['’\u00a0\u2009\u202f]", " "),
-    (r"^ *\((.*)\) *$", r"-\1"),
-    (r"^(.*[0-9])- *$", r"-\1"),
-    (r"^ *([-+]) +", r"\1"),
+    ("['’\u00a0\u2009\u202f]", " "),  # Every other mark between thousands.
+    (r"^ *\((.*)\) *$", r"-\1"),  # (12)
+    (r"^(.*[0-9])- *$", r"-\1"),  # 12-
+    (r"^ *([-+]) +", r"\1"),  # - 12
 )
 
 
@@ -116,7 +121,8 @@ def _undecorated(texts: pa.Array) -> pa.Array:
 
 def units(texts: pa.Array) -> dict[str, Mask]:
     """The currency and percent signs among texts that are numbers, and where each stands."""
-    codes, found = arrays.distinct(arrays.compute().extract_regex(texts, f"(?P<unit>{_UNIT})").flatten()[0])
+    [signs] = arrays.compute().extract_regex(texts, f"(?P<unit>{_UNIT})").flatten()
+    codes, found = arrays.distinct(signs)
     return {unit: codes == code for code, unit in enumerate(found.to_pylist())}
 
 
@@ -132,11 +138,14 @@ def _value_set(words: tuple[str, ...]) -> pa.Array:
 
 
 def to_numbers(texts: pa.Array, decimal: str) -> Floats:
+    """The number that each text means, or NaN."""
     values = Numerals.among(texts).values(decimal)
-    if (infinite := arrays.matches(texts, INFINITY)).any():
+    infinite = arrays.matches(texts, INFINITY)
+    if infinite.any():
         values[infinite] = np.where(arrays.matches(texts, "^-")[infinite], -np.inf, np.inf)
     return values
 
 
 def to_booleans(texts: pa.Array) -> Floats:
-    return np.where(spelt(texts, TRUE_WORDS), 1.0, np.where(spelt(texts, FALSE_WORDS), 0.0, np.nan))
+    """1 for true, 0 for false, and NaN for any other text."""
+    return np.select([spelt(texts, TRUE_WORDS), spelt(texts, FALSE_WORDS)], [1.0, 0.0], np.nan)

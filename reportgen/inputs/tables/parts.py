@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Labels, Part, Values
@@ -11,10 +11,12 @@ from reportgen.inputs.tables.cache import Cache, Held, Spilled
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.rules import Rule, apply_all, joined
 
-_BYTES_PER_LABEL = 80
+_BYTES_PER_LABEL = 80  # About what Python takes for a short text in a list.
 
 
 class RawPart(Protocol):
+    """Consecutive rows as raw cells, which can be loaded many times."""
+
     def load(self) -> Sequence[Cells]: ...
 
 
@@ -29,44 +31,56 @@ class ConvertingPart:
         return apply_all(self.rules, self.raw.load())
 
 
+class _KeptBatch(NamedTuple):
+    cells: Held[Sequence[Cells]] | Spilled[Sequence[Cells]]
+    is_large_and_typed: bool
+
+
 class PartBuilder:
-    """Holds raw cells until every column is settled, then cleans them once."""
+    """Holds raw cells until every column is settled, then cleans them once.
+
+    `budget` is how many bytes may stay in memory. Small batches are joined into parts of a useful size.
+    """
 
     def __init__(self, budget: float) -> None:
         self._cache = Cache(budget)
-        self._raw: deque[tuple[Held[Sequence[Cells]] | Spilled[Sequence[Cells]], bool]] = deque()
+        self._raw: deque[_KeptBatch] = deque()
         self._parts: list[Part] = []
-        self._small: list[Mapping[str, Values]] = []
-        self._small_bytes = 0
+        self._waiting: list[Mapping[str, Values]] = []  # Clean batches that are not yet a part.
+        self._waiting_bytes = 0
 
     def add(self, cells: Sequence[Cells]) -> None:
+        """Keeps the next batch, which has one `Cells` for each column."""
         size = sum(each.nbytes for each in cells)
-        ready = size >= limits.PART_BYTES // 4 and all(each.texts is None for each in cells)
-        self._raw.append((self._cache.keep(cells, size), ready))
+        is_large_and_typed = size >= limits.PART_BYTES // 4 and all(each.texts is None for each in cells)
+        self._raw.append(_KeptBatch(self._cache.keep(cells, size), is_large_and_typed))
 
     def finish(self, rules: Mapping[str, Rule]) -> list[Part]:
+        """All the rows as parts, cleaned by one rule for each column."""
         has_labels = any(rule.column.kind == "category" for rule in rules.values())
         while self._raw:
-            kept, ready = self._raw.popleft()
-            if ready and isinstance(kept, Spilled) and not has_labels:  # Not worth writing twice.
+            batch = self._raw.popleft()  # Each is let go once it is clean, so memory does not double.
+            if isinstance(batch.cells, Spilled) and batch.is_large_and_typed and not has_labels:
                 self._flush()
-                self._parts.append(ConvertingPart(kept, rules))
+                self._parts.append(ConvertingPart(batch.cells, rules))  # Not worth writing twice.
                 continue
-            values = apply_all(rules, self._cache.take(kept))
-            self._small.append(values)
-            self._small_bytes += sum(map(_size, values.values()))
-            if self._small_bytes >= limits.PART_BYTES // 2:
+            values = apply_all(rules, self._cache.take(batch.cells))
+            self._waiting.append(values)
+            self._waiting_bytes += sum(map(_size, values.values()))
+            if self._waiting_bytes >= limits.PART_BYTES // 2:
                 self._flush()
         self._flush()
         return self._parts
 
     def _flush(self) -> None:
-        if small := self._small:
-            whole = (
-                small[0] if len(small) == 1 else {n: joined([each[n] for each in small]) for n in small[0]}
-            )
-            self._parts.append(self._cache.keep(whole, self._small_bytes))
-        self._small, self._small_bytes = [], 0
+        """Makes one part of the batches that wait."""
+        if not self._waiting:
+            return
+        part = self._waiting[0]
+        if len(self._waiting) > 1:
+            part = {key: joined([batch[key] for batch in self._waiting]) for key in part}
+        self._parts.append(self._cache.keep(part, self._waiting_bytes))
+        self._waiting, self._waiting_bytes = [], 0
 
 
 def _size(values: Values) -> int:

@@ -64,7 +64,9 @@ class ColumnSample:
             return "boolean"
         if survey.holds_only("number", "infinity"):
             return "whole" if self.has_whole_numbers else "number"
-        return "number" if meaning_of(survey) == "duration" and survey.holds_only("duration") else "text"
+        if survey.holds_only("duration") and meaning_of(survey) == "duration":
+            return "number"
+        return "text"
 
     def count_filled(self) -> int:
         """How many cells are not missing. Among text, a word such as NA is a label."""

@@ -156,7 +156,8 @@ class Settler:
     def _check_units(self) -> None:
         survey = self.survey
         units = sorted(
-            (trait for trait in survey.first if trait.startswith("unit ")), key=survey.first.__getitem__
+            (trait for trait in survey.first if trait.startswith("unit ")),
+            key=lambda trait: survey.first[trait],
         )
         spots = [survey.first[unit] for unit in units]
         if len(units) > 1:

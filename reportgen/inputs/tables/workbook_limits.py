@@ -17,17 +17,24 @@ _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 
 
 def check_archive(archive: zipfile.ZipFile, name: str) -> None:
+    """Refuses a workbook that unpacks to too much, or has a sheet that spans too many cells."""
     if sum(member.file_size for member in archive.infolist()) > limits.MOST_WORKBOOK_BYTES:
         most = limits.MOST_WORKBOOK_BYTES // limits.MEGABYTE
         raise ReportgenError(f"{name} unpacks to more than the limit of {most:,} MB. {_SAVE_AS_CSV}")
     for member in archive.namelist():
-        if member == ODS_CONTENT or ("worksheets/" in member and member.endswith(".xml")):
-            with archive.open(member) as xml:
-                for span in _ods_spans(xml) if member == ODS_CONTENT else _xlsx_spans(xml):
-                    check_span(span, name)
+        if member == ODS_CONTENT:
+            spans_of = _ods_spans
+        elif "worksheets/" in member and member.endswith(".xml"):
+            spans_of = _xlsx_spans
+        else:
+            continue
+        with archive.open(member) as xml:
+            for span in spans_of(xml):
+                check_span(span, name)
 
 
 def check_span(cells: int, name: str) -> None:
+    """Refuses a sheet whose rows times columns come to too many cells."""
     if cells > limits.MOST_WORKBOOK_CELLS:
         raise ReportgenError(
             f"A sheet of {name} spans {cells:,} cells, and the limit is {limits.MOST_WORKBOOK_CELLS:,}. "
@@ -36,10 +43,11 @@ def check_span(cells: int, name: str) -> None:
 
 
 def _whole_tags(xml: IO[bytes]) -> Iterator[bytes]:
+    """The XML in pieces that end between tags."""
     rest = b""
     while piece := xml.read(4 * limits.MEGABYTE):
         whole, bracket, rest = (rest + piece).rpartition(b">")
-        rest = rest[-limits.MEGABYTE :]
+        rest = rest[-limits.MEGABYTE :]  # No tag of a cell is longer.
         yield whole + bracket
 
 
@@ -47,12 +55,20 @@ def _xlsx_spans(xml: IO[bytes]) -> Iterator[int]:
     """Rows times columns so far. Cells that only have a format do not count."""
     rows = columns = 0
     for piece in _whole_tags(xml):
-        if found := _XLSX_FILLED_CELL.findall(piece):
-            letters, numbers = map(set, zip(*found, strict=True))
+        references = _XLSX_FILLED_CELL.findall(piece)
+        if references:
+            letters, numbers = map(set, zip(*references, strict=True))
             rows = max(rows, *map(int, numbers))
-            widest = max(letters, key=lambda each: (len(each), each))
-            columns = max(columns, sum((letter - 64) * 26**at for at, letter in enumerate(reversed(widest))))
+            columns = max(columns, *map(_column_number, letters))
             yield rows * columns
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _ods_spans(xml: IO[bytes]) -> Iterator[int]:
@@ -60,7 +76,8 @@ def _ods_spans(xml: IO[bytes]) -> Iterator[int]:
     row = column = widest = 0
     for piece in _whole_tags(xml):
         for tag, attributes in _ODS_TAG.findall(piece):
-            repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+            repeated = _ODS_REPEATS.search(attributes)
+            repeats = int(repeated[1]) if repeated else 1
             if tag == b"table":
                 row = widest = 0
             elif tag == b"table-row":

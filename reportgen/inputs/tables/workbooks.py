@@ -60,7 +60,11 @@ def printed(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
 def read_sheet(path: Path, name: str, sheet: str | None) -> SheetGrid:
     """The sheet that is asked for by its title or number, or else the only one with a table."""
     with _reading_workbook(name), path.open("rb") as file:
-        tells_merges = not _check_zip_and_tell_if_ods(file, name)
+        tells_merges = True
+        if zipfile.is_zipfile(file):
+            with zipfile.ZipFile(file) as archive:
+                workbook_limits.check_archive(archive, name)
+                tells_merges = workbook_limits.ODS_CONTENT not in archive.namelist()  # Not for ODS.
         with _open_workbook(file, path) as book:
             titles = _candidate_titles(book, sheet, name)
             loaded = {each: book.get_sheet_by_name(each, load_merged_cells=tells_merges) for each in titles}
@@ -86,14 +90,6 @@ def _reading_workbook(name: str) -> Iterator[None]:
             if type(error).__name__ != "PanicException":  # The Rust reader's, which cannot be imported.
                 raise
             raise ValueError(str(error)) from None
-
-
-def _check_zip_and_tell_if_ods(file: IO[bytes], name: str) -> bool:
-    if not zipfile.is_zipfile(file):
-        return False
-    with zipfile.ZipFile(file) as archive:
-        workbook_limits.check_archive(archive, name)
-        return workbook_limits.ODS_CONTENT in archive.namelist()
 
 
 def _open_workbook(file: IO[bytes], path: Path) -> CalamineWorkbook:
@@ -168,12 +164,12 @@ def _with_long_durations(cells: list[Any]) -> list[Any]:
     years = {cell.year for cell in cells if isinstance(cell, date)}
     if years != {1900} and not (years == {1904} and time in types):
         return cells
-    durations = []
-    for cell in cells:
-        if isinstance(cell, date):
-            moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-            cell = moment - _DAY_ZERO[moment.year]
-            if moment.year == 1900 and moment >= _AFTER_FALSE_LEAP_DAY:
-                cell += timedelta(days=1)
-        durations.append(cell)
-    return durations
+    return [_since_day_zero(cell) if isinstance(cell, date) else cell for cell in cells]
+
+
+def _since_day_zero(day: date) -> timedelta:
+    moment = day if isinstance(day, datetime) else datetime.combine(day, time())
+    duration = moment - _DAY_ZERO[moment.year]
+    if moment.year == 1900 and moment >= _AFTER_FALSE_LEAP_DAY:
+        return duration + timedelta(days=1)
+    return duration

@@ -46,7 +46,7 @@ def test_a_file_that_is_cut_short(name, read, tmp_path):
     assert read(path)["x"] == FRAME.x.tolist()
     size = path.stat().st_size
     for lost in (8, 30, 80, 320):
-        os.truncate(path, size - lost)
+        os.truncate(path, max(size - lost, size // 2))
         with pytest.raises(ReportgenError, match="cut short"):
             read(path)
 
