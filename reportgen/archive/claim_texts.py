@@ -20,7 +20,7 @@ def check_claim_texts(record: Record) -> Verification:
         if stored.text != worded.text
     ]
     if not changed:
-        return Verification(compared=("the claims' text",) if record.claims else ())
+        return Verification(compared=("the claims' text with the record",) if record.claims else ())
     if record.provenance.versions.get("wording") == wording_fingerprint():
         differences = [
             f'Text: {number} reads "{text}" in the report, and its figures give "{ours}"'

@@ -1,5 +1,6 @@
 import email.policy
 import json
+from functools import cache
 from pathlib import Path
 
 import pypdf
@@ -9,6 +10,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, FloatObject, NameObject
 from support import BOTH, TEN_MONTHS
 
 import reportgen
+from reportgen.archive.annotations import check_annotations
 from reportgen.rendering import seal
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -39,6 +41,7 @@ PDF_EDITS = {
         state.get_object().update({NameObject("/ca"): NumberObject(0)})
         for state in writer.pages[0]["/Resources"]["/ExtGState"].values()
     ],
+    "covered by a signature": lambda writer: writer.add_annotation(0, widget((40, 380, 560, 710))),
     "scripted": lambda writer: writer.root_object.update(
         {NameObject("/OpenAction"): DictionaryObject({NameObject("/S"): NameObject("/JavaScript")})}
     ),
@@ -63,9 +66,10 @@ def pdf_and_data(request, reports):
     return FIXTURES / "version-1.pdf", FIXTURES / "version-1.toml"
 
 
-def signature_cell(writer):
+@cache
+def signature_cell(path):
     """The page of the sign-off table, and a box in the model owner's cell for a signature."""
-    for number, page in enumerate(writer.pages):
+    for number, page in reversed(list(enumerate(pypdf.PdfReader(path).pages))):
         places = {}
 
         def note(text, page_matrix, text_matrix, *_, places=places):
@@ -89,7 +93,7 @@ def widget(box, subtype="/Widget", field_type="/Sig", flags=4):
 def test_a_signature_that_covers_nothing_is_no_difference(pdf_and_data, tmp_path):
     path, data = pdf_and_data
     writer = pypdf.PdfWriter(path, incremental=True)
-    page, cell = signature_cell(writer)
+    page, cell = signature_cell(path)
     writer.add_annotation(0, widget((0, 0, 0, 0)))
     writer.add_annotation(0, widget((40, 380, 560, 710), flags=2))
     writer.add_annotation(page, widget(cell))
@@ -120,12 +124,14 @@ MISPLACED = {
 
 @pytest.mark.parametrize("name", MISPLACED)
 def test_any_other_field_is_a_difference(pdf_and_data, tmp_path, name):
-    writer = pypdf.PdfWriter(pdf_and_data[0], incremental=True)
-    page, annotation = MISPLACED[name](*signature_cell(writer))
-    writer.add_annotation(page, annotation)
-    writer.write(tmp_path / "signed.pdf")
-    (difference,) = reportgen.verify(tmp_path / "signed.pdf").differences
-    assert difference.startswith(f"Pages: page {page + 1} has")
+    path, _ = pdf_and_data
+    page, annotation = MISPLACED[name](*signature_cell(path))
+    writer = pypdf.PdfWriter()
+    writer.add_page(pypdf.PdfReader(path).pages[page])
+    writer.add_annotation(0, annotation)
+    writer.write(tmp_path / "page.pdf")
+    (difference,) = check_annotations(pypdf.PdfReader(tmp_path / "page.pdf")).differences
+    assert difference.startswith("Pages: page 1 has")
 
 
 def test_pages_from_other_templates_are_not_vouched_for(tmp_path):
@@ -147,7 +153,6 @@ def test_a_seal_that_names_no_wording_is_not_taken_for_todays():
 def test_an_email_loads_and_compares(reports):
     assert reportgen.load(reports["eml"]).to_dict() == reportgen.load(reports["json"]).to_dict()
     assert not reportgen.diff(reports["eml"], reports["pdf"])
-    assert "the email's text with the record" in reportgen.verify(reports["eml"], TEN_MONTHS).compared
 
 
 def rewrite(message, old, new):

@@ -19,6 +19,7 @@ def test_a_report_follows_from_its_data_only(reports, kind):
     honest = reportgen.verify(reports[kind], data.assign(note="unused"))
     assert honest.ok
     assert ("the pages with the record" in honest.compared) == (kind != "json")
+    assert ("the email's text with the record" in honest.compared) == (kind == "eml")
     data.loc[3, "vasant"] += 1e-9
     (difference,) = reportgen.verify(reports[kind], data).differences
     assert difference.startswith("Data: the values differ")
@@ -85,7 +86,7 @@ def test_rounding_and_other_wording_are_no_difference(reports, edited):
 
     result = reportgen.verify(edited(reports["json"], change), TEN_MONTHS)
     assert result.ok
-    assert "the claims' text" not in result.compared
+    assert not any("text" in each for each in result.compared)
     assert "text was not compared" in str(result)
     assert f"C1: {reportgen.load(reports['json']).claims[0].text}" in str(result)
 
