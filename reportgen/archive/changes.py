@@ -23,12 +23,18 @@ _HASH_SHOWN = len("sha256:") + 12
 class Changes:
     """The result of `diff`, with a line for each change. It is true if any but `setting` has one.
 
-    Attributes:
-        verdicts: Claims whose verdict or direction changed, the greatest fall first, then new and gone ones.
-        groups: Groups of overlapping terms that are new or gone, or that became or ceased to be exact.
-        coefficients: Those that moved by a standard error or more, the furthest first.
-        checks: Those whose status changed.
-        setting: Changes to the model, its data, the limits and the method.
+    Attributes
+    ----------
+    verdicts : tuple of str
+        Claims whose verdict or direction changed, the greatest fall first, then new and gone ones.
+    groups : tuple of str
+        Groups of overlapping terms that are new or gone, or that became or ceased to be exact.
+    coefficients : tuple of str
+        Those that moved by a standard error or more, the furthest first.
+    checks : tuple of str
+        Those whose status changed.
+    setting : tuple of str
+        Changes to the model, its data, the limits and the method.
     """
 
     verdicts: tuple[str, ...]

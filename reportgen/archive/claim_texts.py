@@ -12,21 +12,17 @@ def check_claim_texts(record: Record) -> Verification:
     Another release's words cannot be told from an edit. So they are no difference, and the sentence
     that the record supports is given in their place.
     """
-    changed = [
-        (f"C{number}", stored.text, worded.text)
-        for number, (stored, worded) in enumerate(
-            zip(record.claims, with_texts(record).claims, strict=True), start=1
-        )
-        if stored.text != worded.text
-    ]
+    worded = with_texts(record).claims
+    changed = [index for index, claim in enumerate(record.claims) if claim.text != worded[index].text]
     if not changed:
         return Verification(compared=("the claims' text with the record",) if record.claims else ())
     if record.provenance.versions.get("wording") == wording_fingerprint():
         differences = [
-            f'Text: {number} reads "{text}" in the report, and its figures give "{ours}"'
-            for number, text, ours in changed
+            f'Text: C{index + 1} reads "{record.claims[index].text}" in the report, and its figures give'
+            f' "{worded[index].text}"'
+            for index in changed
         ]
         return Verification(differences=tuple(differences))
     notes = ["The claims' text was not compared: it has another release's wording. This release would write:"]
-    notes += [f"  {number}: {ours}" for number, _, ours in changed]
+    notes += [f"  C{index + 1}: {worded[index].text}" for index in changed]
     return Verification(notes=tuple(notes))

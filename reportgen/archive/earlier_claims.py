@@ -62,19 +62,20 @@ def _compare(
     number: str, stored: Claim, fresh: Claim, today: Words, comparer: FigureComparer
 ) -> Verification:
     """Two claims about the same quantity. Its estimate is fixed, and a method decides the rest."""
-    fields = fixed_figures.CLAIM + (("weights",) if stored.weights else ())
+    fields = list(fixed_figures.CLAIM)
+    if stored.weights:
+        fields.append("weights")
     if edited := comparer.field_mismatches(number, stored, fresh, fields):
         return Verification(differences=figure_lines(edited))
-    same_interval = not comparer.field_mismatches(number, stored, fresh, _INTERVAL)
     if stored.verdict != fresh.verdict:
-        return _unconfirmed(number, stored, "Today's method gives", today_says(today, fresh))
-    if not same_interval:
-        return _unconfirmed(number, stored, "Today's method gives another interval", today_says(today, fresh))
-    if not _same_names(stored, fresh, today.record):
-        return _unconfirmed(
-            number, stored, "Today's method names its subject otherwise", today_says(today, fresh)
-        )
-    return Verification()
+        finding = "Today's method gives"
+    elif comparer.field_mismatches(number, stored, fresh, _INTERVAL):
+        finding = "Today's method gives another interval"
+    elif not _same_names(stored, fresh, today.record):
+        finding = "Today's method names its subject otherwise"
+    else:
+        return Verification()
+    return _unconfirmed(number, stored, finding, today_says(today, fresh))
 
 
 def _same_names(stored: Claim, fresh: Claim, record: Record) -> bool:
@@ -150,17 +151,16 @@ def _not_zero(weights: Mapping[str, float]) -> str:
 
 
 def _compare_combined(number: str, stored: Claim, answer: Claim, today: Words) -> Verification:
+    """A combined claim, and the answer to its weighted sum as a stated claim."""
     distance = abs((stored.estimate or 0.0) - (answer.estimate or 0.0))
-    near = distance <= COMBINED_TOLERANCE * (answer.se or 0.0)
-    is_plain = (stored.above, stored.below, stored.sentence) == (None, None, None)
-    leads = _weights(stored).get(str(stored.coefficient)) == 1  # It is per unit of its own coefficient.
-    if (
-        stored.verdict == answer.verdict
-        and near
-        and is_plain
-        and leads
-        and _same_names(stored, answer, today.record)
-    ):
+    conditions = [
+        stored.verdict == answer.verdict,
+        distance <= COMBINED_TOLERANCE * (answer.se or 0.0),
+        _weights(stored).get(str(stored.coefficient)) == 1,  # It is per unit of its own coefficient.
+        (stored.above, stored.below, stored.sentence) == (None, None, None),  # Only an author sets these.
+        _same_names(stored, answer, today.record),
+    ]
+    if all(conditions):
         return Verification()
     return _unconfirmed(number, stored, "For the same sum, today's method gives", today_says(today, answer))
 

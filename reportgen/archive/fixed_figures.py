@@ -29,7 +29,8 @@ def fixed_mismatches(stored: Record, fresh: Record) -> list[Mismatch]:
     for name in stored.coefficients | fresh.coefficients:
         was, now = stored.coefficients.get(name), fresh.coefficients.get(name)
         if was is None or now is None:
-            found.append(Mismatch(f"coefficients.{name}", was and "present", now and "present"))
+            presence = ("absent", "present") if was is None else ("present", "absent")
+            found.append(Mismatch(f"coefficients.{name}", *presence))
             continue
         fields = COEFFICIENT + COEFFICIENT_OF_SAME_TERM if now.term in terms else COEFFICIENT
         found += comparer.field_mismatches(f"coefficients.{name}", was, now, fields)

@@ -114,7 +114,8 @@ def _email_against_digest(message: EmailMessage) -> Verification:
 
 
 def _email_against_record(stored: StoredReport, message: EmailMessage, seal: Seal) -> Verification:
-    expected = read_email(render_email(stored.record, Templates(), b"", "report.pdf"))
+    draft = render_email(stored.record, Templates(), b"", "report.pdf", embedded_data=stored.data is not None)
+    expected = read_email(draft)
     if email_digest(message) == email_digest(expected):
         return Verification(compared=("the email's text with the record",))
     if origin := _other_words(stored, seal):

@@ -20,7 +20,6 @@ from reportgen.record.checks import FitComparison
 from reportgen.record.options import Options, StatedClaim
 from reportgen.rendering.seal import DATA_NAME
 
-READING_OPTIONS = tuple(field.name for field in dataclasses.fields(Reading))
 _OTHER_COLUMNS = re.compile(r"(?<![\w.])\.(?![\w.])")  # The dot of "y ~ .".
 
 

@@ -15,12 +15,18 @@ _CAVEAT = (
 class Verification:
     """The result of `verify`. It is true if nothing differs and every verdict was confirmed.
 
-    Attributes:
-        differences: What shows that the data, the pages or the record have changed.
-        not_compared: Why some figures or verdicts could not be confirmed. Any entry makes the result false.
-        compared: What was compared.
-        unconfirmed: For a report of an earlier method, what today's method gives instead, and why.
-        notes: What the result does not vouch for, such as other templates or a signature.
+    Attributes
+    ----------
+    differences : tuple of str
+        What shows that the data, the pages or the record have changed.
+    not_compared : tuple of str
+        Why some figures or verdicts could not be confirmed. Any entry makes the result false.
+    compared : tuple of str
+        What was compared.
+    unconfirmed : tuple of str
+        For a report of an earlier method, what today's method gives instead, and why.
+    notes : tuple of str
+        What the result does not vouch for, such as other templates or a signature.
     """
 
     differences: tuple[str, ...] = ()

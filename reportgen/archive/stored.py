@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.settings import file_contents
+from reportgen.paths import expand_home, file_contents
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.migration import from_format_1
 from reportgen.rendering.seal import DATA_NAME, PDF_KEY, RECORD_NAME, Seal, html_digest, pdf_digest
@@ -66,7 +66,7 @@ def open_report(given: str | os.PathLike[str]) -> StoredReport:
     """The report at this path, known by its content. Any other file raises ReportgenError."""
     if not isinstance(given, str | os.PathLike):
         raise ReportgenError(f"A report is given by its path, and not as a {type(given).__name__}.")
-    path = Path(given)
+    path = expand_home(given)
     content = file_contents(path, MAX_BYTES)
     try:
         if content.startswith(_PDF_START):

@@ -6,13 +6,13 @@ from typing import Any
 from reportgen.archive.claim_texts import check_claim_texts
 from reportgen.archive.earlier_method import compare_earlier_method
 from reportgen.archive.pages import check_pages
-from reportgen.archive.recomputation import READING_OPTIONS, GivenData, recompute
+from reportgen.archive.recomputation import GivenData, recompute
 from reportgen.archive.result import Verification
 from reportgen.archive.same_method import compare_same_method
 from reportgen.archive.stored import StoredReport
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import reading_of
-from reportgen.inputs.settings import is_settings_file, resolve
+from reportgen.inputs.settings import data_named_in, is_settings_file, resolve
 from reportgen.inputs.tables import is_table
 from reportgen.record import METHOD_VERSION
 
@@ -28,12 +28,9 @@ def verify_report(
 ) -> Verification:
     """Compare a report's record with its data, and its pages with its record.
 
-    Args:
-        stored: The report.
-        source: A table, an audit.toml or a fitted object. None stands for the data that the report carries.
-        new_data: The new rows, if the audit had any.
-        fitted_on: The X, y and sample_weight that go with an estimator.
-        reading: Reading options, such as `sheet`, that replace the stored ones.
+    `source` is a table, an audit.toml or a fitted object, or None for the data that the report carries.
+    `fitted_on` holds the X, y and sample_weight that go with an estimator. `reading` holds options, such
+    as `sheet`, that replace the stored ones.
     """
     result = _check_record(stored, _given_data(source, new_data, fitted_on, reading))
     if not result.differences:
@@ -47,16 +44,10 @@ def verify_report(
 def _given_data(
     source: object, new_data: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
 ) -> GivenData:
-    if unknown := reading.keys() - set(READING_OPTIONS):
-        raise ReportgenError(
-            f"verify uses the report's own options, so it takes no '{min(unknown)}'. Only"
-            f" {', '.join(READING_OPTIONS)} can change."
-        )
     if is_settings_file(source):
-        files = resolve(source, {}).run
-        source = files.data
+        source, named_new_data = data_named_in(source)
         if new_data is None:
-            new_data = files.new_data
+            new_data = named_new_data
     return GivenData(source, new_data, fitted_on, reading_of(resolve(None, reading).options))
 
 

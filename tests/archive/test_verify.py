@@ -125,9 +125,10 @@ def test_embedded_data_need_no_file(tmp_path):
         day=pd.date_range("2024-01-01", periods=60)[::-1], a=data.a.astype("float32").mask(data.index == 3)
     )
     reportgen.audit(data, "y ~ a + g + flag + C(n)", time="day", by="site", embed_data=True).save(
-        tmp_path / "audit.html"
+        tmp_path / "audit.html", tmp_path / "audit.eml"
     )
     assert reportgen.verify(tmp_path / "audit.html")
+    assert reportgen.verify(tmp_path / "audit.eml")
     assert b"private" not in reportgen.load(tmp_path / "audit.html")._data
 
 
