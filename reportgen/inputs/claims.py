@@ -2,16 +2,24 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.expressions import Expression, ExpressionParser
 from reportgen.inputs.tokens import Tokens, plain_symbols
 
-Combination = dict[str, float]
+Combination = dict[str, float]  # Each coefficient's weight in a sum.
 _CONSTANT = ""  # The key of the constant in a combination.
+_STRICT = {"<=": "<", ">=": ">", "==": "="}  # No data can tell > from >=.
 _FORMS = "Write it like tv > 0, tv > radio, tv + video > 1 or 0.5 < tv < 2"
+# Weights between these can be multiplied without overflow. A smaller one counts as zero.
+_SMALLEST_WEIGHT, _LARGEST_WEIGHT = 1e-100, 1e100
+_LONGEST_SEARCHED = 5_000  # In a longer claim, names need their backticks, since searching is slow.
+
+_WHOLE_NAME = re.compile(r"[^`]*|`[^`]*`\s*|[\w.]+\(.*")  # Bare, in backticks, or a call.
+_INSIDE_A_WORD = re.compile(r"[\w.]{2}")
+_NUMBER_LIKE = re.compile(r"[-+\d.\s]+")
 
 
 @dataclass(frozen=True)
@@ -32,38 +40,36 @@ class Assertion:
 
 
 def parse_claim(text: str, vocabulary: Vocabulary) -> Assertion:
-    return _Parser(text, vocabulary).assertion()
+    """What a claim such as `tv > radio` asserts about the coefficients that the vocabulary names."""
+    names = _NameFinder([*vocabulary.quantities, *vocabulary.several])
+    tokens = Tokens(text, "claim", names.longest_at if len(text) < _LONGEST_SEARCHED else None)
+    return _ClaimParser(tokens, vocabulary).assertion()
 
 
-def _folded(name: str) -> str:
-    return "".join(plain_symbols(name).replace("`", "").replace('"', "'").split()).casefold()
+class _NameFinder:
+    """Finds the model's names in a claim, so that their spaces and punctuation need no quoting."""
 
-
-class _Parser:
-    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._names = [*vocabulary.quantities, *vocabulary.several]
+    def __init__(self, names: Iterable[str]) -> None:
         self._by_folded: dict[str, list[str]] = {}
-        for name in self._names:
+        longest = 0
+        for name in names:
             self._by_folded.setdefault(_folded(name), []).append(name)
-        self._longest = 2 * max(map(len, self._names), default=0) + 8
-        self._tokens = Tokens(text, "claim", self._known_name if len(text) < 5_000 else None)
+            longest = max(longest, len(name))
+        self._longest_typed = 2 * longest + 8  # With room for added spaces and backticks.
 
-    def _known_name(self, text: str, start: int) -> tuple[str, int] | None:
-        """The longest name that starts here, so that spaces and punctuation need no quoting."""
-        for end in range(min(len(text), start + self._longest), start, -1):
+    def longest_at(self, text: str, start: int) -> tuple[str, int] | None:
+        """The longest name that starts here, and where it ends."""
+        for end in range(min(len(text), start + self._longest_typed), start, -1):
             piece = text[start:end]
-            if (
-                not re.fullmatch(r"[^`]*|`[^`]*`\s*|[\w.]+\(.*", piece)
-                or piece.count("`") % 2
-                or re.fullmatch(r"[\w.]{2}", text[end - 1 : end + 1])
-            ):
+            if not _could_be_a_name(piece) or _INSIDE_A_WORD.fullmatch(text[end - 1 : end + 1]):
                 continue
-            if (found := self._by_folded.get(_folded(piece))) and not re.fullmatch(r"[-+\d.\s]+", piece):
-                typed = piece.strip().strip("`")
+            if names := self._by_folded.get(_folded(piece)):
                 self._refuse_two_readings(piece)
-                if typed in found or len(found) == 1:
-                    return (typed if typed in found else found[0]), end
+                typed = piece.strip().strip("`")
+                if typed in names:
+                    return typed, end
+                if len(names) == 1:
+                    return names[0], end
         return None
 
     def _refuse_two_readings(self, piece: str) -> None:
@@ -74,40 +80,46 @@ class _Parser:
                 " or each of the several, in backticks."
             )
 
+
+def _could_be_a_name(piece: str) -> bool:
+    backticks_are_closed = piece.count("`") % 2 == 0
+    return backticks_are_closed and bool(_WHOLE_NAME.fullmatch(piece)) and not _NUMBER_LIKE.fullmatch(piece)
+
+
+def _folded(name: str) -> str:
+    """A name without its spaces, backticks, letter case and choice of quotes."""
+    return "".join(plain_symbols(name).replace("`", "").replace('"', "'").split()).casefold()
+
+
+class _ClaimParser:
+    def __init__(self, tokens: Tokens, vocabulary: Vocabulary) -> None:
+        self._tokens, self._vocabulary = tokens, vocabulary
+
     def assertion(self) -> Assertion:
         tokens = self._tokens
-        sides, operators = [self._side()], []
+        sides = [self._side()]
+        operators = []
         while operator := tokens.accept("<", "<=", ">", ">=", "=", "==", "!="):
-            operators.append(operator[0])
+            operators.append(_STRICT.get(operator, operator))
             sides.append(self._side())
-        if tokens.accept("["):
-            raise self._unknown(
-                f"{sides[-1].columns()[-1] if sides[-1].columns() else ''}[{tokens.take().text}]"
-            )
-        if tokens.peek().text.lower() in ("and", "or"):
-            raise tokens.error("it joins two claims. State each on its own")
-        if tokens.peek().text in (",", "%"):
-            raise tokens.error(
-                "write its numbers with a decimal point, and with no separator or percent sign"
-            )
-        if tokens.peek().kind == "name" and sides[-1].operation == "column":
-            raise self._unknown(f"{sides[-1].text} {tokens.peek().text}")
-        tokens.expect_end()
+        self._expect_end(sides[-1])
         if "=" in operators:
             raise tokens.error(
                 "no data can show that an effect equals one exact value. "
                 "State the range that would do, such as 1.4 < a < 1.6"
             )
-        if operators in ([">"], [">", ">"]):
-            sides, operators = sides[::-1], ["<"] * len(operators)
         match operators:
             case ["<"]:
                 return self._ordered(*sides)
+            case [">"]:
+                return self._ordered(*reversed(sides))
             case ["<", "<"]:
                 return self._range(*map(self._linear, sides))
-            case ["!"]:
-                weights, constant = self._split(_sum(self._linear(sides[0]), self._linear(sides[1]), -1))
-                if not constant:
+            case [">", ">"]:
+                return self._range(*map(self._linear, reversed(sides)))
+            case ["!="]:
+                weights, constant = self._split(_minus(*map(self._linear, sides)))
+                if constant == 0:
                     return Assertion(weights, None, None)
         raise tokens.error(f"it needs one comparison, or two that give a range. {_FORMS}")
 
@@ -119,16 +131,34 @@ class _Parser:
         self._tokens.expect("|")
         return Expression("abs", (inner,))
 
+    def _expect_end(self, last: Expression) -> None:
+        """Whatever is left over is refused, with its likely cause."""
+        tokens = self._tokens
+        if tokens.accept("["):
+            name = last.columns()[-1] if last.columns() else ""
+            raise self._unknown(f"{name}[{tokens.take().text}]")
+        following = tokens.peek()
+        if following.text.lower() in ("and", "or"):
+            raise tokens.error("it joins two claims. State each on its own")
+        if following.text in (",", "%"):
+            raise tokens.error(
+                "write its numbers with a decimal point, and with no separator or percent sign"
+            )
+        if following.kind == "name" and last.operation == "column":
+            raise self._unknown(f"{last.text} {following.text}")
+        tokens.expect_end()
+
     def _ordered(self, lesser: Expression, greater: Expression) -> Assertion:
         high = self._linear(greater)
         if lesser.operation == "abs":
-            return self._range(_sum({}, high, -1), self._linear(lesser.operands[0]), high)
+            return self._range(_times(high, -1), self._linear(lesser.operands[0]), high)
         low = self._linear(lesser)
+        # A bound is 0 - constant, because -constant could be a negative zero.
         if _is_constant(high):
-            weights, constant = self._split(_sum(low, high, -1))
-            return Assertion(weights, None, -constant + 0.0)
-        weights, constant = self._split(_sum(high, low, -1))
-        return Assertion(weights, -constant + 0.0, None)
+            weights, constant = self._split(_minus(low, high))
+            return Assertion(weights, above=None, below=0.0 - constant)
+        weights, constant = self._split(_minus(high, low))
+        return Assertion(weights, above=0.0 - constant, below=None)
 
     def _range(self, low: Combination, middle: Combination, high: Combination) -> Assertion:
         if not (_is_constant(low) and _is_constant(high)):
@@ -136,39 +166,47 @@ class _Parser:
                 "a range needs a number at each end. State a ranking of three as two claims"
             )
         weights, constant = self._split(middle)
-        above, below = (end.get(_CONSTANT, 0.0) - constant for end in (low, high))
+        above, below = _constant_of(low) - constant, _constant_of(high) - constant
         if not -math.inf < above < below < math.inf:
             raise self._tokens.error("its range is empty. Put the lower end first")
         return Assertion(weights, above, below)
 
     def _split(self, combination: Combination) -> tuple[Combination, float]:
-        if not all(abs(weight) < 1e100 for weight in combination.values()):
+        """The coefficients' weights, and the constant."""
+        if not all(abs(weight) < _LARGEST_WEIGHT for weight in combination.values()):
             raise self._tokens.error("its numbers are too large")
-        weights = {name: weight for name, weight in combination.items() if name and abs(weight) > 1e-100}
+        weights = {
+            name: weight
+            for name, weight in combination.items()
+            if name != _CONSTANT and abs(weight) > _SMALLEST_WEIGHT
+        }
         if not weights:
             raise self._tokens.error(
                 f"it involves no coefficient (a reference level's is 0 by definition). {_FORMS}"
             )
-        return weights, combination.get(_CONSTANT, 0.0)
+        return weights, _constant_of(combination)
 
     def _linear(self, node: Expression) -> Combination:
+        """The expression as a constant plus multiples of coefficients. Anything else is refused."""
         if node.operation == "number":
             return {_CONSTANT: node.number}
         if node.operation in ("column", "text"):
             return self._quantity(node.text)
-        if node.operation in ("negative", "+", "-", "*", "/"):
-            left, right = self._linear(node.operands[0]), self._linear(node.operands[-1])
+        if node.operation == "negative":
+            return _times(self._linear(node.operands[0]), -1)
+        if node.operation in ("+", "-", "*", "/"):
+            left, right = map(self._linear, node.operands)
             match node.operation:
-                case "negative":
-                    return _sum({}, left, -1)
-                case "+" | "-":
-                    return _sum(left, right, 1 if node.operation == "+" else -1)
+                case "+":
+                    return _plus(left, right)
+                case "-":
+                    return _minus(left, right)
                 case "*" if _is_constant(left):
-                    return _sum({}, right, left.get(_CONSTANT, 0.0))
+                    return _times(right, _constant_of(left))
                 case "*" if _is_constant(right):
-                    return _sum({}, left, right.get(_CONSTANT, 0.0))
-                case "/" if _is_constant(right) and right.get(_CONSTANT):
-                    return _sum({}, left, 1 / right[_CONSTANT])
+                    return _times(left, _constant_of(right))
+                case "/" if _is_constant(right) and _constant_of(right) != 0:
+                    return _times(left, 1 / _constant_of(right))
         raise self._tokens.error(
             f"{node.name()} is not a coefficient of the model, or a sum of multiples of them. {_FORMS}"
         )
@@ -180,7 +218,7 @@ class _Parser:
             raise self._tokens.error(f"'{name}' has several coefficients. Name one, such as {example}")
         raise self._unknown(name)
 
-    def _unknown(self, name: str) -> Exception:
+    def _unknown(self, name: str) -> ReportgenError:
         hint = suggestion(name, self._vocabulary.quantities)
         return self._tokens.error(f"the model has no coefficient '{name}'. {hint}")
 
@@ -189,5 +227,18 @@ def _is_constant(combination: Combination) -> bool:
     return combination.keys() <= {_CONSTANT}
 
 
-def _sum(left: Combination, right: Combination, multiple: float) -> Combination:
-    return {name: left.get(name, 0.0) + multiple * right.get(name, 0.0) for name in left | right}
+def _constant_of(combination: Combination) -> float:
+    return combination.get(_CONSTANT, 0.0)
+
+
+def _times(combination: Combination, multiple: float) -> Combination:
+    # Adding zero turns a negative zero, which would print with its sign, into zero.
+    return {name: multiple * weight + 0.0 for name, weight in combination.items()}
+
+
+def _plus(left: Combination, right: Combination) -> Combination:
+    return {name: left.get(name, 0.0) + right.get(name, 0.0) for name in left | right}
+
+
+def _minus(left: Combination, right: Combination) -> Combination:
+    return _plus(left, _times(right, -1))
