@@ -20,7 +20,7 @@ from reportgen.inputs.job import check_columns
 from reportgen.inputs.tables.base import Role
 from reportgen.record.options import Options
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.libraries, pytest.mark.filterwarnings("ignore")]
 X = np.exp(normal(120, "tv radio price"))
 Y = X.tv + normal(120, "y", seed=1).y
 

@@ -25,7 +25,7 @@ from reportgen import ReportgenError
 from reportgen.adapters import job_for_model
 from reportgen.record.options import Options
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.libraries, pytest.mark.filterwarnings("ignore")]
 
 
 def audited(model, X, y, **options):

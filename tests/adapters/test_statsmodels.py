@@ -14,7 +14,7 @@ from reportgen.adapters import job_for_model
 from reportgen.inputs.tables.base import Role
 from reportgen.record.options import Options
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.libraries, pytest.mark.filterwarnings("ignore")]
 F, L = sm.families, sm.families.links
 
 
