@@ -22,6 +22,8 @@ from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.checks import RefitStability
 
+_IDENTIFYING_FIELDS = ("estimate", "se", "contrast")  # They tell a coefficient under any name.
+
 
 @dataclass(frozen=True)
 class OtherReading:
@@ -107,19 +109,22 @@ def _recoded_columns(stored: Record, fresh: Record) -> OtherReading | None:
     if fresh.model.columns > stored.model.columns:
         return None
     new_notes = [note for note in fresh.data.decisions if note not in stored.data.decisions]
-    then, now = _codings(stored), _codings(fresh)
-    recoded = {column for column in then if then[column] != now.get(column)}
-    reasons = []
-    for column in sorted(recoded):
+    recoded, reasons = set(), []
+    for column in _coded_otherwise(stored, fresh):
         explanations = [note for note in new_notes if re.search(rf"(?<!\w){re.escape(column)}(?!\w)", note)]
-        if not explanations:
-            return None
-        reasons += [f"Today's release reads {column} differently.", *explanations]
-    if not reasons:
+        if explanations:
+            recoded.add(column)
+            reasons += [f"Today's release reads {column} differently.", *explanations]
+    if not recoded:
         return None
-    return OtherReading(
-        " ".join(reasons), _mismatches_apart_from(recoded, stored, fresh), hash_confirmed=False
-    )
+    unexplained = _mismatches_apart_from(recoded, stored, fresh)
+    return OtherReading(" ".join(reasons), unexplained, hash_confirmed=False)
+
+
+def _coded_otherwise(stored: Record, fresh: Record) -> list[str]:
+    """The columns that the stored record has as labels, and the fresh one with other levels or none."""
+    then, now = _codings(stored), _codings(fresh)
+    return [column for column in then if then[column] != now.get(column)]
 
 
 def _codings(record: Record) -> dict[str, list[object]]:
@@ -167,17 +172,22 @@ def _null_deviance(record: Record) -> float | None:
 
 def _renamed_columns(stored: Record, fresh: Record) -> OtherReading | None:
     """A fitted object's columns are named by the release that takes it apart, and the hash covers names."""
-    then, now = list(stored.coefficients), list(fresh.coefficients)
-    if stored.model.source is None or len(then) != len(now) or set(then) == set(now):
+    gone = [name for name in stored.coefficients if name not in fresh.coefficients]
+    new = [name for name in fresh.coefficients if name not in stored.coefficients]
+    if stored.model.source is None or not gone or len(gone) != len(new):
         return None
     comparer = FigureComparer(fresh)
     renamed = []
-    for old, new in zip(then, now, strict=True):
-        was = stored.coefficients[old]
-        if comparer.field_mismatches(old, was, fresh.coefficients[new], ["estimate", "se", "contrast"]):
+    for name, was in stored.coefficients.items():
+        equals = [
+            candidate
+            for candidate in (new if name in gone else [name])
+            if not comparer.field_mismatches(name, was, fresh.coefficients[candidate], _IDENTIFYING_FIELDS)
+        ]
+        if not equals:
             return None
-        if old != new:
-            renamed.append(f"{old} is now {new}")
+        if name in gone:
+            renamed.append(f"{name} is now {equals[0]}")
     reason = f"Today's release names the object's columns differently: {listed(renamed)}."
     return OtherReading(reason, [], hash_confirmed=False)
 
@@ -188,8 +198,8 @@ def _reordered_levels(stored: Record, fresh: Recomputation) -> OtherReading | No
         return None
     if other_event := _other_event(stored, fresh):
         return other_event
-    then, now = _codings(stored), _codings(fresh.record)
-    recoded = {column for column in then if then[column] != now.get(column)}
+    inputs = {name for term in stored.terms.values() for name in term.inputs}
+    recoded = inputs.intersection(_coded_otherwise(stored, fresh.record))
     comparer = FigureComparer(fresh.record)
     if not recoded or comparer.field_mismatches("fit", stored.fit, fresh.record.fit, ["sse", "deviance"]):
         return None

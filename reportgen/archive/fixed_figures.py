@@ -8,7 +8,7 @@ from reportgen.archive.tolerance import FigureComparer, Mismatch
 from reportgen.record import Record
 from reportgen.record.checks import VarianceInflation
 
-MODEL = ("formula", "outcome", "family", "link", "event", "offset", "covariance", "clusters")
+MODEL = ("outcome", "family", "link", "event", "offset", "covariance", "clusters")
 DESIGN = ("columns", "rank", "centred")
 ROWS = ("used", "dropped", "observations", "missing", "zero_weight")
 FIT = ("r_squared", "adj_r_squared", "sse", "deviance", "null_deviance", "aic", "residual_df", "residual_sd")
@@ -22,6 +22,8 @@ def fixed_mismatches(stored: Record, fresh: Record) -> list[Mismatch]:
     """The fixed figures in which two records differ. Those of claims are compared with the claims."""
     comparer = FigureComparer(fresh)
     found = comparer.field_mismatches("model", stored.model, fresh.model, MODEL + DESIGN)
+    if _formula_parts(stored) != _formula_parts(fresh):
+        found.append(Mismatch("model.formula", stored.model.formula, fresh.model.formula))
     found += comparer.field_mismatches("rows", stored.rows, fresh.rows, ROWS)
     found += comparer.field_mismatches("fit", stored.fit, fresh.fit, FIT)
     found += comparer.mismatches("condition_indices", stored.condition_indices, fresh.condition_indices)
@@ -50,6 +52,12 @@ def same_terms(stored: Record, fresh: Record) -> list[str]:
         if was is not None and (was.kind, was.inputs, was.df) == (now.kind, now.inputs, now.df):
             names.append(name)
     return names
+
+
+def _formula_parts(record: Record) -> tuple[str, list[str]]:
+    """The outcome and the terms, whose order is a release's choice when it takes a fitted object apart."""
+    outcome, _, terms = record.model.formula.partition("~ ")
+    return outcome, sorted(terms.split(" + "))
 
 
 def _raw_vifs(record: Record) -> dict[str, float | None]:

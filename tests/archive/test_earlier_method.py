@@ -92,6 +92,7 @@ FORGERIES = {
     "fit": (1, lambda record: record["fit"].update(r_squared=0.99)),
     "rows": (1, lambda record: record["rows"].update(used=480)),
     "VIF": (1, lambda record: record["terms"]["a"].update(vif=1.1)),
+    "formula": (1, lambda record: record["model"].update(formula="y ~ a + b")),
     "outcome": (1, lambda record: record["model"].update(outcome="profit")),
     "estimate": (1, lambda record: find(record, "direction", "a").update(estimate=2.0)),
     "author's text": (1, lambda record: record["claims"][0].update(text="g[q] > 100")),

@@ -68,10 +68,8 @@ def test_durations_that_are_now_numbers(tmp_path):
     assert verify("durations", edited_labelled_file(tmp_path, "y")).differences
 
 
-def test_a_labelled_outcome_is_no_edit_whichever_label_is_the_event(tmp_path, edited):
-    result = verify("event", LABELLED)
-    today = reportgen.audit(LABELLED, "bought ~ a", family="binomial").record.model.event
-    assert (result.differences, result.ok) == ((), today == "No")
+def test_a_labelled_outcome_whose_event_is_now_yes(tmp_path, edited):
+    assert_read_differently(verify("event", LABELLED), "takes bought = No as the event")
     assert verify("event", edited_labelled_file(tmp_path, "a")).differences
     for change in (
         lambda record: record["coefficients"]["a"].update(estimate=-0.5),
@@ -80,7 +78,7 @@ def test_a_labelled_outcome_is_no_edit_whichever_label_is_the_event(tmp_path, ed
         assert reportgen.verify(edited(FIXTURES / "version-1-event.json", change), LABELLED).differences
 
 
-def test_an_event_that_is_now_the_other_label():
+def test_the_stored_event_is_fitted_and_not_just_mirrored():
     data = design().assign(bought=lambda d: d.event.map({0: "No", 1: "Yes"}))
     options = {"family": "binomial", "link": "cloglog"}  # Its fits for the two events are not mirror images.
     today = reportgen.audit(data, "bought ~ a", **options).record
@@ -106,7 +104,7 @@ def of_method_1(audit):
 
 def test_an_objects_columns_that_are_now_named_otherwise():
     data = design()
-    stored = of_method_1(reportgen.audit(smf.ols("y ~ a + x1", data.assign(x1=data.c)).fit()))
+    stored = of_method_1(reportgen.audit(smf.ols("y ~ x1 + a", data.assign(x1=data.c)).fit()))
     assert_read_differently(reportgen.verify(stored, smf.ols("y ~ a + c", data).fit()), "x1 is now c")
     assert reportgen.verify(stored, smf.ols("y ~ a + c", nudged(data, "y")).fit()).differences
 

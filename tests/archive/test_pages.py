@@ -151,6 +151,7 @@ def test_a_seal_that_names_no_wording_is_not_taken_for_todays():
 
 
 def test_an_email_loads_and_compares(reports):
+    assert seal.EMAIL_HEADER.encode() in reports["eml"].read_bytes()
     assert reportgen.load(reports["eml"]).to_dict() == reportgen.load(reports["json"]).to_dict()
     assert not reportgen.diff(reports["eml"], reports["pdf"])
 
