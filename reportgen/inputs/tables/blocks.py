@@ -17,9 +17,10 @@ from reportgen.inputs.tables.layout import filled, used_width
 from reportgen.inputs.tables.source import Ask, Batch
 from reportgen.phrases import counted
 
-_MISSING = sorted(
-    {"", "NaN", *(spelt for word in numerals.MISSING_WORDS for spelt in (word, word.upper(), word.title()))}
-)
+# Arrow indexes these anew for every column, so rare errors are left to the slower reading as text.
+_COMMON_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#NV")
+_WORDS = set(numerals.MISSING_WORDS) - set(numerals.SPREADSHEET_ERRORS)
+_MISSING = sorted({"", "NaN", *_COMMON_ERRORS, *_WORDS, *map(str.upper, _WORDS), *map(str.title, _WORDS)})
 _ARROW_BLOCK_BYTES_PER_COLUMN = 4096  # Arrow's own blocks must hold whole rows, and are slow with few.
 
 

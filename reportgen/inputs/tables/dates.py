@@ -80,14 +80,14 @@ class _CalendarDay(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Moments:
+class Dates:
     """What each text means under each order of day and month; NaN where it is no date."""
 
     days: Mapping[str, Floats]  # By "dmy" and "mdy".
     is_period: Mask  # A month, quarter or week rather than a day.
 
     @classmethod
-    def among(cls, texts: pa.Array) -> "Moments":
+    def among(cls, texts: pa.Array) -> "Dates":
         """The dates among these texts, with one entry for each text."""
         days = {order: np.full(len(texts), np.nan) for order in ("dmy", "mdy")}
         is_period = np.zeros(len(texts), np.bool_)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from reportgen.inputs.tables.delimited import DelimitedSource, sample_of
 from reportgen.inputs.tables.folders import FolderSource
 from reportgen.inputs.tables.source import EmptyTableError, Source, reading_as
 from reportgen.inputs.tables.text import Text, seekable_copy
+from reportgen.paths import expand_home
 
 FileFormat = Literal["text", "workbook", "parquet", "arrow", "statistical"]
 
@@ -103,7 +103,7 @@ def _local_path(given: str) -> Path:
     if not given or "\0" in given:
         raise ReportgenError("The path of the data is empty or holds a null character. Give a file's path.")
     if given.startswith("~") and len(Path(given).parts) > 1:  # Windows would take ~data.csv for a user.
-        return Path(os.path.expanduser(given))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+        return expand_home(given)
     return Path(given)
 
 

@@ -38,7 +38,7 @@ class Rule:
 
     def _parse(self, texts: pa.Array) -> Floats:
         if self.meaning == "date":
-            return dates.Moments.among(texts).days[self.date_order]
+            return dates.Dates.among(texts).days[self.date_order]
         if self.meaning == "duration":
             return Durations.among(texts).days
         if self.meaning == "month":

@@ -205,7 +205,7 @@ class _TextSurveyor:
     def claim_dates(self) -> None:
         if not self.unclaimed.any():
             return
-        found = dates.Moments.among(self.values)
+        found = dates.Dates.among(self.values)
         day_first = ~np.isnan(found.days["dmy"]) & self.unclaimed
         month_first = ~np.isnan(found.days["mdy"]) & self.unclaimed
         self.note("only dmy", day_first & ~month_first)

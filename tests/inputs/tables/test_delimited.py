@@ -95,7 +95,7 @@ def test_standard_input_can_be_read_twice(read, monkeypatch):
 
 
 def test_spreadsheet_errors_are_missing(read, saved):
-    got = read(saved("x,n,g\n#DIV/0!,1,a\n2.5,#VALUE!,b\n0.5,7,#N/A\n#REF!,3,a\n"))
+    got = read(saved("x,n,g\n#DIV/0!,1,a\n2.5,#VALUE!,b\n0.5,7,#N/A\n#SPILL!,3,a\n"))
     assert got.values == {"x": [None, 2.5, 0.5, None], "n": [1, None, 7, 3], "g": ["a", "b", None, "a"]}
 
 

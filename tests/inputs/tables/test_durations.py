@@ -1,6 +1,6 @@
 """Durations and times of day are numbers in every format, and do not wrap at 24 hours."""
 
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -32,7 +32,7 @@ DELTAS = [timedelta(days) for days in DAYS]
     ],
 )
 def test_statistical_files_keep_their_own_unit(writer, suffix, display, unit, read, tmp_path):
-    frame = pd.DataFrame({"stay": [3600.0, 90_000_000.0, -60.0, None], "day": pd.Timestamp("1970-01-03")})
+    frame = pd.DataFrame({"stay": [3600.0, 90_000_000.0, -60.0, None], "day": [date(1970, 1, 3)] * 4})
     getattr(pyreadstat, f"write_{writer}")(frame, tmp_path / f"d.{suffix}", variable_format={"stay": display})
     got = read(tmp_path / f"d.{suffix}")
     assert got.values == {"stay": [3600, 90_000_000, -60, None], "day": [2] * 4}

@@ -16,7 +16,7 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
 PIECES = [
     *',;\t|"\n\r .-+%$()eé\0\ufeff',
     *("\n", "\n", ",", ",", "1", "250", "0", "NA", "Total", "x", "y", "TRUE", "inf", "sep=", "1e999", "７"),
-    *("2024-01-05", "03/04/2024", "Jan", "Q1", "W53", " 12:30", "/", "'"),
+    *("2024-01-05", "03/04/2024", "Jan", "Q1", "W53", " 12:30", ":", " days", "PT", "H", "/", "'"),
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 cells = st.one_of(
@@ -35,6 +35,7 @@ readings = st.builds(Reading, decimal=st.sampled_from([None, ".", ","]))
 
 
 def assert_whole(table, role, read):
+    assert table.preview().keys() == set(table.names)
     table.choose_inputs([])
     for name in table.names[:3]:
         with suppress(ReportgenError):
