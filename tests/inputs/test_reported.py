@@ -287,13 +287,18 @@ def test_a_statsmodels_summary(summary, read):
         ("term,IRR\na,-1.5\n", "cannot be"),
         (R + R, "2 tables"),
         (ESTTAB.replace("1.007***", "1.007***        0.950**"), "2 tables"),
-        ("term,estimate\n" + "".join(f"x{k},1.5\n" for k in range(5_001)), "limit of 5,000 rows"),
+        ("term,estimate\n" + "".join(f"x{k},1.5\n" for k in range(5_001)), "limit is 5,000"),
     ],
     ids=lambda text: text[:30],
 )
 def test_what_is_ambiguous_is_refused(text, words, read):
     with pytest.raises(ReportgenError, match=words):
         read(text, "table.txt")
+
+
+def test_a_log_without_a_table_says_what_is_wanted(read):
+    with pytest.raises(ReportgenError, match="no table of coefficients as R, Python, Stata or SAS"):
+        read("Error in lm(y ~ x): object 'y' not found\n", "fit.log")
 
 
 def test_the_decimal_option_settles_only_what_the_table_leaves_open(read):

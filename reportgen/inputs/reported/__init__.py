@@ -12,7 +12,7 @@ from typing import Any
 from reportgen.errors import ReportgenError
 from reportgen.inputs.reported.figures import values_of
 from reportgen.inputs.reported.grids import from_grid
-from reportgen.inputs.reported.listing import Listing
+from reportgen.inputs.reported.listing import Listing, check_size
 from reportgen.inputs.reported.printouts import from_printout
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
@@ -22,10 +22,9 @@ from reportgen.record.reproduction import ReportedValue
 __all__ = ["read_reported"]
 
 MOST_PRINTOUT_BYTES = 2_000_000
-MOST_ROWS = 5_000  # A model has at most 2,000 columns, and a table adds their reference levels.
-LONGEST_NAME = 500
 
-_PRINTOUT_SUFFIXES = ("", ".txt", ".log", ".lst", ".out", ".rout", ".md", ".csv")
+_LOG_SUFFIXES = (".log", ".lst", ".out", ".rout", ".md")
+_PRINTOUT_SUFFIXES = (*_LOG_SUFFIXES, "", ".txt", ".csv")  # The last three can also be delimited tables.
 _WORKBOOK_SUFFIXES = (".xls", ".ods")
 _ABBREVIATED = re.compile(r"[~…]|\.\.")
 
@@ -41,11 +40,7 @@ def read_reported(source: object, reading: Reading) -> tuple[ReportedValue, ...]
     else:
         title = "The reported table"
         listing = replace(from_grid(_grid_of(source), title), keeps_zeros=False)
-    if len(listing.rows) > MOST_ROWS or any(len(row.name) > LONGEST_NAME for row in listing.rows):
-        raise ReportgenError(
-            f"{title} is past the limit of {MOST_ROWS:,} rows, or of {LONGEST_NAME} characters in a name."
-            " Give only the table of coefficients."
-        )
+    check_size(len(listing.rows), title)
     values = values_of(listing, title, reading.decimal)
     counts = Counter(value.name for value in values if value.estimate is not None)
     if not counts:
@@ -66,6 +61,11 @@ def _from_file(name: str, reading: Reading) -> Listing:
             text = Text(path.open("rb"), name, reading.encoding)
             if listing := from_printout(text.read(text.start, text.size).decode(errors="replace"), name):
                 return listing
+            if suffix in _LOG_SUFFIXES:
+                raise ReportgenError(
+                    f"{name} has no table of coefficients as R, Python, Stata or SAS prints one. Give the"
+                    " model's printed summary, or a CSV file with the columns 'term' and 'estimate'."
+                )
     listing = from_grid(read_cells(name, reading), name)
     return replace(listing, keeps_zeros=not suffix.startswith(_WORKBOOK_SUFFIXES))
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.reported.figures import figure_in, is_absent
-from reportgen.inputs.reported.listing import RATIO_HEADING, ListedRow, Listing
+from reportgen.inputs.reported.listing import RATIO_HEADING, ListedRow, Listing, check_size
+
+MOST_ROWS_ABOVE = 100  # How far down the headings are looked for.
 
 # In order of preference: beside "B", a column "Beta" holds standardised coefficients.
 _ESTIMATES = (
@@ -28,7 +30,8 @@ Grid = Sequence[Sequence[str]]
 def from_grid(cells: Grid, title: str) -> Listing:
     """The table under the first row that has a heading for estimates. `title` names the grid in errors."""
     grid = [[cell.strip() for cell in row] for row in cells if any(map(str.strip, row))]
-    for start, headings in enumerate(grid):
+    check_size(len(grid), title)
+    for start, headings in enumerate(grid[:MOST_ROWS_ABOVE]):
         if len(headings) < 2 or not any(
             re.fullmatch("|".join(_ESTIMATES), _folded(each)) for each in headings
         ):

@@ -8,7 +8,8 @@
 | `contrasts` | gives each contrast its value at each level |
 | `columns` | writes a row's column as a combination of the model's |
 | `aliasing` | picks, of the solutions that fit equally well, the one that the table shows |
-| `comparison` | compares estimates and standard errors, row by row |
+| `recoding` | puts the refit on the table's coding |
+| `comparison`, `standard_errors` | compare estimates and their errors, row by row |
 | `reconciliation` | tries what names cannot tell, such as effect coding, and gives the status |
 """
 

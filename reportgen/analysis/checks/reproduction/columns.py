@@ -35,7 +35,8 @@ def locate(products: Mapping[int, Product], model: ModelColumns) -> LocatedRows:
     own, others, seen = {}, {}, set()
     for row, product in products.items():
         variables = _variables(product)
-        if not any(variables <= each for each in variable_sets):
+        categories = [operand.variable for operand in product if operand.variable in model.categories]
+        if len(set(categories)) < len(categories) or not any(variables <= each for each in variable_sets):
             continue  # It is no term of the model, and its expansion could be vast.
         expansion = _expand(product, model)
         identity = frozenset(expansion.items())

@@ -17,7 +17,9 @@ from reportgen.analysis.checks.reproduction.spellings import (
     unwrapped,
 )
 
-MOST_SEPARATORS = 24  # No real name has more, and each is a place at which to try splitting it.
+# No real name goes past these, and every separator is a place at which to try splitting it.
+LONGEST_NAME = 1_000
+MOST_SEPARATORS = 24
 
 _INTERCEPT = re.compile(r"(?i)\(?(intercept|const|constant|_cons)\)?|\(interc\w*[…~]")
 _SEPARATOR = re.compile(r"[:#×]|(?<!\*)\*(?!\*)|(?<= )x(?= )")
@@ -67,7 +69,7 @@ class NameReader:
             return self._own[name]
         if _INTERCEPT.fullmatch(name.strip()):
             return self._look_up(name) or ()
-        if len(_SEPARATOR.findall(name)) > MOST_SEPARATORS:
+        if len(name) > LONGEST_NAME or len(_SEPARATOR.findall(name)) > MOST_SEPARATORS:
             return None
         product = self._product(name) or self._sas_product(name)
         return tuple(sorted(product)) if product else None
