@@ -107,21 +107,45 @@ def test_stored_names_need_no_codes():
 
 @pytest.mark.parametrize("people", [("Ada Lind", "Ben Sato", "Cy Marsh"), ("3", "1", "2")])
 def test_stored_names_hold_no_hidden_level(people):
-    model = model_of(people, shown={("who", person): str(k) for k, person in enumerate(people, start=1)})
+    model = model_of(people, shown={("who", person): f"no. {k}" for k, person in enumerate(people, start=1)})
     forms = ["who{}", "a:who{}", "C(who, Treatment('Ada Lind'))[T.{}]", "who[T.{}]", "a*who {}", "who[S.{}]"]
     names = [form.format(person) for form in forms for person in people]
     reader = NameReader(model)
     kept = stored(names, model)
     assert [reader.read(name)[-1].level for name in names] == [*people] * len(forms)
     assert [reader.read(name) for name in kept] == [reader.read(name) for name in names]
-    assert kept[:4] == ["who[level 1]", "who[level 2]", "who[level 3]", "a:who[level 1]"]
+    assert kept[:4] == ["who[no. 1]", "who[no. 2]", "who[no. 3]", "a:who[no. 1]"]
     assert not any(surname in "".join(kept) for surname in ("Lind", "Sato", "Marsh"))
 
 
 def test_an_unknown_name_cannot_leak_a_person():
-    model = model_of(("Ada", "Ben"), shown={("who", "Ada"): "1", ("who", "Ben"): "2"})
+    model = model_of(("Ada", "Ben"), shown={("who", "Ada"): "no. 1", ("who", "Ben"): "no. 2"})
     assert stored(["whoZed", "Ben", "tenure"], model) == [
         "who (row 1 of the table)",
         "who (row 2 of the table)",
         "tenure",
     ]
+
+
+@pytest.mark.parametrize("copy", ["embedded", "csv"])
+def test_a_report_on_codes_verifies_without_them(copy, coded, tmp_path):
+    labels = {"sex": {1: "man", 2: "woman"}, "shift": {0: "Day", 1: "Night"}}
+    coded.to_stata(tmp_path / "data.dta", write_index=False, value_labels=labels)
+    reported = fitted(coded, "y ~ C(shift) + sex", "_cons 1.shift sex")
+    audit = reportgen.audit(
+        tmp_path / "data.dta", formula="y ~ shift + sex", reported=reported, embed_data=copy == "embedded"
+    )
+    assert audit.to_dict()["checks"]["reproduction"]["status"] == "pass"
+    audit.save(tmp_path / "audit.html")
+    pd.read_stata(tmp_path / "data.dta").to_csv(tmp_path / "data.csv", index=False)
+    assert reportgen.verify(tmp_path / "audit.html", tmp_path / "data.csv" if copy == "csv" else None)
+
+
+def test_a_table_of_people_leaves_no_name_in_the_record(coded, tmp_path):
+    data = coded.assign(employee=coded.g.map({1: "Ada Lind", 2: "Ben Sato", 3: "Cy Marsh"}))
+    reported = smf.ols("y ~ a * C(employee, Treatment('Cy Marsh'))", data).fit().params.round(4)
+    audit = reportgen.audit(data, formula="y ~ a * employee", reported=reported)
+    assert audit.to_dict()["checks"]["reproduction"]["status"] == "pass"
+    assert not any(surname in str(audit.to_dict()) for surname in ("Lind", "Sato", "Marsh"))
+    audit.save(tmp_path / "audit.json")
+    assert reportgen.verify(tmp_path / "audit.json", data)

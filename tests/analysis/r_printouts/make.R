@@ -8,7 +8,7 @@ normal <- function() round(rnorm(n), 2)
 d <- data.frame(
   x = normal(), z = normal(), region = pick("East", "North West", "South"), g = pick(1, 2, 3),
   cylinders = pick(4, 6, 8), flag = pick(TRUE, FALSE), size = pick("low", "mid", "high"),
-  grade = pick("bronze", "silver", "gold", "platinum"), slot = pick("09:30", "14:00"),
+  grade = pick("bronze", "silver", "gold", "platinum"), slot = pick("day:early", "day:late"),
   `cost/unit` = round(runif(n, 1, 9), 1), `2nd visit` = pick(0, 1),
   household_disposable_income_per_head_in_the_last_year = round(rlnorm(n, 10)), check.names = FALSE
 )

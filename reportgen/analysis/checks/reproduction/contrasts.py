@@ -37,11 +37,7 @@ class TableCoding:
         convention: TableConvention | None = None,
     ) -> None:
         self._model, self.convention = model, convention
-        self._named = _by_variable(products)
-        self.products = [
-            None if product is None else tuple(self._under(convention, operand) for operand in product)
-            for product in products
-        ]
+        self.products = _under(convention, products, model) if convention else list(products)
         self._named = _by_variable(self.products)
         self.orders = {
             variable: self._expected_order(variable)
@@ -50,15 +46,13 @@ class TableCoding:
         }
 
     def scored_products(self, other_orders: Orders | None = None) -> list[Product | None]:
-        """The products, with only numbers, levels and scores in them. None where a contrast cannot be."""
+        """The products, with only numbers, levels and scores in them. None for an impossible contrast.
+
+        `other_orders` replace the orders of levels that are expected.
+        """
         orders = self.orders | dict(other_orders or {})
         scored = {each: self._scored(each, orders) for operands in self._named.values() for each in operands}
-        found: list[Product | None] = []
-        for product in self.products:
-            operands = [scored[each] for each in product or ()]
-            known = product is not None and None not in operands
-            found.append(tuple(sorted(filter(None, operands))) if known else None)
-        return found
+        return _substituted(self.products, scored)
 
     def by_position(self, operand: Operand) -> Array | None:
         """A positional contrast's value at the first level, the second, and so on."""
@@ -75,19 +69,6 @@ class TableCoding:
         """Stata's encode counts from 1 and leaves that level out, so other codes are someone's own."""
         codes = [operand.number for operand in self._named[variable] if operand.kind == "code"]
         return bool(codes) and min(codes) <= 1 and max(codes) < len(self._model.levels(variable))
-
-    def _under(self, convention: TableConvention | None, operand: Operand) -> Operand:
-        """What a name that looks like a level's stands for, if the table follows this convention."""
-        if operand.kind not in ("level", "numbered"):
-            return operand
-        named, count = self._named[operand.variable], len(self._model.levels(operand.variable))
-        if convention == "effect" and operand.kind == "level" and len(named) == count - 1:
-            return operand._replace(kind="effect")
-        if convention in ("sum", "helmert") and len(named) == count - 1:
-            numbers = {each: each.level or str(each.number) for each in named}
-            if set(numbers.values()) == set(map(str, range(1, count))):
-                return Operand(operand.variable, convention, number=int(numbers[operand]))
-        return operand
 
     def _expected_order(self, variable: str) -> tuple[str, ...]:
         levels = self._model.levels(variable)
@@ -139,6 +120,36 @@ def evident_order(levels: tuple[str, ...]) -> tuple[str, ...]:
     if len(numbers) == len(levels):
         return tuple(sorted(levels, key=lambda level: float(numbers[level])))
     return levels
+
+
+def _under(
+    convention: TableConvention, products: Sequence[Product | None], model: ModelColumns
+) -> list[Product | None]:
+    """What the names that look like levels stand for, if the table follows this convention."""
+    meanings: dict[Operand, Operand] = {}
+    for variable, operands in _by_variable(products).items():
+        meanings |= {each: each for each in operands}
+        count = len(model.levels(variable))
+        if len(operands) != count - 1 or any(each.kind not in ("level", "numbered") for each in operands):
+            continue
+        numbers = {each: each.level or str(each.number) for each in operands}
+        if convention == "effect":
+            meanings |= {each: each._replace(kind="effect") for each in operands if each.kind == "level"}
+        elif convention != "ratios" and set(numbers.values()) == set(map(str, range(1, count))):
+            meanings |= {each: Operand(variable, convention, number=int(numbers[each])) for each in operands}
+    return _substituted(products, meanings)
+
+
+def _substituted(
+    products: Sequence[Product | None], meanings: Mapping[Operand, Operand | None]
+) -> list[Product | None]:
+    """Each product with its operands' meanings in their place, or None if one has no meaning."""
+    found: list[Product | None] = []
+    for product in products:
+        operands = [meaning for each in product or () if (meaning := meanings[each]) is not None]
+        is_whole = product is not None and len(operands) == len(product)
+        found.append(tuple(sorted(operands)) if is_whole else None)
+    return found
 
 
 def _by_variable(products: Sequence[Product | None]) -> Mapping[str, set[Operand]]:

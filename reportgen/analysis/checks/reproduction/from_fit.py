@@ -6,12 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.analysis.checks.reproduction.model import (
-    ModelColumns,
-    Operand,
-    Product,
-    RefitFigures,
-)
+from reportgen.analysis.checks.reproduction.model import ModelColumns, Operand, Product, RefitFigures
 from reportgen.engine.algebra.arrays import lengths
 from reportgen.engine.algebra.uncertainty import Errors
 from reportgen.engine.design.atoms import level_test
@@ -47,9 +42,10 @@ def columns_of(design: Design) -> ModelColumns:
         for coded in (design.columns[j] for j in coded_term.columns):
             operands: list[Operand] = []
             for factor in term.factors:
-                operands += (
-                    _levels_in(coded, factor) if factor in category_factors else _numbers_in(coded, factor)
-                )
+                if factor in category_factors:
+                    operands += _levels_in(coded, factor)
+                else:
+                    operands += _numbers_in(coded, factor)
             products[coded.name] = tuple(sorted(operands))
     # Two spellings of one product, such as a:b and I(a * b), can be told apart only by their names.
     counts = Counter(products.values())
@@ -120,12 +116,9 @@ def _multiplied(expression: Expression) -> list[str] | None:
         return left + right if left and right else None
     if operation == "**":
         base, exponent = _multiplied(operands[0]), operands[1]
-        if (
-            base
-            and exponent.operation == "number"
-            and exponent.number in range(1, MAX_DEGREE // len(base) + 1)
-        ):
-            return base * int(exponent.number)
-        return None
+        if not base or exponent.operation != "number":
+            return None
+        highest = MAX_DEGREE // len(base)
+        return base * int(exponent.number) if exponent.number in range(1, highest + 1) else None
     is_function = len(operands) == 1 and operation != "negative"
     return [expression.name()] if operation == "column" or is_function else None

@@ -45,7 +45,7 @@ class ModelColumns:
     categories: Mapping[str, tuple[str, ...]]  # Each category's levels.
     flags: frozenset[str]  # Numbers from 0 to 1, which other programs may name as categories.
     codes: Mapping[str, Mapping[str, str]]  # For a labelled column, each level's stored code.
-    shown: ShownLevels
+    shown: ShownLevels  # For each (column, level) that is hidden, what stands for it, such as "no. 3".
 
     def levels(self, variable: str) -> tuple[str, ...]:
         """The levels of a category or of a flag."""
@@ -53,16 +53,7 @@ class ModelColumns:
 
     def label(self, variable: str, level: str) -> str:
         """The level as a report may print it."""
-        shown = self.shown.get((variable, level))
-        return level if shown is None else f"level {shown}"
-
-    def hides(self, product: Product) -> bool:
-        """Whether the product names a level that must not be printed."""
-        for operand in product:
-            levels = [operand.level, *(level for level, _ in operand.scores)]
-            if any((operand.variable, level) in self.shown for level in levels):
-                return True
-        return False
+        return self.shown.get((variable, level), level)
 
 
 @dataclass(frozen=True)

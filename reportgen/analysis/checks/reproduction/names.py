@@ -4,8 +4,9 @@ import fnmatch
 import glob
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from reportgen.analysis.checks.reproduction.model import ModelColumns, Operand, Product
 from reportgen.analysis.checks.reproduction.spellings import (
@@ -26,13 +27,22 @@ _SEPARATOR = re.compile(r"[:#×]|(?<!\*)\*(?!\*)|(?<= )x(?= )")
 _STATA_PREFIX = re.compile(r"^(c|o|co)\.")  # Continuous, omitted, or both.
 _POWER = re.compile(r"(.+?)(?:\^(\d{1,2})|square)")
 _ELLIPSIS = re.compile(r"[~…]|\.{2,}")
-_SCORED = re.compile(r"(.+?)\[(.+) = (-?[\d.]+), (.+) = (-?[\d.]+)\]")
+_SCORED = re.compile(r"(.+?)\[(.+) = (-?\d+(?:\.\d+)?), (.+) = (-?\d+(?:\.\d+)?)\]")
+
+
+Entries = list[tuple[str, Product]]
+
+
+class _KnownSpellings(NamedTuple):
+    numbers: Entries  # With our own names for whole coefficients.
+    levels: Entries
+    fallbacks: Entries
 
 
 class _SpellingIndex:
     """Finds what a spelling means, after `fold` has taken out of it whatever is not to matter."""
 
-    def __init__(self, entries: Iterable[tuple[str, Product]], fold: Callable[[str], str]) -> None:
+    def __init__(self, entries: Entries, fold: Callable[[str], str]) -> None:
         self._entries, self._fold = entries, fold
 
     @cached_property
@@ -43,9 +53,11 @@ class _SpellingIndex:
         return meanings
 
     def find(self, text: str) -> set[Product]:
+        """Everything that is spelt this way."""
         return self._meanings.get(self._fold(text), set())
 
     def complete(self, abbreviation: str) -> set[Product]:
+        """Everything that could have been cut to this, as househo~w or regionNo… are."""
         pattern = "*".join(glob.escape(self._fold(piece)) for piece in _ELLIPSIS.split(abbreviation))
         return {each for match in fnmatch.filter(self._meanings, pattern) for each in self._meanings[match]}
 
@@ -55,12 +67,7 @@ class NameReader:
 
     def __init__(self, model: ModelColumns) -> None:
         self._model = model
-        # Our name for a hidden level holds a number, which in the author's table may be another level.
-        self._own = {
-            name: product
-            for name, product in zip(model.names, model.products, strict=True)
-            if not model.hides(product)
-        }
+        self._own = dict(zip(model.names, model.products, strict=True))
         self._read_so_far: dict[str, Product | None] = {}
 
     def read(self, name: str) -> Product | None:
@@ -113,12 +120,15 @@ class NameReader:
             for variant in variants:
                 if len(found := index.find(variant)) == 1:
                     return next(iter(found))
-        if _ELLIPSIS.search(text) and not _SEPARATOR.search(text):
-            for index in self._loose_indexes:
-                found = {each for variant in variants for each in index.complete(variant)}
-                # Where it could be a variable or its product with another, it is the variable.
-                if found := {each for each in found if len(each) == 1}:
-                    return found.pop() if len(found) == 1 else None
+        is_abbreviated = _ELLIPSIS.search(text) and not _SEPARATOR.search(text)
+        return self._completed(variants) if is_abbreviated else None
+
+    def _completed(self, abbreviations: Collection[str]) -> Product | None:
+        """Where a name that was cut could be a variable or its product with another, it is the variable."""
+        for index in self._loose_indexes:
+            found = {each for text in abbreviations for each in index.complete(text) if len(each) == 1}
+            if found:
+                return found.pop() if len(found) == 1 else None
         return None
 
     def _scored(self, text: str) -> Product | None:
@@ -129,7 +139,7 @@ class NameReader:
         variable = found[1]
         written = {found[2]: found[3], found[4]: found[5]}
         levels = {self._model.label(variable, level): level for level in self._model.levels(variable)}
-        if written.keys() != levels.keys() or any(score.count(".") > 1 for score in written.values()):
+        if written.keys() != levels.keys():
             return None
         scores = sorted((levels[label], float(score)) for label, score in written.items())
         return (Operand(variable, "scored", scores=tuple(scores)),)
@@ -156,26 +166,25 @@ class NameReader:
         return {loose(variable): variable for variable in (*self._model.categories, *self._model.flags)}
 
     @cached_property
-    def _entries(self) -> tuple[list[tuple[str, Product]], ...]:
-        """The spellings of numbers and of our own coefficients, those of levels, and the fallbacks."""
+    def _known(self) -> _KnownSpellings:
         model = self._model
         variables = {each.variable for product in model.products for each in product if each.kind == "number"}
-        numbers: list[tuple[str, Product]] = [(name, each) for name, each in self._own.items() if each]
+        numbers: Entries = [(name, each) for name, each in self._own.items() if each]
         numbers += [(spelling, (Operand(each),)) for each in variables for spelling in number_spellings(each)]
-        levels: list[tuple[str, Product]] = []
-        fallbacks: list[tuple[str, Product]] = []
+        levels: Entries = []
+        fallbacks: Entries = []
         for variable in (*model.categories, *model.flags):
             levels += [(spelling, (each,)) for spelling, each in level_spellings(model, variable)]
             fallbacks += [(spelling, (each,)) for spelling, each in fallback_spellings(model, variable)]
-        return numbers, levels, fallbacks
+        return _KnownSpellings(numbers, levels, fallbacks)
 
     @cached_property
     def _loose_indexes(self) -> list[_SpellingIndex]:
-        return [_SpellingIndex(entries, loose) for entries in self._entries]
+        return [_SpellingIndex(entries, loose) for entries in self._known]
 
     @cached_property
     def _indexes(self) -> list[_SpellingIndex]:
         """From the surest reading to the least sure."""
-        numbers, levels, _ = self._entries
-        strict = [_SpellingIndex(entries, fold) for fold in (str, squeezed) for entries in (numbers, levels)]
+        certain = (self._known.numbers, self._known.levels)
+        strict = [_SpellingIndex(entries, fold) for fold in (str, squeezed) for entries in certain]
         return [*strict, *self._loose_indexes]

@@ -17,6 +17,9 @@ class RecodedRefit:
 
     It has a line for each of the model's coefficients, and then one for each other column that the table
     names, such as our reference level. Such a column adds nothing to the fit, so it is aliased.
+
+    `row_of` gives the table's row for each line that it lists, and `whitened` each line's weights on the
+    whitened coordinates. `all_known` says that every row with an estimate was located.
     """
 
     def __init__(
@@ -40,6 +43,11 @@ class RecodedRefit:
             np.block([[figures.null_directions, -combinations], [no_change, np.eye(extra)]])
         )
         self._pin_as_the_table_does(solution, all_known)
+        self._solve(solution, extra)
+
+    def _solve(self, solution: PinnedSolution, extra: int) -> None:
+        """Each line's estimate and tolerance, with the pinned lines at the table's values."""
+        figures, width = self._figures, len(self._model.names)
         pinned, weights = solution.pinned, solution.weights
         self._weights, self._determined = weights, solution.determined
         self._slot_of = {line: slot for slot, line in enumerate(pinned)}
@@ -91,14 +99,15 @@ class RecodedRefit:
 
     def name(self, line: int) -> str:
         """Our name, unless the table's coding gives it another meaning than ours."""
-        product = self._model.products[line] if line < len(self._model.names) else None
-        has_level = product is None or any(operand.kind == "level" for operand in product)
-        if not has_level or (product and not self._weights[line, self._recoding].any()):
+        if line >= len(self._model.names):
+            return self._listed[line].name
+        product = self._model.products[line]
+        has_level = any(operand.kind == "level" for operand in product)
+        if not has_level or not self._weights[line, self._recoding].any():
             return self._model.names[line]
-        theirs = self._listed[line].name if line in self._listed else None
-        if theirs is not None and (product is None or theirs not in self._own_names):
-            return theirs
-        return spell(product or (), self._model)
+        if line in self._listed and self._listed[line].name not in self._own_names:
+            return self._listed[line].name
+        return spell(product, self._model)  # A report would describe our name with our reference level.
 
     def beside(self, line: int, value: ReportedValue) -> Reconciled:
         """The table's estimate beside the refit's."""

@@ -11,6 +11,7 @@ from reportgen.analysis.checks.reproduction.comparison import TableComparison, c
 from reportgen.analysis.checks.reproduction.contrasts import POSITIONAL, Orders, TableCoding
 from reportgen.analysis.checks.reproduction.model import ModelColumns, Product, RefitFigures
 from reportgen.analysis.checks.reproduction.names import NameReader
+from reportgen.engine.algebra.arrays import Array
 from reportgen.record.base import Reason, Status
 from reportgen.record.reproduction import (
     AssumedOrder,
@@ -25,6 +26,8 @@ LEAST_EXPLAINED = 2  # Estimates that a convention must bring into agreement. On
 
 @dataclass(frozen=True)
 class _Attempt:
+    """The comparison under one reading of the table."""
+
     comparison: TableComparison
     convention: TableConvention | None
     assumed_orders: Orders
@@ -100,8 +103,8 @@ def _orders_that_fit(coding: TableCoding, comparison: TableComparison) -> dict[s
     A category's contrasts and estimates give an effect for each place in the order, and the refit gives
     one for each level. If it is the same model, these are the same effects, so their ranks pair them.
     """
-    reported: dict[str, list[np.ndarray]] = defaultdict(list)
-    refitted: dict[str, list[np.ndarray]] = defaultdict(list)
+    reported: dict[str, list[Array]] = defaultdict(list)
+    refitted: dict[str, list[Array]] = defaultdict(list)
     for row, each in comparison.stated.items():
         product = coding.products[row]
         if not product or len(product) > 1 or product[0].kind not in POSITIONAL:
