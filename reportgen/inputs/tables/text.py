@@ -29,7 +29,7 @@ class Text:
         file.seek(0)
         packed = file.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
         file.seek(0)
-        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
+        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if packed else file
         with reading_as(name, "text", OSError, EOFError, zlib.error):
             sample = stream.read(limits.SAMPLE_BYTES)
             self.encoding = _known(encoding) if encoding else _encoding_of(sample, name)
