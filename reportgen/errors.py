@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 _MOST_LISTED = 12
+_LONGEST_COMPARED = 200  # Characters. The search for a near match is slow on very long text.
 
 
 class ReportgenError(Exception):
@@ -14,7 +15,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists the first few."""
     names = list(known)
     by_folded = {each.casefold(): each for each in names}
-    if nearest := difflib.get_close_matches(name.casefold()[:200], by_folded, n=1):
+    if nearest := difflib.get_close_matches(name.casefold()[:_LONGEST_COMPARED], by_folded, n=1):
         return f"Did you mean '{by_folded[nearest[0]]}'?"
     more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return f"Choose from: {', '.join(names[:_MOST_LISTED])}{more}."

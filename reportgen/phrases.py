@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+# A list is cut sooner when its names are longer than this on average, unless it is short anyway.
+_CHARACTERS_A_NAME = 26
+_SHORT_LIST = 90  # Characters.
+
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """Such as "1 row" or "1,200 rows". Give `plural` if it is not the noun with an s."""
+    return f"{count:,} {agree(count, noun, plural or noun + 's')}"
 
 
 def agree(count: int, one: str, several: str) -> str:
@@ -13,14 +18,22 @@ def agree(count: int, one: str, several: str) -> str:
 
 
 def joined(names: Sequence[str], word: str = "and") -> str:
-    return "".join(names) if len(names) < 2 else f"{', '.join(names[:-1])} {word} {names[-1]}"
+    """Every name, as in "a, b and c". `word` stands before the last."""
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
 def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:
-    """a, b and c. Long lists and long names end sooner, in "and 4 others"."""
+    """Like `joined`, but more than `most` names, or long ones, end in "and 4 others"."""
     names = list(items)
-    while most > 2 and sum(map(len, names[:most])) > max(26 * most, 90):
+    while most > 2 and _is_too_long(names, most):
         most -= 1
     if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+        shown = names[: most - 1]
+        names = [*shown, f"{len(names) - len(shown):,} others"]
     return joined(names, word)
+
+
+def _is_too_long(names: Sequence[str], most: int) -> bool:
+    return sum(map(len, names[:most])) > max(_CHARACTERS_A_NAME * most, _SHORT_LIST)

@@ -7,13 +7,13 @@ from reportgen.record.model import RowCount
 from reportgen.wording import figures
 from reportgen.wording.words import Words, capital
 
-MANY_DROPPED = 0.1
+MANY_DROPPED = 0.1  # As a share of the rows.
 
 
 def dropped_share(rows: RowCount) -> str | None:
     """The share of rows that were dropped, if it is worth a warning."""
     share = rows.dropped / (rows.used + rows.dropped)
-    return figures.percent(share, [MANY_DROPPED]) if share > MANY_DROPPED else None
+    return figures.percent(share, limits=[MANY_DROPPED]) if share > MANY_DROPPED else None
 
 
 def certain_outcomes(words: Words) -> str:
@@ -33,28 +33,37 @@ def _without_estimates(words: Words) -> str:
     return f"{lacking:,} of the {len(coefficients):,} coefficients {depend} no finite estimate"
 
 
+def _dropped_rows(rows: RowCount, share: str) -> str:
+    counts = {f"gaps in {name}": count for name, count in rows.missing.items()}
+    if rows.zero_weight:
+        counts["zero weights"] = rows.zero_weight
+    commonest = max(counts, key=lambda reason: counts[reason])
+    why = f"mostly for {commonest}" if len(counts) > 1 else f"for {commonest}"
+    return (
+        f"{rows.dropped:,} of {rows.used + rows.dropped:,} rows ({share}) were dropped, {why}. "
+        "The results hold for the rest only."
+    )
+
+
 def cautions(words: Words) -> Iterator[str]:
+    """A sentence or two for each thing that limits what the whole report means."""
     model, fit, rows = words.record.model, words.record.fit, words.record.rows
     if share := dropped_share(rows):
-        reasons = {f"gaps in {name}": count for name, count in rows.missing.items()}
-        reasons |= {"zero weights": rows.zero_weight} if rows.zero_weight else {}
-        why = f"{'mostly ' * (len(reasons) > 1)}for {max(reasons, key=lambda reason: reasons[reason])}"
-        count = f"{rows.dropped:,} of {rows.used + rows.dropped:,} rows ({share})"
-        yield f"{count} were dropped, {why}. The results hold for the rest only."
+        yield _dropped_rows(rows, share)
     if model.penalty:
         yield f"The model was fitted with {model.penalty}. Claims are judged on the refit without it."
     if fit and fit.separated_rows:
         yield f"{capital(certain_outcomes(words))} (separation), so {_without_estimates(words)}."
     if fit and fit.overdispersion:
+        factor = figures.significant(fit.overdispersion, 2, limits=[1])
         yield (
-            f"The outcome’s variance is {figures.significant(fit.overdispersion, 2, [1])} times what a "
-            f"{model.scale.distribution} model allows (overdispersion). "
-            "The claims’ intervals are widened for it."
+            f"The outcome’s variance is {factor} times what a {model.scale.distribution} model allows "
+            "(overdispersion). The claims’ intervals are widened for it."
         )
     if not model.centred:
         yield f"The model has no constant, so overlap and {words.r_squared} are measured from zero."
     if fit and model.without_margins:
         yield (
-            f"The model has {words.terms(model.without_margins, 3)} without each of its inputs alone, "
+            f"The model has {words.terms(model.without_margins, most=3)} without each of its inputs alone, "
             "so that term may only stand in for them."
         )

@@ -1,22 +1,27 @@
 """Page one: the decision, cut to what one page can hold."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 
-from reportgen.phrases import counted, listed
+from reportgen.phrases import counted
 from reportgen.record.base import Verdict
+from reportgen.record.claims import Claim
 from reportgen.wording.cautions import cautions
-from reportgen.wording.claims import ClaimText, adds_little, by_importance, describe
+from reportgen.wording.claims import ClaimText, describe
 from reportgen.wording.conclusion import conclusion
-from reportgen.wording.findings import Finding
-from reportgen.wording.measure import text_width
+from reportgen.wording.findings import next_steps
+from reportgen.wording.findings.base import Finding
+from reportgen.wording.importance import adds_little, by_importance
+from reportgen.wording.page_room import room_before_claims, room_for_claim
 from reportgen.wording.words import Words
 
 PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
 MOST_STEPS = 3
-FORMULA_ON_PAGE_ONE = 200  # Characters.
+FORMULA_ON_PAGE_ONE = 200  # Characters. A longer formula is given whole in the appendix.
+START_OF_LONG_FORMULA = 180
+# Written out, because the names that `datetime` gives follow the machine's locale.
 MONTHS = [
     "January",
     "February",
@@ -35,6 +40,8 @@ MONTHS = [
 
 @dataclass(frozen=True)
 class Decision:
+    """The text of page one. Each field that ends in `_more` counts what there was no room for."""
+
     kind: str
     title: str
     subject: str  # The title, where it must stand without the page.
@@ -52,162 +59,147 @@ class Decision:
     lines: float  # An estimate of the room that all this takes.
 
 
-def title(words: Words) -> str:
-    shown = words.record.presentation
-    return (
-        shown.title
-        or shown.model_name
-        or (f"Model of {words.outcome}" if words.outcome else "Inputs before any fit")
+def decide(words: Words, findings: Sequence[Finding], room: float = PAGE_LINES) -> Decision:
+    """Page one, with as many claims as fit in `room` lines."""
+    record = words.record
+    kind = "Multicollinearity audit" if record.fit else "Multicollinearity screen"
+    title = _title(words)
+    formula = _short_formula(words)
+    facts = _facts(words)
+    opening = " ".join(conclusion(words))
+    warnings = list(cautions(words))
+    steps = next_steps(words, findings)
+    used = room_before_claims(
+        record,
+        title=title,
+        formula=formula,
+        facts=facts,
+        conclusion=opening,
+        cautions=warnings,
+        steps=steps[:MOST_STEPS],
+    )
+
+    ranked = by_importance(words)
+    supported = [claim for claim in ranked if claim.verdict is Verdict.SUPPORTED]
+    unsupported = [claim for claim in ranked if claim.verdict is not Verdict.SUPPORTED]
+    can_say: list[ClaimText] = []
+    cannot_say: list[ClaimText] = []
+    for claim in _in_turn(unsupported, supported):
+        side = can_say if claim.verdict is Verdict.SUPPORTED else cannot_say
+        if side and adds_little(words, claim):
+            continue
+        text = describe(words, claim)
+        needed = room_for_claim(text)
+        if used + needed > room:
+            break
+        used += needed
+        side.append(text)
+
+    return Decision(
+        kind=kind,
+        title=title,
+        subject=record.presentation.title or f"{kind}: {title}",
+        formula=formula,
+        facts=facts,
+        conclusion=opening,
+        cautions=warnings,
+        can_say=_by_number(can_say),
+        can_say_more=len(supported) - len(can_say),
+        cannot_say=_by_number(cannot_say),
+        cannot_say_more=len(unsupported) - len(cannot_say),
+        reading=_how_to_read(words),
+        steps=steps[:MOST_STEPS],
+        steps_more=len(steps[MOST_STEPS:]),
+        lines=used,
     )
 
 
 def date(words: Words) -> str:
+    """The day of the audit, such as "3 May 2024"."""
     created = datetime.fromisoformat(words.record.provenance.created)
     return f"{created.day} {MONTHS[created.month - 1]} {created.year}"
 
 
-def decide(words: Words, findings: Sequence[Finding], room: float = PAGE_LINES) -> Decision:
-    record, formula = words.record, _short_formula(words)
-    sentences, warnings, facts = " ".join(conclusion(words)), list(cautions(words)), _facts(words)
-    steps = _steps(words, findings)
-    used = 1.28 * _lines([sentences], 11.5, 450) + 2 * (
-        _lines([title(words)], 22, 470 - 130 * bool(record.presentation.logo)) - 1
-    )
-    used += (
-        1.1 * _lines([formula], 10, 476)
-        + 1.2 * _lines(warnings, 9.5, 450)
-        + _lines(steps[:MOST_STEPS], 9.5, 460)
-    )
-    used += _lines(["".join(value for _, value in facts)], 9, 380) + 1.3 * (len(record.checks) > 8)
-
-    ordered = by_importance(words)
-    sides = [
-        [claim for claim in ordered if (claim.verdict is Verdict.SUPPORTED) is wanted]
-        for wanted in (True, False)
-    ]
-    shown: tuple[list[ClaimText], list[ClaimText]] = ([], [])
-    # One from each side, then every stated claim, then each side in turn.
-    queue = [
-        (k > 0, claim.kind != "stated", k, -side, claim)
-        for side, claims in enumerate(sides)
-        for k, claim in enumerate(claims)
-    ]
-    for *_, negated_side, claim in sorted(queue, key=lambda entry: entry[:4]):
-        if shown[-negated_side] and adds_little(words, claim):
-            continue
-        text = describe(words, claim)
-        details = [text.quotation and f"The author writes: {text.quotation}", f"{text.figures} {text.reason}"]
-        needs = 1.1 * _lines([text.statement], 10, 368) + _lines(details, 9, 450) + 0.5
-        if used + needs > room:
-            break
-        used += needs
-        shown[-negated_side].append(text)
-    kind = f"Multicollinearity {'audit' if record.fit else 'screen'}"
-    return Decision(
-        kind,
-        title(words),
-        record.presentation.title or f"{kind}: {title(words)}",
-        formula,
-        facts,
-        sentences,
-        warnings,
-        _in_order(shown[0]),
-        len(sides[0]) - len(shown[0]),
-        _in_order(shown[1]),
-        len(sides[1]) - len(shown[1]),
-        _reading(words),
-        steps[:MOST_STEPS],
-        len(steps[MOST_STEPS:]),
-        used,
-    )
+def model_kind(words: Words) -> str:
+    """The kind of fit with its event, weights and errors, such as "Least squares; HC3 errors"."""
+    model, options = words.record.model, words.record.options
+    if model.outcome is None:
+        return "None: inputs only"
+    parts = [model.scale.model]
+    if model.event:
+        parts.append(f"event: {model.outcome} = {model.event}")
+    if options.weights:
+        parts.append(f"weighted by {options.weights}")
+    covariance, _, detail = model.covariance.partition(":")
+    if covariance == "cluster":
+        parts.append(f"errors clustered by {detail} ({model.clusters or 0:,} clusters)")
+    elif covariance == "HAC":
+        parts.append(f"HAC errors, {detail} lags")
+    elif covariance != "classical":
+        parts.append(f"{covariance} errors")
+    return "; ".join(parts)
 
 
-def _in_order(claims: Iterable[ClaimText]) -> list[ClaimText]:
-    return sorted(claims, key=lambda claim: int(claim.number[1:]))
+def _in_turn(unsupported: list[Claim], supported: list[Claim]) -> list[Claim]:
+    """The order in which claims get room: one from each side, every stated one, then each side in turn."""
+    leading = _alternating(unsupported[:1], supported[:1])
+    rest = _alternating(unsupported[1:], supported[1:])
+    return _stated_first(leading) + _stated_first(rest)
 
 
-def _lines(texts: Iterable[str], size: float, width: float) -> int:
-    return sum(math.ceil(text_width(text, size) / width) for text in texts)
+def _alternating(first: list[Claim], second: list[Claim]) -> list[Claim]:
+    return [claim for pair in zip_longest(first, second) for claim in pair if claim is not None]
+
+
+def _stated_first(claims: list[Claim]) -> list[Claim]:
+    return sorted(claims, key=lambda claim: claim.kind != "stated")
+
+
+def _by_number(claims: list[ClaimText]) -> list[ClaimText]:
+    return sorted(claims, key=lambda claim: int(claim.number.removeprefix("C")))
+
+
+def _title(words: Words) -> str:
+    presentation = words.record.presentation
+    default = f"Model of {words.outcome}" if words.outcome else "Inputs before any fit"
+    return presentation.title or presentation.model_name or default
 
 
 def _short_formula(words: Words) -> str:
     formula = words.record.model.formula
     if len(formula) <= FORMULA_ON_PAGE_ONE:
         return formula
-    start = formula[:180].rpartition(" + ")[0] or formula[:180]
-    return f"{start} + … ({counted(len(words.record.terms), 'term')} in all)"
-
-
-def model_kind(words: Words) -> str:
-    model, options = words.record.model, words.record.options
-    if model.outcome is None:
-        return "None: inputs only"
-    name, _, detail = model.covariance.partition(":")
-    errors = {
-        "classical": "",
-        "cluster": f"errors clustered by {detail} ({model.clusters or 0:,} clusters)",
-        "HAC": f"HAC errors, {detail} lags",
-    }
-    details = [
-        f"event: {model.outcome} = {model.event}" if model.event else "",
-        f"weighted by {options.weights}" if options.weights else "",
-        errors.get(name, f"{name} errors"),
-    ]
-    return "; ".join(filter(None, [model.scale.model, *details]))
+    start = formula[:START_OF_LONG_FORMULA]
+    whole_terms, _, _ = start.rpartition(" + ")
+    return f"{whole_terms or start} + … ({counted(len(words.record.terms), 'term')} in all)"
 
 
 def _facts(words: Words) -> list[tuple[str, str]]:
-    record, shown, rows = words.record, words.record.presentation, words.record.rows
+    record, presentation, rows = words.record, words.record.presentation, words.record.rows
     data = counted(rows.used, "row")
-    data += f" for {rows.observations:,} observations" if rows.observations != rows.used else ""
-    data += f", {rows.dropped:,} dropped" if rows.dropped else ""
-    named = shown.model_name if shown.title else None
+    if rows.observations != rows.used:
+        data += f" for {rows.observations:,} observations"
+    if rows.dropped:
+        data += f", {rows.dropped:,} dropped"
     facts = {
-        "Model": named,
-        "Version": shown.model_version,
+        "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
+        "Version": presentation.model_version,
         "Fit": model_kind(words),
         "Data": f"{data}, {counted(len(record.terms), 'term')}",
-        "Author": shown.author,
+        "Author": presentation.author,
         "Date": date(words),
     }
     return [(name, value) for name, value in facts.items() if value]
 
 
-def _reading(words: Words) -> str:
-    record = words.record
-    fixed = ""
+def _how_to_read(words: Words) -> str:
+    claims = words.record.claims
+    sentences = []
     if words.several_inputs:
-        combined = any(claim.kind == "combined" for claim in record.claims)
-        fixed = (
-            "Each statement holds the other inputs"
-            f" fixed{', except those that it names as moving or free' if combined else ''}. "
-        )
-    unsettled = any(claim.verdict is Verdict.NOT_ESTABLISHED for claim in record.claims)
-    cause = "None shows cause." if len(record.claims) > 1 else "This does not show cause."
-    return fixed + cause + " “Not established” does not mean “no effect”." * unsettled
-
-
-def _steps(words: Words, findings: Sequence[Finding]) -> list[str]:
-    stated = [
-        words.number(c)
-        for c in words.record.claims
-        if c.kind == "stated" and c.verdict is not Verdict.SUPPORTED
-    ]
-    steps: list[str] = []
-    for finding in findings:
-        about_stated = len(stated) > 1 and finding.claim in stated
-        step = f"Reword or withdraw {listed(stated, 8)}." if about_stated else finding.action
-        steps += [step] * (step not in steps)
-    if steps:
-        return steps
-    if words.record.fit is None:
-        return ["Fit the model, and audit the fit."]
-    held = [claim.verdict is Verdict.SUPPORTED for claim in words.record.claims]
-    if all(held):
-        return ["Nothing needs to change. The statements above can be quoted as they stand."]
-    if any(held):
-        return ["No change is needed on grounds of overlap. Quote only the supported statements."]
-    return [
-        "Quote no direction from this fit. Overlap is not the cause:"
-        f" {counted(words.record.rows.observations, 'row')} show too little."
-    ]
+        any_combined = any(claim.kind == "combined" for claim in claims)
+        exception = ", except those that it names as moving or free" if any_combined else ""
+        sentences.append(f"Each statement holds the other inputs fixed{exception}.")
+    sentences.append("None shows cause." if len(claims) > 1 else "This does not show cause.")
+    if any(claim.verdict is Verdict.NOT_ESTABLISHED for claim in claims):
+        sentences.append("“Not established” does not mean “no effect”.")
+    return " ".join(sentences)

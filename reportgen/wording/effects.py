@@ -8,58 +8,55 @@ from reportgen.wording import figures
 from reportgen.wording.words import Words, capital, is_sign
 
 LARGEST_EXPONENT = 12.0  # Beyond this a ratio is unreadable, and the coefficient is shown.
+LARGEST_FINITE_EXPONENT = 700  # The exponential of a float overflows a little above this.
+# A ratio is per unit of an input whose standard deviation is in this range, and else per power of ten.
+SMALLEST_UNIT_SPREAD, LARGEST_UNIT_SPREAD = 0.5, 10
+FAR_WIDER = 10  # An interval this many times as wide as the claim's own is rounded by its own width.
+COARSEST_RATIO_ERROR = 0.5  # As a share of the ratio, so that rounding leaves it two digits.
 
 
 class Effect:
+    """The figures of one claim as text.
+
+    `flag` is true for a yes-or-no input, and `per_unit` for a number. With `as_ratio`, each figure is
+    exp(coefficient × `step`), where `step` is a number of the input's units.
+    """
+
     def __init__(self, words: Words, claim: Claim) -> None:
-        self._words, self._claim = words, claim
-        record = words.record
-        coefficient = record.coefficients.get(claim.coefficient or "")
-        term = record.terms.get(coefficient.term or "") if coefficient else None
+        self._words = words
+        self._claim = claim
+        coefficient = words.record.coefficients.get(claim.coefficient or "")
+        term = words.record.terms.get(coefficient.term or "") if coefficient else None
         self.contrast = claim.contrast
         self.flag = term is not None and term.kind == "flag"
-        self.per_unit = term is not None and not self.contrast and not self.flag and term.kind != "category"
+        self.per_unit = term is not None and not self.contrast and term.kind not in ("flag", "category")
         self.step = 1.0
-        if (
-            words.ratio
-            and self.per_unit
-            and coefficient
-            and coefficient.spread
-            and not 0.5 <= coefficient.spread < 10
-        ):
-            self.step = 10.0 ** math.floor(math.log10(coefficient.spread))
-        ends = [abs(end) * self.step for end in (claim.ci_low, claim.ci_high) if end is not None]
-        self.as_ratio = bool(
-            words.ratio
-            and (term or self.contrast)
-            and is_sign(claim)
-            and ends
-            and max(ends) < LARGEST_EXPONENT
-        )
-        self.nothing = "1" if self.as_ratio else "zero"
+        if words.ratio and self.per_unit and coefficient:
+            self.step = _step_for(coefficient.spread)
+        has_ratio = bool(words.ratio and (term or self.contrast)) and is_sign(claim)
+        self.as_ratio = has_ratio and self._is_readable_as_ratio()
+        self.no_effect = "1" if self.as_ratio else "zero"
         self._limits = [bound for bound in (claim.above, claim.below) if bound is not None] or [0.0]
 
-    def _ratio(self, value: float) -> str:
-        """An estimate and its intervals share their decimals, unless a figure is too small for them."""
-        ratio, centre = (
-            math.exp(max(min(each * self.step, 700), -700)) for each in (value, self._claim.estimate or 0.0)
-        )
-        width = 4 * (self._claim.se or 1.0) * self.step * centre
-        places = max(figures.places_for(width, 2), figures.places_for(ratio, 2))
-        return figures.significant(ratio, min(places - figures.places_for(ratio, 1) + 1, 7), [1.0])
+    def point(self) -> str:
+        """The estimate."""
+        estimate = self._claim.estimate or 0.0
+        return self._ratio_text(estimate) if self.as_ratio else figures.measured(estimate, self._claim.se)
 
     def interval(self, low: float | None, high: float | None) -> str:
-        if self.as_ratio and low is not None and high is not None:
-            return f"{self._ratio(low)} to {self._ratio(high)}"
-        width = None if low is None or high is None else (high - low) / 4
-        far_wider = width is not None and width > 10 * (self._claim.se or 0.0)
-        return figures.span(low, high, width if far_wider else self._claim.se, self._limits)
-
-    def point(self) -> str:
-        estimate = self._claim.estimate or 0.0
-        return self._ratio(estimate) if self.as_ratio else figures.measured(estimate, self._claim.se)
+        """Such as "1.10 to 1.38", from ends on the coefficient's scale. They may be a challenge's."""
+        if low is None or high is None:
+            return figures.NONE
+        if self.as_ratio:
+            return f"{self._ratio_text(low)} to {self._ratio_text(high)}"
+        error = self._claim.se
+        implied_error = (high - low) / figures.ERRORS_IN_INTERVAL
+        if implied_error > FAR_WIDER * (error or 0.0):
+            error = implied_error
+        return figures.span(low, high, error, self._limits)
 
     def with_interval(self) -> str:
+        """The claim's own interval in brackets, to follow the estimate. It is empty if there is none."""
         claim = self._claim
         if claim.ci_low is None:
             return ""
@@ -70,38 +67,67 @@ class Effect:
         words, claim = self._words, self._claim
         if claim.estimate is None:
             return ""
-        of = f" of {words.without_rare_levels(claim.subject)}" if claim.kind == "combined" else ""
         if self.as_ratio:
             step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
             per = f" per {step} of {claim.subject}" if self.per_unit else ""
             return f"{capital(str(words.ratio))} {self.point()}{per}{self.with_interval()}."
         name = "Difference" if self.contrast or self.flag else "Estimate"
-        per = f" per unit{of}" if self.per_unit else ""
-        scale = f" on the {words.scale} scale" if words.scale else ""
-        return f"{name} {self.point()}{per}{scale}{self.with_interval()}."
+        per = " per unit" if self.per_unit else ""
+        if self.per_unit and claim.kind == "combined":
+            per += f" of {words.without_rare_levels(claim.subject)}"
+        return f"{name} {self.point()}{per}{words.on_scale}{self.with_interval()}."
 
     def safe_range(self) -> str | None:
-        """The wording about this quantity that survives every challenge."""
+        """The wording about this quantity that survives every challenge, if there is one."""
         claim = self._claim
         if not claim.se or (claim.safe_low is None and claim.safe_high is None):
             return None
-        low = None if claim.safe_low is None else self._outward(claim.safe_low, -1)
-        high = None if claim.safe_high is None else self._outward(claim.safe_high, 1)
+        low = None if claim.safe_low is None else self._outward(claim.safe_low, figures.DOWN)
+        high = None if claim.safe_high is None else self._outward(claim.safe_high, figures.UP)
         per = f" per {figures.plain(self.step)}" if self.step != 1 else ""
         quantity = f"the {self._words.ratio}{per}" if self.as_ratio else quantity_name(self._words, claim)
         if low and high:
             return f"{quantity} lies between {low} and {high}"
         return f"{quantity} is above {low}" if low else f"{quantity} is below {high}"
 
-    def _outward(self, value: float, direction: int) -> str:
-        error = max(self._claim.se or 1.0, abs(value - (self._claim.estimate or 0.0)) / 2)
+    def _is_readable_as_ratio(self) -> bool:
+        ends = [end for end in (self._claim.ci_low, self._claim.ci_high) if end is not None]
+        return bool(ends) and all(abs(end) * self.step < LARGEST_EXPONENT for end in ends)
+
+    def _ratio(self, value: float) -> float:
+        exponent = min(value * self.step, LARGEST_FINITE_EXPONENT)
+        return math.exp(max(exponent, -LARGEST_FINITE_EXPONENT))
+
+    def _ratio_text(self, value: float) -> str:
+        """An estimate and its intervals share their decimals, unless a figure is too small for them."""
+        ratio = self._ratio(value)
+        centre = self._ratio(self._claim.estimate or 0.0)
+        # By the delta method, a ratio's standard error is the ratio times that of its logarithm.
+        width = figures.ERRORS_IN_INTERVAL * (self._claim.se or 1.0) * self.step * centre
+        places = max(figures.places_for(width, 2), figures.places_for(ratio, 2))
+        digits = places - figures.places_for(ratio, 1) + 1
+        return figures.significant(ratio, min(digits, figures.MOST_ESTIMATE_DIGITS), limits=[1.0])
+
+    def _outward(self, end: float, direction: int) -> str:
+        """An end of the safe range, rounded the more coarsely the further it lies from the estimate."""
+        distance = abs(end - (self._claim.estimate or 0.0))
+        error = max(self._claim.se or 1.0, distance / 2)
         if not self.as_ratio:
-            return figures.outward(value, error, direction)
-        ratio = math.exp(max(min(value * self.step, 700), -700))
-        return figures.outward(ratio, ratio * min(4 * error * self.step, 0.5), direction, [1.0])
+            return figures.outward(end, error, direction)
+        ratio = self._ratio(end)
+        relative_error = min(figures.ERRORS_IN_INTERVAL * error * self.step, COARSEST_RATIO_ERROR)
+        return figures.outward(ratio, ratio * relative_error, direction, limits=[1.0])
+
+
+def _step_for(spread: float | None) -> float:
+    """The number of units that a ratio is quoted for, given the input's standard deviation."""
+    if not spread or SMALLEST_UNIT_SPREAD <= spread < LARGEST_UNIT_SPREAD:
+        return 1.0
+    return 10.0 ** math.floor(math.log10(spread))
 
 
 def quantity_name(words: Words, claim: Claim) -> str:
+    """What the claim is about, such as "the coefficient of age"."""
     if claim.kind == "combined":
         return "the combined coefficient"
     if claim.contrast:
@@ -112,14 +138,15 @@ def quantity_name(words: Words, claim: Claim) -> str:
         return f"the coefficient of {words.coefficient(claim.coefficient)}"
     if set(claim.weights.values()) == {1}:
         return f"the sum of the coefficients of {listed(map(words.coefficient, claim.weights))}"
-    if ranking := ranked_pair(claim):
-        return "the coefficient of {} less that of {}".format(*map(words.coefficient, ranking))
+    if pair := ranked_pair(claim):
+        first, second = map(words.coefficient, pair)
+        return f"the coefficient of {first} less that of {second}"
     return f"the combination of coefficients {claim.subject}"
 
 
 def ranked_pair(claim: Claim) -> tuple[str, str] | None:
-    """The two coefficients, if the quantity is one less the other."""
+    """The two coefficients, if the quantity is the first less the second."""
     if sorted(claim.weights.values()) != [-1, 1]:
         return None
-    first, second = sorted(claim.weights, key=lambda name: -claim.weights[name])
-    return first, second
+    by_weight = {weight: name for name, weight in claim.weights.items()}
+    return by_weight[1], by_weight[-1]

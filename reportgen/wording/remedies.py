@@ -4,15 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from reportgen.phrases import counted, listed
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Estimate
-from reportgen.record.groups import Group, Remedy
+from reportgen.record.groups import Collection, CrossTable, Group, Refit, Remedy
 from reportgen.wording import figures
-from reportgen.wording.words import VERDICTS, Table, Words, left_out
+from reportgen.wording.cross_tables import category_pair
+from reportgen.wording.tables import VERDICTS, Table, as_one_note, left_out
+from reportgen.wording.words import Words
+
+MOST_CENTRED = 20
+HALF_WHEN_ROUNDED = 0.47  # A target of half the present width is over this share of it, once rounded.
+MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
 
 
 @dataclass(frozen=True)
 class RemedyText:
+    """One remedy, with what it gives and what it costs."""
+
     name: str
     gives: str
     cost: str
@@ -20,159 +28,203 @@ class RemedyText:
 
 @dataclass(frozen=True)
 class Remedies:
+    """A group's remedies, and the table of the refits that try them."""
+
     options: Sequence[RemedyText]
     refits: Table | None
 
 
 def describe_remedies(words: Words, index: int) -> Remedies:
+    """The remedies for the record's group at this index."""
     group = words.record.groups[index]
     return Remedies([_describe(words, index, remedy) for remedy in group.remedies], _refits(words, group))
 
 
+def centring_table(words: Words) -> Table | None:
+    """The terms whose VIF centring would lower, if there are any."""
+    terms = words.record.centring
+    if not terms:
+        return None
+    rows = [
+        [words.term(each.term), figures.significant(each.raw), figures.significant(each.centred)]
+        for each in terms[:MOST_CENTRED]
+    ]
+    headings = ["Term", "VIF as coded", "VIF after centring"]
+    return Table("tnn", headings, rows, notes=left_out(len(terms) - MOST_CENTRED, "term"))
+
+
 def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
     group = words.record.groups[index]
-    pair = len(group.members) == 2
     match remedy.kind:
         case "keep_one":
-            lost = f"Whatever only the other{'' if pair else 's'} carried."
-            lost = "No loss of fit." if pair and group.exact and not group.tables else lost
-            gives = "One input, which then stands for the whole group."
-            if (needed := len(group.members) - len(group.set_aside)) > 1:
-                gives = (
-                    f"Only part of what the group carries: it takes {needed} members to stand for the rest."
-                )
-            return RemedyText("Keep one", gives, lost)
+            return _keep_one(group)
         case "combine":
-            how = "their average, after standardising each" if remedy.standardised else "their average"
-            if reversed_ := [
-                words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0
-            ]:
-                how += f", with {listed(reversed_)} reversed"
-            cost = f"Nothing can be said of {'either' if pair else 'any one'} alone."
-            return RemedyText(
-                "Combine", f"One input in place of {'the two' if pair else 'the group'}: {how}.", cost
-            )
+            return _combine(words, group, remedy)
         case "report_group":
-            claims = listed(
-                f"{words.number(c)} ({VERDICTS[c.verdict].lower()})" for c in words.combined(index)
-            )
-            return RemedyText(
-                "Keep all, report the group",
-                f"The model unchanged, quoted as in {claims}.",
-                "The separate claims.",
-            )
+            return _report_group(words, index)
         case "level_and_difference":
-            level, difference = _level_and_difference(words, remedy)
-            gives = (
-                f"The same fit on {level} and on {difference}, which sets what is measured apart from what is"
-                " not."
-            )
-            return RemedyText(
-                "Level and difference", gives, "The difference is measured no better than before."
-            )
-    cost = "New data. It is the only remedy that adds information."
-    return RemedyText("Collect rows where they part", _collection(words, group, remedy), cost)
+            return _level_and_difference(words, remedy)
+        case "collect_rows":
+            return _collect_rows(words, group, remedy)
 
 
-def _level_and_difference(words: Words, remedy: Remedy) -> tuple[str, str]:
-    (second, _), (first, weight) = (
-        (words.coefficient(name), weight) for name, weight in remedy.weights.items()
+def _keep_one(group: Group) -> RemedyText:
+    needed = len(group.members) - len(group.set_aside)
+    if needed > 1:
+        gives = f"Only part of what the group carries: it takes {needed} members to stand for the rest."
+    else:
+        gives = "One input, which then stands for the whole group."
+    if len(group.members) != 2:
+        cost = "Whatever only the others carried."
+    elif group.exact and not group.tables:
+        cost = "No loss of fit."
+    else:
+        cost = "Whatever only the other carried."
+    return RemedyText("Keep one", gives, cost)
+
+
+def _combine(words: Words, group: Group, remedy: Remedy) -> RemedyText:
+    is_pair = len(group.members) == 2
+    how = "their average, after standardising each" if remedy.standardised else "their average"
+    if negated := [words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0]:
+        how += f", with {listed(negated)} reversed"
+    return RemedyText(
+        "Combine",
+        gives=f"One input in place of {'the two' if is_pair else 'the group'}: {how}.",
+        cost=f"Nothing can be said of {'either' if is_pair else 'any one'} alone.",
     )
+
+
+def _report_group(words: Words, index: int) -> RemedyText:
+    claims = [f"{words.number(claim)} ({VERDICTS[claim.verdict].lower()})" for claim in words.combined(index)]
+    return RemedyText(
+        "Keep all, report the group",
+        gives=f"The model unchanged, quoted as in {listed(claims)}.",
+        cost="The separate claims.",
+    )
+
+
+def _level_and_difference(words: Words, remedy: Remedy) -> RemedyText:
+    level, difference = _level_and_difference_names(words, remedy)
+    return RemedyText(
+        "Level and difference",
+        gives=(
+            f"The same fit on {level} and on {difference}, "
+            "which sets what is measured apart from what is not."
+        ),
+        cost="The difference is measured no better than before.",
+    )
+
+
+def _level_and_difference_names(words: Words, remedy: Remedy) -> tuple[str, str]:
+    """Such as "a" and "b − 2 × a"."""
+    other, level = remedy.weights
+    weight = remedy.weights[level]
+    sign = "−" if weight < 0 else "+"
     multiple = "" if abs(weight) == 1 else f"{figures.plain(abs(weight))} × "
-    return first, f"{second} {'−' if weight < 0 else '+'} {multiple}{first}"
+    level_name = words.coefficient(level)
+    return level_name, f"{words.coefficient(other)} {sign} {multiple}{level_name}"
+
+
+def _collect_rows(words: Words, group: Group, remedy: Remedy) -> RemedyText:
+    counts = category_pair(group)
+    unusual = _unusual_rows(counts) if counts else 0
+    if remedy.collection:
+        gives = _collection_plan(words, group, remedy.collection)
+    elif unusual:
+        gives = (
+            f"Only {counted(unusual, 'row')} {agree(unusual, 'departs', 'depart')} from the usual pairing. "
+            f"About {MORE_ROWS_TO_HALVE * unusual:,} more like that would halve the intervals "
+            "that depend on it."
+        )
+    else:
+        gives = "Rows with the combinations that are now rare or absent. This fit gives no basis for a count."
+    cost = "New data. It is the only remedy that adds information."
+    return RemedyText("Collect rows where they part", gives, cost)
+
+
+def _unusual_rows(table: CrossTable) -> int:
+    """How many rows do not have the commonest partner of their level."""
+    unusual = 0.0
+    for cells in table.cells:
+        counts = [cell for cell in cells if cell]
+        unusual += sum(counts) - max(counts, default=0)
+    return round(unusual)
+
+
+def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
+    name = words.coefficient(plan.coefficient)
+    others = words.terms([member for member in group.members if words.term(member) != name], most=3)
+    present = plan.present_half_width
+    halves_present = present is not None and plan.half_width > HALF_WHEN_ROUNDED * present
+    target = "its present width" if halves_present else "the group’s combined effect"
+    start = f" from ±{figures.significant(present, 2)}" if present else ""
+    departs = "never departs"
+    if plan.present_gap:
+        departs = f"departs by about {figures.significant(plan.present_gap, 2)}"
+    return (
+        f"If such rows can exist, about {plan.rows:,} more would narrow the interval of {name}{start} "
+        f"to ±{figures.plain(plan.half_width)}, which is half {target}. "
+        f"In half of them it must be {figures.plain(plan.gap)} above what {others} would suggest, "
+        f"and in half as far below. At present it {departs}."
+    )
 
 
 def _refits(words: Words, group: Group) -> Table | None:
+    """The audited model beside each remedy's refits, if there are any."""
     fit = words.record.fit
     if fit is None:
         return None
-    error = fit.deviance if fit.sse is None else fit.sse
-    places = figures.places_for(error or 1.0, 5)
+    audited_loss = fit.deviance if fit.sse is None else fit.sse
+    places = figures.places_for(audited_loss or 1.0, 5)
 
-    def row(name: str, found: Estimate | None, adjusted: float | None, squares: float | None) -> list[str]:
-        shown = found or Estimate("", None)
-        estimate = [
-            figures.measured(shown.estimate, shown.se),
-            figures.significant(shown.se, 2),
-            figures.span(shown.ci_low, shown.ci_high, shown.se),
-        ]
-        scores = [
-            figures.near_one(adjusted, 4),
-            figures.NONE if squares is None or fit.perfect else figures.fixed(squares, places),
-        ]
-        return [name, *(estimate if found else [""] * 3), *scores]
+    def scores(adjusted_r_squared: float | None, loss: float | None) -> list[str]:
+        loss_text = figures.NONE if loss is None or fit.perfect else figures.fixed(loss, places)
+        return [figures.near_one(adjusted_r_squared, 4), loss_text]
 
-    rows = [row("The audited model", None, fit.adj_r_squared, error)]
+    rows, any_without_estimate = [], False
     for remedy in group.remedies:
         for refit in remedy.refits:
-            names = ["Their average" if remedy.kind == "combine" else f"Keep {words.terms(refit.keeps, 4)}"]
-            if remedy.kind == "level_and_difference":
-                names = [
-                    f"{part}: {name}"
-                    for part, name in zip(
-                        ("Level", "Difference"), _level_and_difference(words, remedy), strict=True
-                    )
-                ]
-            rows += [
-                row(name, found, refit.adj_r_squared, refit.sse)
-                for name, found in zip_longest(names, refit.estimates)
-            ]
-    choices = sum(len(remedy.refits) for remedy in group.remedies if remedy.kind == "keep_one")
-    notes = [f"Of the {len(group.members):,} members, {choices:,} are shown kept alone."] * (
-        choices < len(group.members)
-    )
+            for name, estimate in zip_longest(_refit_names(words, remedy, refit), refit.estimates):
+                rows.append([name, *_estimate_cells(estimate), *scores(refit.adj_r_squared, refit.sse)])
+                if estimate is None:
+                    any_without_estimate = True
+    if not rows:
+        return None
+
+    notes = []
+    kept_alone = sum(len(remedy.refits) for remedy in group.remedies if remedy.kind == "keep_one")
+    if kept_alone < len(group.members):
+        notes.append(f"Of the {len(group.members):,} members, {kept_alone:,} are shown kept alone.")
+    if any_without_estimate:
+        notes.append("A refit that keeps several columns has no single estimate.")
     headings = [
         "Refit",
         "Estimate",
         "Standard error",
         f"{words.level} interval",
         f"Adjusted {words.r_squared}",
+        words.record.model.scale.loss,
     ]
-    headings.append(words.record.model.scale.loss)
-    if any(not row[1] for row in rows[1:]):
-        notes.append("A refit that keeps several columns has no single estimate.")
-    return (
-        Table("tnnnnn", headings, rows, "The refits", [" ".join(notes)] * bool(notes)) if rows[1:] else None
-    )
+    audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
+    return Table("tnnnnn", headings, [audited, *rows], "The refits", as_one_note(notes))
 
 
-def _collection(words: Words, group: Group, remedy: Remedy) -> str:
-    plan = remedy.collection
-    if plan is None:
-        pair = (
-            group.tables[0]
-            if len(group.members) == 2 and group.tables and not group.tables[0].means
-            else None
-        )
-        if pair and (
-            unusual := round(
-                sum(sum(filter(None, row)) - max(filter(None, row), default=0) for row in pair.cells)
-            )
-        ):
-            return (
-                f"Only {counted(unusual, 'row')} {'departs' if unusual == 1 else 'depart'} from the usual"
-                f" pairing. About {3 * unusual:,} more like that would halve the intervals that depend on it."
-            )
-        return "Rows with the combinations that are now rare or absent. This fit gives no basis for a count."
-    name = words.coefficient(plan.coefficient)
-    halved = plan.present_half_width is not None and plan.half_width > 0.47 * plan.present_half_width
-    target = "its present width" if halved else "the group’s combined effect"
-    others = words.terms([member for member in group.members if words.term(member) != name], 3)
-    now = f"by about {figures.significant(plan.present_gap, 2)}" if plan.present_gap else ""
-    start = f" from ±{figures.significant(plan.present_half_width, 2)}" if plan.present_half_width else ""
-    return (
-        f"If such rows can exist, about {plan.rows:,} more would narrow the interval of {name}{start} to"
-        f" ±{figures.plain(plan.half_width)}, which is half {target}. In half of them it must be"
-        f" {figures.plain(plan.gap)} above what {others} would suggest, and in half as far below. At present"
-        f" it {f'departs {now}' if now else 'never departs'}."
-    )
+def _refit_names(words: Words, remedy: Remedy, refit: Refit) -> list[str]:
+    """A name for each row that the refit has in the table."""
+    if remedy.kind == "combine":
+        return ["Their average"]
+    if remedy.kind == "level_and_difference":
+        level, difference = _level_and_difference_names(words, remedy)
+        return [f"Level: {level}", f"Difference: {difference}"]
+    return [f"Keep {words.terms(refit.keeps, most=4)}"]
 
 
-def centring_table(words: Words) -> Table | None:
-    found = words.record.centring
-    rows = [
-        [words.term(each.term), figures.significant(each.raw), figures.significant(each.centred)]
-        for each in found[:20]
+def _estimate_cells(estimate: Estimate | None) -> list[str]:
+    if estimate is None:
+        return ["", "", ""]
+    return [
+        figures.measured(estimate.estimate, estimate.se),
+        figures.significant(estimate.se, 2),
+        figures.span(estimate.ci_low, estimate.ci_high, estimate.se),
     ]
-    headings = ["Term", "VIF as coded", "VIF after centring"]
-    return Table("tnn", headings, rows, notes=left_out(len(found) - 20, "term")) if rows else None

@@ -2,117 +2,106 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
-from reportgen.phrases import joined, listed
+from reportgen.phrases import counted, joined, listed
 from reportgen.record import Record
-from reportgen.record.base import Status, Verdict
+from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording.figures import plain
+from reportgen.wording.tables import STATUSES, VERDICTS, Mark, Table, left_out
+
+__all__ = [
+    "STATUSES",
+    "VERDICTS",
+    "Mark",
+    "Table",
+    "Words",
+    "capital",
+    "either_or_any",
+    "is_sign",
+    "left_out",
+]
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
-VERDICTS = {
-    Verdict.SUPPORTED: "Supported",
-    Verdict.FRAGILE: "Fragile",
-    Verdict.NOT_ESTABLISHED: "Not established",
-    Verdict.CONTRADICTED: "Contradicted",
-    Verdict.NOT_IDENTIFIABLE: "Not identifiable",
-}
-STATUSES = {
-    Status.PASS: "Pass",
-    Status.REVIEW: "Review",
-    Status.FAIL: "Fail",
-    Status.NOT_ASSESSED: "Not assessed",
-}
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A verdict or a status in a table's cell. Templates give it a shape as well as its word."""
-
-    key: str
-    word: str
-
-    @staticmethod
-    def of(value: Verdict | Status) -> "Mark":
-        return Mark(value.value, VERDICTS[value] if isinstance(value, Verdict) else STATUSES[value])
-
-
-Rows = list[list[str | Mark]]
-
-
-@dataclass(frozen=True)
-class Table:
-    """`layout` has a letter for each column: t for text, and n for a figure."""
-
-    layout: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str | Mark]]
-    caption: str = ""
-    notes: Sequence[str] = field(default=())
-
-
-def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
-    return (
-        [f"{count:,} more {noun}{' is' if count == 1 else 's are'} not shown. {where}"] if count > 0 else []
-    )
+_AFFIRMATIVE = ("1", "true", "yes", "y")  # For such an event, the outcome's name says it all.
 
 
 def capital(text: str) -> str:
-    """Only for text that starts with our own words: a user's name keeps its case."""
+    """With a capital. Only for text that starts with our own words: a user's name keeps its case."""
     return text[:1].upper() + text[1:]
+
+
+def either_or_any(count: int) -> str:
+    """The words for this many inputs, after a negative: "no statement about either"."""
+    return "either" if count == 2 else "any of them"
 
 
 class Words:
     """The names and phrases of one record, which every part of its report shares."""
 
     def __init__(self, record: Record) -> None:
-        self.record, model, scale = record, record.model, record.model.scale
-        self.level = plain(100 * record.options.confidence) + "%"
+        model, scale = record.model, record.model.scale
+        self.record = record
+        self.level = plain(100 * record.options.confidence) + "%"  # Of confidence.
         self.alpha = 1 - record.options.confidence
-        self.r_squared, self.ratio, self.scale = scale.fit_measure, scale.ratio, scale.name
-        self.linear = scale.quadratic  # Figures that come from the fit's curvature are then exact.
+        self.r_squared = scale.fit_measure  # Its name, such as "deviance R²".
+        self.ratio = scale.ratio  # Such as "odds ratio", or None.
+        self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
+        self.on_scale = f" on the {scale.name} scale" if scale.name else ""
+        self.predictions = f"fitted values{self.on_scale}"
+        self.linear = scale.quadratic  # For templates. Figures from the fit's curvature are then exact.
         self.outcome = model.outcome or ""
-        affirmative = (model.event or "1").lower() in ("1", "true", "yes", "y")
-        self.event = self.outcome if affirmative else f"{self.outcome} = {model.event}"
+        self.event = self.outcome
+        if model.event and model.event.lower() not in _AFFIRMATIVE:
+            self.event = f"{self.outcome} = {model.event}"
         # What goes up or down: it completes "goes with higher ...".
         self.response = f"{scale.response} of {self.event}" if scale.response else self.outcome
-        self.grouping = record.options.by or model.covariance.partition("cluster:")[2]
-        self.predictions = f"fitted values on the {self.scale} scale" if self.scale else "fitted values"
+        # The column that puts the rows into named groups or clusters, if any.
+        _, _, cluster_column = model.covariance.partition("cluster:")
+        self.grouping = record.options.by or cluster_column
 
     def term(self, name: str) -> str:
+        """A term's label, as a reader would write it."""
         return self.record.terms[name].label if name in self.record.terms else name
 
     def terms(self, names: Iterable[str], most: int = 5, word: str = "and") -> str:
+        """The labels of several terms, as a list of at most `most`."""
         return listed(map(self.term, names), most, word)
 
     def coefficient(self, name: str) -> str:
-        """As it reads inside a sentence."""
-        found = self.record.coefficients.get(name)
-        if found is None:
+        """A coefficient's label, as it reads inside a sentence."""
+        coefficient = self.record.coefficients.get(name)
+        if coefficient is None:
             return name
-        if found.contrast:
-            column, level, reference = found.contrast
+        if coefficient.contrast:
+            column, level, reference = coefficient.contrast
             return f"{column} ({self.level_of(column, level)} against {self.level_of(column, reference)})"
-        return self.without_rare_levels(found.label)
+        return self.without_rare_levels(coefficient.label)
+
+    def is_whole_term(self, coefficient: str) -> bool:
+        """Whether the coefficient is the only one of its term. It must not be the intercept."""
+        term = self.record.coefficients[coefficient].term or ""
+        return self.record.terms[term].df == 1
 
     def is_rare(self, column: str, level: str) -> bool:
         """Whether the level has too few rows to be quoted."""
         return level in self.record.model.rare_levels.get(column, ())
 
     def level_of(self, column: str, level: str) -> str:
+        """The level's name, unless it is too rare to be quoted."""
         return RARE_LEVEL if self.is_rare(column, level) else level
 
     def without_rare_levels(self, label: str) -> str:
-        """A label, in which a level stands as "region: North" or "region: North against South"."""
+        """The label with no rare level named. A level stands in it as "region: North against South"."""
         for column, levels in self.record.model.rare_levels.items():
             if f"{column}: " in label:
                 rare = "|".join(map(re.escape, sorted(levels, key=len, reverse=True)))
                 before = rf"({re.escape(column)}: | against )"
-                label = re.sub(rf"{before}(?:{rare})(?=$| against |[)\]])", rf"\1{RARE_LEVEL}", label)
+                after = r"(?=$| against |[)\]])"
+                label = re.sub(f"{before}(?:{rare}){after}", rf"\1{RARE_LEVEL}", label)
         return label
 
     def cell(self, levels: Mapping[str, str]) -> str:
@@ -125,7 +114,7 @@ class Words:
         )
 
     def cells(self, cells: Sequence[Mapping[str, str]]) -> str:
-        """The first few, as alternatives."""
+        """The first few combinations of levels, as alternatives. It completes "rows with"."""
         named = list(dict.fromkeys(map(self.cell, cells)))
         if len(named) > MOST_CELLS:
             named = [*named[: MOST_CELLS - 1], "some other levels"]
@@ -135,10 +124,16 @@ class Words:
         """Such as "An exact relation ties a, b and total", for one or more."""
         if len(relations) == 1:
             return f"An exact relation ties {self.terms(relations[0])}"
-        first, second, *rest = (self.terms(members, 4) for members in relations)
+        first, second, *rest = (self.terms(members, most=4) for members in relations)
         if not rest:
             return f"One exact relation ties {first}, and another ties {second}"
         return f"Of {len(relations):,} exact relations, one ties {first}, and another ties {second}"
+
+    @property
+    def rows_for_columns(self) -> str:
+        """The model's size, such as "5 rows for 8 columns"."""
+        rows, columns = self.record.rows.observations, self.record.model.columns
+        return f"{counted(rows, 'row')} for {counted(columns, 'column')}"
 
     def higher(self, positive: bool) -> str:
         """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""
@@ -149,28 +144,40 @@ class Words:
         return {id(claim): f"C{number}" for number, claim in enumerate(self.record.claims, start=1)}
 
     def number(self, claim: Claim) -> str:
+        """Such as "C3". The claim must be the record's own object, and not a copy."""
         return self._numbers[id(claim)]
 
+    @cached_property
+    def stated(self) -> list[Claim]:
+        """The author's claims."""
+        return [claim for claim in self.record.claims if claim.kind == "stated"]
+
     def combined(self, group: int | None, verdict: Verdict | None = None) -> list[Claim]:
+        """The combined claims of the group at this index: all of them, or those with this verdict."""
         claims = (claim for claim in self.record.claims if claim.kind == "combined" and claim.group == group)
-        return [claim for claim in claims if verdict in (None, claim.verdict)]
+        return [claim for claim in claims if verdict is None or claim.verdict == verdict]
 
     @cached_property
     def separate(self) -> list[Claim]:
-        """One claim for each input: its automatic one, or the stated claim that replaced it."""
-        claims = self.record.claims
-        automatic = [claim for claim in claims if claim.kind in ("direction", "term")]
+        """One claim for each input, in the model's order: its automatic one, or a stated one in its place."""
+        automatic = [claim for claim in self.record.claims if claim.kind in ("direction", "term")]
         covered = {term for claim in automatic for term in claim.about}
-        replacing = {
-            c.about[0]: c
-            for c in claims
-            if c.kind == "stated" and c.coefficient and is_sign(c) and c.about[0] not in covered
+        positions = {name: position for position, name in enumerate(self.record.terms)}
+        stated_signs = {
+            claim.about[0]: claim for claim in self.stated if claim.coefficient and is_sign(claim)
         }
-        order = {name: position for position, name in enumerate(self.record.terms)}
-        found = [*automatic, *(claim for term, claim in replacing.items() if term in order)]
-        return sorted(found, key=lambda claim: order[claim.about[0]])
+        replacing = [
+            claim for term, claim in stated_signs.items() if term in positions and term not in covered
+        ]
+        return sorted(automatic + replacing, key=lambda claim: positions[claim.about[0]])
+
+    @cached_property
+    def grouped_terms(self) -> frozenset[str]:
+        """The members of all the groups."""
+        return frozenset(member for group in self.record.groups for member in group.members)
 
     def inflation(self, term: str) -> Inflation | None:
+        """The term's VIFs, if the record has them."""
         return self._inflations.get(term)
 
     @cached_property
@@ -180,18 +187,20 @@ class Words:
 
     def is_blurred(self, term: str) -> bool:
         """Whether the term's own VIF is high. A group also has members that merely help to predict one."""
-        found = self.inflation(term)
-        return found is not None and found.status.severity > 0
+        inflation = self.inflation(term)
+        return inflation is not None and inflation.status.severity > 0
 
     def input_of(self, claim: Claim) -> str:
+        """The name of the input that a separate claim is about."""
         return claim.subject if claim.coefficient is None else self.term(claim.about[0])
 
     @cached_property
     def several_inputs(self) -> bool:
+        """Whether a statement about one input has others to hold fixed."""
         return len(self.separate) > 1
 
 
 def is_sign(claim: Claim) -> bool:
     """Whether the claim is about the sign of one coefficient, or of one level against another."""
-    bounds = (claim.above, claim.below)
-    return bool(claim.coefficient or claim.contrast) and bounds in ((None, None), (0, None), (None, 0))
+    bounds = [bound for bound in (claim.above, claim.below) if bound is not None]
+    return bool(claim.coefficient or claim.contrast) and bounds in ([], [0])

@@ -1,13 +1,18 @@
-"""The shape of a check's text."""
+"""What the function that describes a check gives back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.wording.words import Table
+from reportgen.wording.tables import Table
 
 
 @dataclass(frozen=True)
-class Found:
+class CheckDescription:
+    """What one check found, in words and tables."""
+
     glance: str  # A few words, for page one.
     sentences: Sequence[str]
     tables: Sequence[Table] = ()
+
+
+Found = CheckDescription  # As `reproduction` names it.

@@ -2,8 +2,8 @@
 
 import math
 
-from reportgen.phrases import counted, listed
-from reportgen.record.base import Status
+from reportgen.phrases import agree, counted, listed
+from reportgen.record.base import Status, Verdict
 from reportgen.record.checks import (
     ConditionIndices,
     ExactDependency,
@@ -13,40 +13,46 @@ from reportgen.record.checks import (
 )
 from reportgen.record.options import Limits
 from reportgen.wording import figures
-from reportgen.wording.checks.base import Found
-from reportgen.wording.groups import describe_relation
-from reportgen.wording.words import Mark, Rows, Table, Words, left_out
+from reportgen.wording.checks.base import CheckDescription
+from reportgen.wording.equations import describe_relation
+from reportgen.wording.tables import Mark, Row, Table, left_out
+from reportgen.wording.words import Words
 
 MOST_ROWS = 10
+MOST_TERMS_WITH_FIGURES = 14  # A chart of more terms has no room for a figure in each cell.
+# A VIF or an index in this range is written with all its digits, unless a limit lies as high.
+SMALLEST_WHOLE, LARGEST_WHOLE = 1e3, 1e7
+TIED_PLACES = 6  # VIFs that agree to this many places keep the model's order.
 NO_GROUP = "No group of inputs stands behind this, so it is a matter for review and not a failure."
 
 
 def graded(value: float | None, limits: Limits) -> str:
+    """A VIF or a condition index, on its own side of the limits. None is an exact dependency."""
     if value is None:
         return "infinite"
-    return (
-        f"{value:,.0f}"
-        if 1e3 <= value < 1e7 and limits.fail < 999
-        else figures.significant(value, 3, [limits.review, limits.fail])
-    )
+    if SMALLEST_WHOLE <= value < LARGEST_WHOLE and limits.fail < SMALLEST_WHOLE - 1:
+        return f"{value:,.0f}"
+    return figures.significant(value, 3, limits=[limits.review, limits.fail])
 
 
 def correlation(words: Words, value: float | None) -> str:
+    """A correlation, on its own side of the record's limits."""
     limits = words.record.options.thresholds.pair_correlation
-    return figures.near_one(value, 2, [limits.review, limits.fail])
+    return figures.near_one(value, 2, limits=[limits.review, limits.fail])
 
 
-def pair_correlation(words: Words, check: PairCorrelation) -> Found:
-    top, limits = check.pairs[0], words.record.options.thresholds.pair_correlation
+def pair_correlation(words: Words, check: PairCorrelation) -> CheckDescription:
+    """The strongest correlation, or how many reach the limit for review."""
+    limits = words.record.options.thresholds.pair_correlation
+    top = check.pairs[0]
     strongest = f"{correlation(words, top.correlation)}, between {words.terms(top.terms)}"
-    coded = [p for p in check.pairs if p.status is Status.PASS and abs(p.raw or 0.0) >= limits.review]
     if check.pair_count == 1:
         sentences = [f"The correlation is {strongest}."]
     elif check.flagged_count:
-        reach = "reaches" if check.flagged_count == 1 else "reach"
+        reach = agree(check.flagged_count, "reaches", "reach")
         sentences = [
-            f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} a correlation of"
-            f" {figures.plain(limits.review)}."
+            f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} "
+            f"a correlation of {figures.plain(limits.review)}."
         ]
     else:
         sentences = [f"The strongest of {check.pair_count:,} correlations is {strongest}."]
@@ -54,99 +60,106 @@ def pair_correlation(words: Words, check: PairCorrelation) -> Found:
         sentences.append(
             "Where two inputs move together, only the rows in which they part tell their coefficients apart."
         )
-    if coded:
+    passed = [pair for pair in check.pairs if pair.status is Status.PASS]
+    if coded := [pair for pair in passed if abs(pair.raw or 0.0) >= limits.review]:
         sentences.append(
             f"As coded, {words.terms(coded[0].terms)} correlate at {correlation(words, coded[0].raw)}. "
             "That comes from the coding, and is not graded."
         )
+    glance = f"strongest {correlation(words, top.correlation)}"
+    return CheckDescription(glance, sentences, _pair_tables(words, check))
+
+
+def _pair_tables(words: Words, check: PairCorrelation) -> list[Table]:
+    """A table of the flagged pairs, unless the chart has a figure for each."""
     flagged = [pair for pair in check.pairs if pair.status is not Status.PASS]
-    rows: Rows = [
-        [*map(words.term, p.terms), correlation(words, p.correlation), Mark.of(p.status)]
-        for p in flagged[:MOST_ROWS]
+    all_charted = all(name in check.order for pair in flagged for name in pair.terms)
+    if not flagged or (all_charted and len(check.order) <= MOST_TERMS_WITH_FIGURES):
+        return []
+    rows: list[Row] = [
+        [*map(words.term, pair.terms), correlation(words, pair.correlation), Mark.of(pair.status)]
+        for pair in flagged[:MOST_ROWS]
     ]
-    notes = left_out(check.flagged_count - len(rows), "pair", "")
-    beyond_chart = (
-        any(name not in check.order for pair in flagged for name in pair.terms) or len(check.order) > 14
-    )
-    tables = (
-        [Table("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
-        if beyond_chart and rows
-        else []
-    )
-    return Found(f"strongest {correlation(words, top.correlation)}", sentences, tables)
+    notes = left_out(check.flagged_count - len(rows), "pair", where="")
+    return [Table("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
 
 
 def worst_first(check: VarianceInflation) -> list[Inflation]:
+    """The terms that were assessed, from the highest VIF down."""
     assessed = (each for each in check.terms if each.status is not Status.NOT_ASSESSED)
-    return sorted(assessed, key=lambda each: -round(each.graded or math.inf, 6))
+    return sorted(assessed, key=lambda each: round(each.graded or math.inf, TIED_PLACES), reverse=True)
 
 
-def variance_inflation(words: Words, check: VarianceInflation) -> Found:
-    limits, terms = words.record.options.thresholds.variance_inflation, worst_first(check)
+def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescription:
+    """The highest VIF, how many are high, and what is supported in spite of them."""
+    limits = words.record.options.thresholds.variance_inflation
+    terms = worst_first(check)
     if not terms:
-        return Found("no term varies", ["No term varies, so there is no VIF."])
-    top, high = terms[0], [each for each in terms if each.status is not Status.PASS]
+        return CheckDescription("no term varies", ["No term varies, so there is no VIF."])
+    top = terms[0]
     value = graded(top.graded, limits)
     if top.graded is None:
         tied = words.terms(each.term for each in terms if each.graded is None)
         sentences = [f"The VIF is infinite for {tied}, because other terms determine each exactly."]
     else:
-        highest = words.terms((each.term for each in terms if graded(each.graded, limits) == value), 3)
+        highest = words.terms((each.term for each in terms if graded(each.graded, limits) == value), most=3)
         sentences = [f"The highest VIF is {value}, for {highest}."]
-        if top.widening and top.widening >= 1.05:
+        if top.widening and top.widening >= figures.NOTICEABLE_FACTOR:
             sentences.append(
-                f"That makes a standard error {figures.significant(top.widening)} times what it would be with"
-                " no overlap."
+                f"That makes a standard error {figures.significant(top.widening)} times "
+                "what it would be with no overlap."
             )
-    if 0 < len(high) < len(terms) or len(high) > 2:
+    high = {each.term for each in terms if each.status is not Status.PASS}
+    if 0 < len(high) < len(terms) or len(high) > 2:  # For a lone pair, the count would add nothing.
+        reach = agree(len(high), "reaches", "reach")
         sentences.append(
-            f"Of {counted(len(terms), 'term')}, {len(high):,} {'reaches' if len(high) == 1 else 'reach'}"
-            f" {figures.plain(limits.review)}."
+            f"Of {counted(len(terms), 'term')}, {len(high):,} {reach} {figures.plain(limits.review)}."
         )
-    named = {each.term for each in high}
-    if held := [
-        words.input_of(c) for c in words.separate if c.verdict == "supported" and named.intersection(c.about)
-    ]:
+    supported = [
+        words.input_of(claim)
+        for claim in words.separate
+        if claim.verdict is Verdict.SUPPORTED and high.intersection(claim.about)
+    ]
+    if supported:
         sentences.append(
-            f"A high VIF is no verdict: the data still support a statement about {listed(held)}."
+            f"A high VIF is no verdict: the data still support a statement about {listed(supported)}."
         )
     if high and not words.record.groups:
         sentences.append(NO_GROUP)
     if words.record.centring:
         worst = max(words.record.centring, key=lambda each: each.raw)
         sentences.append(
-            f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. That comes from"
-            " the coding, and is not graded."
+            f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. "
+            "That comes from the coding, and is not graded."
         )
-    return Found(f"highest {value}" if top.graded else value, sentences)
+    return CheckDescription(f"highest {value}" if top.graded else value, sentences)
 
 
-def condition_indices(words: Words, check: ConditionIndices) -> Found:
-    limits = words.record.options.thresholds.condition_indices
-    value = graded(check.centred, limits)
+def condition_indices(words: Words, check: ConditionIndices) -> CheckDescription:
+    """The condition number and, if it is high, the terms that make it so."""
+    value = graded(check.centred, words.record.options.thresholds.condition_indices)
     basis = "centred inputs" if words.record.model.centred else "inputs, which are not centred,"
     sentences = [f"The condition number of the {basis} is {value}."]
     if check.status is not Status.PASS:
-        exact = check.centred is None
-        how, measured = (
-            ("exactly", "cannot be measured")
-            if exact
-            else ("nearly", "is measured less precisely than the rest")
-        )
-        sentences.append(
-            f"Some combination of {words.terms(check.terms)} is {how} constant, so its effect {measured}."
-        )
-        sentences.append("" if words.record.groups or check.centred is None else NO_GROUP)
-    return Found(f"largest {value}" if check.centred else value, sentences)
+        combination = f"Some combination of {words.terms(check.terms)}"
+        if check.centred is None:
+            sentences.append(f"{combination} is exactly constant, so its effect cannot be measured.")
+        else:
+            sentences.append(
+                f"{combination} is nearly constant, so its effect is measured less precisely than the rest."
+            )
+            if not words.record.groups:
+                sentences.append(NO_GROUP)
+    return CheckDescription(f"largest {value}" if check.centred else value, sentences)
 
 
-def exact_dependency(words: Words, check: ExactDependency) -> Found:
+def exact_dependency(words: Words, check: ExactDependency) -> CheckDescription:
+    """The columns that are constant or follow exactly from others, with their equations."""
     model = words.record.model
     if check.status is Status.PASS:
-        return Found("none", ["No column is constant, or an exact combination of others."])
-    sentences, glance = [], []
+        return CheckDescription("none", ["No column is constant, or an exact combination of others."])
+    sentences = []
     if check.more_columns_than_rows:
-        glance.append("more columns than rows")
         sentences.append(
             f"The model has {model.columns:,} columns and only"
             f" {counted(words.record.rows.observations, 'row')}, so many different equations fit exactly."
@@ -154,13 +167,11 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
     if model.empty_cells:
         sentences.append(f"There are no rows with {words.cells(model.empty_cells)}.")
     if check.constants:
-        glance.append(counted(len(check.constants), "constant column"))
+        constants = listed(map(words.without_rare_levels, check.constants), most=8)
         sentences.append(
-            f"In the audited rows, {listed(map(words.without_rare_levels, check.constants), 8)} never"
-            f" {'varies' if len(check.constants) == 1 else 'vary'}."
+            f"In the audited rows, {constants} never {agree(len(check.constants), 'varies', 'vary')}."
         )
     if check.relations:
-        glance.append(counted(len(check.relations), "exact relation"))
         sentences.append(
             f"The data hold {counted(len(check.relations), 'exact relation')} among the columns."
         )
@@ -174,8 +185,17 @@ def exact_dependency(words: Words, check: ExactDependency) -> Found:
             "The coefficients involved have no estimate, and any figure that software prints for them is"
             " arbitrary."
         )
-    rows = [[describe_relation(words, relation).equation] for relation in check.relations[:MOST_ROWS]]
-    table = Table(
-        "t", ["In every audited row"], rows, notes=left_out(len(check.relations) - MOST_ROWS, "relation")
-    )
-    return Found(glance[-1] if check.relations else glance[0], sentences, [table] if rows else [])
+    tables = []
+    if check.relations:
+        rows = [[describe_relation(words, relation).equation] for relation in check.relations[:MOST_ROWS]]
+        notes = left_out(len(check.relations) - MOST_ROWS, "relation")
+        tables.append(Table("t", ["In every audited row"], rows, notes=notes))
+    return CheckDescription(_dependency_glance(check), sentences, tables)
+
+
+def _dependency_glance(check: ExactDependency) -> str:
+    if check.relations:
+        return counted(len(check.relations), "exact relation")
+    if check.more_columns_than_rows:
+        return "more columns than rows"
+    return counted(len(check.constants), "constant column")

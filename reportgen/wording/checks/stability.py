@@ -1,177 +1,193 @@
 """How far the coefficients travel over the refits."""
 
-from reportgen.phrases import counted
+from typing import NamedTuple
+
+from reportgen.phrases import agree, counted
 from reportgen.record.base import Estimate, Status
 from reportgen.record.checks import RefitStability, SignChange
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
-from reportgen.wording.checks.base import Found
-from reportgen.wording.words import Mark, Rows, Table, Words, capital, left_out
+from reportgen.wording.checks.base import CheckDescription
+from reportgen.wording.tables import Mark, Row, Table, left_out
+from reportgen.wording.words import Words, capital
 
-MOST_ROWS, MOST_LEVELS = 10, 40
-MOST_CHARTED, MOST_BY_COLUMNS, COLUMNS_A_TABLE = 8, 9, 3
+MOST_CHANGES = 10
+MOST_CHARTED = 8
+# Of the tables in which each level of the `by` column is fitted alone.
+MOST_LEVELS = 40
+MOST_BY_COEFFICIENTS = 9
+COEFFICIENTS_A_TABLE = 3
+ROUNDING_OF_RANGE = 1e-11  # As a share of its upper end. A narrower range has no width.
+
+
+class _Interest(NamedTuple):
+    """A sort key for how much a coefficient deserves a place in the chart. The largest deserves it most."""
+
+    changes_sign: bool
+    is_whole_term: bool
+    is_in_group: bool
+    relative_travel: float
 
 
 def travel(low: float | None, high: float | None) -> str:
-    return (
-        figures.NONE
-        if low is None or high is None
-        else figures.significant(high - low if high - low > 1e-11 * abs(high) else 0.0, 2)
-    )
-
-
-def loo_range(found: Coefficient) -> str:
-    if found.loo_min is None or found.loo_max is None:
+    """The width of a range of refitted coefficients."""
+    if low is None or high is None:
         return figures.NONE
-    return refit_range(found.loo_min, found.loo_max)
+    width = high - low
+    return figures.significant(width, 2) if width > ROUNDING_OF_RANGE * abs(high) else "0"
+
+
+def loo_range(coefficient: Coefficient) -> str:
+    """The range of the coefficient over the refits that leave one row out."""
+    if coefficient.loo_min is None or coefficient.loo_max is None:
+        return figures.NONE
+    return refit_range(coefficient.loo_min, coefficient.loo_max)
 
 
 def refit_range(low: float, high: float) -> str:
-    """To two digits of its width, and at least three of its larger end."""
-    return figures.span(low, high, min(high - low, max(abs(low), abs(high)) / 10))
+    """A range, to two digits of its width, and at least three of its larger end."""
+    larger_end = max(abs(low), abs(high))
+    return figures.span(low, high, error=min(high - low, larger_end / 10))
 
 
 def charted(words: Words) -> list[str]:
-    """The coefficients most worth a look, in the model's order: group members, then the least steady."""
-    record, check = words.record, words.record.check(RefitStability)
+    """The names of the coefficients most worth a look, in the model's order."""
+    coefficients, check = words.record.coefficients, words.record.check(RefitStability)
     changed = {change.coefficient for change in check.changes} if check else set()
-    members = {member for group in record.groups for member in group.members}
 
-    def concern(name: str) -> tuple[bool, bool, bool, float]:
-        found = record.coefficients[name]
-        single = record.terms[found.term or ""].df == 1
-        return name not in changed, not single, found.term not in members, -_relative_travel(found)
+    def interest(name: str) -> _Interest:
+        coefficient = coefficients[name]
+        width = (coefficient.loo_max or 0.0) - (coefficient.loo_min or 0.0)
+        return _Interest(
+            changes_sign=name in changed,
+            is_whole_term=words.is_whole_term(name),
+            is_in_group=coefficient.term in words.grouped_terms,
+            relative_travel=width / abs(coefficient.estimate or 1.0),
+        )
 
-    estimated = [
-        name for name, found in record.coefficients.items() if found.term and found.estimate is not None
-    ]
-    chosen = set(sorted(estimated, key=concern)[:MOST_CHARTED])
+    estimated = [name for name, each in coefficients.items() if each.term and each.estimate is not None]
+    chosen = set(sorted(estimated, key=interest, reverse=True)[:MOST_CHARTED])
     return [name for name in estimated if name in chosen]
 
 
-def _relative_travel(found: Coefficient) -> float:
-    return ((found.loo_max or 0.0) - (found.loo_min or 0.0)) / (abs(found.estimate or 0.0) or 1.0)
-
-
 def finding(words: Words, check: RefitStability) -> str:
-    if name := next(
-        (c.coefficient for c in check.changes if c.refit == "row" and c.estimate is not None), None
-    ):
-        found = words.record.coefficients[name]
-        alone = (
-            f"; alone, it moves by {travel(found.solo_loo_min, found.solo_loo_max)}"
-            if found.solo_loo_min is not None
-            else ""
-        )
-        return (
-            f"Leaving out one row moves the coefficient of {words.coefficient(name)} over a range of"
-            f" {travel(found.loo_min, found.loo_max)}{alone}"
-        )
-    if check.changes:
-        change = check.changes[0]
-        what = "rests on a single row" if change.estimate is None else f"changes sign {_where(words, change)}"
-        return f"The coefficient of {words.coefficient(change.coefficient)} {what}"
-    return "Leaving rows out reverses no input’s established direction"
+    """The chart's title: the first sign that one row turns, or else the first that changes at all."""
+    if not check.changes:
+        return "Leaving rows out reverses no input’s established direction"
+    for change in check.changes:
+        if change.refit == "row" and change.estimate is not None:
+            return _moved_by_one_row(words, change.coefficient)
+    first = check.changes[0]
+    what = "rests on a single row" if first.estimate is None else f"changes sign {_where(words, first)}"
+    return f"The coefficient of {words.coefficient(first.coefficient)} {what}"
+
+
+def _moved_by_one_row(words: Words, name: str) -> str:
+    coefficient = words.record.coefficients[name]
+    text = (
+        f"Leaving out one row moves the coefficient of {words.coefficient(name)} "
+        f"over a range of {travel(coefficient.loo_min, coefficient.loo_max)}"
+    )
+    if coefficient.solo_loo_min is not None:
+        text += f"; alone, it moves by {travel(coefficient.solo_loo_min, coefficient.solo_loo_max)}"
+    return text
 
 
 def _where(words: Words, change: SignChange) -> str:
-    if change.refit == "by":
-        return f"in {words.record.options.by} = {change.where} alone"
-    return (
-        f"without row {int(change.where):,}"
-        if change.refit == "row"
-        else f"without tenth {change.where} of the rows"
-    )
+    match change.refit:
+        case "by":
+            return f"in {words.record.options.by} = {change.where} alone"
+        case "row":
+            return f"without row {int(change.where):,}"
+        case "tenth":
+            return f"without tenth {change.where} of the rows"
 
 
-def describe(words: Words, check: RefitStability) -> Found:
+def describe(words: Words, check: RefitStability) -> CheckDescription:
+    """Which signs change in the refits, and the coefficients of each level that was fitted alone."""
     record = words.record
-    tenths = any(found.tenth_min is not None for found in record.coefficients.values())
-    refits = "one row or one tenth of the rows" if tenths else "one row"
-    by = f", or when each {record.options.by} is fitted alone" if check.by_fits else ""
-    changed = {change.coefficient for change in check.changes}
-    if not check.changes:
-        sentences = [
-            f"No input whose interval excludes zero changes its direction when {refits} is left out{by}."
-        ]
-    else:
-        verb = "changes" if len(changed) == 1 else "change"
-        lost = " or cannot be estimated" if any(change.estimate is None for change in check.changes) else ""
-        sentences = [
-            f"When {refits} is left out{by}, {counted(len(changed), 'coefficient')} {verb} sign{lost}."
-        ]
+    has_tenths = any(each.tenth_min is not None for each in record.coefficients.values())
+    refits = "one row or one tenth of the rows is left out" if has_tenths else "one row is left out"
+    if check.by_fits:
+        refits += f", or when each {record.options.by} is fitted alone"
+    changed = len({change.coefficient for change in check.changes})
+    if changed:
+        glance = counted(changed, "sign does not hold", "signs do not hold")
+        what = agree(changed, "changes sign", "change sign")
+        if any(change.estimate is None for change in check.changes):
+            what += " or cannot be estimated"
+        sentences = [f"When {refits}, {counted(changed, 'coefficient')} {what}."]
         if check.status is Status.FAIL:
             sentences.append("A sign that one row can turn describes this sample, and nothing beyond it.")
+        tables = [_change_table(words, check)]
+    else:
+        glance = "signs hold"
+        sentences = [f"No input whose interval excludes zero changes its direction when {refits}."]
+        tables = []
     if record.data.by_gaps:
         sentences.append(
-            f"The {counted(record.data.by_gaps, 'row')} with no {record.options.by} stayed in the audit, and"
-            " were not fitted alone."
+            f"The {counted(record.data.by_gaps, 'row')} with no {record.options.by} stayed in the audit, "
+            "and were not fitted alone."
         )
-    rows: Rows = [
-        [
-            words.coefficient(change.coefficient),
-            capital(_where(words, change)),
-            figures.measured(
-                record.coefficients[change.coefficient].estimate,
-                record.coefficients[change.coefficient].se,
-                [0.0],
-            ),
-            "undetermined" if change.estimate is None else figures.significant(change.estimate),
-            Mark.of(change.status),
-        ]
-        for change in check.changes[:MOST_ROWS]
-    ]
-    notes = left_out(len(check.changes) - MOST_ROWS, "change")
-    tables = (
-        [Table("ttnnt", ["Coefficient", "Refit", "Audited", "Refitted", "Status"], rows, notes=notes)]
-        if rows
-        else []
-    )
-    glance = counted(len(changed), "sign does not hold", "signs do not hold") if changed else "signs hold"
-    return Found(glance, sentences, tables + _by_tables(words, check))
+    return CheckDescription(glance, sentences, tables + _by_tables(words, check))
 
 
-def _cell(found: Estimate | Coefficient | None) -> str:
-    if found is None or found.estimate is None:
-        return figures.NONE
-    interval = "" if found.ci_low is None else f" ({figures.span(found.ci_low, found.ci_high, found.se)})"
-    return figures.measured(found.estimate, found.se) + interval
+def _change_table(words: Words, check: RefitStability) -> Table:
+    rows: list[Row] = []
+    for change in check.changes[:MOST_CHANGES]:
+        audited = words.record.coefficients[change.coefficient]
+        rows.append(
+            [
+                words.coefficient(change.coefficient),
+                capital(_where(words, change)),
+                figures.measured(audited.estimate, audited.se, limits=[0.0]),
+                "undetermined" if change.estimate is None else figures.significant(change.estimate),
+                Mark.of(change.status),
+            ]
+        )
+    notes = left_out(len(check.changes) - MOST_CHANGES, "change")
+    return Table("ttnnt", ["Coefficient", "Refit", "Audited", "Refitted", "Status"], rows, notes=notes)
 
 
 def _by_tables(words: Words, check: RefitStability) -> list[Table]:
-    record, by = words.record, words.record.options.by or ""
+    """Each level's own coefficients, a few to a table, with the charted ones first."""
+    by = words.record.options.by or ""
     estimated = dict.fromkeys(name for fit in check.by_fits for name in fit.estimates)
-    first = set(charted(words))
-    names = sorted(estimated, key=lambda name: name not in first)[:MOST_BY_COLUMNS]
+    in_chart = set(charted(words))
+    names = sorted(estimated, key=lambda name: name not in in_chart)[:MOST_BY_COEFFICIENTS]
+    caption = f"Coefficients with each {by} fitted alone, and their {words.level} intervals"
+    notes = left_out(len(check.by_fits) - MOST_LEVELS, "level")
+    notes += left_out(len(estimated) - len(names), "coefficient")
     tables = []
-    for start in range(0, len(names), COLUMNS_A_TABLE):
-        shown = names[start : start + COLUMNS_A_TABLE]
-        rows = [
-            [fit.level, f"{fit.rows:,}", *(_cell(fit.estimates.get(name)) for name in shown)]
-            for fit in check.by_fits[:MOST_LEVELS]
-        ]
-        rows.append(
-            [
-                "All rows",
-                f"{record.rows.observations:,}",
-                *(_cell(record.coefficients[name]) for name in shown),
-            ]
-        )
-        last = start + COLUMNS_A_TABLE >= len(names)
-        notes = left_out(len(check.by_fits) - MOST_LEVELS, "level") + left_out(
-            len(estimated) - len(names), "coefficient"
-        )
-        caption = (
-            f"Coefficients with each {by} fitted alone, and their {words.level}"
-            f" intervals{', continued' if start else ''}"
-        )
+    for start in range(0, len(names), COEFFICIENTS_A_TABLE):
+        end = start + COEFFICIENTS_A_TABLE
+        shown = names[start:end]
         tables.append(
             Table(
-                "tn" + "n" * len(shown),
-                [by, "Rows", *map(words.coefficient, shown)],
-                rows,
-                caption,
-                notes if last else [],
+                layout="tn" + "n" * len(shown),
+                headings=[by, "Rows", *map(words.coefficient, shown)],
+                rows=_by_rows(words, check, shown),
+                caption=caption if start == 0 else f"{caption}, continued",
+                notes=notes if end >= len(names) else [],
             )
         )
     return tables
+
+
+def _by_rows(words: Words, check: RefitStability, names: list[str]) -> list[Row]:
+    rows: list[Row] = []
+    for fit in check.by_fits[:MOST_LEVELS]:
+        cells = [_with_interval(fit.estimates.get(name)) for name in names]
+        rows.append([fit.level, f"{fit.rows:,}", *cells])
+    audited = [_with_interval(words.record.coefficients[name]) for name in names]
+    rows.append(["All rows", f"{words.record.rows.observations:,}", *audited])
+    return rows
+
+
+def _with_interval(value: Estimate | Coefficient | None) -> str:
+    if value is None or value.estimate is None:
+        return figures.NONE
+    text = figures.measured(value.estimate, value.se)
+    if value.ci_low is not None:
+        text += f" ({figures.span(value.ci_low, value.ci_high, value.se)})"
+    return text

@@ -1,0 +1,70 @@
+"""Findings that come from a check, and that no verdict or group already gives."""
+
+from collections.abc import Iterator
+
+from reportgen.phrases import listed
+from reportgen.record.base import Status, Verdict
+from reportgen.record.checks import RefitStability, SignFlip, VarianceInflation
+from reportgen.record.reproduction import Reproduction
+from reportgen.wording.checks.gaps import reverses_a_finding
+from reportgen.wording.checks.reproduction import mismatch, points_to_review
+from reportgen.wording.findings.base import FAIL, REVIEW, Finding
+from reportgen.wording.words import Words
+
+
+def reproduction(words: Words) -> Iterator[Finding]:
+    """The refit differs from the reported model, or could not be compared with all of it."""
+    check = words.record.check(Reproduction)
+    if check and check.status is Status.FAIL:
+        action = "Ask the owner for the exact data and formula behind the reported coefficients."
+        yield Finding(FAIL, f"The refit does not match: {mismatch(words, check)}.", action)
+    elif check and check.status is not Status.PASS:
+        for text, action in points_to_review(words, check):
+            yield Finding(REVIEW, text, action)
+
+
+def reversed_directions(words: Words) -> Iterator[Finding]:
+    """Supported directions that are clearly the other way when the input is fitted alone."""
+    check = words.record.check(SignFlip)
+    if check is None:
+        return
+    supported = _supported_coefficients(words)
+    flips = [
+        flip
+        for flip in check.flips
+        if flip.status is Status.REVIEW and flip.coefficient in supported and reverses_a_finding(words, flip)
+    ]
+    if not flips:
+        return
+    names = listed(words.coefficient(flip.coefficient) for flip in flips)
+    movers = dict.fromkeys(mover for flip in flips for mover in flip.movers)
+    above_all = f", above all {words.terms(movers, most=4)}" if movers else ""
+    action = f"When quoting {names}, say what is held fixed{above_all}."
+    yield Finding(REVIEW, f"The direction of {names} is the reverse of what it is alone.", action)
+
+
+def unsteady_signs(words: Words) -> Iterator[Finding]:
+    """Supported directions that turn without a tenth of the rows, or in one level fitted alone."""
+    check = words.record.check(RefitStability)
+    if check is None:
+        return
+    supported = _supported_coefficients(words)
+    changes = [
+        change for change in check.changes if change.refit != "row" and change.coefficient in supported
+    ]
+    if names := listed(dict.fromkeys(words.coefficient(change.coefficient) for change in changes)):
+        action = f"Check whether the effect of {names} differs in some period or group."
+        yield Finding(REVIEW, f"The sign of {names} is not the same in every part of the data.", action)
+
+
+def inflation_without_group(words: Words) -> Iterator[Finding]:
+    """High VIFs that neither a group nor a lack of rows explains."""
+    record, check = words.record, words.record.check(VarianceInflation)
+    if check and check.status is Status.REVIEW and not (record.groups or record.model.too_few_rows):
+        names = words.terms(each.term for each in check.terms if each.status is Status.REVIEW)
+        text = f"Variance inflation is high for {names}, with no particular partner."
+        yield Finding(REVIEW, text, "Consider fewer inputs, or more rows.")
+
+
+def _supported_coefficients(words: Words) -> set[str | None]:
+    return {claim.coefficient for claim in words.separate if claim.verdict is Verdict.SUPPORTED}

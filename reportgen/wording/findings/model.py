@@ -1,0 +1,92 @@
+"""Findings about the model's rows, its columns and its form."""
+
+from collections.abc import Iterator
+
+from reportgen.phrases import agree, listed
+from reportgen.record.checks import ExactDependency
+from reportgen.wording.cautions import certain_outcomes, dropped_share
+from reportgen.wording.conclusion import LEAK_DF
+from reportgen.wording.findings.base import FAIL, REVIEW, Finding
+from reportgen.wording.tables import Mark
+from reportgen.wording.words import Words, capital
+
+
+def exact_fit(words: Words) -> Iterator[Finding]:
+    """The fit leaves no error, or has too few rows to leave any."""
+    record, fit = words.record, words.record.fit
+    if record.model.too_few_rows and (fit is None or fit.perfect):
+        yield Finding(FAIL, f"There are {words.rows_for_columns}.", "Collect more rows, or use fewer inputs.")
+    elif fit and fit.perfect:
+        if fit.residual_df >= LEAK_DF:
+            action = "Check whether an input was computed from the outcome."
+        else:
+            action = "Collect more rows, so that the error can be measured."
+        yield Finding(FAIL, f"The model reproduces {words.outcome} with no error.", action)
+
+
+def separation(words: Words) -> Iterator[Finding]:
+    """Some outcomes are predicted with certainty, so some coefficients are infinite."""
+    record, fit = words.record, words.record.fit
+    if fit is None or not fit.separated_rows:
+        return
+    names = dict.fromkeys(
+        words.coefficient(name)
+        for name, coefficient in record.coefficients.items()
+        if coefficient.term and coefficient.unidentified == "separation"
+    )
+    if fit.separated_rows > record.rows.observations / 2:
+        action = "Check whether the outcome has leaked into an input."
+    else:
+        action = "Merge sparse levels, or collect more rows of the rarer outcome."
+    text = f"{capital(certain_outcomes(words))}, so there is no finite estimate for {listed(names)}."
+    yield Finding(FAIL, text, action)
+
+
+def dropped_rows(words: Words) -> Iterator[Finding]:
+    """Many rows were dropped."""
+    if share := dropped_share(words.record.rows):
+        action = "Find out whether the dropped rows differ from the rest."
+        yield Finding(REVIEW, f"{share} of the rows were dropped.", action)
+
+
+def overdispersion(words: Words) -> Iterator[Finding]:
+    """The outcome varies more than its distribution allows."""
+    if words.record.fit and words.record.fit.overdispersion:
+        text = "The outcome is overdispersed, so the model’s own standard errors are too small."
+        yield Finding(REVIEW, text, "Quote the widened intervals in this report, not the model’s own.")
+
+
+def dependent_columns(words: Words) -> Iterator[Finding]:
+    """Columns that are empty, constant or determined by others, where no group accounts for them."""
+    check, cells = words.record.check(ExactDependency), words.record.model.empty_cells
+    if check is None:
+        return
+    if cells:
+        text = f"There are no rows with {words.cells(cells)}, although the model has a coefficient for that."
+        action = "Merge levels so that every combination occurs, or drop the product."
+        yield Finding(Mark.of(check.status), text, action)
+        if len(check.constants) + len(check.relations) <= len(cells):  # They account for all of it.
+            return
+    if constants := [words.without_rare_levels(name) for name in check.constants]:
+        text = f"In the audited rows, {listed(constants)} never {agree(len(constants), 'varies', 'vary')}."
+        action = f"Check the data for {listed(constants, most=3)}, or remove what is constant."
+        yield Finding(FAIL, text, action)
+    if check.relations and not any(group.exact for group in words.record.groups):
+        subjects = [words.without_rare_levels(relation.subject) for relation in check.relations]
+        text = f"The other columns determine {listed(subjects, most=3)} exactly."
+        action = "Remove the repeated columns, or merge levels so that every combination occurs."
+        yield Finding(Mark.of(check.status), text, action)
+
+
+def missing_terms(words: Words) -> Iterator[Finding]:
+    """The model lacks a constant, or has a product without the inputs that it is made of."""
+    model = words.record.model
+    if words.record.fit is None:
+        return
+    if not model.centred:
+        text = "The model has no constant, so a slope can merely reflect that the outcome is not near zero."
+        yield Finding(REVIEW, text, "Confirm that the fit must pass through zero, or add an intercept.")
+    if model.without_margins:
+        names = words.terms(model.without_margins)
+        action = f"Add the inputs of {names} on their own before reading it as an interaction."
+        yield Finding(REVIEW, f"The model has {names} without each of its inputs alone.", action)

@@ -1,0 +1,86 @@
+"""Where a report came from: what was done to the data, what was not assessed, and how to verify it."""
+
+from reportgen.phrases import agree, counted, listed
+from reportgen.record.model import RowCount
+from reportgen.wording.decision import FORMULA_ON_PAGE_ONE
+from reportgen.wording.words import Words
+
+
+def data_decisions(words: Words) -> list[str]:
+    """Sentences on the rows that were dropped, the columns left out, and how the rest were read."""
+    record = words.record
+    sentences = []
+    if record.rows.dropped:
+        sentences.append(_dropped_rows(record.rows))
+    columns_by_reason: dict[str, list[str]] = {}
+    for name, reason in record.data.columns_left_out.items():
+        columns_by_reason.setdefault(reason, []).append(name)
+    for reason, names in columns_by_reason.items():
+        sentences.append(f"Not taken as an input ({reason}): {', '.join(names)}.")
+    return [*sentences, *record.data.decisions]
+
+
+def _dropped_rows(rows: RowCount) -> str:
+    reasons = [(f"with no {name}", count) for name, count in rows.missing.items()]
+    if rows.zero_weight:
+        reasons.append(("with a weight of zero", rows.zero_weight))
+    were = agree(rows.dropped, "was", "were")
+    text = f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {were} dropped"
+    if len(reasons) == 1:
+        reason, _ = reasons[0]
+        text += f", {reason}."
+    else:
+        text += f": {', '.join(f'{count:,} {reason}' for reason, count in reasons)}."
+    if sum(count for _, count in reasons) > rows.dropped:
+        text += " A row can count under more than one reason."
+    return text
+
+
+def not_assessed(words: Words) -> list[str]:
+    """What the audit of a fit could not examine, and why."""
+    record, options = words.record, words.record.options
+    if record.fit is None:
+        return []
+    sentences = []
+    if record.data.time_gaps:
+        rows = counted(record.data.time_gaps, "audited row")
+        sentences.append(
+            f"Serial errors in order of {options.time}, which {rows} lack. The file’s order was used."
+        )
+    elif not options.time:
+        sentences.append("Serial errors in any order but that of the rows: no time column was named.")
+    skipped = (result for claim in record.claims for result in claim.challenges if result.skipped)
+    sentences += dict.fromkeys(result.finding for result in skipped if result.finding)
+    if not options.by:
+        sentences.append("Separate fits for sites, seasons or other groups: none was named.")
+    elif record.data.by_gaps:
+        sentences.append(
+            f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."
+        )
+    return sentences
+
+
+def provenance(words: Words) -> list[tuple[str, str]]:
+    """The name and the value of each fact that someone needs to repeat or verify the audit."""
+    record, origin = words.record, words.record.provenance
+    versions = [f"{name} {version}" for name, version in origin.versions.items() if name != "wording"]
+    lines = {
+        "Formula": record.model.formula if len(record.model.formula) > FORMULA_ON_PAGE_ONE else None,
+        "Audited from": f"a {record.model.source} object" if record.model.source else None,
+        "Rows in order of": record.options.time,
+        "Refitted by": record.options.by,
+        "Frequency weights": record.options.freq_weights,
+        "Data as used": origin.data_hash,
+        "New data": origin.new_data_hash,
+        "Made": f"{origin.created.replace('T', ' ').removesuffix('Z')} UTC, with {listed(versions, most=9)}",
+        "To verify": _how_to_verify(words),
+    }
+    return [(name, value) for name, value in lines.items() if value]
+
+
+def _how_to_verify(words: Words) -> str:
+    if words.record.model.source:
+        return "reportgen.verify(report, model), in Python"
+    if words.record.provenance.new_data_hash:
+        return "reportgen verify REPORT DATA --new-data NEW_DATA"
+    return "reportgen verify REPORT DATA"

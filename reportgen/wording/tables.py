@@ -1,0 +1,61 @@
+"""Tables as text, and the marks that stand for a verdict or a status."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reportgen.phrases import agree
+from reportgen.record.base import Status, Verdict
+
+VERDICTS = {
+    Verdict.SUPPORTED: "Supported",
+    Verdict.FRAGILE: "Fragile",
+    Verdict.NOT_ESTABLISHED: "Not established",
+    Verdict.CONTRADICTED: "Contradicted",
+    Verdict.NOT_IDENTIFIABLE: "Not identifiable",
+}
+STATUSES = {
+    Status.PASS: "Pass",
+    Status.REVIEW: "Review",
+    Status.FAIL: "Fail",
+    Status.NOT_ASSESSED: "Not assessed",
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A verdict or a status as it is shown. Templates give it a shape as well as its word."""
+
+    key: str
+    word: str
+
+    @staticmethod
+    def of(value: Verdict | Status) -> "Mark":
+        """The mark for this verdict or status."""
+        word = VERDICTS[value] if isinstance(value, Verdict) else STATUSES[value]
+        return Mark(value.value, word)
+
+
+Row = list[str | Mark]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table for any format. `layout` has a letter for each column: t for text, and n for a figure."""
+
+    layout: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Mark]]
+    caption: str = ""
+    notes: Sequence[str] = ()
+
+
+def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
+    """The notes for a table or chart that had no room for `count` things: none, unless it is positive."""
+    if count <= 0:
+        return []
+    return [f"{count:,} more {agree(count, f'{noun} is', f'{noun}s are')} not shown. {where}"]
+
+
+def as_one_note(sentences: Sequence[str]) -> list[str]:
+    """The notes for a table: these sentences as one paragraph, if there are any."""
+    return [" ".join(sentences)] if sentences else []
