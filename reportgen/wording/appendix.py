@@ -10,7 +10,7 @@ from reportgen.wording import figures
 from reportgen.wording.checks.inputs import graded
 from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.provenance import data_decisions, not_assessed, provenance
-from reportgen.wording.tables import VERDICTS, Mark, Row, Table, as_one_note, left_out
+from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note, left_out
 from reportgen.wording.words import Words
 
 __all__ = ["Appendix", "appendix", "data_decisions"]
@@ -25,12 +25,12 @@ LARGEST_SHARE_SHOWN = 0.99  # A larger share of a variance is written "0.99+".
 class Appendix:
     """The text of the appendix. A table that would be empty is None."""
 
-    coefficients: Table | None
-    terms: Table | None
-    other_claims: Table | None
-    other_groups: Table | None
-    belsley: Table | None
-    shrinkage: Table | None
+    coefficients: TextTable | None
+    terms: TextTable | None
+    other_claims: TextTable | None
+    other_groups: TextTable | None
+    belsley: TextTable | None
+    shrinkage: TextTable | None
     data: Sequence[str]
     not_assessed: Sequence[str]
     provenance: Sequence[tuple[str, str]]
@@ -51,7 +51,7 @@ def appendix(words: Words, unlisted: Sequence[Claim], groups_shown: int) -> Appe
     )
 
 
-def _coefficients(words: Words, with_verdicts: bool) -> Table | None:
+def _coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
     """Every coefficient, with its VIF and verdict or else with its leave-one-out range."""
     record = words.record
     if not record.coefficients:
@@ -82,8 +82,8 @@ def _coefficients(words: Words, with_verdicts: bool) -> Table | None:
         notes.append("These are the model’s own errors, not widened for overdispersion.")
     headings = ["Coefficient", "Estimate", "Standard error", f"{words.level} interval", "Alone"]
     if with_verdicts:
-        return Table("tnnnnnt", [*headings, "VIF", "Claim"], rows, notes=as_one_note(notes))
-    return Table("tnnnnn", [*headings, "One row left out"], rows, notes=as_one_note(notes))
+        return TextTable("tnnnnnt", [*headings, "VIF", "Claim"], rows, notes=as_one_note(notes))
+    return TextTable("tnnnnn", [*headings, "One row left out"], rows, notes=as_one_note(notes))
 
 
 def _graded_vif(words: Words, term: str) -> str:
@@ -94,7 +94,7 @@ def _graded_vif(words: Words, term: str) -> str:
     return graded(inflation.graded, words.record.options.thresholds.variance_inflation)
 
 
-def _terms(words: Words) -> Table | None:
+def _terms(words: Words) -> TextTable | None:
     record, check = words.record, words.record.check(VarianceInflation)
     if check is None:
         return None
@@ -111,7 +111,7 @@ def _terms(words: Words) -> Table | None:
         )
     notes += left_out(len(check.terms) - len(shown), "term", "The table above has their VIFs.")
     headings = ["Term", "Columns", "VIF as coded", "VIF as graded", "R² on the others", "Error widened"]
-    return Table("tnnnnn", headings, [_term_row(words, each) for each in shown], notes=notes)
+    return TextTable("tnnnnn", headings, [_term_row(words, each) for each in shown], notes=notes)
 
 
 def _term_row(words: Words, inflation: Inflation) -> Row:
@@ -127,7 +127,7 @@ def _term_row(words: Words, inflation: Inflation) -> Row:
     ]
 
 
-def _other_claims(words: Words, unlisted: Sequence[Claim]) -> Table | None:
+def _other_claims(words: Words, unlisted: Sequence[Claim]) -> TextTable | None:
     rows: list[Row] = []
     for claim in unlisted:
         if claim.kind == "direction":  # Its verdict is in the table of coefficients.
@@ -138,18 +138,18 @@ def _other_claims(words: Words, unlisted: Sequence[Claim]) -> Table | None:
         else:
             evidence = figures.span(claim.ci_low, claim.ci_high, claim.se)
         rows.append([words.number(claim), about, evidence, Mark.of(claim.verdict)])
-    return Table("ttnt", ["Claim", "About", "Interval or joint test", "Verdict"], rows) if rows else None
+    return TextTable("ttnt", ["Claim", "About", "Interval or joint test", "Verdict"], rows) if rows else None
 
 
-def _other_groups(words: Words, groups_shown: int) -> Table | None:
+def _other_groups(words: Words, groups_shown: int) -> TextTable | None:
     rows = [
         [str(number), words.terms(group.members, most=MOST_MEMBERS), "exact" if group.exact else "near"]
         for number, group in enumerate(words.record.groups[groups_shown:], start=groups_shown + 1)
     ]
-    return Table("ntt", ["Group", "Members", "Tie"], rows) if rows else None
+    return TextTable("ntt", ["Group", "Members", "Tie"], rows) if rows else None
 
 
-def _belsley(words: Words) -> Table | None:
+def _belsley(words: Words) -> TextTable | None:
     """Belsley's condition indices and variance proportions, when the check did not pass."""
     check = words.record.check(ConditionIndices)
     if check is None or not check.status.severity:
@@ -166,7 +166,7 @@ def _belsley(words: Words) -> Table | None:
         "These are not centred, so they change with each input’s origin. "
         "They are for reference, and are not graded."
     )
-    return Table(
+    return TextTable(
         "nt", ["Index", "Coefficients with half or more of their variance there"], rows, notes=[note]
     )
 
@@ -177,7 +177,7 @@ def _share(share: float) -> str:
     return figures.near_one(share)
 
 
-def _shrinkage(words: Words) -> Table | None:
+def _shrinkage(words: Words) -> TextTable | None:
     shrinkage = words.record.shrinkage
     if shrinkage is None:
         return None
@@ -201,4 +201,4 @@ def _shrinkage(words: Words) -> Table | None:
     if not words.record.model.scale.quadratic:
         note += " Both are one weighted step from the audited fit."
     notes = [note, *left_out(len(shrinkage.ridge) - len(rows), "coefficient")]
-    return Table("tnnn", ["Coefficient", "Audited", "Ridge", "Principal components"], rows, notes=notes)
+    return TextTable("tnnn", ["Coefficient", "Audited", "Ridge", "Principal components"], rows, notes=notes)

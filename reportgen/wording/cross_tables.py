@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from reportgen.record.groups import CrossTable, Group
 from reportgen.record.model import FEWEST_QUOTED_ROWS
 from reportgen.wording import figures
-from reportgen.wording.tables import Table, left_out
+from reportgen.wording.tables import TextTable, left_out
 from reportgen.wording.words import Words
 
 MOST_ROWS = 25
@@ -21,7 +21,7 @@ def category_pair(group: Group) -> CrossTable | None:
     return None
 
 
-def describe_cross_table(words: Words, whole: CrossTable) -> Table | None:
+def describe_cross_table(words: Words, whole: CrossTable) -> TextTable | None:
     """The table without its rare levels, or None if they are all that it has."""
     table = _without_rare_levels(words, whole)
     if not table.cells or not table.cells[0]:
@@ -48,7 +48,7 @@ def describe_cross_table(words: Words, whole: CrossTable) -> Table | None:
         headings = list(table.column_levels)
         rows = [[level, *map(_count, counts)] for level, counts in shown]
         caption = f"Rows at each level of {first} and of {second}"
-    return Table(layout, [first, *headings], rows, caption, notes)
+    return TextTable(layout, [first, *headings], rows, caption, notes)
 
 
 def _without_rare_levels(words: Words, table: CrossTable) -> CrossTable:

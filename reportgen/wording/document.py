@@ -13,7 +13,7 @@ from reportgen.wording.findings.base import Finding
 from reportgen.wording.groups import MOST_GROUPS, GroupText, describe_group
 from reportgen.wording.importance import by_importance
 from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
-from reportgen.wording.tables import Table
+from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words
 
 MOST_CLAIMS = 24  # Besides the author's, which are all shown.
@@ -78,7 +78,7 @@ class Document:
         return titled
 
     @cached_property
-    def centring(self) -> Table | None:
+    def centring(self) -> TextTable | None:
         """The terms whose overlap centring would remove."""
         return centring_table(self.words)
 

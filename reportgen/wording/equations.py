@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group, Relation
 from reportgen.wording import figures
-from reportgen.wording.tables import Table
+from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words, capital
 
 MOST_TERMS = 10
@@ -86,7 +86,7 @@ def as_sum(words: Words, claim: Claim) -> str:
     return f"In the audited coefficients β, the estimate in {words.number(claim)} is {total}."
 
 
-def alternatives_table(words: Words, group: Group) -> Table | None:
+def alternatives_table(words: Words, group: Group) -> TextTable | None:
     """Three sets of coefficients for the group that predict alike, if the record has them."""
     equations = group.equations
     if not equations:
@@ -103,7 +103,9 @@ def alternatives_table(words: Words, group: Group) -> Table | None:
     rows.append([capital(words.r_squared), *(figures.near_one(each.r_squared, 4) for each in equations)])
     if group.exact:
         note = "These are examples, not estimates: the data prefer none of them."
-        return Table("tnnn", headings, rows, "Three equations that predict exactly the same values", [note])
+        return TextTable(
+            "tnnn", headings, rows, "Three equations that predict exactly the same values", [note]
+        )
 
     moves = [figures.NONE if each.fitted else figures.significant(each.typical_move, 2) for each in equations]
     rows.append([f"Typical move in the {words.predictions}", *moves])
@@ -114,4 +116,4 @@ def alternatives_table(words: Words, group: Group) -> Table | None:
     fit = words.record.fit
     if fit and fit.residual_sd:
         note += f" The fit’s typical error is {figures.significant(fit.residual_sd, 2)}."
-    return Table("tnnn", headings, rows, "Three equations that predict almost the same values", [note])
+    return TextTable("tnnn", headings, rows, "Three equations that predict almost the same values", [note])

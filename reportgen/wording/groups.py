@@ -11,7 +11,7 @@ from reportgen.wording import figures
 from reportgen.wording.claims import ClaimText, describe
 from reportgen.wording.cross_tables import category_pair, describe_cross_table
 from reportgen.wording.equations import EquationText, alternatives_table, as_sum, describe_relation
-from reportgen.wording.tables import Table, left_out
+from reportgen.wording.tables import TextTable, left_out
 from reportgen.wording.words import Words, either_or_any
 
 MOST_GROUPS = 8  # The appendix lists the rest.
@@ -31,10 +31,10 @@ class GroupText:
     lead: str  # The opening paragraph.
     equations: Sequence[EquationText]
     more: Sequence[str]  # A note on the equations that are not shown.
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     claims: Sequence[ClaimText]  # The combined ones.
     sums: Sequence[str]  # Their estimates, in the audited coefficients.
-    alternatives: Table | None
+    alternatives: TextTable | None
     parting: str  # What becomes of predictions if the members stop moving together.
     question: str  # For the data's owner.
 

@@ -9,7 +9,7 @@ from reportgen.record.base import Estimate
 from reportgen.record.groups import Collection, CrossTable, Group, Refit, Remedy
 from reportgen.wording import figures
 from reportgen.wording.cross_tables import category_pair
-from reportgen.wording.tables import VERDICTS, Table, as_one_note, left_out
+from reportgen.wording.tables import VERDICTS, TextTable, as_one_note, left_out
 from reportgen.wording.words import Words
 
 MOST_CENTRED = 20
@@ -31,7 +31,7 @@ class Remedies:
     """A group's remedies, and the table of the refits that try them."""
 
     options: Sequence[RemedyText]
-    refits: Table | None
+    refits: TextTable | None
 
 
 def describe_remedies(words: Words, index: int) -> Remedies:
@@ -40,7 +40,7 @@ def describe_remedies(words: Words, index: int) -> Remedies:
     return Remedies([_describe(words, index, remedy) for remedy in group.remedies], _refits(words, group))
 
 
-def centring_table(words: Words) -> Table | None:
+def centring_table(words: Words) -> TextTable | None:
     """The terms whose VIF centring would lower, if there are any."""
     terms = words.record.centring
     if not terms:
@@ -50,7 +50,7 @@ def centring_table(words: Words) -> Table | None:
         for each in terms[:MOST_CENTRED]
     ]
     headings = ["Term", "VIF as coded", "VIF after centring"]
-    return Table("tnn", headings, rows, notes=left_out(len(terms) - MOST_CENTRED, "term"))
+    return TextTable("tnn", headings, rows, notes=left_out(len(terms) - MOST_CENTRED, "term"))
 
 
 def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
@@ -170,7 +170,7 @@ def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
     )
 
 
-def _refits(words: Words, group: Group) -> Table | None:
+def _refits(words: Words, group: Group) -> TextTable | None:
     """The audited model beside each remedy's refits, if there are any."""
     fit = words.record.fit
     if fit is None:
@@ -207,7 +207,7 @@ def _refits(words: Words, group: Group) -> Table | None:
         words.record.model.scale.loss,
     ]
     audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
-    return Table("tnnnnn", headings, [audited, *rows], "The refits", as_one_note(notes))
+    return TextTable("tnnnnn", headings, [audited, *rows], "The refits", as_one_note(notes))
 
 
 def _refit_names(words: Words, remedy: Remedy, refit: Refit) -> list[str]:

@@ -39,7 +39,7 @@ Row = list[str | Mark]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A table for any format. `layout` has a letter for each column: t for text, and n for a figure."""
 
     layout: str

@@ -10,8 +10,10 @@ from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording.figures import plain
-from reportgen.wording.tables import STATUSES, VERDICTS, Mark, Table, left_out
+from reportgen.wording.tables import STATUSES, VERDICTS, Mark, left_out
+from reportgen.wording.tables import TextTable as Table
 
+# It includes the names from `tables` that other stages import from here.
 __all__ = [
     "STATUSES",
     "VERDICTS",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from reportgen.record.base import Reason, Status
 from reportgen.wording.checks import fits, gaps, inputs, reproduction, stability
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Mark, Table
+from reportgen.wording.tables import Mark, TextTable
 from reportgen.wording.words import Words
 
 
@@ -57,7 +57,7 @@ class CheckText:
     mark: Mark
     glance: str  # A few words, for page one.
     sentences: Sequence[str]
-    tables: Sequence[Table]
+    tables: Sequence[TextTable]
     assessed: bool
     passed: bool
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.wording.tables import Table
+from reportgen.wording.tables import TextTable
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class CheckDescription:
 
     glance: str  # A few words, for page one.
     sentences: Sequence[str]
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
 
 
 Found = CheckDescription  # As `reproduction` names it.

@@ -3,7 +3,7 @@
 from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Table
+from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words, capital
 
 MOST_SHOWN = 10
@@ -137,9 +137,9 @@ def _move(words: Words, largest: float, typical: float | None) -> str:
     )
 
 
-def _aic_table(words: Words, check: FitComparison) -> Table:
+def _aic_table(words: Words, check: FitComparison) -> TextTable:
     rows = [
         [model_name(words, model), f"{model.columns:,}", figures.fixed(model.aic or 0.0, 1)]
         for model in shown_models(words, check)
     ]
-    return Table("tnn", ["Model", "Columns", "AIC (lower is better)"], rows)
+    return TextTable("tnn", ["Model", "Columns", "AIC (lower is better)"], rows)

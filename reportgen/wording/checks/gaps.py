@@ -7,7 +7,7 @@ from reportgen.record.base import Status
 from reportgen.record.checks import Gap, SignFlip, SoloVsJoint
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Mark, Row, Table, left_out
+from reportgen.wording.tables import Mark, Row, TextTable, left_out
 from reportgen.wording.words import Words
 
 MOST_ROWS = 12
@@ -48,7 +48,7 @@ def solo_vs_joint(words: Words, check: SoloVsJoint) -> CheckDescription:
     return CheckDescription(glance, list(_explanations(words, check)), tables)
 
 
-def _gap_table(words: Words, check: SoloVsJoint) -> Table:
+def _gap_table(words: Words, check: SoloVsJoint) -> TextTable:
     shown = [gap for gap in check.gaps if gap.kind != "coding" and words.is_whole_term(gap.coefficient)]
     rows: list[Row] = [
         [
@@ -62,7 +62,7 @@ def _gap_table(words: Words, check: SoloVsJoint) -> Table:
     ]
     headings = ["Coefficient", "Alone", "Together", "Moved by", "Kind", "Status"]
     notes = left_out(len(check.gaps) - len(rows), "gap", "The appendix has every solo estimate.")
-    return Table("tnnttt", headings, rows, notes=notes)
+    return TextTable("tnnttt", headings, rows, notes=notes)
 
 
 def _explanations(words: Words, check: SoloVsJoint) -> Iterator[str]:

@@ -15,7 +15,7 @@ from reportgen.record.options import Limits
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.equations import describe_relation
-from reportgen.wording.tables import Mark, Row, Table, left_out
+from reportgen.wording.tables import Mark, Row, TextTable, left_out
 from reportgen.wording.words import Words
 
 MOST_ROWS = 10
@@ -70,7 +70,7 @@ def pair_correlation(words: Words, check: PairCorrelation) -> CheckDescription:
     return CheckDescription(glance, sentences, _pair_tables(words, check))
 
 
-def _pair_tables(words: Words, check: PairCorrelation) -> list[Table]:
+def _pair_tables(words: Words, check: PairCorrelation) -> list[TextTable]:
     """A table of the flagged pairs, unless the chart has a figure for each."""
     flagged = [pair for pair in check.pairs if pair.status is not Status.PASS]
     all_charted = all(name in check.order for pair in flagged for name in pair.terms)
@@ -81,7 +81,7 @@ def _pair_tables(words: Words, check: PairCorrelation) -> list[Table]:
         for pair in flagged[:MOST_ROWS]
     ]
     notes = left_out(check.flagged_count - len(rows), "pair", where="")
-    return [Table("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
+    return [TextTable("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
 
 
 def worst_first(check: VarianceInflation) -> list[Inflation]:
@@ -189,7 +189,7 @@ def exact_dependency(words: Words, check: ExactDependency) -> CheckDescription:
     if check.relations:
         rows = [[describe_relation(words, relation).equation] for relation in check.relations[:MOST_ROWS]]
         notes = left_out(len(check.relations) - MOST_ROWS, "relation")
-        tables.append(Table("t", ["In every audited row"], rows, notes=notes))
+        tables.append(TextTable("t", ["In every audited row"], rows, notes=notes))
     return CheckDescription(_dependency_glance(check), sentences, tables)
 
 

@@ -8,7 +8,7 @@ from reportgen.record.checks import RefitStability, SignChange
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Mark, Row, Table, left_out
+from reportgen.wording.tables import Mark, Row, TextTable, left_out
 from reportgen.wording.words import Words, capital
 
 MOST_CHANGES = 10
@@ -132,7 +132,7 @@ def describe(words: Words, check: RefitStability) -> CheckDescription:
     return CheckDescription(glance, sentences, tables + _by_tables(words, check))
 
 
-def _change_table(words: Words, check: RefitStability) -> Table:
+def _change_table(words: Words, check: RefitStability) -> TextTable:
     rows: list[Row] = []
     for change in check.changes[:MOST_CHANGES]:
         audited = words.record.coefficients[change.coefficient]
@@ -146,10 +146,10 @@ def _change_table(words: Words, check: RefitStability) -> Table:
             ]
         )
     notes = left_out(len(check.changes) - MOST_CHANGES, "change")
-    return Table("ttnnt", ["Coefficient", "Refit", "Audited", "Refitted", "Status"], rows, notes=notes)
+    return TextTable("ttnnt", ["Coefficient", "Refit", "Audited", "Refitted", "Status"], rows, notes=notes)
 
 
-def _by_tables(words: Words, check: RefitStability) -> list[Table]:
+def _by_tables(words: Words, check: RefitStability) -> list[TextTable]:
     """Each level's own coefficients, a few to a table, with the charted ones first."""
     by = words.record.options.by or ""
     estimated = dict.fromkeys(name for fit in check.by_fits for name in fit.estimates)
@@ -163,7 +163,7 @@ def _by_tables(words: Words, check: RefitStability) -> list[Table]:
         end = start + COEFFICIENTS_A_TABLE
         shown = names[start:end]
         tables.append(
-            Table(
+            TextTable(
                 layout="tn" + "n" * len(shown),
                 headings=[by, "Rows", *map(words.coefficient, shown)],
                 rows=_by_rows(words, check, shown),
