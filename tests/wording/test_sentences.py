@@ -73,7 +73,10 @@ def test_the_ten_months(tmp_path):
 
 def test_the_conclusion_names_complete_separation(tmp_path):
     text = text_of(ODD_AUDITS["separated"](), tmp_path)
-    assert "The inputs predict some outcomes with certainty, so no estimate is finite." in text
+    expected = (
+        "The inputs predict 90 rows with certainty (separation), so no coefficient has a finite estimate."
+    )
+    assert expected in text
 
 
 def test_a_fragile_claim_says_what_broke_it(tmp_path):
