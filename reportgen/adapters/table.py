@@ -1,6 +1,7 @@
 """The rows that a fitted object saw, as a table. No value is parsed, merged or left out."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,24 +57,33 @@ class ModelTable:
         return alike[0] if len(alike) == 1 else None
 
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
-        return self._as_ordinary_table().choose_inputs(taken)
+        return self._as_ordinary_table(self.names).choose_inputs(taken)
 
-    def preview(self) -> Mapping[str, Preview]:
-        return self._as_ordinary_table().preview()
+    def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
+        skipped = set(map(self.find, skip))
+        names = [name for name in self.names if name not in skipped]
+        return self._as_ordinary_table(names).preview() if names else {}
 
-    def _as_ordinary_table(self) -> Table:
-        return open_table({name: self.columns[name] for name in self.names})
+    def _as_ordinary_table(self, names: Iterable[str]) -> Table:
+        return open_table({name: self.columns[name] for name in names})
 
-    def read(self, wanted: Mapping[str, Role]) -> Data:
+    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
         columns: dict[str, Column] = {}
         values: dict[str, Values] = {}
         notes: list[str] = []
         for key, role in wanted.items():
-            name = self.find(key)
-            if name is None:
-                raise ReportgenError(f"The data have no column '{key}'. {suggestion(key, self.names)}")
-            columns[key], values[key] = _in_role(name, self.columns[name], role, notes)
+            if key in optional:
+                with suppress(ReportgenError):
+                    columns[key], values[key] = self._read_column(key, role, notes=[])
+            else:
+                columns[key], values[key] = self._read_column(key, role, notes)
         return Data(columns, [_AllRows(values)], tuple(notes))
+
+    def _read_column(self, key: str, role: Role, notes: list[str]) -> tuple[Column, Values]:
+        name = self.find(key)
+        if name is None:
+            raise ReportgenError(f"The data have no column '{key}'. {suggestion(key, self.names)}")
+        return _in_role(name, self.columns[name], role, notes)
 
     def on_fitted_rows(self, name: str) -> pd.Series:
         """That column, without the rows that the object dropped."""
@@ -191,6 +201,9 @@ def same_values(first: pd.Series, second: pd.Series) -> bool:
 
 def _in_role(name: str, series: pd.Series, role: Role, notes: list[str]) -> tuple[Column, Values]:
     """A column as the engine takes it. Any decision on how to read it is added to `notes`."""
+    if role is Role.KEY:
+        data = open_table({name: series}).read({name: role})
+        return data.columns[name], _all_numbers(data, name)
     is_time = series.dtype.kind in "mM" or series.dtype.name.startswith("period")
     if role is Role.CATEGORY or (role is Role.EITHER and not (is_numeric(series) or is_time)):
         return _as_category(name, series)
@@ -201,11 +214,15 @@ def _in_role(name: str, series: pd.Series, role: Role, notes: list[str]) -> tupl
         return Column("boolean" if series.dtype.kind == "b" else "number", single), numbers(series)
     if is_time or role is Role.TIME:  # These only order the rows or serve a baseline, so they may be parsed.
         data = open_table({name: series}).read({name: role})
-        days = np.concatenate([np.asarray(part.load()[name]) for part in data.parts])
+        days = _all_numbers(data, name)
         if len(days) == len(series):
             notes.extend(data.notes)
             return data.columns[name], days
     raise ReportgenError(f"Column '{name}' should hold numbers or dates, but does not. Convert it first.")
+
+
+def _all_numbers(data: Data, name: str) -> Array:
+    return np.concatenate([np.asarray(part.load()[name]) for part in data.parts])
 
 
 def _as_category(name: str, series: pd.Series) -> tuple[Column, Labels]:

@@ -97,12 +97,12 @@ class TableWithTrials:
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
         return self.table.choose_inputs(taken)
 
-    def preview(self) -> Mapping[str, Preview]:
-        return self.table.preview()
+    def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
+        return self.table.preview(skip)
 
-    def read(self, wanted: Mapping[str, Role]) -> Data:
+    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
         trials = self.counts.trials_column
-        data = self.table.read({name: role for name, role in wanted.items() if name != trials})
+        data = self.table.read({name: role for name, role in wanted.items() if name != trials}, optional)
         if trials not in wanted:
             return data
         parts = [_PartWithTrials(part, self.counts) for part in data.parts]

@@ -53,10 +53,11 @@ class ArrowSource(Source):
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
         step = limits.rows_per_part(len(asks), part_bytes)
+        columns = [(ask.position, ask.role) for ask in asks]
         with reading_arrow(self.name, "an Arrow table"):
             for table in self._read_rows():
                 for start in range(0, table.num_rows, step):
-                    cells = cells_of(table.slice(start, step), asks)
+                    cells = cells_of(table.slice(start, step), columns)
                     # A view would keep the columns that were not asked for in memory too.
                     yield Batch(cells if self.in_memory else [each.copy() for each in cells])
 

@@ -26,6 +26,7 @@ class Role(Enum):
     CATEGORY = auto()  # Always labels, even when they are digits.
     EITHER = auto()  # Numbers if it holds numbers, else labels.
     TIME = auto()  # Dates or numbers that put the rows in order.
+    KEY = auto()  # May name units. Numbers stay, and other text becomes its hash. Never refused.
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Preview:
     filled: int  # Cells that are not missing.
     distinct: int  # Different values among them.
     row_index: bool  # It only counts the rows, as the index that pandas and R save does.
+    in_order: bool  # Its numbers or dates never step back, or never step forward. False for text.
 
 
 class Table(Protocol):
@@ -104,8 +106,12 @@ class Table(Protocol):
     def choose_inputs(self, taken: Collection[str]) -> InputChoice:
         """Every column but `taken`, identifiers, people, dates, free text and a saved row index."""
 
-    def preview(self) -> Mapping[str, Preview]:
-        """Every column, by its name, as the first rows show it. It is quick, and never raises."""
+    def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
+        """Every column but `skip`, by its name, as the first rows show it. It is quick, and never raises."""
 
-    def read(self, wanted: Mapping[str, Role]) -> Data:
-        """All rows of the named columns, each in its role."""
+    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
+        """All rows of the named columns, each in its role.
+
+        `optional` are keys of `wanted` that the user did not name. One that would be refused is absent
+        from the result. They add no note, and do not change how the other columns are read.
+        """

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from reportgen.inputs.tables import arrays, dialect, limits, numerals
+from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.layout import filled, used_width
@@ -107,9 +108,11 @@ class BlockParser:
         planned = self.types.get(ask.position)
         if pa.types.is_binary(column.type):
             column = _retyped(column, planned, self.decimal)
-        if pa.types.is_binary(column.type):
-            return from_arrow(column, ask.role)
-        return Cells(arrays.floats(column), decimal=self.decimal if column.type == pa.float64() else None)
+        if column.type == pa.float64():
+            return Cells(arrays.floats(column), decimal=self.decimal)
+        if ask.role is Role.KEY and planned is not None and pa.types.is_binary(column.type):
+            column = _with_nulls(column)  # NA is a gap in this column's other blocks too.
+        return from_arrow(column, ask.role)
 
     @cached_property
     def _skipped_line(self) -> re.Pattern[bytes]:
@@ -164,15 +167,20 @@ def _may_hold_skipped_rows(table: pa.Table) -> bool:
     return all(column.null_count or pa.types.is_binary(column.type) for column in table.columns)
 
 
+def _with_nulls(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of bytes, with a null for each word that means a missing number."""
+    kernels = arrays.compute()
+    absent = kernels.is_in(column, value_set=arrays.strings(_MISSING).cast(pa.binary()))
+    return kernels.if_else(absent, pa.nulls(1, column.type)[0], column)
+
+
 def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str) -> pa.ChunkedArray:
     """One bad cell sends a whole block through as text; its clean columns need not stay text."""
     if planned is None:
         return column
     kernels = arrays.compute()
     try:
-        texts = column.cast(pa.large_string())
-        absent = kernels.is_in(texts, value_set=arrays.strings(_MISSING))
-        texts = kernels.if_else(absent, pa.nulls(1, texts.type)[0], texts)
+        texts = _with_nulls(column).cast(pa.large_string())
         if decimal == ",":  # A point would group thousands here, so it must make the cast fail.
             texts = kernels.replace_substring(kernels.replace_substring(texts, ".", "_"), ",", ".")
         return texts.cast(planned)

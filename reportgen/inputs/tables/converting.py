@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells, Texts, label_of
+from reportgen.inputs.tables.keys import EXACT_BELOW
 
 _TICKS_PER_DAY = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _ONE_DAY = np.timedelta64(1, "D")
@@ -27,14 +28,18 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, role: Role, *, keeps_order: bo
     if pa.types.is_boolean(kind):
         return Cells(arrays.floats(array), stored="boolean")
     if pa.types.is_integer(kind) and role is not Role.CATEGORY:  # As a float, a long key loses digits.
-        return Cells(arrays.floats(array))
+        numbers = arrays.floats(array)
+        if not _has_long_keys(numbers, role):
+            return Cells(numbers)
     if pa.types.is_null(kind):
         return Cells(np.full(len(array), np.nan))
     try:
         if isinstance(array, pa.ChunkedArray):
             array = array.combine_chunks() if array.num_chunks else pa.nulls(0, kind)
         if pa.types.is_decimal(kind):  # By way of text, since the direct cast is not rounded correctly.
-            return Cells(arrays.floats(array.cast(pa.string()).cast(pa.float64())))
+            numbers = arrays.floats(array.cast(pa.string()).cast(pa.float64()))
+            if not _has_long_keys(numbers, role):
+                return Cells(numbers)
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return Cells(_in_days(array), stored="date")
         if pa.types.is_duration(kind) or pa.types.is_time(kind):
@@ -49,13 +54,13 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, role: Role, *, keeps_order: bo
         values.validate(full=True)  # Parquet's reader takes it on trust that text is UTF-8.
         return Cells(texts=Texts.of(codes, values))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
-        return _unreadable(len(array))
+        return unreadable_cells(len(array))
 
 
 def from_numpy(array: NDArray[Any], role: Role) -> Cells:
     """A one-dimensional array of any type."""
     kind = array.dtype.kind
-    if kind in "iu" and role is Role.CATEGORY:
+    if kind in "iu" and (role is Role.CATEGORY or _has_long_keys(array, role)):
         values, codes = np.unique(array, return_inverse=True)
         return Cells(texts=Texts(codes.astype(np.int32), arrays.strings(list(map(str, values.tolist())))))
     if kind in "biuf":
@@ -97,17 +102,17 @@ def from_objects(values: Sequence[Any], role: Role) -> Cells:
     """Python values of any mix of types. Dates, durations and booleans pass through their text."""
     types = set(map(type, values))
     if any(issubclass(each, _UNREADABLE_TYPES) for each in types):
-        return _unreadable(len(values))
+        return unreadable_cells(len(values))
     if np.timedelta64 in types:  # NumPy counts it as an integer, whatever its unit.
         return from_objects([_without_numpy_duration(value) for value in values], role)
     numeric = {each for each in types if issubclass(each, _NUMBER_TYPES) and each is not bool}
-    if role is Role.CATEGORY:  # As a float, a long key loses digits.
+    if role in (Role.CATEGORY, Role.KEY):  # As a float, a long key loses digits.
         numeric = {each for each in numeric if not issubclass(each, int | np.integer)}
     no_text = numeric | {each for each in types if each.__name__ in _MISSING_TYPE_NAMES}
     try:
         typed = np.array([value if type(value) in numeric else np.nan for value in values], np.float64)
     except (OverflowError, ValueError):
-        return _unreadable(len(values))
+        return unreadable_cells(len(values))
     if types <= no_text:
         return Cells(typed)
     places: dict[str, int] = {}
@@ -116,6 +121,11 @@ def from_objects(values: Sequence[Any], role: Role) -> Cells:
     ]
     texts = Texts.of(np.array(codes, np.int32), arrays.strings(list(places)))
     return Cells(typed if numeric else None, texts)
+
+
+def _has_long_keys(numbers: NDArray[Any], role: Role) -> bool:
+    """Whether these are keys that floats would not tell apart, and that must therefore be read as text."""
+    return role is Role.KEY and bool((abs(numbers) >= EXACT_BELOW).any())
 
 
 def _in_days(array: pa.Array) -> arrays.Floats:
@@ -130,5 +140,6 @@ def _without_numpy_duration(value: object) -> object:
     return value.astype("timedelta64[us]").item() if isinstance(value, np.timedelta64) else value
 
 
-def _unreadable(rows: int) -> Cells:
+def unreadable_cells(rows: int) -> Cells:
+    """Cells that every role but `Role.KEY` refuses."""
     return Cells(np.full(rows, np.nan), stored="unreadable")

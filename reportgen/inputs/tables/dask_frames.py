@@ -13,7 +13,7 @@ from reportgen.inputs.tables.base import Role, Values
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_pandas
 from reportgen.inputs.tables.frames import PandasSource
-from reportgen.inputs.tables.rules import Rule, apply_all
+from reportgen.inputs.tables.rules import Rules, apply_all
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
 from reportgen.inputs.tables.survey import Survey
 
@@ -48,17 +48,21 @@ class DaskSource(Source):
         surveys = self._surveys(asks)
         partitions, wanted = self._partitions(asks)
 
-        def parts(rules: Mapping[str, Rule]) -> list[DaskPart]:
+        def parts(rules: Rules) -> list[DaskPart]:
             cleaner = _Cleaner(wanted, rules)
             return [DaskPart(delayed(cleaner.clean)(partition)) for partition in partitions]
 
         return Deferred(surveys, parts)
 
     def _surveys(self, asks: Sequence[Ask]) -> list[Survey]:
-        """Only columns of text and categories are computed. For the others, the type says enough."""
+        """Only columns of text and categories are computed, and no key. The others' types say enough."""
         blanks = [self._blank.column(ask.position) for ask in asks]
         surveys = [Survey.of(from_pandas(blank, ask.role)) for blank, ask in zip(blanks, asks, strict=True)]
-        textual = [place for place, blank in enumerate(blanks) if blank.dtype.kind not in _TYPED_KINDS]
+        textual = [
+            place
+            for place, ask in enumerate(asks)
+            if ask.role is not Role.KEY and blanks[place].dtype.kind not in _TYPED_KINDS
+        ]
         if not textual:
             return surveys
         partitions, wanted = self._partitions([asks[place] for place in textual])
@@ -70,8 +74,8 @@ class DaskSource(Source):
     def _partitions(self, asks: Sequence[Ask]) -> tuple[list[Any], "_WantedColumns"]:
         """Only the columns asked for, so that Dask need not read the others."""
         labels = list(self._frame.columns)
-        kept = list(dict.fromkeys(labels[position] for position, _ in asks if position < len(labels)))
-        wanted = _WantedColumns(tuple((self.names[position], role) for position, role in asks))
+        kept = list(dict.fromkeys(labels[ask.position] for ask in asks if ask.position < len(labels)))
+        wanted = _WantedColumns(tuple((self.names[ask.position], ask.role) for ask in asks))
         return self._frame[kept or labels[:1]].to_delayed(), wanted
 
 
@@ -85,7 +89,7 @@ class _WantedColumns:
 class _Cleaner:
     """The rules, likewise hidden from Dask, which would search a dict for tasks."""
 
-    def __init__(self, wanted: _WantedColumns, rules: Mapping[str, Rule]) -> None:
+    def __init__(self, wanted: _WantedColumns, rules: Rules) -> None:
         self._wanted, self._rules = wanted, rules
 
     def clean(self, partition: Any) -> Mapping[str, Values]:

@@ -180,18 +180,22 @@ class DelimitedSource(Source):
 
     def _parser_for(self, asks: Sequence[Ask]) -> BlockParser:
         """Arrow parses a column as numbers only where the first rows leave no doubt about the mark."""
-        as_text = {ask.position for ask in asks if ask.role in (Role.CATEGORY, Role.TIME)}
+        named = {ask.position for ask in asks if not ask.optional}
+        # A column is parsed once for all its roles, and in the way that the user's own roles need.
+        deciding = [ask for ask in asks if not ask.optional or ask.position not in named]
+        as_text = {ask.position for ask in deciding if _needs_text(ask)}
+        no_fractions = {ask.position for ask in deciding if ask.role in (Role.KEY, Role.TIME)}
         columns = {
-            position: [row[position] for row in self._first_rows if position < len(row)]
-            for position, _ in asks
-            if position not in as_text
+            ask.position: [row[ask.position] for row in self._first_rows if ask.position < len(row)]
+            for ask in deciding
+            if ask.position not in as_text
         }
         marks = {position: self._plain_mark(cells) for position, cells in columns.items()}
-        votes = Counter(marks.values())
+        votes = Counter(mark for position, mark in marks.items() if position in named or not named)
         decimal = self._stated_decimal or ("," if votes[","] > votes["."] else ".")
         types = {}
         for position, cells in columns.items():
-            if marks[position] == decimal:
+            if marks[position] == decimal and position not in no_fractions:
                 types[position] = pa.float64()
             elif marks[position] is None and _are_mostly_whole(cells):
                 types[position] = pa.int64()
@@ -210,6 +214,11 @@ class DelimitedSource(Source):
         if not _PLAIN[mark].fullmatch(cell):
             return False
         return bool(self._stated_decimal) or not re.match(GRAMMARS[OTHER_MARK[mark]], cell.strip())
+
+
+def _needs_text(ask: Ask) -> bool:
+    """Labels keep their spelling, and the notes on a time that the user named quote its missing words."""
+    return ask.role is Role.CATEGORY or (ask.role is Role.TIME and not ask.optional)
 
 
 def _most_usual_length(rows: Sequence[Row]) -> int | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,6 +12,7 @@ import numpy as np
 from reportgen.inputs.tables import arrays
 from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells, Texts
+from reportgen.inputs.tables.converting import unreadable_cells
 from reportgen.inputs.tables.folder_files import FolderFiles, files_of
 from reportgen.inputs.tables.parquet import ParquetSource, defer_parquet
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, EmptyTableError, Source
@@ -39,19 +42,21 @@ class FolderSource(Source):
         self.size = sum(file.stat().st_size for file in self._files.parts)
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        stored_asks = [ask for ask in asks if self._is_stored(ask)]
         for file, source in self._sources():
+            in_file = [self._is_stored(ask) and not self._goes_without(source, ask) for ask in asks]
             # Even when only partition keys are wanted, some column must be read to count the rows.
-            located = self._located(source, stored_asks) or [Ask(0, Role.EITHER)]
+            located = self._located(source, list(compress(asks, in_file))) or [Ask(0, Role.EITHER)]
             keys = self._partition(file)
             with closing(source.batches(located, part_bytes)) as batches:
                 for batch in batches:
-                    yield Batch(self._with_keys(batch, asks, keys), batch.bytes_read, batch.skipped_rows)
+                    yield replace(batch, cells=self._completed(batch, asks, in_file, keys))
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         if not self._files.are_parquet or not all(map(self._is_stored, asks)):
             return None
         sources = [source for _, source in self._sources() if isinstance(source, ParquetSource)]
+        if any(self._goes_without(source, ask) for source in sources for ask in asks):
+            return None
         return defer_parquet([(source, self._located(source, asks)) for source in sources])
 
     def _sources(self) -> Iterator[tuple[Path, Source]]:
@@ -73,17 +78,30 @@ class FolderSource(Source):
         """Whether the column is in the files, and not in their folders' names."""
         return ask.position < len(self._stored_names)
 
+    def _goes_without(self, source: Source, ask: Ask) -> bool:
+        """Whether this file lacks the column, and may."""
+        if not ask.optional or source.names == self._stored_names:
+            return False
+        return len(source.positions(self.names[ask.position])) != 1
+
     def _located(self, source: Source, asks: Sequence[Ask]) -> list[Ask]:
         """Files may order their columns differently."""
         if source.names == self._stored_names:
             return list(asks)
-        return [source.ask(self.names[ask.position], ask.role) for ask in asks]
+        return [
+            source.ask(self.names[ask.position], ask.role)._replace(optional=ask.optional) for ask in asks
+        ]
 
-    def _with_keys(self, batch: Batch, asks: Sequence[Ask], keys: dict[str, str]) -> list[Cells]:
+    def _completed(
+        self, batch: Batch, asks: Sequence[Ask], in_file: Sequence[bool], keys: dict[str, str]
+    ) -> list[Cells]:
+        """A file's own columns, with those that it lacks and those that its folders name."""
         stored, cells = iter(batch.cells), []
-        for ask in asks:
-            if self._is_stored(ask):
+        for ask, is_in_file in zip(asks, in_file, strict=True):
+            if is_in_file:
                 cells.append(next(stored))
+            elif self._is_stored(ask):
+                cells.append(unreadable_cells(len(batch)))
             else:
                 value = arrays.strings([keys.get(self.names[ask.position], "")])
                 cells.append(Cells(texts=Texts.of(np.zeros(len(batch), np.int32), value)))

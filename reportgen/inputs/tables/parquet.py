@@ -1,6 +1,6 @@
 """Parquet files as sources."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.field_metadata import FieldMetadata
 from reportgen.inputs.tables.parts import ConvertingPart
-from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.rules import Rules
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
 from reportgen.inputs.tables.survey import Survey
 
@@ -142,17 +142,22 @@ def defer_parquet(files: Sequence[tuple[ParquetSource, Sequence[Ask]]]) -> Defer
         return None
     pieces = [piece for source, asks in files for piece in source.row_groups(asks)]
 
-    def parts(rules: Mapping[str, Rule]) -> list[Part]:
+    def parts(rules: Rules) -> list[Part]:
         return [ConvertingPart(piece, rules) for piece in pieces]
 
     return Deferred(_surveys(files, width), parts)
 
 
 def _surveys(files: Sequence[tuple[ParquetSource, Sequence[Ask]]], width: int) -> list[Survey]:
-    """Only the columns that some file stores as text are read. For the others, the type says enough."""
+    """Only the columns that some file stores as text are read, and no key. The others' types say enough."""
     surveys = [Survey() for _ in range(width)]
     blanks = [[source.blank(ask) for ask in asks] for source, asks in files]
-    textual = [place for place in range(width) if any(each[place].texts is not None for each in blanks)]
+    _, first_asks = files[0]
+    textual = [
+        place
+        for place, ask in enumerate(first_asks)
+        if ask.role is not Role.KEY and any(each[place].texts is not None for each in blanks)
+    ]
     for (source, asks), blank in zip(files, blanks, strict=True):
         for survey, cells in zip(surveys, blank, strict=True):
             survey.extend(Survey.of(cells))

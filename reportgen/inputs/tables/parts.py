@@ -9,7 +9,7 @@ from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Labels, Part, Values
 from reportgen.inputs.tables.cache import Cache, Held, Spilled
 from reportgen.inputs.tables.cells import Cells
-from reportgen.inputs.tables.rules import Rule, apply_all, joined
+from reportgen.inputs.tables.rules import Rules, apply_all, joined
 
 _BYTES_PER_LABEL = 80  # About what Python takes for a short text in a list.
 
@@ -25,7 +25,7 @@ class ConvertingPart:
     """Cleans its cells each time that it is loaded."""
 
     raw: RawPart
-    rules: Mapping[str, Rule]
+    rules: Rules
 
     def load(self) -> Mapping[str, Values]:
         return apply_all(self.rules, self.raw.load())
@@ -55,9 +55,9 @@ class PartBuilder:
         is_large_and_typed = size >= limits.PART_BYTES // 4 and all(each.texts is None for each in cells)
         self._raw.append(_KeptBatch(self._cache.keep(cells, size), is_large_and_typed))
 
-    def finish(self, rules: Mapping[str, Rule]) -> list[Part]:
+    def finish(self, rules: Rules) -> list[Part]:
         """All the rows as parts, cleaned by one rule for each column."""
-        has_labels = any(rule.column.kind == "category" for rule in rules.values())
+        has_labels = any(rule.column.kind == "category" for rule in rules.values() if rule)
         while self._raw:
             batch = self._raw.popleft()  # Each is let go once it is clean, so memory does not double.
             if isinstance(batch.cells, Spilled) and batch.is_large_and_typed and not has_labels:

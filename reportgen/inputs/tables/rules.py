@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reportgen.inputs.tables import arrays, dates, numerals
+from reportgen.inputs.tables import arrays, dates, keys, numerals
 from reportgen.inputs.tables.arrays import Floats
 from reportgen.inputs.tables.base import Column, Labels, Values
 from reportgen.inputs.tables.cells import Cells, number_label
@@ -26,17 +26,22 @@ class Rule:
     date_order: str = "dmy"
     drops_missing_words: bool = True
     respellings: Mapping[str, str] = field(default_factory=dict)  # A label that becomes "" is missing.
+    as_key: bool = False
 
     def apply(self, cells: Cells) -> Values:
         """The clean values of these cells."""
-        if self.column.kind == "category":
-            return self._labels(cells)
+        return self._labels(cells) if self.column.kind == "category" else self.floats(cells)
+
+    def floats(self, cells: Cells) -> Floats:
+        """The clean values of cells that are not read as categories."""
         if cells.texts is not None:
             return cells.as_floats(self._parse(cells.texts.values))
         assert cells.typed is not None
         return cells.typed
 
     def _parse(self, texts: pa.Array) -> Floats:
+        if self.as_key:
+            return keys.to_keys(texts, self.decimal)
         if self.meaning == "date":
             return dates.Dates.among(texts).days[self.date_order]
         if self.meaning == "duration":
@@ -76,9 +81,13 @@ class Rule:
         return labels
 
 
-def apply_all(rules: Mapping[str, Rule], cells: Sequence[Cells]) -> dict[str, Values]:
+Rules = Mapping[str, Rule | None]
+"""A rule for each column that was read, or None for an optional one that was refused."""
+
+
+def apply_all(rules: Rules, cells: Sequence[Cells]) -> dict[str, Values]:
     """The clean values of several columns, whose cells come in the order of the rules."""
-    return {name: rule.apply(each) for (name, rule), each in zip(rules.items(), cells, strict=True)}
+    return {name: rule.apply(each) for (name, rule), each in zip(rules.items(), cells, strict=True) if rule}
 
 
 def joined(stretches: Sequence[Values]) -> Values:

@@ -9,12 +9,20 @@ import pyarrow as pa
 
 from reportgen.inputs.tables import arrays, numerals
 from reportgen.inputs.tables.arrays import Floats
-from reportgen.inputs.tables.base import PreviewKind
+from reportgen.inputs.tables.base import Column, PreviewKind
 from reportgen.inputs.tables.cells import Cells, Texts
 from reportgen.inputs.tables.durations import Durations
-from reportgen.inputs.tables.meaning import meaning_of
+from reportgen.inputs.tables.meaning import Meaning, meaning_of
+from reportgen.inputs.tables.rules import Rule
 from reportgen.inputs.tables.spelling import normal_form
 from reportgen.inputs.tables.survey import KINDS, Survey
+
+_MEANING_OF_KIND: dict[PreviewKind, Meaning] = {
+    "boolean": "boolean",
+    "date": "date",
+    "period": "date",
+    "month_name": "month",
+}
 
 
 @dataclass(frozen=True)
@@ -87,6 +95,21 @@ class ColumnSample:
             labels = arrays.selected(texts.values, used).to_pylist()
             distinct += len({normal_form(label) for label in labels if label})
         return distinct
+
+    def is_in_order(self) -> bool:
+        """Whether the values never step back, or never step forward. Gaps do not count."""
+        if self.kind in ("text", "unusable"):
+            return False
+        if self.kind in ("whole", "number"):
+            values = self.numbers
+        else:
+            date_order = self.survey.convention("dmy", "mdy") or "dmy"
+            values = Rule(Column("number"), _MEANING_OF_KIND[self.kind], date_order=date_order).floats(
+                self.cells
+            )
+            values = values[~np.isnan(values)]
+        earlier, later = values[:-1], values[1:]
+        return bool((earlier <= later).all() or (earlier >= later).all())
 
 
 def concatenated(stretches: Sequence[Cells]) -> Cells:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.tables.base import Part, Role
 from reportgen.inputs.tables.cells import SPACES, Cells
-from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.rules import Rules
 from reportgen.inputs.tables.survey import Survey
 
 _LONGEST_DETAIL = 200  # Characters of a library's own message.
@@ -29,6 +29,7 @@ class Ask(NamedTuple):
 
     position: int
     role: Role
+    optional: bool = False  # It may neither stop the reading nor change how another column is read.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Deferred:
     """Rows that stay where they are, and are fetched each time that a part is loaded."""
 
     surveys: Sequence[Survey]
-    parts: Callable[[Mapping[str, Rule]], Sequence[Part]]
+    parts: Callable[[Rules], Sequence[Part]]
 
 
 Batches = Generator[Batch, None, None]
@@ -71,9 +72,9 @@ class Source(ABC):
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
         """All data rows, from the first, as many times as it is called."""
 
-    def first_batches(self, part_bytes: int) -> Batches:
-        """Every column in `Role.EITHER`, for a caller that stops after the first rows."""
-        return self.batches([Ask(position, Role.EITHER) for position in range(len(self.names))], part_bytes)
+    def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
+        """These columns in `Role.EITHER`, for a caller that stops after the first rows."""
+        return self.batches([Ask(position, Role.EITHER, optional=True) for position in positions], part_bytes)
 
     def ask(self, name: str, role: Role) -> Ask:
         """What to ask `batches` for, to have this column in this role."""

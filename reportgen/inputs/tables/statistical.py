@@ -77,11 +77,13 @@ class StatisticalSource(Source):
         for columns in self._stretches([name for name, _ in wanted], part_bytes):
             yield Batch([self._cells(name, columns[name], role, labels.get(name)) for name, role in wanted])
 
-    def first_batches(self, part_bytes: int) -> Batches:
+    def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
         """Each batch settles by its own codes which columns are labelled, to spare a pass over the file."""
-        for columns in self._stretches(self.names, part_bytes):
+        names = [self.names[position] for position in positions]
+        # The reader goes through whole rows, so fewer columns must not mean more rows.
+        for columns in self._stretches(names, part_bytes * len(names) // len(self.names)):
             cells = []
-            for name in self.names:
+            for name in names:
                 declared = self._labels.get(name)
                 labels = labels_for_codes(_codes_among(columns[name]), declared) if declared else None
                 cells.append(self._cells(name, columns[name], Role.EITHER, labels))

@@ -64,6 +64,8 @@ class Survey:
     @classmethod
     def of(cls, cells: Cells, role: Role = Role.EITHER) -> "Survey":
         """The survey of one stretch. Typed numbers count as labels only in the role of a category."""
+        if role is Role.KEY:  # Nothing about it is decided, so nothing is counted.
+            return cls(len(cells))
         survey = cls(
             len(cells),
             parsed_by=cells.decimal,

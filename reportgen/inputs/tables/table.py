@@ -17,7 +17,7 @@ from reportgen.inputs.tables.base import Column, Data, InputChoice, Preview, Rea
 from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.meaning import agreed_decimal
 from reportgen.inputs.tables.parts import PartBuilder
-from reportgen.inputs.tables.rules import Rule
+from reportgen.inputs.tables.rules import Rule, Rules
 from reportgen.inputs.tables.sampling import ColumnSample, concatenated
 from reportgen.inputs.tables.settling import Settler, notes_of
 from reportgen.inputs.tables.source import Ask, Batches, Source
@@ -26,7 +26,7 @@ from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals
 from reportgen.phrases import agree, counted
 
 _COLUMNS_TESTED_FOR_SUMS = 4
-_NO_PREVIEW = Preview("unusable", filled=0, distinct=0, row_index=False)
+_NO_PREVIEW = Preview("unusable", filled=0, distinct=0, row_index=False, in_order=False)
 
 
 class SourceTable:
@@ -65,30 +65,39 @@ class SourceTable:
             {self.names[position]: reason for position, reason in reasons.items() if reason},
         )
 
-    def preview(self) -> Mapping[str, Preview]:
-        previews = dict.fromkeys(self.names, _NO_PREVIEW)
+    def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
+        skipped = {position for name in skip for position in self._source.positions(name)}
+        shown = {position: name for position, name in enumerate(self.names) if position not in skipped}
+        previews = dict.fromkeys(shown.values(), _NO_PREVIEW)
+        uses = Counter(self.names)
+        positions = [position for position, name in shown.items() if uses[name] == 1]
+        if not positions:
+            return previews
         try:
-            samples = self._sample_first(limits.preview_rows(len(self.names)))
+            samples = self._sample_first(positions, limits.preview_rows(len(self.names)))
         except Exception:  # Columns that no model uses may stop nothing, and Dask runs anyone's code.
             return previews
-        uses = Counter(self.names)
-        for sample in samples:
-            if uses[sample.name] == 1:
-                previews[sample.name] = Preview(
-                    sample.kind, sample.count_filled(), sample.count_distinct(), choosing.is_row_index(sample)
-                )
-        return previews
+        return previews | {sample.name: _preview_of(sample) for sample in samples}
 
-    def read(self, wanted: Mapping[str, Role]) -> Data:
+    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
+        asks = {}
+        for key, role in wanted.items():
+            if key not in optional:
+                asks[key] = self._source.ask(key, role)
+            elif len(self._source.positions(key)) == 1:
+                asks[key] = self._source.ask(key, role)._replace(optional=True)
+        return self._read(asks)
+
+    def _read(self, asks: Mapping[str, Ask]) -> Data:
         source = self._source
-        asks = {key: source.ask(key, role) for key, role in wanted.items()}
         if not asks:
             return Data({}, [])
         if deferred := source.deferred(list(asks.values())):
             rules, notes = self._settle(asks, deferred.surveys)
             return Data(_columns(rules), deferred.parts(rules), (*source.notes, *notes))
         data = self._read_into_cache(asks)
-        if self._totals is None and _may_end_in_totals(data) and self._find_totals().rows:
+        named = [key for key, ask in asks.items() if _has_a_say(ask)]
+        if self._totals is None and _may_end_in_totals(data, named) and self._find_totals().rows:
             del data  # Its room is needed for the second reading.
             return self._read_into_cache(asks)
         return data
@@ -120,26 +129,39 @@ class SourceTable:
             )
         return Data(_columns(rules), parts, (*notes, *column_notes))
 
-    def _settle(
-        self, asks: Mapping[str, Ask], surveys: Sequence[Survey]
-    ) -> tuple[dict[str, Rule], list[str]]:
+    def _settle(self, asks: Mapping[str, Ask], surveys: Sequence[Survey]) -> tuple[Rules, list[str]]:
         """The rule for each column, and the notes on what was decided."""
+        named = [survey for ask, survey in zip(asks.values(), surveys, strict=True) if _has_a_say(ask)]
 
         def other_columns_decimal() -> str | None:
-            return agreed_decimal(surveys) or self._table_decimal
+            return agreed_decimal(named) or self._table_decimal
 
-        rules, settlers = {}, []
+        rules: dict[str, Rule | None] = {}
+        noted = []
         for (key, ask), survey in zip(asks.items(), surveys, strict=True):
+            if ask.role is Role.KEY:
+                decimal = self._reading.decimal or agreed_decimal(named) or "."
+                rules[key] = Rule(Column("number"), "number", decimal, as_key=True)
+                continue
             name = key.rstrip()  # A column's second role comes under a name that is padded with spaces.
-            if "unreadable" in survey.stored:
-                raise self._source.unreadable(name)
             settler = Settler(name, survey, self._reading, other_columns_decimal)
-            rule = settler.rule(ask.role)
-            if rule.column.kind == "category" and self._identifies_people(name, survey):
-                rule = replace(rule, column=replace(rule.column, identifies_people=True))
-            rules[key] = rule
-            settlers.append(settler)
-        return rules, notes_of(settlers)
+            try:
+                rules[key] = self._rule(settler, ask.role)
+            except ReportgenError:
+                if not ask.optional:
+                    raise
+                rules[key] = None
+            if not ask.optional:
+                noted.append(settler)
+        return rules, notes_of(noted)
+
+    def _rule(self, settler: Settler, role: Role) -> Rule:
+        if "unreadable" in settler.survey.stored:
+            raise self._source.unreadable(settler.name)
+        rule = settler.rule(role)
+        if rule.column.kind == "category" and self._identifies_people(settler.name, settler.survey):
+            return replace(rule, column=replace(rule.column, identifies_people=True))
+        return rule
 
     def _identifies_people(self, name: str, survey: Survey) -> bool:
         header = self.find(name) or name
@@ -148,34 +170,33 @@ class SourceTable:
     def _sample_every_column(self) -> list[ColumnSample]:
         """Each column's cells in the first batch that has rows."""
         if self._first_samples is None:
-            with closing(self._without_totals(self._source.first_batches(limits.HEAD_BYTES))) as batches:
+            every_column = self._source.first_batches(range(len(self.names)), limits.HEAD_BYTES)
+            with closing(self._without_totals(every_column)) as batches:
                 first = next((batch for batch in batches if len(batch)), None)
             if first is None:
                 raise _no_rows(self._source)
             self._first_samples = list(map(ColumnSample, self.names, first.cells))
         return self._first_samples
 
-    def _sample_first(self, rows: int) -> list[ColumnSample]:
-        """Each column's first `rows` cells, so that every format of one table gives the same sample."""
-        samples = self._sample_every_column()
-        if len(samples[0].cells) < rows:
-            samples = self._sample_across_batches(rows) or samples
-        if len(samples[0].cells) <= rows:
-            return samples
-        return [ColumnSample(sample.name, sample.cells.rows(slice(rows))) for sample in samples]
-
-    def _sample_across_batches(self, rows: int) -> list[ColumnSample] | None:
-        """At least `rows` cells of each column, or all of them. None if the first batch has all."""
+    def _sample_first(self, positions: Sequence[int], rows: int) -> list[ColumnSample]:
+        """These columns' first `rows` cells, so that every format of one table gives the same sample."""
+        source = self._source
+        part_bytes = limits.VALUE_BYTES * len(positions) * rows if source.in_memory else limits.HEAD_BYTES
         stretches = []
-        with closing(self._without_totals(self._source.first_batches(limits.HEAD_BYTES))) as batches:
+        with closing(self._without_totals(source.first_batches(positions, part_bytes))) as batches:
             for batch in batches:
-                stretches.append(batch.cells)
+                if len(batch) > rows:
+                    stretches.append([cells.rows(slice(rows)) for cells in batch.cells])
+                elif len(batch):
+                    stretches.append(list(batch.cells))
                 rows -= len(batch)
                 if rows <= 0:
                     break
-        if len(stretches) == 1:
-            return None
-        return list(map(ColumnSample, self.names, map(concatenated, zip(*stretches, strict=True))))
+        columns = stretches[0] if len(stretches) == 1 else map(concatenated, zip(*stretches, strict=True))
+        return [
+            ColumnSample(self.names[position], cells)
+            for position, cells in zip(positions, columns, strict=True)
+        ]
 
     def _judge_by_later_rows(self, positions: Sequence[int]) -> dict[int, str | None]:
         """The reasons to leave out columns whose first rows are empty."""
@@ -220,7 +241,7 @@ class SourceTable:
     @cached_property
     def _table_decimal(self) -> str | None:
         """The decimal mark that the first rows show, in any column."""
-        with closing(self._source.first_batches(limits.SAMPLE_BYTES)) as batches:
+        with closing(self._source.first_batches(range(len(self.names)), limits.SAMPLE_BYTES)) as batches:
             first = next((batch.cells for batch in batches if len(batch)), ())
         return agreed_decimal(map(Survey.of, first)) or self._source.usual_decimal
 
@@ -229,13 +250,28 @@ def _no_rows(source: Source) -> ReportgenError:
     return ReportgenError(f"{source.name} has column names but no rows. Give a table with data in it.")
 
 
-def _columns(rules: Mapping[str, Rule]) -> dict[str, Column]:
-    return {key: rule.column for key, rule in rules.items()}
+def _preview_of(sample: ColumnSample) -> Preview:
+    return Preview(
+        sample.kind,
+        sample.count_filled(),
+        sample.count_distinct(),
+        row_index=choosing.is_row_index(sample),
+        in_order=sample.is_in_order(),
+    )
 
 
-def _may_end_in_totals(data: Data) -> bool:
+def _has_a_say(ask: Ask) -> bool:
+    """Whether this column may show the table's decimal mark, or that it ends in totals."""
+    return not ask.optional and ask.role is not Role.KEY
+
+
+def _columns(rules: Rules) -> dict[str, Column]:
+    return {key: rule.column for key, rule in rules.items() if rule}
+
+
+def _may_end_in_totals(data: Data, named: Sequence[str]) -> bool:
     held = [part.load() for part in data.parts if isinstance(part, Held)]
     if len(held) < len(data.parts):  # No sheet with a totals row is larger than the cache.
         return False
-    keys = [key for key, column in data.columns.items() if column.kind == "number"]
+    keys = [key for key in named if data.columns[key].kind == "number"]
     return any(ends_in_a_sum([part[key] for part in held]) for key in keys[:_COLUMNS_TESTED_FOR_SUMS])

@@ -23,16 +23,16 @@ FRAME = pd.DataFrame(
     }
 )
 EXPECTED = {
-    "index": Preview("whole", 6, 6, row_index=True),
-    "store": Preview("whole", 5, 3, row_index=False),
-    "price": Preview("number", 6, 5, row_index=False),
-    "open": Preview("boolean", 6, 2, row_index=False),
-    "day": Preview("date", 4, 2, row_index=False),
-    "quarter": Preview("period", 6, 3, row_index=False),
-    "month": Preview("month_name", 4, 2, row_index=False),
-    "region": Preview("text", 4, 2, row_index=False),
-    "mixed": Preview("text", 6, 3, row_index=False),
-    "empty": Preview("unusable", 0, 0, row_index=False),
+    "index": Preview("whole", 6, 6, row_index=True, in_order=True),
+    "store": Preview("whole", 5, 3, row_index=False, in_order=True),
+    "price": Preview("number", 6, 5, row_index=False, in_order=True),
+    "open": Preview("boolean", 6, 2, row_index=False, in_order=False),
+    "day": Preview("date", 4, 2, row_index=False, in_order=False),
+    "quarter": Preview("period", 6, 3, row_index=False, in_order=False),
+    "month": Preview("month_name", 4, 2, row_index=False, in_order=False),
+    "region": Preview("text", 4, 2, row_index=False, in_order=False),
+    "mixed": Preview("text", 6, 3, row_index=False, in_order=False),
+    "empty": Preview("unusable", 0, 0, row_index=False, in_order=False),
 }
 
 
@@ -50,12 +50,14 @@ def test_frames():
 
 
 def test_only_the_first_rows_count():
-    assert open_table({"x": [*range(6_000), 0.5]}).preview() == {"x": Preview("whole", 5_000, 5_000, False)}
+    assert open_table({"x": [*range(6_000), 0.5]}).preview() == {
+        "x": Preview("whole", 5_000, 5_000, False, True)
+    }
 
 
 def test_a_row_of_totals_is_no_part_of_it(saved):
     preview = open_table(saved("year,sales,staff\n2020,10,3\n2021,20,4\n2022,35,9\nTotal,65,16\n")).preview()
-    assert preview["year"] == Preview("whole", 3, 3, row_index=False)
+    assert preview["year"] == Preview("whole", 3, 3, row_index=False, in_order=True)
 
 
 @pytest.mark.parametrize("content", ["x,y\n", "x,y\n1,2\n3,4\n5,6,7\n8,9\n", "x,x\n1,2\n"])
