@@ -5,7 +5,6 @@ itself it can copy nothing into a report from outside its own folder, and write 
 """
 
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,8 @@ _DISCLOSING = {
 
 def read_toml(file: Path) -> dict[str, Any]:
     """The file's keys and values, in any of the encodings that editors on Windows save."""
+    import tomllib
+
     from charset_normalizer import from_bytes
 
     content = file_contents(file, MAX_BYTES)

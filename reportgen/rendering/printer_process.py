@@ -44,11 +44,13 @@ def printer_process() -> Iterator[None]:
         def print_there(job: PrintJob) -> Printed:
             try:
                 warm_up.result()
-                return executor.submit(_print_and_collect, job).result()
+                printed = executor.submit(print_here, job).result()
+                executor.submit(gc.collect)  # While this process composes the next job.
             except BrokenExecutor as error:
                 raise ReportgenError(
                     "The PDF could not be drawn: its process ended early. Try HTML instead."
                 ) from error
+            return printed
 
         token = _printer.set(print_there)
         try:
@@ -75,8 +77,3 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _print_and_collect(job: PrintJob) -> Printed:
-    gc.collect()  # What the last job left behind.
-    return print_here(job)

@@ -112,6 +112,7 @@ def test_embedded_data_are_announced_where_a_reader_starts(embed, tmp_path):
     ]
     assert ["carries the data" in text for text in openings] == [embed] * 3
     assert ["Data are embedded" in text for text in (repr(audit), audit._repr_html_())] == [embed] * 2
+    assert reportgen.verify(tmp_path / "audit.eml", TEN_MONTHS)
 
 
 def render_with(folder, name, text):
