@@ -12,11 +12,10 @@ import msgspec
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.logo import logo_uri
 from reportgen.inputs.settings_file import check_reach, path_in, read_toml
-from reportgen.paths import expand_home, file_contents
+from reportgen.paths import expand_home
 from reportgen.record.base import Verdict
 from reportgen.record.options import Limits, Options, Presentation, StatedClaim, Thresholds
 
-__all__ = ["file_contents"]
 StructType = TypeVar("StructType", bound=msgspec.Struct)
 
 

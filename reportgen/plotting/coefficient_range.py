@@ -64,7 +64,7 @@ def coefficient_range(words: Words) -> Chart | None:
         return None
     zero = _zero_x(shown)
     rows = [Strip("", _heading(zero))]
-    rows += [Strip(coefficient.label, _strip(words, coefficient, zero)) for coefficient in shown]
+    rows += [_strip(words, coefficient, zero) for coefficient in shown]
 
     estimated = sum(
         each.estimate is not None and each.term is not None for each in record.coefficients.values()
@@ -108,7 +108,8 @@ def _heading(zero: float) -> Markup:
     return canvas.svg()
 
 
-def _strip(words: Words, coefficient: Coefficient, zero: float) -> Markup:
+def _strip(words: Words, coefficient: Coefficient, zero: float) -> Strip:
+    name = words.without_rare_levels(coefficient.label)
     axis = _Axis(zero, largest=max(map(abs, _plotted_values(coefficient))) or 1.0)
     label = figures.measured(coefficient.estimate or 0.0, coefficient.se)
     if coefficient.loo_min is None:
@@ -123,11 +124,11 @@ def _strip(words: Words, coefficient: Coefficient, zero: float) -> Markup:
     _draw_together(canvas, axis, coefficient, label, words.record.presentation.accent)
     _draw_alone(canvas, axis, coefficient)
 
-    description = f"{coefficient.label}: {label} with one row left out"
+    description = f"{name}: {label} with one row left out"
     if coefficient.se:
         interval = figures.span(coefficient.ci_low, coefficient.ci_high, coefficient.se)
         description += f", {words.level} interval {interval}"
-    return canvas.svg(f"{description}; {figures.significant(coefficient.solo)} alone.")
+    return Strip(name, canvas.svg(f"{description}; {figures.significant(coefficient.solo)} alone."))
 
 
 def _draw_together(canvas: Canvas, axis: _Axis, coefficient: Coefficient, label: str, accent: str) -> None:

@@ -1,7 +1,7 @@
 """The one Jinja environment: sandboxed, and escaping everything."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -59,6 +59,14 @@ def escape_markdown(value: object) -> str:
     return _MARKDOWN_AUTOLINK.sub(with_backslash, text)
 
 
+def join_clauses(clauses: Iterable[str]) -> str:
+    """Such as "a; b; and c", for the items of a list that may hold commas."""
+    items = list(clauses)
+    if len(items) > 1:
+        items[-1] = f"and {items[-1]}"
+    return "; ".join(items)
+
+
 @cache
 def _shipped_environment() -> ImmutableSandboxedEnvironment:
     return _environment({})
@@ -79,6 +87,7 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         "markdown": escape_markdown,
         "plain": figures.plain,
         "counted": counted,
+        "clauses": join_clauses,
         "column_widths": column_widths,
     }
     return environment

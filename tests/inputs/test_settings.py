@@ -49,7 +49,7 @@ def test_what_is_given_overrides_the_file(toml):
         ("[thresholds]\npair_correlation = { review = 0.99 }", "no higher than fail"),
         ('[[claims]]\nclaim = "a > 0"\nby = "site"', "Move it above"),
         ("confidence = 95", "such as 0.95"),
-        ('family = "Logistic"', "'logistic'"),
+        ('family = "logistic"', "binomial"),
         ('accent = "red; }"', "#1f4e79"),
         ("title = “curly”", "straight quotes"),
         ('scheduler = "tcp://127.0.0.1:1"', "cannot name a scheduler"),
