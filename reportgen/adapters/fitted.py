@@ -8,7 +8,6 @@ from reportgen.adapters.table import Array, ModelTable
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.terms import FormulaTerm
-from reportgen.record.options import Family, Link
 
 LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no second derivatives.
 
@@ -58,8 +57,8 @@ class Fitted:
     design: ObjectDesign
     coefficients: Array  # One for each column of the design.
     outcome: Expression
-    family: Family
-    link: Link
+    family: str
+    link: str
     handover: Handover
     covariance: ObjectCovariance
     weights: str | None = None

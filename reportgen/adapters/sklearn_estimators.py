@@ -16,10 +16,9 @@ from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import MAX_TERMS
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.tables.cells import label_of
-from reportgen.record.options import Family, Link
 
 _LINEAR = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "RidgeCV", "LassoCV", "ElasticNetCV")
-_FAMILIES: dict[str, tuple[Family, Link]] = {
+_FAMILIES = {  # Each class's family and link.
     **dict.fromkeys(_LINEAR, ("gaussian", "identity")),
     **dict.fromkeys(("LogisticRegression", "LogisticRegressionCV"), ("binomial", "logit")),
     "PoissonRegressor": ("poisson", "log"),

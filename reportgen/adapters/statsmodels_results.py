@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
 from reportgen.adapters.table import Array, ModelTable, is_numeric, numbers
 from reportgen.adapters.translation import gives
+from reportgen.engine.kinds.glm.families import LINKS
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.handover import Handover
-from reportgen.record.options import Family, Link
 
 _LEAST_SQUARES = ("OLS", "WLS", "GLS")
-_FAMILIES: dict[str, tuple[Family, Link]] = {
+_FAMILIES = {  # Each class's family and link.
     **dict.fromkeys(_LEAST_SQUARES, ("gaussian", "identity")),
     "Logit": ("binomial", "logit"),
     "Probit": ("binomial", "probit"),
@@ -112,17 +112,18 @@ def _model_of(result: Any) -> tuple[Any, str]:
     return model, kind
 
 
-def _family_of(family: Any) -> tuple[Family, Link]:
-    name: Any = str(class_in("statsmodels", family)).lower()
-    if name not in get_args(Family):
+def _family_of(family: Any) -> tuple[str, str]:
+    """The audit's names for a GLM's family and its link."""
+    name = str(class_in("statsmodels", family)).lower()
+    if name not in LINKS:
         raise refusal(family)
-    link: Any = class_in("statsmodels", family.link)
+    link = class_in("statsmodels", family.link)
     if link:
         link = _POWER_LINKS.get(getattr(family.link, "power", 0.0), link.lower())
-    if link not in get_args(Link):
+    if link is None or link not in LINKS[name]:
         raise ReportgenError(
-            f"The model has the link {type(family.link).__name__}, which cannot be audited. "
-            f"Use one of: {', '.join(get_args(Link))}."
+            f"The model has the link {type(family.link).__name__}, which cannot be audited in a {name} "
+            f"model. Use one of: {', '.join(LINKS[name])}."
         )
     return name, link
 

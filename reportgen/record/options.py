@@ -7,8 +7,6 @@ from msgspec import Meta
 
 from reportgen.record.base import Status
 
-Family = Literal["gaussian", "binomial", "poisson", "gamma"]
-Link = Literal["identity", "log", "logit", "probit", "cloglog", "loglog", "cauchy", "inverse", "sqrt"]
 Line = Annotated[str, Meta(max_length=200)]
 
 
