@@ -165,6 +165,7 @@ def test_init_writes_a_file_that_runs_with_any_line_switched_on(tmp_path):
     (tmp_path / "model").mkdir()
     design()[["y", "a", "g"]].rename(columns={"a": 'the "a"'}).to_csv(tmp_path / "data.csv")
     arguments = ("init", "data.csv", "--outcome", "y", "-o", "model/audit.toml")
+    assert "binomial" in command(*arguments, "--family", "logistic", cwd=tmp_path).stderr
     assert command(*arguments, cwd=tmp_path).returncode == 0
     assert "already exists" in command(*arguments, cwd=tmp_path).stderr
     settings = tmp_path / "model" / "audit.toml"

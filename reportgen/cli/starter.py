@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from reportgen.cli.options import READING_OPTIONS
+from reportgen.engine.loading import choose_kind
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted
 from reportgen.inputs.job import check_columns
@@ -30,6 +31,7 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
         )
     options = resolve(data, given).options
     job = job_from(data, options, {})
+    choose_kind(job)  # It refuses an unknown family.
     check_columns(job.table, (name for name, _ in job.request().wanted.values()))
     inputs = [name for term in job.formula.terms for name in term.inputs]
 

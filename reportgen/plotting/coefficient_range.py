@@ -22,7 +22,8 @@ from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.stability import charted, finding, loo_range, refit_range, travel
 from reportgen.wording.measure import text_width
-from reportgen.wording.words import Words, left_out
+from reportgen.wording.tables import left_out
+from reportgen.wording.words import Words
 
 # A strip, in points: the plot lies between LEFT and RIGHT, and has one line for each fit.
 LEFT = 42.0

@@ -7,7 +7,8 @@ from reportgen.record.checks import PairCorrelation
 from reportgen.wording import figures
 from reportgen.wording.checks.inputs import correlation
 from reportgen.wording.measure import text_width
-from reportgen.wording.words import Words, left_out
+from reportgen.wording.tables import left_out
+from reportgen.wording.words import Words
 
 NAME_WIDTH = 120.0
 TOP = 14.0  # Room for the columns' numbers.

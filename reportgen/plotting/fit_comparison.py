@@ -9,7 +9,8 @@ from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks import fits
 from reportgen.wording.measure import text_width
-from reportgen.wording.words import Words, capital, left_out
+from reportgen.wording.tables import left_out
+from reportgen.wording.words import Words, capital
 
 HEIGHT = 19.0
 PANEL_WIDTH = 174.0

@@ -11,7 +11,8 @@ from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.options import Limits
 from reportgen.wording import figures
 from reportgen.wording.checks.inputs import graded, worst_first
-from reportgen.wording.words import Words, left_out
+from reportgen.wording.tables import left_out
+from reportgen.wording.words import Words
 
 LEFT = 4.0
 RIGHT = 296.0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reportgen.wording.measure import text_width
-from reportgen.wording.words import Mark, Table
+from reportgen.wording.tables import Mark, TextTable
 
 # In points.
 PAGE_WIDTH = 476.0
@@ -19,7 +19,7 @@ class _WidthRange(NamedTuple):
     most: float  # With none.
 
 
-def column_widths(table: Table) -> list[str]:
+def column_widths(table: TextTable) -> list[str]:
     """Each column's share of the table, as a CSS percentage.
 
     Figures never wrap. Text and headings wrap as far as they must, and spare room is shared out.
@@ -37,7 +37,7 @@ def column_widths(table: Table) -> list[str]:
     return [f"{width / sum(widths):.1%}" for width in widths]
 
 
-def _width_range(table: Table, column: int) -> _WidthRange:
+def _width_range(table: TextTable, column: int) -> _WidthRange:
     heading = table.headings[column]
     cells = [row[column] for row in table.rows]
     texts = {cell for cell in cells if isinstance(cell, str)}

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from reportgen.record import Record
 from reportgen.record.base import Status
-from reportgen.wording.appendix import data_decisions
 from reportgen.wording.checks import CheckText
 from reportgen.wording.claims import ClaimText
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
+from reportgen.wording.provenance import data_decisions
 
 TEXT_COLUMN = 19  # Where the text beside a verdict or a status starts.
 _WORST_FIRST = (Status.FAIL, Status.REVIEW, Status.NOT_ASSESSED, Status.PASS)
