@@ -38,6 +38,8 @@ def audit(
     baselines: str | Iterable[str] | None = None,
     by: str | None = None,
     time: str | None = None,
+    independent: bool | None = None,
+    candidates: int | None = None,
     reported: object = None,
     new_data: object = None,
     purpose: Literal["explanation", "prediction"] | None = None,
@@ -102,6 +104,11 @@ def audit(
         A column of groups, such as sites, to fit alone and to leave out in turn.
     time : str
         The column that gives the rows' order in time.
+    independent : bool, default False
+        Asserts that the rows are independent and in no time order, so that the audit looks for no units,
+        clock or copies among them. It cannot go with `time`.
+    candidates : int
+        How many inputs were searched to reach this formula.
     reported : path, dict, Series or frame
         The author's table of coefficients, to reconcile with the refit.
     new_data : path or frame

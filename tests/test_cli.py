@@ -101,6 +101,13 @@ def test_embedded_data_are_announced(tmp_path):
     assert done.stdout.endswith(f"audit.html carries every row of the audited columns of {TEN_MONTHS}.\n")
 
 
+def test_what_the_author_asserts_is_recorded(tmp_path):
+    asserted = ("--independent", "--candidates", "30")
+    command("audit", TEN_MONTHS, "--formula", BOTH, *asserted, "-o", tmp_path / "audit.json")
+    options = reportgen.load(tmp_path / "audit.json").record.options
+    assert (options.independent, options.candidates) == (True, 30)
+
+
 def test_show_levels_takes_lists_like_inputs(tmp_path):
     design().to_csv(tmp_path / "data.csv", index=False)
     shown = ("--show-levels", "g, `site`", "--show-levels", "n")

@@ -25,6 +25,11 @@ def app() -> None:
 @click.argument("data")
 @options(*OPTIONS)
 @click.option(
+    "--independent/--no-independent",
+    default=None,
+    help="The rows are independent and in no time order, so look for no units, clock or copies.",
+)
+@click.option(
     "--embed-data/--no-embed-data", default=None, help="Carry the audited columns in the report. Default: no."
 )
 def audit(data: str, **given: object) -> ExitStatus:

@@ -43,6 +43,7 @@ OPTIONS = {
     ),
     "by": CommandOption("COLUMN", "Groups to refit by, such as sites or seasons."),
     "time": CommandOption("COLUMN", "The rows' order in time."),
+    "candidates": CommandOption("N", "How many inputs were searched to reach this formula.", value_type=int),
     "reported": CommandOption("FILE", "The author's table of coefficients, to reconcile with the refit."),
     "new_data": CommandOption("FILE", "Rows that the model will be used on."),
     "purpose": CommandOption("NAME", "explanation (default) or prediction."),

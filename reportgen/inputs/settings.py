@@ -62,6 +62,7 @@ _CHOICES = {
 _HINTS = {
     **dict.fromkeys(("weights", "freq_weights", "offset", "by", "time", "outcome"), "Give a column's name."),
     "confidence": "Write it as a share, such as 0.95.",
+    "candidates": "Give the number of inputs that were searched, such as 30.",
     "accent": 'Write it like "#1f4e79".',
 }
 _LISTED_NAME = re.compile(r"\s*(?:`(?P<quoted>[^`]*)`\s*|(?P<plain>[^,]+))(?:,|$)")
@@ -92,12 +93,12 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
     else:
         values["data"] = source
     values = {key: _normalised(key, value) for key, value in values.items()}
-    return Settings(
-        _convert(values, Options),
-        _convert(values, Presentation),
-        _convert(values, RunOptions),
-        outputs_named_by,
-    )
+    options = _convert(values, Options)
+    if options.independent and options.time:
+        raise ReportgenError(
+            "--independent says that the rows are in no time order, and --time gives one. Keep one of them."
+        )
+    return Settings(options, _convert(values, Presentation), _convert(values, RunOptions), outputs_named_by)
 
 
 def data_named_in(source: str | os.PathLike[str]) -> tuple[Path, Path | None]:

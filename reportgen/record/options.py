@@ -67,6 +67,8 @@ class Options(Setting, frozen=True):
     baselines: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
     by: str | None = None
     time: str | None = None
+    independent: bool = False
+    candidates: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
     show_levels: tuple[str, ...] = ()
     purpose: Literal["explanation", "prediction"] = "explanation"
     confidence: Annotated[float, Meta(ge=0.5, le=0.9999)] = 0.95

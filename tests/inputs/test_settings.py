@@ -48,6 +48,8 @@ def test_what_is_given_overrides_the_file(toml):
         ("[thresholds]\nvariance_inflaton = { fail = 20 }", "Did you mean 'variance_inflation'?"),
         ("[thresholds]\npair_correlation = { review = 0.99 }", "no higher than fail"),
         ('[[claims]]\nclaim = "a > 0"\nby = "site"', "Move it above"),
+        ('independent = true\ntime = "n"', "Keep one of them"),
+        ("candidates = 0", "number of inputs that were searched"),
         ("confidence = 95", "such as 0.95"),
         ('family = "logistic"', "binomial"),
         ('accent = "red; }"', "#1f4e79"),
