@@ -63,6 +63,14 @@ def strings(texts: Sequence[str]) -> pa.Array:
     return builder.finish()
 
 
+def utf8_bytes(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.int64]]:
+    """The bytes of texts without nulls, and each text's start and length in them."""
+    texts = texts.cast(pa.large_string())
+    _, offsets, content = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    return np.frombuffer(content, np.uint8), bounds[:-1], np.diff(bounds)
+
+
 def matches(texts: pa.Array, pattern: str) -> Mask:
     """Which texts contain the pattern, which is in RE2's syntax."""
     return mask(compute().match_substring_regex(texts, pattern))

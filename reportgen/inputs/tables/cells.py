@@ -66,6 +66,15 @@ class Cells:
             texts=None if self.texts is None else replace(self.texts, codes=self.texts.codes[keep]),
         )
 
+    def head(self, count: int) -> "Cells":
+        """The first rows, without the texts that only later rows hold, so that those are not parsed."""
+        first = self.rows(slice(count))
+        if first.texts is None or first.texts.declared:
+            return first
+        used = first.texts.counts() > 0
+        codes = arrays.spread(np.cumsum(used, dtype=np.int32) - 1, first.texts.codes, -1)
+        return replace(first, texts=Texts(codes, arrays.selected(first.texts.values, used)))
+
     def copy(self) -> "Cells":
         """The same cells, with numbers that no longer keep the source's memory alive."""
         return self if self.typed is None else replace(self, typed=self.typed.copy())

@@ -82,7 +82,9 @@ def from_pandas(series: Any, role: Role) -> Cells:
     """A Series, an Index or one of pandas' own arrays."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return from_numpy(np.asarray(series), role)
+        return from_numpy(
+            np.asarray(getattr(series, "values", series)), role
+        )  # By way of `values` is quicker.
     array = getattr(series, "array", series)
     if dtype.name == "category":
         if role in (Role.NUMBER, Role.TIME) and dtype.categories.dtype.kind in "iuf":

@@ -24,6 +24,7 @@ _EXTRA_SAMPLE_LINES = 3  # So that even the widest table shows a few rows.
 _BYTES_PER_STRAY_NULL = 50  # More null bytes than this mean UTF-16, or no text at all.
 _TAIL_BYTES = 64 * 1024
 _BLOCKS_UNDER_WAY = 2  # Arrow's threads are then not idle while the next block is fetched.
+_ROOM_FOR_LONGER_ROWS = 1.25  # Counters and keys gain digits further down.
 _PLAIN = {mark: re.compile(rf"\s*[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?\s*") for mark in ".,"}
 _WHOLE = re.compile(r"\s*-?\d{1,18}\s*")
 _BARE_NA = re.compile(rb'(?<!["\w])NA(?!["\w])')
@@ -67,13 +68,25 @@ class DelimitedSource(Source):
             self._locate(sample_of(text))
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
+        return self._parsed(asks, part_bytes, _BLOCKS_UNDER_WAY)
+
+    def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
+        """No block is parsed ahead, because the first is usually enough."""
+        return self._parsed(
+            [Ask(position, Role.EITHER) for position in positions], part_bytes, blocks_under_way=1
+        )
+
+    def bytes_for(self, rows: int, columns: int) -> int:
+        return min(limits.HEAD_BYTES, int(_ROOM_FOR_LONGER_ROWS * rows * self._bytes_per_row))
+
+    def _parsed(self, asks: Sequence[Ask], part_bytes: int, blocks_under_way: int) -> Batches:
         parser = self._parser_for(asks)
         blocks = self._blocks(part_bytes)
         pending: deque[Future[Batch]] = deque()
         rows = 0
-        with ThreadPoolExecutor(_BLOCKS_UNDER_WAY) as pool:
+        with ThreadPoolExecutor(blocks_under_way) as pool:
             while True:
-                for block in islice(blocks, _BLOCKS_UNDER_WAY - len(pending)):
+                for block in islice(blocks, blocks_under_way - len(pending)):
                     pending.append(pool.submit(parser.parse, block, asks))
                 if not pending:
                     return
@@ -100,6 +113,7 @@ class DelimitedSource(Source):
         header = content[starts[found.header] : starts[found.header + 1]].rstrip(b"\r\n")
         body = content[starts[found.first_row] : starts[-1]]
         self._first_rows = [row for row in head[found.first_row :] if layout.filled(row)]
+        self._bytes_per_row = len(body) / max(1, len(self._first_rows))
         cells_per_row = _most_usual_length(self._first_rows) or len(found.names)
         names = self._aligned(found.names, cells_per_row, header.startswith(b'"') and body.startswith(b'"'))
         if any(map(_UNDECODED_BYTE.search, names)):

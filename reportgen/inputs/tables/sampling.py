@@ -57,6 +57,8 @@ class ColumnSample:
     @cached_property
     def kind(self) -> PreviewKind:
         """What all the filled cells are. A mix, such as numbers with a stray word, is text."""
+        if self.cells.texts is None:
+            return self._typed_kind()
         survey = self.survey
         if "unreadable" in survey.stored or survey.counts["too long"] or not survey.total(*KINDS):
             return "unusable"
@@ -76,8 +78,24 @@ class ColumnSample:
             return "number"
         return "text"
 
+    def _typed_kind(self) -> PreviewKind:
+        """Without text, the stored type says enough, and the slower survey is spared."""
+        stored = self.cells.stored
+        if stored == "unreadable" or not self._typed_filled:
+            return "unusable"
+        if stored == "number" and self.has_whole_numbers:
+            return "whole"
+        return stored
+
+    @property
+    def _typed_filled(self) -> int:
+        assert self.cells.typed is not None
+        return len(self.cells.typed) - int(np.count_nonzero(np.isnan(self.cells.typed)))
+
     def count_filled(self) -> int:
         """How many cells are not missing. Among text, a word such as NA is a label."""
+        if self.cells.texts is None:
+            return self._typed_filled
         if self.kind == "text":
             return self.survey.total(*KINDS, "missing word")
         return self.survey.total(*KINDS)
@@ -85,9 +103,9 @@ class ColumnSample:
     def count_distinct(self) -> int:
         """How many different values the filled cells hold."""
         if self.kind in ("whole", "number"):
-            return len(np.unique(self.numbers))
+            return _count_different(self.numbers)
         typed, texts = self.cells.typed, self.cells.texts
-        distinct = 0 if typed is None else len(np.unique(typed[~np.isnan(typed)]))
+        distinct = 0 if typed is None else _count_different(typed[~np.isnan(typed)])
         if texts is not None:
             used = texts.counts() > 0
             if self.kind != "text":
@@ -110,6 +128,14 @@ class ColumnSample:
             values = values[~np.isnan(values)]
         earlier, later = values[:-1], values[1:]
         return bool((earlier <= later).all() or (earlier >= later).all())
+
+
+def _count_different(values: Floats) -> int:
+    """On a short array, this is quicker than `np.unique`."""
+    if not len(values):
+        return 0
+    ordered = np.sort(values)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def concatenated(stretches: Sequence[Cells]) -> Cells:

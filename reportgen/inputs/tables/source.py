@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Part, Role
 from reportgen.inputs.tables.cells import SPACES, Cells
 from reportgen.inputs.tables.rules import Rules
@@ -22,6 +23,10 @@ class EmptyTableError(ReportgenError):
 
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is empty. Give a table with column names and rows of data.")
+
+
+class DamagedDataError(ReportgenError):
+    """A library could not decode a file. The fault may lie in one of the columns asked for."""
 
 
 class Ask(NamedTuple):
@@ -76,6 +81,10 @@ class Source(ABC):
         """These columns in `Role.EITHER`, for a caller that stops after the first rows."""
         return self.batches([Ask(position, Role.EITHER, optional=True) for position in positions], part_bytes)
 
+    def bytes_for(self, rows: int, columns: int) -> int:
+        """The `part_bytes` with which `first_batches` gives about this many rows at once."""
+        return limits.VALUE_BYTES * rows * columns if self.in_memory else limits.HEAD_BYTES
+
     def ask(self, name: str, role: Role) -> Ask:
         """What to ask `batches` for, to have this column in this role."""
         return Ask(self.position(name), role)
@@ -83,6 +92,15 @@ class Source(ABC):
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         """Given by a source that is better read again than cached."""
         return None
+
+    def decodes(self, asks: Sequence[Ask]) -> bool:
+        """Whether all rows of these columns can be decoded. It takes a pass over the data."""
+        try:
+            for _ in self.batches(asks, limits.PART_BYTES):
+                pass
+        except DamagedDataError:
+            return False
+        return True
 
     def unreadable(self, column: str) -> ReportgenError:
         """The error for a column whose cells are neither numbers nor text."""
@@ -132,6 +150,6 @@ def reading_as(name: str, form: str, *faults: type[BaseException]) -> Iterator[N
         raise
     except faults as error:
         detail = " ".join(str(error).split())[:_LONGEST_DETAIL].rstrip(".") or type(error).__name__
-        raise ReportgenError(
+        raise DamagedDataError(
             f"{name} cannot be read as {form}: {detail}. It may be damaged or cut short; save it again."
         ) from error

@@ -20,7 +20,7 @@ from reportgen.inputs.tables.parts import PartBuilder
 from reportgen.inputs.tables.rules import Rule, Rules
 from reportgen.inputs.tables.sampling import ColumnSample, concatenated
 from reportgen.inputs.tables.settling import Settler, notes_of
-from reportgen.inputs.tables.source import Ask, Batches, Source
+from reportgen.inputs.tables.source import Ask, Batches, DamagedDataError, Source
 from reportgen.inputs.tables.survey import Survey
 from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals
 from reportgen.phrases import agree, counted
@@ -86,7 +86,16 @@ class SourceTable:
                 asks[key] = self._source.ask(key, role)
             elif len(self._source.positions(key)) == 1:
                 asks[key] = self._source.ask(key, role)._replace(optional=True)
-        return self._read(asks)
+        try:
+            return self._read(asks)
+        except DamagedDataError:
+            named = [ask for ask in asks.values() if not ask.optional]
+            if len(named) == len(asks) or (named and not self._source.decodes(named)):
+                raise
+        # One optional column, such as dates past the year 9999 in a Stata file, has stopped the library.
+        return self._read(
+            {key: ask for key, ask in asks.items() if not ask.optional or self._source.decodes([ask])}
+        )
 
     def _read(self, asks: Mapping[str, Ask]) -> Data:
         source = self._source
@@ -181,12 +190,12 @@ class SourceTable:
     def _sample_first(self, positions: Sequence[int], rows: int) -> list[ColumnSample]:
         """These columns' first `rows` cells, so that every format of one table gives the same sample."""
         source = self._source
-        part_bytes = limits.VALUE_BYTES * len(positions) * rows if source.in_memory else limits.HEAD_BYTES
+        part_bytes = source.bytes_for(rows, len(positions))
         stretches = []
         with closing(self._without_totals(source.first_batches(positions, part_bytes))) as batches:
             for batch in batches:
                 if len(batch) > rows:
-                    stretches.append([cells.rows(slice(rows)) for cells in batch.cells])
+                    stretches.append([cells.head(rows) for cells in batch.cells])
                 elif len(batch):
                     stretches.append(list(batch.cells))
                 rows -= len(batch)

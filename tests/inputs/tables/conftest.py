@@ -8,8 +8,8 @@ from reportgen.inputs.tables.base import Labels, Reading, Role
 class Read:
     """What a table gave, as plain lists in which None is missing."""
 
-    def __init__(self, table, wanted):
-        self.data = table.read(wanted or dict.fromkeys(table.names, Role.EITHER))
+    def __init__(self, table, wanted, optional):
+        self.data = table.read(wanted or dict.fromkeys(table.names, Role.EITHER), optional)
         self.notes = " ".join(self.data.notes)
         self.kinds = {name: column.kind for name, column in self.data.columns.items()}
         self.values = {name: [] for name in self.kinds}
@@ -28,9 +28,9 @@ class Read:
 
 @pytest.fixture(scope="session")
 def read():
-    def read(source, wanted=None, **options):
+    def read(source, wanted=None, optional=(), **options):
         table = source if hasattr(source, "choose_inputs") else open_table(source, Reading(**options))
-        return Read(table, wanted)
+        return Read(table, wanted, optional)
 
     return read
 
