@@ -193,7 +193,7 @@ def audit_with(settings: Settings, **fitted_on: object) -> Audit:
         return Audit(record, run.templates)
     from reportgen.inputs.export import export
 
-    return Audit(record, run.templates, export(job))
+    return Audit(record, run.templates, export(job, record.structure))
 
 
 def load(report: FilePath) -> Audit:

@@ -8,10 +8,11 @@ import numpy as np
 
 from reportgen.analysis.challenges import CHALLENGES
 from reportgen.analysis.challenges.base import Circumstances
+from reportgen.analysis.challenges.handed_over import coefficients_that_differ
 from reportgen.analysis.checks import run_checks
 from reportgen.analysis.checks.fit_comparison import Baseline
 from reportgen.analysis.checks.reproduction import reported_for_record, reproduction
-from reportgen.analysis.claims import judge_claims
+from reportgen.analysis.claims import Judged, judge_claims
 from reportgen.analysis.claims.prediction import prediction_claim
 from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
@@ -20,7 +21,8 @@ from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.groups.shrinkage import shrinkage
 from reportgen.analysis.overlap import find_collinearity
 from reportgen.analysis.provenance import provenance
-from reportgen.analysis.summary import model_summary
+from reportgen.analysis.summary import model_summary, structure_summary
+from reportgen.engine.finding import find_structure, hash_with_found_columns
 from reportgen.engine.loading import (
     ChosenKind,
     LoadedRows,
@@ -31,13 +33,13 @@ from reportgen.engine.loading import (
 )
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
+from reportgen.engine.structure import Structure
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, check, job_for, reading_of
 from reportgen.inputs.tables import is_table, open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.inputs.terms import Formula
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
-from reportgen.record.claims import Claim
 from reportgen.record.options import Options, Presentation
 from reportgen.wording.statements import with_texts
 
@@ -96,21 +98,31 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     collinearity = find_collinearity(model.design, model.geometry, model.full, options.thresholds)
 
     # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.
-    evidence, claims = None, list[Claim]()
+    evidence, reconciled, structure, judged = None, None, Structure(), Judged([], [])
     if job.formula.outcome:
+        structure = find_structure(problem, loaded.sample, loaded.examined, options)
         evidence = gather_evidence(model, collinearity, assertions, options.confidence, wanted)
-        circumstances = Circumstances(job.covariance, wanted.groups, loaded.time, bool(options.freq_weights))
-        claims = judge_claims(model, collinearity, evidence, circumstances, options.claims, assertions)
+        reconciled = reproduction(model, evidence.full.estimates.errors, handover)
+        circumstances = Circumstances(
+            covariance=job.covariance,
+            groups=wanted.groups,
+            structure=structure,
+            rows_are_counts=bool(options.freq_weights),
+            candidates=max(options.candidates or 0, handover.candidates or 0),
+            handed_over=coefficients_that_differ(model.design, reconciled),
+        )
+        judged = judge_claims(model, collinearity, evidence, circumstances, options.claims, assertions)
+    claims = judged.claims
     if new_rows and new_count:
         prediction = prediction_claim(collinearity, model.separated, new_rows, loaded.census.count, new_count)
         claims.insert(len(assertions), prediction)
 
     # Run the checks, describe the groups, and write it all down.
-    reconciled = reproduction(model, evidence.full.estimates.errors, handover) if evidence else None
+    data_hash = hash_with_found_columns(problem, structure, judged.units)
     return Record(
         format_version=FORMAT_VERSION,
         method_version=METHOD_VERSION,
-        model=model_summary(model, collinearity, kind.options.family, job.covariance, handover),
+        model=model_summary(model, job.formula, collinearity, kind.options.family, job.covariance, handover),
         rows=loaded.census.count,
         fit=fit_summary(model, evidence.full) if evidence else None,
         claims=tuple(claims),
@@ -126,7 +138,8 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         options=options,
         reported=reported_for_record(model.design, handover),
         presentation=presentation,
-        provenance=provenance(problem.data_hash, new_rows.data_hash if new_rows else None),
+        structure=structure_summary(model.design, structure, judged, options, job.covariance),
+        provenance=provenance(problem.data_hash, data_hash, new_rows.data_hash if new_rows else None),
     )
 
 

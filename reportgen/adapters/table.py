@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.tables import open_table
-from reportgen.inputs.tables.base import Column, Data, InputChoice, Labels, Preview, Role, Table, Values
+from reportgen.inputs.tables.base import (
+    Column,
+    Data,
+    InputChoice,
+    Labels,
+    Preview,
+    Role,
+    Table,
+    Values,
+    Wanted,
+    by_name,
+)
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.people import identifies_people, numbers_identify_people
 
@@ -50,9 +61,8 @@ class ModelTable:
         return [name for name in self.columns if name not in self._hidden]
 
     def find(self, name: str) -> str | None:
-        for spelling in (name, name.rstrip(" ")):
-            if spelling in self.columns:
-                return spelling
+        if name in self.columns:
+            return name
         alike = [each for each in self.names if each.strip().casefold() == name.strip().casefold()]
         return alike[0] if len(alike) == 1 else None
 
@@ -67,23 +77,25 @@ class ModelTable:
     def _as_ordinary_table(self, names: Iterable[str]) -> Table:
         return open_table({name: self.columns[name] for name in names})
 
-    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
+    def read(self, wanted: Mapping[str, Wanted]) -> Data:
         columns: dict[str, Column] = {}
         values: dict[str, Values] = {}
         notes: list[str] = []
-        for key, role in wanted.items():
-            if key in optional:
+        for key, each in wanted.items():
+            if each.optional:
                 with suppress(ReportgenError):
-                    columns[key], values[key] = self._read_column(key, role, notes=[])
+                    columns[key], values[key] = self._read_column(each, notes=[])
             else:
-                columns[key], values[key] = self._read_column(key, role, notes)
+                columns[key], values[key] = self._read_column(each, notes)
         return Data(columns, [_AllRows(values)], tuple(notes))
 
-    def _read_column(self, key: str, role: Role, notes: list[str]) -> tuple[Column, Values]:
-        name = self.find(key)
+    def _read_column(self, wanted: Wanted, notes: list[str]) -> tuple[Column, Values]:
+        name = self.find(wanted.name)
         if name is None:
-            raise ReportgenError(f"The data have no column '{key}'. {suggestion(key, self.names)}")
-        return _in_role(name, self.columns[name], role, notes)
+            raise ReportgenError(
+                f"The data have no column '{wanted.name}'. {suggestion(wanted.name, self.names)}"
+            )
+        return _in_role(name, self.columns[name], wanted.role, notes)
 
     def on_fitted_rows(self, name: str) -> pd.Series:
         """That column, without the rows that the object dropped."""
@@ -202,7 +214,7 @@ def same_values(first: pd.Series, second: pd.Series) -> bool:
 def _in_role(name: str, series: pd.Series, role: Role, notes: list[str]) -> tuple[Column, Values]:
     """A column as the engine takes it. Any decision on how to read it is added to `notes`."""
     if role is Role.KEY:
-        data = open_table({name: series}).read({name: role})
+        data = open_table({name: series}).read(by_name({name: role}))
         return data.columns[name], _all_numbers(data, name)
     is_time = series.dtype.kind in "mM" or series.dtype.name.startswith("period")
     if role is Role.CATEGORY or (role is Role.EITHER and not (is_numeric(series) or is_time)):
@@ -213,7 +225,7 @@ def _in_role(name: str, series: pd.Series, role: Role, notes: list[str]) -> tupl
         single = series.dtype.name.lower().startswith(("float32", "float16"))
         return Column("boolean" if series.dtype.kind == "b" else "number", single), numbers(series)
     if is_time or role is Role.TIME:  # These only order the rows or serve a baseline, so they may be parsed.
-        data = open_table({name: series}).read({name: role})
+        data = open_table({name: series}).read(by_name({name: role}))
         days = _all_numbers(data, name)
         if len(days) == len(series):
             notes.extend(data.notes)

@@ -26,6 +26,7 @@ class FitEvidence:
     subjects: Subjects
     lines: Mapping[Subject, int]  # Where each subject that has a direction is among the estimates.
     tests: Mapping[Subject, JointTest]  # For each of the others.
+    p_values: Mapping[Subject, float]  # For all of them.
     diagnostics: RowDiagnostics | None
 
 
@@ -47,6 +48,9 @@ class Evidence:
     solos: Solos | None
     without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
     without_set_aside: SmallerModel | None
+    sub_models: Mapping[
+        frozenset[int], SubModel
+    ]  # Those, and the fit without each subject, by the terms removed.
 
 
 def if_available(ask: Callable[[], T]) -> T | None:
@@ -88,7 +92,7 @@ def gather_evidence(
         smaller = _with_largest_moves(model, smaller, measured)
         without_each, without_set_aside = smaller[: len(dropped)], smaller[-1] if reduced else None
     solos = if_available(lambda: model.solos(full.estimates.errors))
-    return Evidence(full, reduced, solos, without_each, without_set_aside)
+    return Evidence(full, reduced, solos, without_each, without_set_aside, sub_models or {})
 
 
 SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
@@ -161,7 +165,7 @@ def _examine_reduced(
     wanted = replace(
         wanted,
         challenged=len(members),
-        tenths=wanted.tenths and not model.scale.quadratic,
+        tenths=False,
         groups_alone=False,
     )
     return _examine(model, estimates, subjects, lines, sub_models, wanted)
@@ -185,4 +189,8 @@ def _examine(
     diagnostics = if_available(
         lambda: model.diagnostics(estimates, replace(wanted, tests=list(tests.values())))
     )
-    return FitEvidence(estimates, subjects, lines, tests, diagnostics)
+    p_values = {
+        subject: tests[subject].p_value if subject in tests else estimates.p_values[lines[subject]]
+        for subject in subjects.all
+    }
+    return FitEvidence(estimates, subjects, lines, tests, p_values, diagnostics)

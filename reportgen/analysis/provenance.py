@@ -13,7 +13,8 @@ from reportgen.resources import wording_fingerprint
 from reportgen.version import __version__
 
 
-def provenance(data_hash: str, new_data_hash: str | None) -> Provenance:
+def provenance(named_hash: str, data_hash: str, new_data_hash: str | None) -> Provenance:
+    """`data_hash` is `named_hash`, extended over any columns that were found."""
     versions = {
         "reportgen": __version__,
         "python": platform.python_version(),
@@ -21,7 +22,13 @@ def provenance(data_hash: str, new_data_hash: str | None) -> Provenance:
         "scipy": scipy.__version__,
         "wording": wording_fingerprint(),
     }
-    return Provenance(_now().strftime("%Y-%m-%dT%H:%M:%SZ"), data_hash, new_data_hash, versions)
+    return Provenance(
+        _now().strftime("%Y-%m-%dT%H:%M:%SZ"),
+        data_hash,
+        new_data_hash,
+        versions,
+        None if named_hash == data_hash else named_hash,
+    )
 
 
 def _now() -> datetime:

@@ -1,17 +1,27 @@
 """The record's summary of what was audited."""
 
+from reportgen.analysis.claims import Judged
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
+from reportgen.engine.structure import Structure
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance
-from reportgen.record.model import FEWEST_QUOTED_ROWS, ModelSummary
+from reportgen.inputs.terms import Formula
+from reportgen.phrases import joined
+from reportgen.record.model import FEWEST_QUOTED_ROWS, ModelSummary, RowStructure
+from reportgen.record.options import Options
 
 
 def model_summary(
-    model: FittedModel, collinearity: Collinearity, family: str, covariance: Covariance, handover: Handover
+    model: FittedModel,
+    formula: Formula,
+    collinearity: Collinearity,
+    family: str,
+    covariance: Covariance,
+    handover: Handover,
 ) -> ModelSummary:
-    design, formula = model.design, model.design.formula
+    design = model.design
     return ModelSummary(
         formula=str(formula),
         outcome=formula.outcome.label() if formula.outcome else None,
@@ -31,6 +41,28 @@ def model_summary(
         penalty=handover.penalty,
         empty_cells=tuple(model.empty_cells()),
         rare_levels=_rare_levels(design),
+    )
+
+
+def structure_summary(
+    design: Design, structure: Structure, judged: Judged, options: Options, covariance: Covariance
+) -> RowStructure:
+    named = options.by or covariance.column
+    units = list(dict.fromkeys([*filter(None, [named]), *(each.column for each in judged.units)]))
+    sorted_by = structure.sorted_by if judged.merely_sorted else None
+    found = [name for timeline in structure.timelines for name in timeline.columns]
+    found += [each.column for each in judged.units if each.column != joined(structure.clock)]
+    found += filter(None, [structure.panel, sorted_by])
+    return RowStructure(
+        units=units[0] if units else None,
+        time=joined(structure.clock) or None,
+        panel=structure.panel,
+        other_units=tuple(units[1:]),
+        sorted_by=sorted_by,
+        copies=0 if structure.copies is None else len(structure.copies),
+        imputed=tuple(structure.imputed),
+        one_input={name: each.inputs for name, each in design.stored.items()},
+        found=tuple(name for name in dict.fromkeys(found) if name not in (named, options.time)),
     )
 
 

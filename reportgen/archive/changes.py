@@ -11,7 +11,8 @@ from reportgen.wording.checks import CHECKS
 from reportgen.wording.decision import model_kind
 from reportgen.wording.printable import printable
 from reportgen.wording.statements import statement
-from reportgen.wording.words import STATUSES, VERDICTS, Words
+from reportgen.wording.tables import STATUSES, VERDICTS
+from reportgen.wording.words import Words
 
 LEAST_MOVE = 1.0  # In standard errors.
 ROUNDING_SHARE = 1e-6  # Of an estimate. It stands in for the standard error where a fit has none.

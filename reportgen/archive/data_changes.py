@@ -2,7 +2,7 @@
 
 from reportgen.archive.fixed_figures import fixed_mismatches
 from reportgen.archive.tolerance import ROW_NUMBER_FIELDS, FigureComparer
-from reportgen.phrases import counted
+from reportgen.phrases import counted, listed
 from reportgen.record import Record
 
 _ORIGINAL = "those that the report was made from"
@@ -11,8 +11,13 @@ _ORIGINAL = "those that the report was made from"
 def data_changes(stored: Record, fresh: Record) -> tuple[str, ...]:
     """A difference for the audited rows and one for the new rows, if they have changed."""
     changes = []
-    if stored.provenance.data_hash != fresh.provenance.data_hash:
+    if stored.provenance.hash_of_named_columns != fresh.provenance.hash_of_named_columns:
         changes.append(f"Data: {_audited_rows_change(stored, fresh)}")
+    elif (
+        stored.method_version == fresh.method_version
+        and stored.provenance.data_hash != fresh.provenance.data_hash
+    ):
+        changes.append(f"Data: {_found_columns_change(stored, fresh)}")
     if fresh.provenance.new_data_hash not in (None, stored.provenance.new_data_hash):
         changes.append(f"Data: the new rows differ from {_ORIGINAL}.")
     return tuple(changes)
@@ -28,6 +33,16 @@ def is_resorted(stored: Record, fresh: Record) -> bool:
     if stored.method_version == fresh.method_version:  # Methods may put the rows in different orders.
         moved |= bool(comparer.field_mismatches("fit", stored.fit, fresh.fit, ["residual_autocorrelation"]))
     return moved and not fixed_mismatches(stored, fresh)
+
+
+def _found_columns_change(stored: Record, fresh: Record) -> str:
+    """The model's own columns agree, but not those in which the audit found units or a clock."""
+    was, now = stored.structure.found, fresh.structure.found
+    if lacking := [name for name in was if name not in now]:
+        return f"the report found units or a clock in {listed(lacking)}, and these data do not show them."
+    if added := [name for name in now if name not in was]:
+        return f"these data have units or a clock in {listed(added)}, which {_ORIGINAL} did not show."
+    return f"the units or the clock in {listed(was)} differ from {_ORIGINAL}."
 
 
 def _audited_rows_change(stored: Record, fresh: Record) -> str:

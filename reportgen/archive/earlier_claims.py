@@ -7,7 +7,7 @@ it as a stated claim. One that cannot be put so stays unconfirmed: it could have
 from collections.abc import Mapping, Sequence
 
 from reportgen.archive import fixed_figures
-from reportgen.archive.questions import ClaimPair, pair_claims
+from reportgen.archive.pairing import ClaimPair, pair_claims
 from reportgen.archive.recomputation import Recomputation
 from reportgen.archive.result import Verification
 from reportgen.archive.tolerance import FigureComparer, figure_lines
@@ -16,7 +16,8 @@ from reportgen.phrases import counted, listed
 from reportgen.record import Record
 from reportgen.record.claims import Claim
 from reportgen.wording.claims import describe
-from reportgen.wording.words import VERDICTS, Words
+from reportgen.wording.tables import VERDICTS
+from reportgen.wording.words import Words
 
 # In standard errors. A combined claim may have been estimated in a smaller model, and its weights then
 # give its estimate only nearly.

@@ -69,7 +69,7 @@ def recompute(stored: StoredReport, given: GivenData) -> Recomputation:
     if as_asked != as_stored and not is_standard_input:
         with suppress(ReportgenError):
             fresh = Recomputation.run(_job(stored, given, as_asked), record, given)
-            if fresh.record.provenance.data_hash == record.provenance.data_hash:
+            if fresh.record.provenance.hash_of_named_columns == record.provenance.hash_of_named_columns:
                 return fresh
     return Recomputation.run(_job(stored, given, as_stored), record, given)
 

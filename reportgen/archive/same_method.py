@@ -1,7 +1,7 @@
 """Compares a report of today's method with the same audit computed again. All of it must agree."""
 
 from reportgen.archive.data_changes import data_changes, is_resorted
-from reportgen.archive.questions import pair_claims, question_of
+from reportgen.archive.pairing import pair_claims, topic_of
 from reportgen.archive.result import Verification
 from reportgen.archive.tolerance import FigureComparer, Mismatch, figure_lines
 from reportgen.record import Record
@@ -21,7 +21,9 @@ def compare_same_method(stored: Record, fresh: Record) -> Verification:
     differences = [*changes, *_verdict_differences(stored, fresh)]
     if not is_resorted(stored, fresh):
         differences += figure_lines(mismatches)
-    elif stored.provenance.data_hash == fresh.provenance.data_hash:  # The hash follows --time.
+    elif (
+        stored.provenance.hash_of_named_columns == fresh.provenance.hash_of_named_columns
+    ):  # The hash follows --time.
         differences.append(
             "Data: the row numbers differ, as they do when a file's rows are in another order."
         )
@@ -57,7 +59,7 @@ def _verdict_differences(stored: Record, fresh: Record) -> list[str]:
         lines.append(
             f"Verdict: the report lacks a claim ({claim.text}) that is {claim.verdict} from the data."
         )
-    order = [question_of(pair.stored) for pair in pairs]
-    if not lines and order != [question_of(claim) for claim in fresh.claims]:
+    order = [topic_of(pair.stored) for pair in pairs]
+    if not lines and order != [topic_of(claim) for claim in fresh.claims]:
         lines.append("Verdict: the report has its claims in another order than the data give.")
     return lines

@@ -32,7 +32,7 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
     options = resolve(data, given).options
     job = job_from(data, options, {})
     choose_kind(job)  # It refuses an unknown family.
-    check_columns(job.table, (name for name, _ in job.request().wanted.values()))
+    check_columns(job.table, (each.name for each in job.request().wanted.values()))
     inputs = [name for term in job.formula.terms for name in term.inputs]
 
     values: dict[str, object] = {"data": _seen_from(output.parent, data).as_posix()}

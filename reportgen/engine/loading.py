@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from reportgen.engine.design.categories import categories_of
 from reportgen.engine.design.design import Category
+from reportgen.engine.design.one_input import find_one_input
 from reportgen.engine.kinds import kind_for
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.model import DiagnosticsWanted
@@ -12,18 +13,21 @@ from reportgen.engine.passes.new_rows import extrapolation
 from reportgen.engine.problem import Problem, prepare
 from reportgen.engine.results import Extrapolation
 from reportgen.engine.rows.census import Census, take_census
+from reportgen.engine.rows.rearranging import thinned
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
+from reportgen.inputs.examined import Examined, columns_to_examine, without_unread
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Role, Table
+from reportgen.inputs.tables.base import Role, Table, Wanted
 from reportgen.inputs.terms import Formula
 from reportgen.record.model import DataNotes, RowCount
 
 MAX_BY_LEVELS = 1_000
 MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.
+SAMPLE_CELLS, FEWEST_SAMPLED = 500_000, 2_000
 MIN_ROWS_FOR_TENTHS = 20  # With fewer, a tenth is a row or two, which leaving out single rows covers.
 
 
@@ -32,15 +36,11 @@ class LoadedRows:
     """A job's rows, in the order in which they are audited."""
 
     rows: Rows
+    sample: Rows  # Enough of them to place knots by, and to recognise stored squares and logs.
     census: Census
+    examined: Examined
     categories: Mapping[str, Category]
     notes: DataNotes
-
-    @property
-    def time(self) -> str | None:
-        """The column that orders them. One with gaps does not."""
-        key = self.rows.request.time_key
-        return self.rows.request.name(key) if key else None
 
     def gaps_in(self, formula: Formula) -> int:
         """The most audited rows that any one of another formula's columns lacks."""
@@ -49,7 +49,8 @@ class LoadedRows:
 
 def load_rows(job: Job, runner: Runner) -> LoadedRows:
     """Reads the columns that the job names, drops the incomplete rows, and sorts the rest by any --time."""
-    request, options = job.request(), job.options
+    examined, options = columns_to_examine(job), job.options
+    request = examined.request
     data = read(job.table, request)
     census = take_census(data, request, runner)
     rows, order_note = _ordered(census, one_series=job.covariance.kind == "HAC")
@@ -61,7 +62,7 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
         decisions += [f"{name} holds dates, which the model counts in days." for name in dates]
     to_show = {job.table.find(name) for name in options.show_levels}
     categories = categories_of(
-        census, [name for name, _ in request.wanted.values() if job.table.find(name) in to_show]
+        census, [each.name for each in request.wanted.values() if job.table.find(each.name) in to_show]
     )
     printed = {name for term in job.formula.terms for name in term.inputs} | {options.by}
     for name, category in categories.items():
@@ -75,7 +76,8 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
         by_gaps=census.gaps.get(request.label_key(options.by), 0) if options.by else 0,
         time_gaps=census.gaps.get(request.time_key, 0) if request.time_key else 0,
     )
-    return LoadedRows(rows, census, categories, notes)
+    sample = thinned(rows, max(SAMPLE_CELLS // len(rows.columns), FEWEST_SAMPLED))
+    return LoadedRows(rows, sample, census, without_unread(examined, list(data.columns)), categories, notes)
 
 
 def _ordered(census: Census, one_series: bool) -> tuple[Rows, str | None]:
@@ -102,7 +104,9 @@ class ChosenKind:
 
     def prepare(self, formula: Formula, loaded: LoadedRows) -> Problem:
         outcome = self.kind.read_outcome(formula, loaded.rows, self.options)
-        return prepare(formula, loaded.rows, loaded.categories, outcome)
+        return prepare(
+            find_one_input(formula, loaded.rows, loaded.sample), loaded.rows, loaded.categories, outcome
+        )
 
     def fit(self, problem: Problem) -> Kind:
         return self.kind(problem, self.options)
@@ -139,7 +143,7 @@ def place_new_rows(problem: Problem, table: Table) -> tuple[Extrapolation, RowCo
     rows = problem.rows
     keys = rows.request.keys_of(replace(problem.design.formula, outcome=None, offset=None))
     wanted = {
-        key: (rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
+        key: Wanted(rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
         for key in keys
     }
     request = Request(wanted, keys)

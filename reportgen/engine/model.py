@@ -5,18 +5,31 @@ raises `Unavailable`, and the check or challenge that asked is reported as not a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.additions import Addition, AugmentedFit
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest, SubModel
-from reportgen.engine.algebra.uncertainty import Errors
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.uncertainty import Alternative, Errors
 from reportgen.engine.design.design import Design
-from reportgen.engine.results import Cell, FitStatistics, RowDiagnostics, Solos
+from reportgen.engine.results import (
+    Cell,
+    FitStatistics,
+    GroupScores,
+    Pull,
+    RowDiagnostics,
+    SeriesSums,
+    Solos,
+    TimePattern,
+)
+from reportgen.engine.structure import Grouping, Timeline
 from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression
 from reportgen.record.scale import Scale
 
 
@@ -103,7 +116,53 @@ class FittedModel(ABC):
         """What leaving rows out does to these estimates, and their HC3 covariance."""
         raise Unavailable
 
-    def serial_evidence(self, estimates: Estimates, diagnostics: RowDiagnostics) -> object:
+    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
+        """What each set of extra columns would add to the fit on its own."""
+        raise Unavailable
+
+    def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
+        """The fit with all these extra columns."""
+        raise Unavailable
+
+    def without_rows(
+        self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
+    ) -> list[Alternative]:
+        """The fit without each set of rows, given by their numbers or as where an expression is not zero."""
+        raise Unavailable
+
+    def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
+        """How the rows where each condition holds draw on the whitened quantities that go with it."""
+        raise Unavailable
+
+    def group_scores(self, fit: Fit, grouping: Grouping, whites: Sequence[Array]) -> Iterator[GroupScores]:
+        """The rows' scores for each set of whitened quantities, summed within the groups."""
+        raise Unavailable
+
+    def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
+        """The fit without each group in turn. One Newton step will do."""
+        raise Unavailable
+
+    def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
+        """The fit's residuals over time."""
+        raise Unavailable
+
+    def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
+        """For a refit with serial errors. `added` makes the extra columns from those of `time_pattern`."""
+        raise Unavailable
+
+    def around_null(self, columns: Sequence[int]) -> "FittedModel":
+        """The model as it looks from its fit without these columns, where every test is a score test.
+
+        A kind offers this, and the two methods below, if its Wald tests can fail near separation.
+        """
+        raise Unavailable
+
+    def likelihood_ratio(self, columns: Sequence[int], without_row: int) -> float:
+        """The rise in deviance when these columns are dropped, with one row left out of both fits."""
+        raise Unavailable
+
+    def profile_interval(self, column: int, confidence: float) -> tuple[float, float]:
+        """A raw coefficient's values that the likelihood ratio does not reject. An end may be infinite."""
         raise Unavailable
 
     def empty_cells(self) -> list[Cell]:

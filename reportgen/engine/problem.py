@@ -14,13 +14,13 @@ from reportgen.engine.design.building import BuiltDesign, build_design, raw_colu
 from reportgen.engine.design.design import Category, Design, Extent
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.moments import LARGEST, SMALLEST, Moments, measure, out_of_range
+from reportgen.engine.design.one_input import OneInput
 from reportgen.engine.design.transforms import settled
 from reportgen.engine.passes.working import SquaredError, Variables
 from reportgen.engine.rows.data_hash import Runs, data_hash, hash_block
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
-from reportgen.inputs.terms import Formula
 
 _MOST_COUNT = 1e15  # Past this, a double cannot hold every whole number.
 
@@ -54,9 +54,12 @@ class Problem:
         return _mean(self.variables.offset, self.design.extents)
 
 
-def prepare(formula: Formula, rows: Rows, categories: Mapping[str, Category], outcome: Outcome) -> Problem:
+def prepare(
+    found_inputs: OneInput, rows: Rows, categories: Mapping[str, Category], outcome: Outcome
+) -> Problem:
     """Takes two passes: one checks, measures and hashes the values, and one factors the columns."""
-    raw = raw_columns(formula, rows, categories)
+    formula = found_inputs.formula
+    raw = raw_columns(found_inputs, rows, categories)
     offset = settled(formula.offset, rows) if formula.offset else None
     measured = list(dict.fromkeys([*raw.to_measure, *filter(None, (outcome.expression, offset))]))
     found = rows.sweep(partial(_inspect, measured, outcome), "Checking values", len(measured))

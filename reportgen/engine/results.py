@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.uncertainty import Uncertainty
@@ -79,11 +81,45 @@ class RowDiagnostics:
 
     leave_one_out: LeaveOneOut
     hc3: Uncertainty
+    restricted_meats: Mapping[JointTest, Array]  # For the robust score test.
     without_tenths: Mapping[int, Refitted]
     without_groups: Mapping[int, Refitted]  # Rows with no level count as one more group.
+    group_information: Sequence[Array]  # Each of those groups' part of the information matrix, whitened.
     groups_alone: Sequence[GroupFit]
     residual_autocorrelation: float
-    order_sums: object = None
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    """Sums within each group, of each row's score s along some whitened directions of length 1."""
+
+    scores: Array  # Σs: directions × groups.
+    squares: Array  # Σ|s|²
+    fourths: Array  # Σ|s|⁴
+    shares: Array  # Of the information in those directions. They add up to 1.
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How some rows draw on some whitened directions of length 1."""
+
+    rows: int
+    information: float  # Their share of it, summed over the directions.
+    score: Array
+
+
+@dataclass(frozen=True)
+class TimePattern:
+    """A first look at a fit's residuals over time."""
+
+    columns: AdditionSums  # Of a trend, its square, and a dummy for each phase of each season.
+    lagged: LagSums  # Of the residuals, and of the outcome about its mean.
+
+
+@dataclass(frozen=True)
+class SeriesSums:
+    series: LagSums
+    within: WithinPeriods | None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, ExpressionParser
-from reportgen.inputs.tables.base import Column, Data, InputChoice, Part, Preview, Role, Table, Values
+from reportgen.inputs.tables.base import Column, Data, InputChoice, Part, Preview, Table, Values, Wanted
 from reportgen.inputs.tokens import Tokens
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
@@ -100,9 +100,9 @@ class TableWithTrials:
     def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
         return self.table.preview(skip)
 
-    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
+    def read(self, wanted: Mapping[str, Wanted]) -> Data:
         trials = self.counts.trials_column
-        data = self.table.read({name: role for name, role in wanted.items() if name != trials}, optional)
+        data = self.table.read({key: each for key, each in wanted.items() if each.name != trials})
         if trials not in wanted:
             return data
         parts = [_PartWithTrials(part, self.counts) for part in data.parts]

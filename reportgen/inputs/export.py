@@ -1,6 +1,7 @@
 """The audited columns as a Parquet file, for a report that is to carry its data."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,37 +9,90 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.examined import ExaminedColumn, columns_to_examine
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Column, Labels, Table, Values
+from reportgen.inputs.tables.base import Column, Data, Labels, Table, Values, Wanted
 from reportgen.inputs.tables.field_metadata import FieldMetadata
+from reportgen.record.model import RowStructure
 
 MAX_BYTES = 50_000_000
 MICROSECONDS_A_DAY = 86_400e6
+MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+SORTED_STRETCHES = 4  # Enough to show a sort, and too few to pass for units.
 
 
-def export(job: Job) -> bytes:
-    """The columns that the job reads, as the content of a Parquet file that reads back the same.
+def export(job: Job, structure: RowStructure) -> bytes:
+    """The columns that the audit rests on, as the content of a Parquet file that reads back the same.
 
     Dropped rows stay in, so that row numbers hold. A column that is read in two roles is stored in both,
     because labels do not give back their numbers, nor numbers their labels.
     """
-    request = job.request()
-    data = read(job.table, request)
+    request, found = job.request(), _found_columns(job, structure)
+    data = read(job.table, replace(request, examined={each.key: wanted for each, wanted in found.items()}))
     keys = _in_table_order(request, job.table)
-    schema = pa.schema(_field(key, request, data.columns[key]) for key in keys)
-    out = io.BytesIO()
+    stand_ins = {each.name: _stand_in(each, data, structure) for each in found}
+    fields = [_field(key, request, data.columns[key]) for key in keys]
+    unnamed = FieldMetadata(found=True).encoded()
+    schema = pa.schema(
+        [*(pa.field(name, each.type, metadata=unnamed) for name, each in stand_ins.items()), *fields]
+    )
+    out, start = io.BytesIO(), 0
     with pyarrow.parquet.ParquetWriter(out, schema, compression="zstd") as writer:
         for part in data.parts:
             values = part.load()
             columns = [_as_arrow(values[key], data.columns[key]) for key in keys]
-            writer.write_table(pa.Table.from_arrays(columns, schema=schema))
+            rows = slice(start, start + len(columns[0]))
+            writer.write_table(
+                pa.Table.from_arrays([*(each[rows] for each in stand_ins.values()), *columns], schema=schema)
+            )
+            start = rows.stop
             if out.tell() > MAX_BYTES:
                 raise ReportgenError(
                     f"The data are larger than the {MAX_BYTES // 1_000_000} MB that a report can carry. "
                     "Leave out --embed-data, and archive the file beside the report."
                 )
     return out.getvalue()
+
+
+def _found_columns(job: Job, structure: RowStructure) -> dict[ExaminedColumn, Wanted]:
+    """Those that the audit found and used, and that the job does not read anyway."""
+    if not structure.found:
+        return {}
+    examined = columns_to_examine(job)
+    read_anyway = {job.table.find(each.name) for each in examined.request.wanted.values()}
+    # A column that was read both as part of a clock and as a label is stored as the former.
+    by_name = {each.name: each for each in (*examined.columns, *examined.clock_parts)}
+    return {
+        by_name[name]: examined.request.examined[by_name[name].key]
+        for name in structure.found
+        if job.table.find(name) not in read_anyway
+    }
+
+
+def _stand_in(found: ExaminedColumn, data: Data, structure: RowStructure) -> pa.Array:
+    """No more of a column that nobody named than gives the same audit.
+
+    A clock is kept. Units are numbered. A column that the file is merely sorted by is cut into stretches.
+    """
+    values = np.concatenate([np.asarray(part.load()[found.key]) for part in data.parts])
+    missing = np.isnan(values)
+    if found.kind == "month_name":
+        return pa.array(MONTHS).take(pa.array(np.nan_to_num(values).astype(int) - 1, mask=missing))
+    if found.counts:
+        return _as_arrow(values, data.columns[found.key])
+    if found.name == structure.sorted_by and found.name not in (
+        structure.units,
+        *structure.other_units,
+        structure.panel,
+    ):
+        return pa.array(np.arange(len(values)) * SORTED_STRETCHES // len(values) + 1)
+    numbers = pa.array(np.unique(values, return_inverse=True)[1] + 1, mask=missing)
+    return (
+        pyarrow.compute.binary_join_element_wise("no. ", numbers.cast(pa.string()), "")
+        if found.kind == "text"
+        else numbers
+    )
 
 
 def _in_table_order(request: Request, table: Table) -> list[str]:
@@ -51,13 +105,12 @@ def _in_table_order(request: Request, table: Table) -> list[str]:
 
 
 def _field(key: str, request: Request, column: Column) -> pa.Field:
-    name, role = request.wanted[key]
+    name, role, _ = request.wanted[key]
     if key == name:
         metadata = FieldMetadata(column.level_codes, column.identifies_people)
     else:
         metadata = FieldMetadata(column.level_codes, column.identifies_people, copy_of=name, role=role.name)
-        name = f"{name} (as {role.name.lower()})"
-    return pa.field(name, _arrow_type(column), metadata=metadata.encoded())
+    return pa.field(key, _arrow_type(column), metadata=metadata.encoded())
 
 
 def _arrow_type(column: Column) -> pa.DataType:

@@ -72,8 +72,8 @@ def check_columns(table: Table, names: Iterable[str]) -> None:
 
 def read(table: Table, request: Request) -> Data:
     """The requested columns of the table."""
-    check_columns(table, (name for name, _ in request.wanted.values()))
-    return table.read({key: role for key, (_, role) in request.wanted.items()})
+    check_columns(table, (each.name for each in request.wanted.values()))
+    return table.read({**request.wanted, **request.examined})
 
 
 def job_for(table: Table, options: Options) -> Job:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, Wanted
 from reportgen.inputs.terms import Formula
 from reportgen.record.options import Options
 
@@ -46,12 +46,14 @@ class Covariance:
 class Request:
     """Columns go by keys. A key is the column's name, unless one column is read in two roles."""
 
-    wanted: Mapping[str, tuple[str, Role]]
+    wanted: Mapping[str, Wanted]
     required: tuple[str, ...]  # A gap in one of these drops the row.
     weights: str | None = None
     freq_weights: str | None = None
     by: str | None = None
     time_key: str | None = None
+    # Columns that nobody named, which are read only to find the rows' structure. The hash leaves them out.
+    examined: Mapping[str, Wanted] = field(default_factory=dict)
 
     @property
     def weight_columns(self) -> tuple[str, ...]:
@@ -66,7 +68,22 @@ class Request:
         return tuple({self.label_key(name) if role is Role.CATEGORY else name: None for name, role in uses})
 
     def name(self, key: str) -> str:
-        return self.wanted[key][0]
+        return (self.wanted.get(key) or self.examined[key]).name
+
+    @property
+    def keys_by_name(self) -> list[str]:
+        """The wanted keys in an order that no formula changes: by name, and a column's first role first."""
+
+        def place(key: str) -> tuple[str, int]:
+            name, role, _ = self.wanted[key]
+            return name, 0 if key == name else role.value
+
+        return sorted(self.wanted, key=place)
+
+    def also_examining(self, name: str, role: Role) -> tuple["Request", str]:
+        """The request with one more column to examine, and that column's key."""
+        key = _second_key(name, role)
+        return replace(self, examined={**self.examined, key: Wanted(name, role, optional=True)}), key
 
 
 def request_for(formula: Formula, baselines: Iterable[Formula], options: Options) -> Request:
@@ -78,13 +95,13 @@ def request_for(formula: Formula, baselines: Iterable[Formula], options: Options
     optional += [(options.by, Role.CATEGORY)] if options.by else []
     optional += [(options.time, Role.TIME)] if options.time else []
 
-    wanted: dict[str, tuple[str, Role]] = {}
+    wanted: dict[str, Wanted] = {}
     keys: dict[tuple[str, Role], str] = {}
     precedence = [Role.NUMBER, Role.EITHER, Role.CATEGORY, Role.TIME]
     for name, role in sorted(needed + optional, key=lambda use: precedence.index(use[1])):
-        shares = name not in wanted or wanted[name][1] is role or role is Role.EITHER
+        shares = name not in wanted or wanted[name].role is role or role is Role.EITHER
         key = keys[name, role] = name if shares else _second_key(name, role)
-        wanted.setdefault(key, (name, role))
+        wanted.setdefault(key, Wanted(name, role))
     return Request(
         wanted,
         required=tuple(dict.fromkeys(keys[use] for use in needed)),
@@ -115,5 +132,4 @@ def _uses(node: Expression, role: Role) -> Iterator[tuple[str, Role]]:
 
 
 def _second_key(name: str, role: Role) -> str:
-    """A table finds a column despite stray spaces, so a padded name asks for it a second time."""
-    return name + " " * role.value
+    return f"{name} (as {role.name.lower()})"

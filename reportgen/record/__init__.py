@@ -15,6 +15,7 @@ from reportgen.record.model import (
     ModelSummary,
     Provenance,
     RowCount,
+    RowStructure,
     Term,
 )
 from reportgen.record.options import Options, Presentation
@@ -51,6 +52,7 @@ class Record(Frozen, frozen=True):
     reported: tuple[ReportedValue, ...]
     presentation: Presentation
     provenance: Provenance
+    structure: RowStructure = RowStructure()
 
     def check(self, kind: type[CheckT]) -> CheckT | None:
         """What one kind of check found, or None if the audit did not include it."""

@@ -69,3 +69,10 @@ class Claim(Frozen, frozen=True):
     safe_low: float | None = None  # The narrowest range that survives every challenge.
     safe_high: float | None = None
     new_rows: NewRows | None = None
+    # Judged by the likelihood ratio, near separation. The estimate and one end of the interval may be None.
+    likelihood_ratio: bool = False
+
+    @property
+    def is_positive(self) -> bool:
+        """Whether the quantity is estimated to be above zero, even if no finite estimate exists."""
+        return (self.estimate or self.ci_low or self.ci_high or 0.0) > 0

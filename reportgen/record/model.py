@@ -98,6 +98,26 @@ class Provenance(Frozen, frozen=True):
     data_hash: str
     new_data_hash: str | None
     versions: dict[str, str]
+    # Of the columns that the options name, if `data_hash` covers found ones too.
+    named_hash: str | None = None
+
+    @property
+    def hash_of_named_columns(self) -> str:
+        return self.named_hash or self.data_hash
+
+
+class RowStructure(Frozen, frozen=True):
+    """What the rows are. A column is one that an option named, or else one that was found."""
+
+    units: str | None = None  # The column within which rows move together.
+    time: str | None = None  # The clock. One of several columns is given as "year and month".
+    panel: str | None = None  # The column whose values each have one row in a period.
+    other_units: tuple[str, ...] = ()  # Further columns that some claim was tried on.
+    sorted_by: str | None = None  # Set if some claim's rows were taken to be merely sorted.
+    copies: int = 0  # Rows that repeat an earlier one, if there are too many for chance.
+    imputed: tuple[str, ...] = ()  # Inputs whose gaps had been filled in.
+    one_input: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Stored columns, and their inputs.
+    found: tuple[str, ...] = ()  # The columns that all this rests on, and that no option named.
 
 
 class DataNotes(Frozen, frozen=True):

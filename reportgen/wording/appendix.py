@@ -13,8 +13,6 @@ from reportgen.wording.provenance import data_decisions, not_assessed, provenanc
 from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note, left_out
 from reportgen.wording.words import Words
 
-__all__ = ["Appendix", "appendix", "data_decisions"]
-
 MOST_TERMS = 40
 MOST_MEMBERS = 40
 MOST_SHRUNK = 20

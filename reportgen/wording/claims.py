@@ -9,10 +9,10 @@ from reportgen.record.claims import Claim, NewRows
 from reportgen.wording import figures
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.importance import adds_little
-from reportgen.wording.reasons import challenge_clause, reason
+from reportgen.wording.reasons import challenge_sentences, reason
 from reportgen.wording.statements import rises_together, statement
 from reportgen.wording.tables import Mark
-from reportgen.wording.words import Words, capital
+from reportgen.wording.words import Words
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _level_effects(words: Words, term: str) -> dict[str, float]:
 def _survived(words: Words, claim: Claim, effect: Effect) -> str:
     routine = {challenge.name for challenge in words.record.challenges if challenge.routine}
     notable = [result for result in claim.challenges if result.held and result.name not in routine]
-    return " ".join(f"{capital(challenge_clause(words, result, effect))}." for result in notable)
+    return " ".join(challenge_sentences(words, result, effect) for result in notable if result.condition)
 
 
 def _instead(words: Words, claim: Claim, effect: Effect) -> str:

@@ -17,7 +17,7 @@ from reportgen.wording.importance import adds_little, by_importance
 from reportgen.wording.page_room import room_before_claims, room_for_claim
 from reportgen.wording.words import Words
 
-PAGE_LINES = 40  # Lines of claim text that fit beside the fixed parts of the page.
+PAGE_LINES = 39  # Lines of claim text that fit beside the fixed parts of the page.
 MOST_STEPS = 3
 FORMULA_ON_PAGE_ONE = 200  # Characters. A longer formula is given whole in the appendix.
 START_OF_LONG_FORMULA = 180

@@ -60,22 +60,38 @@ class Effect:
         claim = self._claim
         if claim.ci_low is None:
             return ""
-        return f" ({self._words.level} interval {self.interval(claim.ci_low, claim.ci_high)})"
+        kind = "likelihood-ratio interval" if claim.likelihood_ratio else "interval"
+        return f" ({self._words.level} {kind} {self.interval(claim.ci_low, claim.ci_high)})"
 
     def sentence(self) -> str:
         """Such as "Odds ratio 1.23 per unit (95% interval 1.10 to 1.38)."."""
         words, claim = self._words, self._claim
         if claim.estimate is None:
-            return ""
+            return self._one_limit() if claim.likelihood_ratio else ""
         if self.as_ratio:
-            step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
-            per = f" per {step} of {claim.subject}" if self.per_unit else ""
-            return f"{capital(str(words.ratio))} {self.point()}{per}{self.with_interval()}."
+            return f"{capital(str(words.ratio))} {self.point()}{self._per_step()}{self.with_interval()}."
         name = "Difference" if self.contrast or self.flag else "Estimate"
         per = " per unit" if self.per_unit else ""
         if self.per_unit and claim.kind == "combined":
             per += f" of {words.without_rare_levels(claim.subject)}"
         return f"{name} {self.point()}{per}{words.on_scale}{self.with_interval()}."
+
+    def _per_step(self) -> str:
+        step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
+        return f" per {step} of {self._claim.subject}" if self.per_unit else ""
+
+    def _one_limit(self) -> str:
+        """Under separation the likelihood bounds the quantity on one side only."""
+        words, claim = self._words, self._claim
+        side, end = ("above", claim.ci_low) if claim.is_positive else ("below", claim.ci_high)
+        if end is None:
+            return ""
+        if self.as_ratio:
+            limit = figures.significant(self._ratio(end), 2, limits=[1.0])
+            bound = f"The {words.ratio}{self._per_step()} is {side} {limit}"
+        else:
+            bound = f"{capital(quantity_name(words, claim))} is {side} {figures.significant(end, 2)}"
+        return f"{bound} ({words.level} limit, by the likelihood ratio)."
 
     def safe_range(self) -> str | None:
         """The wording about this quantity that survives every challenge, if there is one."""

@@ -8,7 +8,7 @@ from reportgen.wording import figures
 from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.effects import Effect
 from reportgen.wording.groups import are_near_copies, member_support
-from reportgen.wording.reasons import broken_by, challenge_clause
+from reportgen.wording.reasons import broken_by, challenge_sentences
 from reportgen.wording.statements import rises_together
 from reportgen.wording.words import Words, either_or_any
 
@@ -72,8 +72,8 @@ def _why_not_alone(words: Words, group: Group) -> list[str]:
     for claim in words.separate:
         broken = broken_by(claim)
         if claim.group == 0 and claim.verdict is Verdict.FRAGILE and broken:
-            result = challenge_clause(words, broken, Effect(words, claim))
-            return [f"On its own {words.input_of(claim)} looks significant, but {result}."]
+            result = challenge_sentences(words, broken, Effect(words, claim))
+            return [f"On its own {words.input_of(claim)} looks significant, but is fragile. {result}"]
     if group.region is None:
         return []
     first, second = (words.record.coefficients[name] for name in group.region.coefficients)

@@ -1,9 +1,16 @@
 """Where a report came from: what was done to the data, what was not assessed, and how to verify it."""
 
+from collections.abc import Iterator
+
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.model import RowCount
 from reportgen.wording.decision import FORMULA_ON_PAGE_ONE
 from reportgen.wording.words import Words
+
+BEYOND_ANY_AUDIT = (
+    "What no rule can see: an input that the model lacks, rows that are missing for a reason, and an input "
+    "that is measured with error, which lends its effect to those that overlap with it."
+)
 
 
 def data_decisions(words: Words) -> list[str]:
@@ -17,7 +24,28 @@ def data_decisions(words: Words) -> list[str]:
         columns_by_reason.setdefault(reason, []).append(name)
     for reason, names in columns_by_reason.items():
         sentences.append(f"Not taken as an input ({reason}): {', '.join(names)}.")
-    return [*sentences, *record.data.decisions]
+    return [*sentences, *record.data.decisions, *_structure(words)]
+
+
+def _structure(words: Words) -> Iterator[str]:
+    """What the audit found the rows and the columns to be."""
+    structure, options = words.record.structure, words.record.options
+    if structure.time and structure.time != options.time:
+        yield f"The rows were placed in time by {structure.time}. --time names another column."
+    if units := [name for name in (structure.units, *structure.other_units) if name in structure.found]:
+        yield (
+            f"Rows with the same {listed(units, word='or')} may move together, so claims were also tried "
+            "allowing for that. --by names other units, and --independent says that there are none."
+        )
+    if structure.copies:
+        yield f"{structure.copies:,} of the rows repeat an earlier one, which is too many for chance."
+    if structure.imputed:
+        yield f"Gaps in {listed(structure.imputed)} appear to have been filled in before the fit."
+    stored: dict[tuple[str, ...], list[str]] = {}
+    for name, inputs in structure.one_input.items():
+        stored.setdefault(inputs, []).append(name)
+    for inputs, names in stored.items():
+        yield f"Judged as part of {listed(inputs)}, and not as a separate input: {listed(names)}."
 
 
 def _dropped_rows(rows: RowCount) -> str:
@@ -42,13 +70,15 @@ def not_assessed(words: Words) -> list[str]:
     if record.fit is None:
         return []
     sentences = []
-    if record.data.time_gaps:
+    if options.independent:
+        sentences.append("Units, patterns in time and repeated rows: the author says that there are none.")
+    elif record.data.time_gaps:
         rows = counted(record.data.time_gaps, "audited row")
         sentences.append(
             f"Serial errors in order of {options.time}, which {rows} lack. The file’s order was used."
         )
-    elif not options.time:
-        sentences.append("Serial errors in any order but that of the rows: no time column was named.")
+    elif not (options.time or record.structure.time):
+        sentences.append("Patterns in any order but that of the rows: no column of times was found or named.")
     skipped = (result for claim in record.claims for result in claim.challenges if result.skipped)
     sentences += dict.fromkeys(result.finding for result in skipped if result.finding)
     if not options.by:
@@ -57,7 +87,7 @@ def not_assessed(words: Words) -> list[str]:
         sentences.append(
             f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."
         )
-    return sentences
+    return [*sentences, BEYOND_ANY_AUDIT]
 
 
 def provenance(words: Words) -> list[tuple[str, str]]:

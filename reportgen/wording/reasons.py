@@ -24,10 +24,8 @@ def reason(words: Words, claim: Claim, effect: Effect) -> str:
     if claim.verdict is Verdict.CONTRADICTED:
         return "The whole interval says otherwise, and does so under every challenge."
     if broken := broken_by(claim):
-        result = challenge_clause(words, broken, effect)
-        if claim.verdict is Verdict.FRAGILE:
-            return f"{broken.finding} {capital(result)}.".strip()
-        return f"The interval says otherwise, but {result}. {broken.finding}".strip()
+        opening = "" if claim.verdict is Verdict.FRAGILE else "The interval says otherwise, but not firmly. "
+        return opening + challenge_sentences(words, broken, effect)
     if claim.cause == "exact_dependency":
         return f"{_exact_dependency(words, claim)}, so the data cannot determine this."
     if claim.cause == "perfect_fit":
@@ -42,8 +40,15 @@ def broken_by(claim: Claim) -> ChallengeResult | None:
     return next((challenge for challenge in claim.challenges if challenge.held is False), None)
 
 
-def challenge_clause(words: Words, result: ChallengeResult, effect: Effect) -> str:
-    """What a challenge gave, such as "without row 17, the interval is −0.2 to 1.9"."""
+def challenge_sentences(words: Words, result: ChallengeResult, effect: Effect) -> str:
+    """What a challenge found in the data, and what it gave. Some findings say it all."""
+    if not result.condition:
+        return result.finding
+    return f"{result.finding} {capital(_challenge_clause(words, result, effect))}.".strip()
+
+
+def _challenge_clause(words: Words, result: ChallengeResult, effect: Effect) -> str:
+    """Such as "without row 17, the interval is −0.2 to 1.9"."""
     if result.undetermined:
         return f"{result.condition}, it cannot be estimated"
     if result.ci_low is not None:

@@ -78,7 +78,7 @@ def _reference_levels(record: Record) -> dict[str, str]:
 
 def _automatic(words: Words, claim: Claim) -> str:
     settled = claim.verdict in (Verdict.SUPPORTED, Verdict.FRAGILE)
-    way = words.higher((claim.estimate or 0.0) > 0) if settled else "higher or lower"
+    way = words.higher(claim.is_positive) if settled else "higher or lower"
     conditions, followers = _through_zero(words), ""
     if claim.kind == "combined":
         group = words.record.groups[claim.group or 0]

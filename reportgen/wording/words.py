@@ -10,21 +10,6 @@ from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.wording.figures import plain
-from reportgen.wording.tables import STATUSES, VERDICTS, Mark, left_out
-from reportgen.wording.tables import TextTable as Table
-
-# It includes the names from `tables` that other stages import from here.
-__all__ = [
-    "STATUSES",
-    "VERDICTS",
-    "Mark",
-    "Table",
-    "Words",
-    "capital",
-    "either_or_any",
-    "is_sign",
-    "left_out",
-]
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
@@ -54,7 +39,6 @@ class Words:
         self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
         self.on_scale = f" on the {scale.name} scale" if scale.name else ""
         self.predictions = f"fitted values{self.on_scale}"
-        self.linear = scale.quadratic  # For templates. Figures from the fit's curvature are then exact.
         self.outcome = model.outcome or ""
         self.event = self.outcome
         if model.event and model.event.lower() not in _AFFIRMATIVE:

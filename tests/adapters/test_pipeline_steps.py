@@ -17,7 +17,7 @@ from support import normal
 import reportgen
 from reportgen.adapters import job_for_model
 from reportgen.inputs.job import check_columns
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, by_name
 from reportgen.record.options import Options
 
 pytestmark = [pytest.mark.libraries, pytest.mark.filterwarnings("ignore")]
@@ -131,7 +131,7 @@ def test_a_hidden_column_marks_the_rows_that_were_filled_in(steps, marker):
     found = job(*steps, X=X.assign(tv=X.tv.mask(gaps, marker)))
     ((name, flag),) = found.handover.imputed.items()
     check_columns(found.table, [flag])
-    (part,) = found.table.read({flag: Role.NUMBER}).parts
+    (part,) = found.table.read(by_name({flag: Role.NUMBER})).parts
     assert (name, list(part.load()[flag])) == ("tv", list(gaps * 1.0))
     assert "tv" in inputs_by_term(found).values()
     assert flag not in [*found.table.names, *found.table.preview(), *found.table.choose_inputs([]).inputs]

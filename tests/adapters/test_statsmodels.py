@@ -11,7 +11,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 import reportgen
 from reportgen import ReportgenError
 from reportgen.adapters import job_for_model
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, by_name
 from reportgen.record.options import Options
 
 pytestmark = [pytest.mark.libraries, pytest.mark.filterwarnings("ignore")]
@@ -113,7 +113,7 @@ def test_people_are_marked_and_stay_out_of_ready_made_names_and_of_a_dot(data):
     data["employee"] = data.g.map({"p": "Ada Okoro", "q": "Ben Lind", "r": "Cleo Sato"})
     result = smf.ols("y ~ a + C(employee, Sum)", data).fit()
     job = job_for_model(result, Options(baselines=("~ .",)))
-    assert job.table.read({"employee": Role.CATEGORY}).columns["employee"].identifies_people
+    assert job.table.read(by_name({"employee": Role.CATEGORY})).columns["employee"].identifies_people
     assert "employee" not in str(job.baselines()[0])
     assert "Okoro" not in str(assert_own_figures(result))
     assert "Okoro" in str(audited(result, show_levels=["employee"]))

@@ -9,7 +9,7 @@ import reportgen
 from reportgen.engine.rows import data_hash as digest
 from reportgen.engine.rows import time_order as ordering
 from reportgen.inputs.tables import open_table
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, by_name
 
 JOBS = {
     "by": ("y ~ a + b + center(c) * g", {"by": "site", "weights": "w"}),
@@ -35,7 +35,7 @@ def test_small_pieces_give_the_same_audit(job, in_small_pieces, monkeypatch):
     formula, options = JOBS[job]
     whole = reportgen.audit(table(), formula, **options)
     in_small_pieces()
-    assert len(open_table(table()).read({"a": Role.NUMBER, "y": Role.NUMBER}).parts) > 2
+    assert len(open_table(table()).read(by_name({"a": Role.NUMBER, "y": Role.NUMBER})).parts) > 2
     pieces = reportgen.audit(table(), formula, **options)
     assert_same(pieces, whole)
     assert pieces.record.provenance.data_hash == whole.record.provenance.data_hash

@@ -8,6 +8,7 @@ from reportgen.inputs.export import export
 from reportgen.inputs.job import job_for, read
 from reportgen.inputs.tables import open_table, table_from_bytes
 from reportgen.inputs.tables.base import Labels
+from reportgen.record.model import RowStructure
 from reportgen.record.options import Options
 
 
@@ -36,9 +37,11 @@ def test_codes_and_people_survive(formula, tmp_path):
     )
     request, names = job.request(), ["y", "shift", "flag", "single", "dutynurse"]
     audited = read(job.table, request)
-    embedded = read(table_from_bytes(export(job), "data"), request)
+    embedded = read(table_from_bytes(export(job, RowStructure()), "data"), request)
     assert audited.columns[request.label_key("shift")].level_codes == {"Night": "0", "Day": "10"}
     assert audited.columns["dutynurse"].identifies_people
     assert embedded.columns == audited.columns
-    assert table_from_bytes(export(job), "data").names == [name for name in names if name in request.wanted]
+    assert table_from_bytes(export(job, RowStructure()), "data").names == [
+        name for name in names if name in request.wanted
+    ]
     assert all(cells(embedded, key) == cells(audited, key) for key in audited.columns)

@@ -1,16 +1,38 @@
 """The challenges that a claim must survive. Each is one module here, and one line in `CHALLENGES`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from reportgen.analysis.challenges import between_groups, many_tests, one_row, serial_errors, uneven_errors
+from reportgen.analysis.challenges import (
+    between_groups,
+    copies,
+    far_rows,
+    handed_over,
+    hidden_units,
+    imputed_values,
+    many_tests,
+    margins,
+    one_row,
+    serial_errors,
+    shape,
+    uneven_errors,
+)
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
 from reportgen.engine.model import Unavailable
 
-CHALLENGES: list[Challenge] = [  # The first that breaks a claim is given as the cause.
+# The first that breaks a claim is given as the cause. Those that widen errors come before those that refit.
+CHALLENGES: list[Challenge] = [
+    handed_over.CHALLENGE,
     one_row.CHALLENGE,
     uneven_errors.CHALLENGE,
+    copies.CHALLENGE,
     between_groups.CHALLENGE,
+    hidden_units.CHALLENGE,
+    margins.CHALLENGE,
     serial_errors.CHALLENGE,
+    far_rows.CHALLENGE,
+    imputed_values.CHALLENGE,
+    shape.CHALLENGE,
     many_tests.CHALLENGE,
 ]
 
@@ -28,6 +50,9 @@ def run_challenges(case: Case, questions: Sequence[Question]) -> dict[Question, 
         except Unavailable:
             unexamined = f"The challenge of {challenge.summary.description}, which this kind of model lacks."
             trials = [Trial(each, Telling(finding=unexamined), skipped="unavailable") for each in questions]
+        widening = dict(case.widening)
         for trial in trials:
+            widening[trial.question] = max(trial.widening, widening.get(trial.question, 1.0))
             found[trial.question].setdefault(challenge.summary.name, []).append(trial)
+        case = replace(case, widening=widening)
     return found

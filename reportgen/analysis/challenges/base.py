@@ -1,18 +1,19 @@
 """What a challenge is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from reportgen.analysis.evidence import FitEvidence
 from reportgen.analysis.subjects import Subject
 from reportgen.engine.algebra.arrays import Array, where_defined
-from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.algebra.distributions import critical, f_tail
 from reportgen.engine.algebra.inference import Estimates, JointTest
-from reportgen.engine.algebra.uncertainty import Alternative
+from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.model import FittedModel, Unavailable
 from reportgen.engine.results import RowDiagnostics
+from reportgen.engine.structure import Grouping, Structure
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import ChallengeSummary
 
@@ -26,6 +27,10 @@ class Question:
     line: int = -1  # A quantity's place among the fit's estimates.
     test: JointTest | None = None
     subject: Subject | None = None  # The automatic claim that it is, or whose quantity it shares.
+    weights: Mapping[int, float] = field(
+        default_factory=dict
+    )  # A quantity of the audited fit, by raw column.
+    signed: bool = False  # A test of one column, which fails if the estimate's sign turns.
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,11 @@ class Circumstances:
 
     covariance: Covariance
     groups: str | None = None  # The column whose levels are left out in turn.
-    time: str | None = None
+    structure: Structure = field(default_factory=Structure)
     rows_are_counts: bool = False  # Under frequency weights.
+    candidates: int = 0  # How many inputs were searched to reach the model.
+    # The coefficients that were handed over and are not the refit's, by raw column.
+    handed_over: Mapping[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,8 @@ class Case:
     model: FittedModel
     evidence: FitEvidence
     circumstances: Circumstances
+    # The factor by which earlier challenges found each question's error to be wider than the classical one.
+    widening: Mapping[Question, float] = field(default_factory=dict)
 
     @property
     def estimates(self) -> Estimates:
@@ -61,7 +71,7 @@ class Case:
 class Telling:
     """How a report tells of one trial."""
 
-    condition: str = ""  # It completes "…, the interval is 0.2 to 1.9".
+    condition: str = ""  # It completes "…, the interval is 0.2 to 1.9". With none, the finding says it all.
     mend: str = ""  # What to do if the claim fails it.
     finding: str = ""  # What the challenge found in the data or, if it was skipped, what went unexamined.
 
@@ -81,6 +91,8 @@ class Trial:
     skipped: str | None = None  # Why the challenge does not apply, as a code.
     row: int | None = None
     tests: int | None = None
+    units: Grouping | None = None  # The found units that it allowed for.
+    widening: float = 1.0  # If rows move together: the factor on the classical error, for later challenges.
 
 
 @dataclass(frozen=True)
@@ -118,6 +130,37 @@ def trials_under(
     return trials
 
 
+def trial_of_refit(case: Case, refit: Alternative, question: Question, telling: Telling) -> Trial:
+    """The trial under a refit that has classical errors.
+
+    They are widened as much as the claim's own are, or as dependence among the rows calls for.
+    Otherwise a claim with two faults could pass each challenge through the other fault.
+    """
+    own, uncertainty = case.estimates.errors.for_claims, refit.uncertainty
+    factor = max(widening_of(case, own, question), case.widening.get(question, 1.0)) ** 2
+    matrix = None if uncertainty.matrix is None else uncertainty.matrix * factor
+    widened = Uncertainty(uncertainty.scale * factor, min(uncertainty.df, own.df), matrix)
+    (trial,) = trials_under(case, replace(refit, uncertainty=widened), [question], telling)
+    return trial
+
+
+def widening_of(case: Case, uncertainty: Uncertainty, question: Question) -> float:
+    """How many times the classical standard error this covariance gives, on average over a test's columns."""
+    classical = case.estimates.errors.for_claims.scale * np.square(question.white).sum()
+    return float(np.sqrt(np.trace(uncertainty.covariance(question.white)) / classical))
+
+
+def errors_moved(refit: Alternative, question: Question, covariance: Array) -> float:
+    """How far a refit moves the question, in the standard errors of `covariance`.
+
+    For several columns it is the z that has the same tail area as their χ².
+    """
+    assert refit.shift is not None
+    move = question.white @ refit.shift
+    squares = move @ np.linalg.lstsq(covariance, move)[0] if np.isfinite(covariance).all() else np.nan
+    return critical(1 - float(f_tail(squares / len(move), len(move), np.inf)), np.inf)
+
+
 def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, question: Question) -> float | None:
     uncertainty, tested = alternative.uncertainty, alternative.still_testable(question.white)
     if not len(tested) or np.isnan(uncertainty.scale):
@@ -125,6 +168,8 @@ def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, questi
     statistic, count = uncertainty.wald(tested, estimates.fit.effects + shift)
     if not count:
         return 0.0
+    if question.signed and (tested @ estimates.fit.effects) @ (tested @ (estimates.fit.effects + shift)) < 0:
+        return 1.0
     df = uncertainty.df
     if alternative.from_groups:  # Hotelling's T², which for one column is t on groups − 1.
         statistic, df = statistic * (df - count + 1) / df, df - count + 1

@@ -1,10 +1,20 @@
 """Does the claim hold when it is judged by how it varies from one group of rows to the next?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trials_under
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    trials_under,
+    widening_of,
+)
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.refitted import jackknife
 from reportgen.engine.algebra.uncertainty import Alternative
@@ -12,32 +22,59 @@ from reportgen.record.claims import ChallengeSummary
 
 FEW_GROUPS = 5  # With fewer, the jackknife's t is so wide that it is used only if the groups really differ,
 GROUPS_DIFFER = 0.05  # at this level.
+ONE_GROUP_CARRIES = 0.85  # With this share of the information, the others cannot show how much it may differ.
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     column, design = case.circumstances.groups, case.model.design
     if column is None:
         return
-    refits = case.diagnostics.without_groups.values()
-    between = jackknife(case.estimates.fit, refits, case.estimates.errors.for_claims.scale)
+    diagnostics, level_count = case.diagnostics, len(design.categories[column].levels)
+    between = jackknife(
+        case.estimates.fit, diagnostics.without_groups.values(), case.estimates.errors.for_claims.scale
+    )
     unexamined = f"How the claim varies with {column}, whose levels are"
-    mend = f"Look at each {column} alone."
-    tried = []
     for question in questions:
-        tested = len(between.still_testable(question.white))
         if column in design.inputs_of(question.terms):
             yield Trial(question, skipped="about_by_column")
-        elif len(design.categories[column].levels) >= 2 and _few_that_agree(case, between, question):
-            telling = Telling(finding=f"{unexamined} few, and agree within their errors.")
-            yield Trial(question, telling, skipped="groups_agree")
-        elif len(design.categories[column].levels) < 2 or tested > between.uncertainty.df:
+        elif level_count >= 2 and _few_that_agree(case, between, question):
+            yield Trial(
+                question,
+                Telling(finding=f"{unexamined} few, and agree within their errors."),
+                skipped="groups_agree",
+            )
+        elif level_count < 2 or len(between.still_testable(question.white)) > between.uncertainty.df:
             yield Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
-        elif not tested:
-            yield Trial(question, Telling(f"with one {column} left out", mend))
         else:
-            tried.append(question)
-    telling = Telling(f"judged by how it varies from one {column} to the next", mend)
-    yield from trials_under(case, between, tried, telling)
+            information = np.array(
+                [np.sum(question.white @ each * question.white) for each in diagnostics.group_information]
+            )
+            telling = Telling(
+                f"judged by how it varies from one {column} to the next", f"Look at each {column} alone."
+            )
+            yield trial_between(case, between, question, information / information.sum(), column, telling)
+
+
+def trial_between(
+    case: Case, between: Alternative, question: Question, shares: Array, column: str, telling: Telling
+) -> Trial:
+    """The trial under a jackknife, given each group's share q of the question's information.
+
+    It has 1/Σq² − 1 degrees of freedom, which is groups − 1 when all count alike, and far fewer when
+    only a few are treated (after Carter, Schnepel and Steigerwald, 2017).
+    """
+    tested = len(between.still_testable(question.white))
+    if not tested or shares.max() > ONE_GROUP_CARRIES:
+        alone = (
+            f"Nearly all that is known of this comes from one {column}, which may differ for other reasons."
+        )
+        return Trial(
+            question, Telling(mend=f"Collect rows from more than one {column} like it.", finding=alone)
+        )
+    df = max(1 / np.square(shares).sum() - 1, tested)
+    uncertainty = replace(between.uncertainty, df=df)
+    (trial,) = trials_under(case, replace(between, uncertainty=uncertainty), [question], telling)
+    return replace(trial, widening=widening_of(case, uncertainty, question))
 
 
 def _few_that_agree(case: Case, between: Alternative, question: Question) -> bool:

@@ -1,54 +1,69 @@
 """Does the claim hold once the number of inputs tested is allowed for?"""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.design.design import Design
 from reportgen.record.claims import ChallengeSummary
+
+MEND = "Confirm the result on new data."
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    """The family is the fit's automatic claims. A stated claim about one of their quantities joins it."""
-    evidence = case.evidence
-    p_values = np.array(
-        [
-            evidence.tests[each].p_value
-            if each.column is None
-            else case.estimates.p_values[evidence.lines[each]]
-            for each in evidence.subjects.all
-        ]
-    )
-    adjusted = dict(zip(evidence.subjects.all, benjamini_hochberg(p_values).tolist(), strict=True))
-    count = int(np.isfinite(p_values).sum())
-    telling = Telling(f"allowing for the {count} inputs tested", "Confirm the result on new data.")
+    """The family is the fit's automatic claims, and any other inputs that were searched and not chosen."""
+    p_values = case.evidence.p_values
+    tested = int(np.isfinite(list(p_values.values())).sum())
+    count = max(tested, case.circumstances.candidates)
+    adjusted = dict(zip(p_values, benjamini_hochberg(np.array(list(p_values.values())), count), strict=True))
+    telling = Telling(f"allowing for the {count:,} inputs {'searched' if count > tested else 'tested'}", MEND)
     for question in questions:
-        if question.subject is None:
-            continue
-        if count < 2:
+        if question.subject is not None and count < 2:
             yield Trial(question, p_value=np.nan, skipped="single_test")
-        else:
+        elif question.subject is not None:
             yield Trial(question, telling, p_value=adjusted[question.subject], tests=count)
+        elif (pairs := _pairs_of_levels(case.model.design, question)) > 1:
+            p_value = min(pairs * case.estimates.p_values[question.line], 1.0)
+            yield Trial(
+                question,
+                Telling(f"allowing for the {pairs:,} pairs of levels", MEND),
+                p_value=p_value,
+                tests=pairs,
+            )
 
 
-def benjamini_hochberg(p_values: Array) -> Array:
-    """The i-th smallest of m becomes min over j ≥ i of m·p₍ⱼ₎/j (Benjamini and Hochberg, 1995).
+def _pairs_of_levels(design: Design, question: Question) -> int:
+    """A comparison within one factor may have been picked, after a look, from all its pairs (Bonferroni)."""
+    if len(question.terms) != 1:
+        return 1
+    term = design.terms[question.terms[0]]
+    if term.category:
+        return math.comb(len(design.categories[term.category].levels), 2)
+    if term.stored and term.order == 1:  # A set of dummies, whose reference level has none.
+        return math.comb(len(term.columns) + 1, 2)
+    return 1
 
-    NaN marks what was not tested.
+
+def benjamini_hochberg(p_values: Array, count: int) -> Array:
+    """The i-th smallest becomes min over j ≥ i of count·p₍ⱼ₎/j (Benjamini and Hochberg, 1995).
+
+    NaN marks what was not tested. If `count` is more than were, the rest are taken to have shown nothing.
     """
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
-    scaled = p_values[order] * len(order) / np.arange(1, len(order) + 1)
+    scaled = p_values[order] * count / np.arange(1, len(order) + 1)
     adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    adjusted[order] = np.minimum.accumulate(scaled[::-1].clip(max=1.0))[::-1]
     return adjusted
 
 
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="many_tests",
-        description="the number of inputs tested (Benjamini–Hochberg)",
-        problem="does not survive allowing for the number of inputs tested",
+        description="the number of inputs, or of pairs of levels, that were tried",
+        problem="does not survive allowing for the number of comparisons made",
         routine=True,
     ),
     trials,

@@ -1,87 +1,236 @@
-"""Does the claim hold once a trend and serial correlation are allowed for?"""
+"""Does the claim hold once a trend, seasons and serial correlation are allowed for?
+
+One gate and one refit serve every kind of model. If the residuals show any pattern in time, the fit is
+repeated with a trend, with any seasons that are significant, and with autoregressive errors.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trials_under
-from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.distributions import critical
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    trial_of_refit,
+    trials_under,
+)
+from reportgen.engine.algebra.additions import Addition, AugmentedFit
+from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.algebra.autoregression import SerialFit, WithinPeriods, autoregressive_fit
+from reportgen.engine.algebra.tolerances import LOST_DIRECTION, NEGLIGIBLE
+from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.results import SeriesSums, TimePattern
+from reportgen.engine.structure import Timeline
+from reportgen.phrases import joined
 from reportgen.record.claims import ChallengeSummary
 
-LEAST_PRODUCT, MOST_PRODUCT = 0.05, 0.3
-TREND_MATTERS = 0.5  # Standard errors by which a trend must move a claim.
-_UNEXAMINED = {
-    "own_covariance": "Serial errors beyond what the model’s own covariance allows for.",
-    "sorted_file": "Serial errors in the rows’ order, which is by the outcome within groups.",
-}
+LEVEL = 0.05
+RESIDUAL_Z = 1.645  # One-sided 5%, for an autocorrelation times the root of the series' length.
+INPUT_Z = 2.326  # One-sided 1%. A file's order may mean nothing, so it must show more.
+SHORT_SERIES = 40  # In so few rows the fit hides the residuals' autocorrelation, so the outcome's counts too.
+FEWEST_PERIODS = 8  # With fewer, only a trend can be allowed for.
+BEYOND_SORTING = 0.5  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
+LIKE_A_TREND = (
+    0.9  # The share of a claim's information that a trend takes, when the two cannot be told apart.
+)
+TREND, CURVE = 0, 1  # Their places among the time columns. The seasons' dummies follow.
+RESIDUAL, OUTCOME = np.eye(2)[:, None]
+
+
+@dataclass(frozen=True)
+class _Found:
+    """What a first look over time shows."""
+
+    columns: list[int]  # The time columns to add.
+    seasons: list[str]
+    trending: bool
+    serial: bool
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    evidence: Any = case.model.serial_evidence(case.estimates, case.diagnostics)
-    tried = []
-    for question in questions:
-        if skip := serial_skip(case, evidence, question):
-            yield Trial(question, Telling(finding=_UNEXAMINED.get(skip, "")), skipped=skip)
+    for timeline in case.circumstances.structure.timelines:
+        if not timeline.columns and case.circumstances.covariance.kind == "cluster":
+            continue  # Its rows follow their clusters, which its errors allow for.
+        pattern = case.model.time_pattern(case.estimates.fit, timeline)
+        found = _look(case, timeline, pattern)
+        if not (found.trending or found.seasons or found.serial):
+            continue
+        addition = Addition(pattern.columns.only(found.columns))
+        if timeline.periods is not None and len(timeline.periods) < FEWEST_PERIODS:
+            yield from _with_trend_alone(case, questions, timeline, found, addition)
         else:
-            tried.append(question)
-    time = case.circumstances.time
-    mend = "Model the trend and the serial pattern."
-    if not time:
-        mend += " If the rows are not in time order, name a time column."
-    order = f"over {time}" if time else "in the rows’ order"
-    telling = Telling(f"allowing for a trend and serial correlation {order}", mend)
-    if tried:
-        for refit in evidence.refits():
-            yield from trials_under(case, refit, tried, telling)
+            yield from _with_serial_errors(case, questions, timeline, found, pattern, addition)
 
 
-def serial_skip(case: Case, evidence: Any, question: Question) -> str | None:
-    covariance, white = case.circumstances.covariance, question.white
-    inputs = case.model.design.inputs_of(question.terms)
-    if covariance.kind == "cluster":
-        return "own_covariance"
-    order = evidence.order
-    timed = case.circumstances.time is not None
-    confidence = 0.95 if timed else 0.99  # A file's order may mean nothing, so it must show more.
-    product = _autocorrelation_product(evidence, white, confidence)
-    if (
-        not timed and 0 < product <= MOST_PRODUCT and order.has_repeated_rows
-    ):  # A table of counts, written out.
-        product = 0.0
-    covered = covariance.kind == "HAC" and evidence.hac_lags(product) <= 2 * covariance.lags + 1
-    trending = (
-        abs(order.trend_t) > critical(confidence, order.df) and order.trend_shift(white) > TREND_MATTERS
+def _look(case: Case, timeline: Timeline, pattern: TimePattern) -> _Found:
+    def significant(columns: Sequence[int], tried: int = 1) -> bool:
+        return Addition(pattern.columns.only(columns)).p_value(case.estimates) < LEVEL / tried
+
+    columns, seasons, start = [TREND], [], CURVE + 1
+    for season in timeline.seasons:
+        dummies = list(range(start, start + season.length))
+        start += season.length
+        if significant(dummies, len(timeline.seasons)):
+            columns += dummies
+            seasons.append(season.name)
+    with_curve = Addition(pattern.columns.only([*columns, CURVE]))
+    if len(columns) in with_curve.kept and with_curve.p_value_of_last(case.estimates) < LEVEL:
+        columns.append(CURVE)
+
+    lagged = pattern.lagged
+    limit = RESIDUAL_Z / np.sqrt(lagged.length)
+    # Period effects, or a saturated fit, leave residuals that are only rounding error.
+    has_residuals = lagged.products[0, 0, 0] > NEGLIGIBLE * max(
+        case.estimates.fit.squares, case.estimates.errors.own.scale
     )
-    if (
-        trending and not timed
-    ):  # Sorting on the outcome or on this input, or repeating rows, makes a trend of its own.
-        own = [t for t, term in enumerate(case.model.design.terms) if set(term.inputs) & set(inputs)]
-        trending = not (
-            order.outcome_runs_one_way or order.has_repeated_rows or any(map(order.runs_one_way, own))
-        )
-    if not trending and (covered or not product):
-        return "own_covariance" if covariance.kind == "HAC" else "no_serial_pattern"
-    return "sorted_file" if not timed and order.sorted_within_runs else None
+    serial = lagged.autocorrelation(RESIDUAL) > limit
+    if lagged.length <= SHORT_SERIES:
+        serial |= lagged.autocorrelation(OUTCOME) > limit
+    return _Found(columns, seasons, significant([TREND]), bool(has_residuals and serial))
 
 
-def _autocorrelation_product(evidence: Any, white: Array, confidence: float) -> float:
-    """The residuals' autocorrelation times the input's, or 0 if that is too small to matter."""
-    order, own = evidence.order, evidence.order.residual_autocorrelation
-    # Sorting by the outcome gives a product of at most a quarter of its squared autocorrelation.
-    limit = np.clip(0.6 * order.outcome_autocorrelation**2, LEAST_PRODUCT, MOST_PRODUCT)
-    if not abs(own) > max(limit, critical(confidence, np.inf) / np.sqrt(evidence.count)):
-        return 0.0
-    product = own * order.input_autocorrelation(white)
-    return product if product > limit else 0.0
+def _is_about_clock(case: Case, question: Question, timeline: Timeline) -> bool:
+    """A claim about time itself, or about the intercept, would lose its meaning if a trend were added."""
+    return 0 in question.weights or not case.model.design.inputs_of(question.terms).isdisjoint(
+        timeline.columns
+    )
+
+
+def _with_trend_alone(
+    case: Case, questions: Sequence[Question], timeline: Timeline, found: _Found, addition: Addition
+) -> Iterator[Trial]:
+    if not (found.trending or found.seasons):
+        return
+    refit = AugmentedFit.in_one_step(addition).alternative(case.estimates)
+    for question in questions:
+        if not _is_about_clock(case, question, timeline):
+            yield trial_of_refit(case, refit, question, _telling(timeline, ["a trend", *found.seasons]))
+
+
+def _with_serial_errors(
+    case: Case,
+    questions: Sequence[Question],
+    timeline: Timeline,
+    found: _Found,
+    pattern: TimePattern,
+    addition: Addition,
+) -> Iterator[Trial]:
+    rank = case.estimates.fit.rank
+    added = np.zeros((len(pattern.columns.score), len(addition.kept)))
+    added[found.columns] = addition.transform
+    sums = case.model.series_sums(case.estimates.fit, timeline, added)
+    refits: dict[bool, SerialFit] = {}
+    for question in questions:
+        if not timeline.columns and (skip := _file_order_means_nothing(case, question, sums, pattern)):
+            yield skip
+            continue
+        about_clock = _is_about_clock(case, question, timeline)
+        if about_clock not in refits:
+            refits[about_clock] = _refit(sums, addition, with_added=not about_clock)
+        allowed = ["serial correlation"] if about_clock else ["a trend", *found.seasons, "serial correlation"]
+        telling = _telling(timeline, allowed)
+        refit = _alternative(refits[about_clock], rank, question, sums.within)
+        if sums.within:  # Rows within a period were taken as independent, which their units may belie.
+            trial = trial_of_refit(case, refit, question, telling)
+        else:
+            (trial,) = trials_under(case, refit, [question], telling)
+        yield trial if about_clock else _told_from_trend(case, trial, timeline, pattern)
+
+
+def _file_order_means_nothing(
+    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern
+) -> Trial | None:
+    """Without a clock, the file's order counts only if the claim's own input follows it."""
+    weights = np.zeros((len(question.white), len(sums.series.head)))
+    weights[:, : question.white.shape[1]] = question.white
+    memory = sums.series.autocorrelation(weights)
+    if memory < INPUT_Z / np.sqrt(sums.series.length):
+        return Trial(question, skipped="no_serial_pattern")
+    sorted_by = case.circumstances.structure.sorted_by
+    if sorted_by and memory * pattern.lagged.autocorrelation(RESIDUAL) < BEYOND_SORTING:
+        unexamined = f"A pattern in the order of the rows, because they are merely sorted by {sorted_by}."
+        return Trial(question, Telling(finding=unexamined), skipped="sorted_file")
+    return None
+
+
+def _refit(sums: SeriesSums, addition: Addition, with_added: bool) -> SerialFit:
+    """For accuracy, the added columns are made orthogonal to the fit's, and that is undone after."""
+    rank, count = addition.displacement.shape
+    weights = np.eye(rank + count + 1)
+    weights[:rank, rank:-1] = -addition.displacement
+    if not with_added:
+        weights = np.delete(weights, slice(rank, -1), axis=1)
+    within = sums.within and WithinPeriods(weights.T @ sums.within.products @ weights, sums.within.df)
+    fit = autoregressive_fit(sums.series.combined(weights), within)
+    restore = weights[:rank, :-1]
+    return SerialFit(
+        restore @ fit.coefficients,
+        restore @ fit.covariance @ restore.T,
+        restore @ fit.series_covariance @ restore.T,
+        fit.df,
+    )
+
+
+def _alternative(
+    refit: SerialFit, rank: int, question: Question, within: WithinPeriods | None
+) -> Alternative:
+    """Degrees of freedom are Satterthwaite's: the series', over its share of the variance squared."""
+    white, df = question.white, refit.df
+    if within:
+        share = np.sum(white @ refit.series_covariance * white) / np.sum(white @ refit.covariance * white)
+        df = min(max(df, 1) / share**2, within.df + df)
+    scale = float(np.sum(white @ refit.covariance * white) / np.square(white).sum()) if df > 0 else np.nan
+    return Alternative(Uncertainty(scale, df, refit.covariance), refit.coefficients)
+
+
+def _told_from_trend(case: Case, trial: Trial, timeline: Timeline, pattern: TimePattern) -> Trial:
+    """An input that is nearly the trend gets a huge interval, and that is better said in words."""
+    trend, question = Addition(pattern.columns.only([TREND])), trial.question
+    over = f"over {joined(timeline.columns)}" if timeline.columns else "down the file"
+    telling = Telling(
+        mend="Find rows in which it moves against the trend, or say only that the two rose or fell together.",
+        finding=f"It moves so steadily {over} that it cannot be told from a trend.",
+    )
+    if trend.kept.size:
+        return replace(trial, telling=telling) if trend.overlap(question.white) > LIKE_A_TREND else trial
+    if timeline.columns and _makes_up_trend(case, question, trend.sums.cross[:, 0]):
+        return Trial(question, telling)
+    return trial
+
+
+def _makes_up_trend(case: Case, question: Question, trend: Array) -> bool:
+    """Whether the model spans the trend only through this input and others, as a flag for the second year
+    does beside dummies for the months. An input that is the trend by itself is just the clock.
+    """
+    fit, design = case.estimates.fit, case.model.design
+    if not lengths(question.white @ trend) > LOST_DIRECTION * lengths(question.white.ravel()) * lengths(
+        trend
+    ):
+        return False
+    own = fit.whiten_change(design.raw_basis(design.columns_of(question.terms)))
+    left = trend - own @ np.linalg.lstsq(own, trend)[0]
+    return bool(lengths(left) > LOST_DIRECTION * lengths(trend))
+
+
+def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
+    mend = f"Model {joined(allowed)}."
+    if timeline.columns:
+        return Telling(f"allowing for {joined(allowed)} over {joined(timeline.columns)}", mend)
+    return Telling(
+        f"allowing for {joined(allowed)} in the order of the rows",
+        f"{mend} If the rows are in no time order, say so with --independent.",
+    )
 
 
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="serial_errors",
-        description="a trend or serial correlation, where the rows show one",
-        problem="does not survive allowing for a trend and serial correlation",
+        description="a trend, seasons and serial correlation, where the rows show a pattern in time",
+        problem="does not survive allowing for patterns in time",
     ),
     trials,
 )

@@ -1,15 +1,36 @@
 """Does the claim hold if some rows are noisier than others?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trials_under
+from reportgen.engine.algebra.distributions import f_tail
+from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.uncertainty import Alternative
 from reportgen.record.claims import ChallengeSummary
 
 
-def trials(case: Case, questions: Sequence[Question]) -> list[Trial]:
+def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     telling = Telling("allowing for uneven errors (HC3)", "Report robust (HC3) errors.")
-    return trials_under(case, Alternative(case.diagnostics.hc3), questions, telling)
+    yield from trials_under(case, Alternative(case.diagnostics.hc3), questions, telling)
+    telling = Telling(
+        "allowing for uneven errors (the robust score test)",
+        "Look for levels or values that only a few noisy rows have, and merge them.",
+    )
+    for question in questions:
+        if question.test:
+            yield Trial(question, telling, p_value=_robust_score_p(case, question, question.test))
+
+
+def _robust_score_p(case: Case, question: Question, test: JointTest) -> float:
+    """bᵀM⁺b against χ², for the tested effects b and the meat M of the fit without them (Boos, 1992).
+
+    Wald's test trusts each level's own residuals, and a level of a few rows may happen to have small ones.
+    """
+    effects = question.white @ case.estimates.fit.effects
+    statistic = effects @ np.linalg.lstsq(case.diagnostics.restricted_meats[test], effects)[0]
+    return float(f_tail(statistic / len(effects), len(effects), np.inf))
 
 
 CHALLENGE = Challenge(

@@ -68,7 +68,14 @@ def _about(collinearity: Collinearity, evidence: FitEvidence, subject: Subject) 
         claim, kind="direction", subject=column.label, coefficient=column.name, contrast=column.contrast
     )
     return PendingClaim(
-        claim, Question(subject.terms, evidence.estimates.white[[line]], line=line, subject=subject)
+        claim,
+        Question(
+            subject.terms,
+            evidence.estimates.white[[line]],
+            line=line,
+            subject=subject,
+            weights={subject.column: 1.0},
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """Claims that await a verdict. They are judged together, so that they share each challenge's passes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from reportgen.analysis.challenges import run_challenges
 from reportgen.analysis.challenges.base import Case, Question
 from reportgen.analysis.claims.verdicts import Region, needs_challenging, rule
+from reportgen.engine.structure import Grouping
 from reportgen.record.claims import Claim
 
 
@@ -18,11 +20,25 @@ class PendingClaim:
     region: Region | None = None
 
 
-def judge(case: Case, pending: Sequence[PendingClaim]) -> list[Claim]:
-    questions = [each.question for each in pending if needs_challenging(case.estimates, each.question)]
-    trials = run_challenges(case, questions)
-    claims = []
-    for each in pending:
-        ruling = rule(case, each.question, trials.get(each.question, {}), each.region, str(each.claim.cause))
-        claims.append(replace(each.claim, **vars(ruling)))
-    return claims
+class Docket:
+    """Judges claims, and keeps count of what their trials made of the rows' structure."""
+
+    def __init__(self) -> None:
+        self.units: Counter[Grouping] = Counter()
+        self.merely_sorted = False
+
+    def judge(self, case: Case, pending: Sequence[PendingClaim]) -> list[Claim]:
+        questions = [each.question for each in pending if needs_challenging(case.estimates, each.question)]
+        trials = run_challenges(case, questions)
+        claims = []
+        for each in pending:
+            own = trials.get(each.question, {})
+            self.units.update(
+                trial.units for some in own.values() for trial in some if trial.units is not None
+            )
+            self.merely_sorted |= any(
+                trial.skipped == "sorted_file" for some in own.values() for trial in some
+            )
+            ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
+            claims.append(replace(each.claim, **vars(ruling)))
+        return claims

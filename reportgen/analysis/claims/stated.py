@@ -45,7 +45,10 @@ def stated_claims(
             above=assertion.above,
             below=assertion.below,
         )
-        question = Question(terms, evidence.estimates.white[[line]], line=line, subject=subject)
+        weights = dict(zip(columns, assertion.weights.values(), strict=True))
+        question = Question(
+            terms, evidence.estimates.white[[line]], line=line, subject=subject, weights=weights
+        )
         yield PendingClaim(claim, question, _region(assertion))
 
 

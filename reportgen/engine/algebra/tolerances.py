@@ -22,6 +22,9 @@ RESTS_ON_ROW = 1e-5
 # Of the full fit's information: a subset of the rows with less in some direction does not determine it.
 NO_INFORMATION = 1e-11
 
+# Of an extra column's sum of squares: with less than this left, a fit already spans it.
+SPANNED = 1e-9
+
 # Of the classical variance: a sandwich estimate below this is singular.
 SINGULAR_VARIANCE = 1e-10
 

@@ -18,3 +18,14 @@ def level_test(node: Expression) -> tuple[str, str] | None:
     if node.operation in ("==", "!=") and texts.keys() == {"column", "text"}:
         return texts["column"], texts["text"]
     return None
+
+
+POSITION = Expression("position")  # Each row's place among the audited rows, from 0.
+CONTENT = Expression("content")  # A number that depends only on the row's values, to break ties by.
+
+
+def call(operation: str, *operands: Expression | float) -> Expression:
+    """An operation on expressions and plain numbers, as in call("-", x, 1)."""
+    return Expression(
+        operation, tuple(each if isinstance(each, Expression) else number(each) for each in operands)
+    )

@@ -1,7 +1,7 @@
 """Builds a design in two steps: the raw columns from the formula, then the working ones from their means."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,16 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.atoms import indicator, level_test
 from reportgen.engine.design.centring import CentredColumns, Monomial, centre, uncentred
 from reportgen.engine.design.coding import code_terms, inputs_of, is_category
-from reportgen.engine.design.design import INTERCEPT, Category, CodedColumn, Design, DesignTerm, Extent
+from reportgen.engine.design.design import (
+    INTERCEPT,
+    Category,
+    CodedColumn,
+    Design,
+    DesignTerm,
+    Extent,
+    Stored,
+)
+from reportgen.engine.design.one_input import OneInput
 from reportgen.engine.design.recipe import Recipe, ShiftedPower, WorkingColumn
 from reportgen.engine.design.rounding import Rounding
 from reportgen.engine.rows.sweep import Rows
@@ -24,6 +33,7 @@ class RawColumns:
     """A formula's columns, before their means are known. Column 0 is the constant."""
 
     formula: Formula
+    stored: Mapping[str, Stored]
     columns: Sequence[CodedColumn]
     terms: Sequence[DesignTerm]
     atoms: Sequence[Expression]
@@ -38,19 +48,22 @@ class BuiltDesign:
     rounding: Array  # The rounding error of one value of each working column.
 
 
-def raw_columns(formula: Formula, rows: Rows, categories: Mapping[str, Category]) -> RawColumns:
+def raw_columns(found: OneInput, rows: Rows, categories: Mapping[str, Category]) -> RawColumns:
+    formula = found.formula
     columns = [CodedColumn(INTERCEPT, INTERCEPT, {})]
     terms = []
     for term, coded in zip(formula.terms, code_terms(formula, rows, categories), strict=True):
         if not coded:
             raise ReportgenError(f"The term {term.name} adds no column to the terms before it. Remove it.")
-        terms.append(_describe(term, coded, len(columns), rows))
+        terms.append(_with_stored(_describe(term, coded, len(columns), rows), found.stored))
         columns += coded
     _refuse_doubled([each.name for each in columns])
     _refuse_doubled([term.name for term in terms])
     atoms = list(dict.fromkeys(atom for each in columns for atom in each.powers))
     numbers = [column(key) for key in rows.request.keys_of(formula) if rows.columns[key].kind != "category"]
-    return RawColumns(formula, columns, terms, atoms, categories, list(dict.fromkeys([*numbers, *atoms])))
+    return RawColumns(
+        formula, found.stored, columns, terms, atoms, categories, list(dict.fromkeys([*numbers, *atoms]))
+    )
 
 
 def _describe(term: FormulaTerm, coded: Sequence[CodedColumn], first_column: int, rows: Rows) -> DesignTerm:
@@ -68,6 +81,21 @@ def _describe(term: FormulaTerm, coded: Sequence[CodedColumn], first_column: int
         order = max(order, len(inputs))
     columns = tuple(range(first_column, first_column + len(coded)))
     return DesignTerm(term.name, term.label, kind, inputs, term.inputs, columns, order, category, precoded)
+
+
+def _with_stored(term: DesignTerm, stored: Mapping[str, Stored]) -> DesignTerm:
+    """A stored square or product makes it a higher-order term of the inputs behind it."""
+    own = [stored[name] for name in term.inputs if name in stored]
+    if not own:
+        return term
+    inputs = tuple(
+        dict.fromkeys(
+            each for name in term.inputs for each in (stored[name].inputs if name in stored else (name,))
+        )
+    )
+    extra = sum(each.order - 1 for each in own)
+    order = max(term.order + extra, len(inputs)) if extra else len(inputs)
+    return replace(term, inputs=inputs, order=order, precoded=True, stored=True)
 
 
 def _refuse_doubled(names: Sequence[str]) -> None:
@@ -101,6 +129,7 @@ def build_design(
 
     design = Design(
         formula=raw.formula,
+        stored=raw.stored,
         columns=raw.columns,
         terms=raw.terms,
         category_factors=frozenset(factor for factor in raw.formula.factors if is_category(factor, rows)),
@@ -136,6 +165,11 @@ def _dependants(terms: Sequence[DesignTerm], centring: CentredColumns) -> list[f
     for j, t in term_of.items():
         for source in centring.built_from[j] - {0}:
             dependants[term_of[source]].add(t)
+    for t, term in enumerate(terms):
+        if term.stored:
+            for s, lower in enumerate(terms):
+                if lower.order < term.order and set(lower.inputs) <= set(term.inputs):
+                    dependants[s].add(t)
     return [frozenset(each) for each in dependants]
 
 

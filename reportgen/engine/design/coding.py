@@ -26,19 +26,25 @@ def is_category(factor: Factor, rows: Rows) -> bool:
 
 
 def inputs_of(factor: Factor) -> tuple[str, ...]:
-    """The inputs that a factor is about: one for each thing multiplied in it.
-
-    An expression that mixes columns in any other way, such as price / cpi, is an input of its own,
-    and its columns are not.
-    """
+    """The inputs that a factor is about: those of each thing multiplied in it."""
     if factor.kind == "block":
         return factor.inputs
-    inputs: list[str] = []
-    for atom in _monomial(factor.expressions[0])[1] or factor.expressions:
-        while len(atom.operands) == 1:  # log(price / cpi) is about price / cpi.
-            (atom,) = atom.operands
-        inputs += atom.columns() if len(atom.columns()) < 2 else [atom.label()]
-    return tuple(dict.fromkeys(inputs))
+    return tuple(
+        dict.fromkeys(name for atom in atoms_of(factor.expressions[0]) for name in inputs_of_atom(atom))
+    )
+
+
+def atoms_of(expression: Expression) -> list[Expression]:
+    """The things that are multiplied in an expression."""
+    _, powers = _monomial(expression)
+    return list(powers) or [expression]
+
+
+def inputs_of_atom(atom: Expression) -> tuple[str, ...]:
+    """Its column. An atom that mixes several, such as price / cpi, is itself the input."""
+    while len(atom.operands) == 1:  # log(price / cpi) is about price / cpi.
+        (atom,) = atom.operands
+    return atom.columns() if len(atom.columns()) < 2 else (atom.label(),)
 
 
 def code_terms(

@@ -41,6 +41,7 @@ class DesignTerm:
     order: int  # 1 for x, 2 for x² or a:b.
     category: str | None  # The column, if the term is one category.
     precoded: bool  # It came as ready columns, which could not be centred before multiplying.
+    stored: bool = False  # It has a column that is really part of other inputs.
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,14 @@ class Category:
     @cached_property
     def shown_as(self) -> Mapping[str, str]:
         return dict(zip(self.levels, self.shown, strict=True))
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A column of the data that is a term of some inputs, such as their square, product or dummy."""
+
+    inputs: tuple[str, ...]
+    order: int
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,8 @@ class Extent:
 
 @dataclass(frozen=True)
 class Design:
-    formula: Formula
+    formula: Formula  # With any set of stored dummies as one term.
+    stored: Mapping[str, Stored]
     columns: Sequence[CodedColumn]
     terms: Sequence[DesignTerm]
     category_factors: frozenset[Factor]  # The formula's factors that are categories.
@@ -137,6 +147,12 @@ class Design:
 
     def inputs_of(self, terms: Iterable[int]) -> frozenset[str]:
         return frozenset(name for t in terms for name in self.terms[t].inputs)
+
+    def inputs_behind(self, names: Iterable[str]) -> frozenset[str]:
+        """These names, with each stored column replaced by its inputs."""
+        return frozenset(
+            each for name in names for each in (self.stored[name].inputs if name in self.stored else (name,))
+        )
 
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         return [j for t in terms for j in self.terms[t].columns]

@@ -5,15 +5,48 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.atoms import level_test
+from reportgen.engine.rows.content import row_hashes
 from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.structure import Grouping
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression
 
 
 def _legendre(values: Array, *coefficients: float) -> Array:
     return np.asarray(np.polynomial.legendre.legval(values, coefficients), dtype=float)
+
+
+def _spline(values: Array, knot: float, next_to_last: float, last: float) -> Array:
+    """One column of a natural cubic spline, which is zero below the knot and linear above the last.
+
+    It is d(knot) − d(next to last), for d(k) = ((x − k)₊³ − (x − last)₊³)/(last − k). See Hastie,
+    Tibshirani and Friedman (2009), equation 5.4.
+    """
+    inside = np.minimum(values, last)
+    near, far = np.maximum(inside - knot, 0.0), np.maximum(inside - next_to_last, 0.0)
+    curve = near * near * near / (last - knot) - far * far * far / (last - next_to_last)
+    return curve + 3 * (next_to_last - knot) * (values - inside)
+
+
+def _month_of(days: Array) -> Array:
+    """Months since 1970, from days since then."""
+    return (
+        np.floor(days)
+        .astype(np.int64)
+        .astype("datetime64[D]")
+        .astype("datetime64[M]")
+        .astype(np.int64)
+        .astype(float)
+    )
+
+
+def _first_day(months: Array) -> Array:
+    """The reverse of `_month_of`."""
+    return (
+        months.astype(np.int64).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64).astype(float)
+    )
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -31,7 +64,15 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "!=": np.not_equal,
     "negative": np.negative,
     "I": np.asarray,
+    # The engine's own, which no formula can name.
     "legendre": _legendre,
+    "spline": _spline,
+    "month_of": _month_of,
+    "first_day": _first_day,
+    "//": np.floor_divide,
+    "%": np.mod,
+    "floor": np.floor,
+    "round": np.rint,
 }
 
 
@@ -41,10 +82,19 @@ def evaluate(node: Expression, block: Block) -> Array:
         return block[node.text]
     if node.operation == "number":
         return np.asarray(node.number)
+    if node.operation == "position":
+        return block.positions.astype(float)
+    if node.operation == "content":
+        return row_hashes(block, block.layout.request.required).astype(float)
     if test := level_test(node):
         return (block.has_level(*test) == (node.operation == "==")).astype(float)
     operands = (evaluate(operand, block) for operand in node.operands)
     return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
+
+
+def group_codes(grouping: Grouping, block: Block) -> Indices:
+    """Each row's group. NumPy sorts NaN last, so rows that lack a value fall in the last one."""
+    return np.searchsorted(grouping.edges, evaluate(grouping.source, block), side="right") - 1
 
 
 def check_texts(node: Expression, rows: Rows) -> None:

@@ -1,6 +1,7 @@
 """Means and ranges of expressions over all the rows. This pass also refuses what is not finite."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.design.evaluation import evaluate, not_finite
 from reportgen.engine.rows.merging import Range
-from reportgen.engine.rows.sweep import Block
+from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
 
@@ -38,6 +39,15 @@ def values_of(expressions: Sequence[Expression], block: Block) -> Array:
     for line, expression in zip(values, expressions, strict=True):
         line[:] = evaluate(expression, block)
     return values
+
+
+def all_values(expressions: Sequence[Expression], rows: Rows) -> Array:
+    """Expressions × rows, in memory."""
+    return np.hstack(rows.sweep(partial(_listed_values, expressions), "Gathering values", len(expressions)))
+
+
+def _listed_values(expressions: Sequence[Expression], block: Block) -> list[Array]:
+    return [values_of(expressions, block)]
 
 
 def measure(expressions: Sequence[Expression], block: Block) -> Moments:

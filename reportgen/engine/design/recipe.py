@@ -36,6 +36,11 @@ class Recipe:
     def width(self) -> int:
         return len(self.columns)
 
+    def extended(self, extra: Sequence[Expression]) -> "Recipe":
+        """With these columns after the model's own, as they are."""
+        added = (WorkingColumn(1.0, (ShiftedPower(len(self.atoms) + k, 0.0, 1),)) for k in range(len(extra)))
+        return Recipe([*self.atoms, *extra], [*self.columns, *added])
+
     def fill(self, block: Block, out: Array) -> None:
         """Writes the columns into the first lines of `out`, in place, since every pass begins here."""
         values: dict[int, Array] = {}

@@ -23,6 +23,15 @@ def settled(node: Expression, rows: Rows) -> Expression:
     return _settled(node, rows)
 
 
+def without_rescaling(node: Expression) -> Expression:
+    """The expression with x for each center(x), scale(x) and standardize(x) that is a whole factor of it."""
+    if node.operation in COLUMN_FUNCTIONS:
+        return without_rescaling(node.operands[0])
+    if node.operation in ("I", "*", "**"):
+        return replace(node, operands=tuple(map(without_rescaling, node.operands)))
+    return node
+
+
 def _settled(node: Expression, rows: Rows) -> Expression:
     if not node.operands:
         return node

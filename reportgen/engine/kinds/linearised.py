@@ -5,28 +5,41 @@ one Newton step, which is exact for least squares. Other kinds can refine them w
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
+from reportgen.engine.algebra.additions import Addition, AugmentedFit
+from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import Refitted
-from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.convention import Convention
 from reportgen.engine.model import DiagnosticsWanted
-from reportgen.engine.passes import one_row, segments
+from reportgen.engine.passes import one_row, segments, serial, subsets, units
+from reportgen.engine.passes.additions import additions
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities
-from reportgen.engine.passes.sandwich import hc_meat, sandwich
-from reportgen.engine.passes.segments import Segments
-from reportgen.engine.passes.sequence import order_sums, residual_autocorrelation
+from reportgen.engine.passes.sandwich import hc_meat, restricted_meats, sandwich
+from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import SoloFit, solo_estimates
 from reportgen.engine.passes.working import Loss, WorkingRows
 from reportgen.engine.problem import Problem
-from reportgen.engine.results import GroupFit, RowDiagnostics, Solos
+from reportgen.engine.results import (
+    GroupFit,
+    GroupScores,
+    Pull,
+    RowDiagnostics,
+    SeriesSums,
+    Solos,
+    TimePattern,
+)
 from reportgen.engine.rows.merging import Highest
+from reportgen.engine.structure import Grouping, Timeline
+from reportgen.inputs.expressions import Expression
 
 
 class ExactRows:
@@ -47,6 +60,7 @@ class LinearisedKind(Kind):
         super().__init__(problem, options)
         self.working = WorkingRows(problem.rows, problem.variables, loss)
         self._convention: Convention | None = None
+        self._series: dict[Timeline, WorkingRows] = {}
 
     @abstractmethod
     def _is_perfect(self, fit: Fit) -> bool:
@@ -97,36 +111,84 @@ class LinearisedKind(Kind):
         fit, groups = estimates.fit, wanted.groups
         quantities, rescaling = UnitQuantities.of(estimates, wanted.challenged), Rescaling.of(estimates)
         exact = self._exact_rows(estimates, rescaling)
-        effects, weakest, meat, in_order, tenth_sums, group_sums = self.working.sweep(
+        effects, weakest, meat, meats, lagged, tenth_sums, group_sums = self.working.sweep(
             fit,
             "Leaving rows out",
             partial(one_row.row_effects, quantities, rescaling, exact.numbers),
             partial(one_row.weakest_tests, wanted.tests, fit.effects, rescaling),
             partial(hc_meat, "HC3"),
-            partial(order_sums, self.problem.outcome_mean),
+            partial(restricted_meats, wanted.tests, fit.effects),
+            serial.residual_lags,
             segments.by_tenth if wanted.tenths else None,
             partial(segments.by_level, groups) if groups else None,
         )
         effects, weakest = exact.corrected(quantities, effects, wanted.tests, weakest)
         alone = self._groups_alone(estimates, groups, group_sums) if groups and wanted.groups_alone else []
+        saturated = (
+            self.scale_known and fit.squares < NEGLIGIBLE
+        )  # All that is left is the solver's last step.
         return RowDiagnostics(
             leave_one_out=one_row.leave_one_out(estimates, effects, wanted.tests, weakest),
             hc3=Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df, meat),
             without_tenths=self._without_segments(fit, None, tenth_sums or {}),
             without_groups=self._without_segments(fit, groups, group_sums or {}),
             groups_alone=alone,
-            residual_autocorrelation=residual_autocorrelation(fit, in_order, self.scale_known),
-            order_sums=in_order,
+            restricted_meats=dict(zip(wanted.tests, meats, strict=True)),
+            group_information=[group_sums[key].information for key in sorted(group_sums or ())],
+            residual_autocorrelation=np.nan if saturated else lagged.autocorrelation(np.ones((1, 1))),
         )
 
-    def serial_evidence(self, estimates: Estimates, diagnostics: RowDiagnostics) -> object:
-        from reportgen.engine.passes.serial import SerialEvidence
+    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
+        return additions(self.working, fit, column_sets)
 
-        return SerialEvidence(self, estimates, diagnostics)
+    def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
+        (addition,) = self.additions(fit, [columns])
+        return AugmentedFit.in_one_step(addition)
+
+    def without_rows(
+        self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
+    ) -> list[Alternative]:
+        chosen = [subsets.WithoutRows(rows) for rows in row_sets]
+        (sums,) = self.working.sweep(estimates.fit, "Leaving rows out", partial(subsets.left_out, chosen))
+        refits = self._without_subsets(estimates.fit, chosen, sums)
+        return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
+
+    def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
+        directions = [(white / lengths(white)[:, None]) @ fit.whitener.T for white in whites]
+        (found,) = self.working.sweep(
+            fit, "Looking for far rows", partial(subsets.pulls, directions, conditions)
+        )
+        return [Pull(int(line[0]), line[1], line[2:]) for line in found]
+
+    def group_scores(self, fit: Fit, grouping: Grouping, whites: Sequence[Array]) -> Iterator[GroupScores]:
+        return units.group_scores(self.working, fit, grouping, whites)
+
+    def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
+        (sums,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))
+        return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
+
+    def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
+        return serial.time_pattern(self._in_order(timeline), fit, timeline, self.problem.outcome_mean)
+
+    def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
+        return serial.series_sums(self._in_order(timeline), fit, timeline, added)
+
+    def _in_order(self, timeline: Timeline) -> WorkingRows:
+        """The rows are sorted for each timeline only once."""
+        if timeline not in self._series:
+            self._series[timeline] = serial.in_series_order(self.working, timeline)
+        return self._series[timeline]
 
     def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
         return ExactRows()
 
     def _without_segments(self, fit: Fit, column: str | None, sums: Segments) -> dict[int, Refitted]:
         """The segments are the levels of this column or, with None, the tenths."""
-        return {key: segments.step_without(fit, sums[key]) for key in sorted(sums)}
+        keys = sorted(sums)
+        chosen = [subsets.WithoutSegment(column, key) for key in keys]
+        return dict(zip(keys, self._without_subsets(fit, chosen, [sums[key] for key in keys]), strict=True))
+
+    def _without_subsets(
+        self, fit: Fit, chosen: Sequence[subsets.Subset], left_out: Sequence[Segment]
+    ) -> list[Refitted]:
+        return [segments.step_without(fit, each) for each in left_out]

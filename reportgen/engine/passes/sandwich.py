@@ -3,6 +3,7 @@
 Below, row i has the score sᵢ = zᵢeᵢ: its whitened columns times its residual.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -11,6 +12,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.uncertainty import Uncertainty
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.errors import ReportgenError
@@ -46,6 +48,17 @@ def hc_meat(kind: str, view: WhitenedBlock) -> Array:
         residual = residual * view.inflation ** _LEVERAGE_POWERS[kind]
     scores = view.columns * residual
     return scores @ scores.T
+
+
+def restricted_meats(tests: Sequence[JointTest], effects: Array, view: WhitenedBlock) -> tuple[Array, ...]:
+    """For each test, the HC0 meat along its hypothesis, from the residuals of the fit without its columns."""
+    meats = []
+    for test in tests:
+        hypothesis = test.sub_model.hypothesis
+        along = hypothesis @ view.columns
+        scores = along * ((view.residual + (hypothesis @ effects) @ along) * view.root_count)
+        meats.append(scores @ scores.T)
+    return tuple(meats)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, total
+from reportgen.engine.algebra.arrays import Array, Indices, total
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
+from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.passes.working import WhitenedBlock
+from reportgen.engine.structure import Grouping
 
 
 class Segment(NamedTuple):
@@ -41,7 +45,14 @@ def by_tenth(view: WhitenedBlock) -> dict[int, Segment]:
 
 
 def by_level(name: str, view: WhitenedBlock) -> dict[int, Segment]:
-    codes = view.block.codes(name)
+    return _by_code(view.block.codes(name), view)
+
+
+def by_group(grouping: Grouping, view: WhitenedBlock) -> dict[int, Segment]:
+    return _by_code(group_codes(grouping, view.block), view)
+
+
+def _by_code(codes: Indices, view: WhitenedBlock) -> dict[int, Segment]:
     order = np.argsort(codes, kind="stable")
     levels, starts = np.unique(codes[order], return_index=True)
     return {
@@ -54,3 +65,20 @@ def step_without(fit: Fit, segment: Segment) -> Refitted:
     """The fit moves by −(I − ZᵀZ)⁻¹Zᵀe, which is exact for least squares (Cook and Weisberg, 1982)."""
     remaining = np.eye(fit.rank) - segment.information
     return Refitted.solved(fit.whitener, remaining, fit.coefficients, -segment.score, NO_INFORMATION)
+
+
+def as_alternative(estimates: Estimates, segment: Segment, refit: Refitted) -> Alternative:
+    """The refit without a segment, with classical errors.
+
+    Its sum of squares is SSE − eᵀe − eᵀZ(I − ZᵀZ)⁻¹Zᵀe, for the segment's residuals e and whitened rows Z.
+    """
+    fit, scale = estimates.fit, estimates.errors.for_claims.scale
+    if np.isnan(refit.coefficients).any():
+        return Alternative(Uncertainty(np.nan, np.nan), lost=np.eye(fit.rank))
+    root = fit.whiten_change(refit.covariance_root)
+    df = estimates.residual_df - segment.observations + fit.rank - root.shape[1]
+    if estimates.errors.scale_estimated:
+        squares = fit.squares - segment.squares - np.square(segment.score @ root).sum()
+        scale = scale * max(squares, 0.0) / fit.squares * fit.residual_df / df if df > 0 else np.nan
+    shift = fit.whiten_change(refit.coefficients - fit.coefficients)
+    return Alternative(Uncertainty(scale, df, scale * root @ root.T), shift, fit.whiten_change(refit.lost))

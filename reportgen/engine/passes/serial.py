@@ -1,82 +1,103 @@
-"""The fit again, allowing for first-order serial correlation and a linear trend."""
+"""The rows as a series: what their residuals show over time, and the sums for a refit that allows for it."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from reportgen.engine.algebra.additions import AdditionSums
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods, lags_for
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.refitted import jackknife
-from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
-from reportgen.engine.passes.sandwich import hac_meat
-from reportgen.engine.passes.sequence import RowOrder
-from reportgen.inputs.request import MAX_LAGS
-
-MAX_CORRELATION = 0.999
-MAX_ITERATIONS = 500
-MOST_LASTING = 0.9  # Past this an input is more like a trend, which longer lags cannot help with.
+from reportgen.engine.design.evaluation import evaluate, group_codes
+from reportgen.engine.design.moments import all_values
+from reportgen.engine.passes.sandwich import GroupSums
+from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
+from reportgen.engine.results import SeriesSums, TimePattern
+from reportgen.engine.rows.rearranging import gather, rearranged
+from reportgen.engine.structure import Timeline
 
 
-class SerialEvidence:
-    """The order of the rows, and the refits that allow for it."""
-
-    def __init__(self, model: Any, estimates: Any, diagnostics: Any) -> None:
-        self._model, self._estimates, self._diagnostics = model, estimates, diagnostics
-        self.order = RowOrder(model, estimates.fit, diagnostics.order_sums)
-        self.count = model.problem.rows.layout.count
-
-    def refits(self) -> list[Alternative]:
-        fit, tenths = self._estimates.fit, self._diagnostics.without_tenths
-        views = [prais_winsten(self.order, fit)]
-        if not self._model.scale.quadratic:
-            views.append(hac(self._model, fit, self.order, self._diagnostics.hc3))
-            if tenths:
-                views.append(
-                    Alternative(jackknife(fit, tenths.values(), self._diagnostics.hc3.scale).uncertainty)
-                )
-        return views
-
-    def hac_lags(self, correlation: float) -> int:
-        return hac_lags(correlation, self.count)
+def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
+    if not timeline.sort_by:
+        return working
+    rows = working.rows
+    order = np.lexsort(all_values(timeline.sort_by[::-1], rows))
+    return replace(working, rows=rearranged(rows, gather(rows, "Sorting"), order))
 
 
-def prais_winsten(order: RowOrder, fit: Fit) -> Alternative:
-    """Iterated until it settles. For a GLM it is one step on the working residuals."""
-    lags, rank = order.design_lags, fit.rank
-    regressors = np.eye(rank + 2)[:, : rank + (not order.spans_trend)]
-    if not order.spans_trend:  # Orthonormal to the design, so that its units cannot harm the solution.
-        regressors[:rank, rank] = -order.trend_along
-        regressors[:, rank] /= order.trend_length
-    before_last = lags.same - np.outer(lags.last, lags.last)
-    inner = before_last - np.outer(lags.first, lags.first)
-    response, correlation = np.eye(rank + 2)[-1], 0.0
-    for _ in range(MAX_ITERATIONS):
-        products = lags.same - correlation * (lags.earlier + lags.earlier.T) + correlation**2 * inner
-        information = regressors.T @ products @ regressors
-        residual = response - regressors @ np.linalg.solve(information, regressors.T @ products[-1])
-        estimate = (residual @ lags.earlier @ residual) / (residual @ before_last @ residual)
-        estimate += (2 + 4 * estimate) / (order.df + rank + 1)  # Fitting a trend biases it down by this much.
-        previous, correlation = correlation, float(np.clip(estimate, -MAX_CORRELATION, MAX_CORRELATION))
-        if not abs(correlation - previous) > 1e-7:
-            break
-    scale = float(residual @ products @ residual) / order.df if order.df > 0 else np.nan
-    covariance = scale * regressors[:rank] @ np.linalg.solve(information, regressors[:rank].T)
-    return Alternative(Uncertainty(scale, order.df, covariance), shift=-residual[:rank])
+def time_columns(timeline: Timeline, view: WhitenedBlock) -> Array:
+    """A trend, its square, and a dummy for each phase of each season, weighted as the rows are."""
+    block = view.block
+    trend = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
+    dummies = (evaluate(each.phase, block) == np.arange(each.length)[:, None] for each in timeline.seasons)
+    return np.vstack([trend, trend**2, *dummies]) * view.row_scale
 
 
-def hac(model: Any, fit: Fit, order: RowOrder, classical: Uncertainty) -> Alternative:
-    count, slopes = model.problem.rows.layout.count, slice(int(model.design.centred), fit.rank)
-    products = order.design_lags.earlier[slopes, slopes]
-    # A discrete outcome dilutes the residuals' autocorrelation. The inputs show how long it lasts.
-    lasting = min(np.linalg.eigvalsh(products + products.T).max(initial=0.0) / 2, MOST_LASTING)
-    lags = hac_lags(max(abs(order.residual_autocorrelation), lasting), count)
-    # Fixed-bandwidth theory: the Bartlett estimate is a χ² on about 1.5 n / bandwidth degrees.
-    df = min(1.5 * count / (lags + 1), classical.df)
-    matrix = hac_meat(model.working, fit, lags) / (1 - (lags + 1) / count)
-    return Alternative(Uncertainty(classical.scale, df, matrix))
+def time_pattern(working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float) -> TimePattern:
+    """One quick pass, which does not whiten the rows. They must be in the series' order."""
+    ((cross, gram, score, residuals),) = working.sweep(
+        fit, "Looking for a pattern in time", partial(_pattern, timeline, outcome_mean)
+    )
+    if timeline.periods is not None:
+        residuals, _ = _period_means(residuals, lags=1)
+    return TimePattern(AdditionSums(fit.whitener.T @ cross, gram, score), residuals)
 
 
-def hac_lags(correlation: float, count: int) -> int:
-    """Andrews' (1991) bandwidth for the Bartlett kernel, for scores with this autocorrelation."""
-    correlation = min(abs(correlation), 0.97)
-    alpha = (2 * correlation / (1 - correlation**2)) ** 2
-    return int(min(1.1447 * (alpha * count) ** (1 / 3), count / 3, MAX_LAGS))
+def _pattern(
+    timeline: Timeline, outcome_mean: float, view: WhitenedBlock
+) -> tuple[Array, Array, Array, LagSums | GroupSums]:
+    added, residual = time_columns(timeline, view), view.residual * view.root_count
+    variables = np.vstack([residual, (view.model.outcome - outcome_mean) * view.row_scale])
+    series = LagSums.of(variables, 1) if timeline.periods is None else _period_sums(timeline, view, variables)
+    return (view.model.columns * view.row_scale) @ added.T, added @ added.T, added @ residual, series
+
+
+def series_sums(working: WorkingRows, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
+    """Of the whitened columns, then the combinations `added` of the time columns, then the residual."""
+    length = working.rows.layout.count if timeline.periods is None else len(timeline.periods)
+    probe = partial(_series, timeline, added, lags_for(length))
+    ((series, total),) = working.sweep(fit, "Serial errors", probe)
+    if timeline.periods is None:
+        return SeriesSums(series, None)
+    means, between = _period_means(series, lags_for(length))
+    return SeriesSums(means, WithinPeriods(total - between, working.rows.observations - length))
+
+
+def _series(
+    timeline: Timeline, added: Array, lags: int, view: WhitenedBlock
+) -> tuple[LagSums | GroupSums, Array | None]:
+    variables = np.vstack(
+        [
+            view.columns * view.root_count,
+            added.T @ time_columns(timeline, view),
+            view.residual * view.root_count,
+        ]
+    )
+    if timeline.periods is None:
+        return LagSums.of(variables, lags), None
+    return _period_sums(timeline, view, variables), variables @ variables.T
+
+
+def _period_sums(timeline: Timeline, view: WhitenedBlock, variables: Array) -> GroupSums:
+    """Each period's weight, and its weighted sums. The variables already carry the root of the weight."""
+    assert timeline.periods is not None
+    root_weight = np.broadcast_to(view.row_scale, len(view.block))
+    return GroupSums(
+        group_codes(timeline.periods, view.block), np.vstack([root_weight, variables]) * root_weight
+    ).combined()
+
+
+def _period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
+    """The series of means, and the cross-products that they account for.
+
+    Every period counts alike in the series, as it should if a period's own shock outweighs its rows' noise.
+    """
+    table = sums.combined().sums
+    weights, means = table[0], np.nan_to_num(table[1:] / table[0])
+    return LagSums.of(means * np.sqrt(weights.mean()), lags), (means * weights) @ means.T
+
+
+def residual_lags(view: WhitenedBlock) -> LagSums:
+    """Of the residuals alone, in the order in which the rows are audited."""
+    return LagSums.of((view.residual * view.root_count)[None], 1)

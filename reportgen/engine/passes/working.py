@@ -83,6 +83,7 @@ class Whitening:
     coefficients: Array
     whitener: Array
     leverage_slack: float
+    around: Array | None
 
 
 class WhitenedBlock:
@@ -94,9 +95,11 @@ class WhitenedBlock:
     def __init__(self, whitening: Whitening, block: Block) -> None:
         self.block, self.count, self._whitening = block, block.count, whitening
         self.model = whitening.variables.on(block)
-        self.root_weight, self.residual = self.model.residuals(
-            whitening.loss, whitening.coefficients, block.weight
-        )
+        at = whitening.coefficients if whitening.around is None else whitening.around
+        self.root_weight, self.residual = self.model.residuals(whitening.loss, at, block.weight)
+        if whitening.around is not None:
+            step = (whitening.coefficients - at) @ self.model.columns
+            self.residual -= step if self.root_weight is None else step * self.root_weight
 
     @cached_property
     def columns(self) -> Array:
@@ -121,6 +124,11 @@ class WhitenedBlock:
     def root_count(self) -> Array | float:
         return 1.0 if self.count is None else np.sqrt(self.count)
 
+    @cached_property
+    def row_scale(self) -> Array | float:
+        """The root of each row's working weight times its count, which weights a column as the fit does."""
+        return self.root_count if self.root_weight is None else self.root_weight * self.root_count
+
 
 def inflation(leverage: Array, slack: float) -> Array:
     """1 / (1 − leverage), and 0 for a *lone row*: one that alone determines some direction."""
@@ -139,10 +147,13 @@ class WorkingRows:
     rows: Rows
     variables: Variables
     loss: Loss
+    around: Array | None = None  # Coefficients at which the weights are fixed, in place of the fit's own.
 
     def sweep(self, fit: Fit, label: str, *probes: Probe | None) -> tuple[Any, ...]:
         """One pass that gives each probe's merged result, and None for a probe that is None."""
-        whitening = Whitening(self.variables, self.loss, fit.coefficients, fit.whitener, fit.leverage_slack)
+        whitening = Whitening(
+            self.variables, self.loss, fit.coefficients, fit.whitener, fit.leverage_slack, self.around
+        )
         return self.rows.sweep(partial(_apply, whitening, probes), label, self.variables.recipe.width)
 
 

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.rows.sweep import Block, Rows
 
 RUN_ROWS = 1_024
@@ -42,22 +43,32 @@ class Runs:
 def hash_block(block: Block) -> Runs:
     """Covers every column that the request names."""
     request = block.layout.request
-    keys = sorted(request.wanted)
+    keys = request.keys_by_name
     values = np.array([block[key] for key in keys], dtype="<f8")
     for line, key in zip(values, keys, strict=True):
         if key not in request.required:
             line[np.isnan(line)] = np.inf  # NaN has many bit patterns.
-    table = np.add(values.T, 0.0, order="C")  # Adding zero makes -0 into 0.
-    first = -block.first_position % RUN_ROWS
+    return hash_values(values, block.first_position)
+
+
+def hash_values(values: Array, first_position: int) -> Runs:
+    """`values` is columns × rows, and the first of those rows has this place among the audited ones."""
+    table = np.add(values.T, 0.0, order="C", dtype="<f8")  # Adding zero makes -0 into 0.
+    first = -first_position % RUN_ROWS
     starts = range(first, len(table) - RUN_ROWS + 1, RUN_ROWS)
     hashes = b"".join(hashlib.sha256(table[start : start + RUN_ROWS].data).digest() for start in starts)
     tail = table[first + len(starts) * RUN_ROWS :].tobytes() if first < len(table) else None
-    return Runs(table[:first].tobytes(), bytearray(hashes), tail, RUN_ROWS * len(keys) * 8)
+    return Runs(table[:first].tobytes(), bytearray(hashes), tail, RUN_ROWS * len(values) * 8)
 
 
 def data_hash(rows: Rows, runs: Runs) -> str:
     """The finished hash, from the merged runs of all the rows."""
     levels = rows.layout.levels
-    header = [[rows.request.name(key), list(levels.get(key, ()))] for key in sorted(rows.request.wanted)]
+    header = [[rows.request.name(key), list(levels.get(key, ()))] for key in rows.request.keys_by_name]
+    return extended_hash(json.dumps(header), runs)
+
+
+def extended_hash(earlier: str, runs: Runs) -> str:
+    """The hash of some text, followed by these runs."""
     last = hashlib.sha256(runs.tail).digest() if runs.tail else b""
-    return "sha256:" + hashlib.sha256(json.dumps(header).encode() + runs.hashes + last).hexdigest()
+    return "sha256:" + hashlib.sha256(earlier.encode() + runs.hashes + last).hexdigest()

@@ -28,7 +28,6 @@ class RowLayout:
     request: Request
     levels: Mapping[str, Mapping[str, int]]
     count: int
-    time_origin: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,20 @@ class Role(Enum):
     EITHER = auto()  # Numbers if it holds numbers, else labels.
     TIME = auto()  # Dates or numbers that put the rows in order.
     KEY = auto()  # May name units. Numbers stay, and other text becomes its hash. Never refused.
+
+
+class Wanted(NamedTuple):
+    """A column, and what is wanted of it."""
+
+    name: str
+    role: Role
+    # Nobody named it. It adds no note, changes no other column's reading, and is absent if it has a fault.
+    optional: bool = False
+
+
+def by_name(roles: Mapping[str, Role]) -> dict[str, Wanted]:
+    """Asks for each column once, under its own name."""
+    return {name: Wanted(name, role) for name, role in roles.items()}
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,7 @@ class Part(Protocol):
 
 @dataclass(frozen=True)
 class Data:
-    """The columns asked for, under the names by which they were asked for."""
+    """The columns asked for, under the keys by which they were asked for."""
 
     columns: Mapping[str, Column]
     parts: Sequence[Part]
@@ -109,9 +123,5 @@ class Table(Protocol):
     def preview(self, skip: Collection[str] = ()) -> Mapping[str, Preview]:
         """Every column but `skip`, by its name, as the first rows show it. It is quick, and never raises."""
 
-    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
-        """All rows of the named columns, each in its role.
-
-        `optional` are keys of `wanted` that the user did not name. One that would be refused is absent
-        from the result. They add no note, and do not change how the other columns are read.
-        """
+    def read(self, wanted: Mapping[str, Wanted]) -> Data:
+        """All rows of these columns, under the caller's own keys. A column may be wanted in several roles."""

@@ -15,6 +15,7 @@ class FieldMetadata(msgspec.Struct, frozen=True, omit_defaults=True):
     identifies_people: bool = False
     copy_of: str | None = None  # Set when this field holds another column, as it was read in `role`.
     role: str | None = None
+    found: bool = False  # It shows the rows' structure, and is never chosen as an input.
 
     @classmethod
     def of(cls, field: pa.Field) -> "FieldMetadata":

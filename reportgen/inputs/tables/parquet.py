@@ -64,7 +64,6 @@ class ParquetSource(Source):
             self._group_rows = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
             self._stored_names = self._schema.names
             self._read_field_metadata()
-        self.index_names = pandas_index_names(self._schema)
         self.rows = sum(self._group_rows)
         self.size: int = len(file) if isinstance(file, bytes) else file.stat().st_size
 
@@ -72,10 +71,13 @@ class ParquetSource(Source):
         """A report's embedded data end in a copy of each column that was read in a second role."""
         self._copies: dict[tuple[str, str], int] = {}
         self.people_names: set[str] = set()
+        self.index_names: set[str] = set(pandas_index_names(self._schema))
         for position, field in enumerate(self._schema):
             metadata = FieldMetadata.of(field)
             if metadata.copy_of and metadata.role:
                 self._copies[metadata.copy_of, metadata.role] = position
+            if metadata.found:
+                self.index_names.add(field.name)
             if metadata.identifies_people:
                 self.people_names.add(metadata.copy_of or field.name)
         self.names = self._stored_names[: len(self._stored_names) - len(self._copies)]

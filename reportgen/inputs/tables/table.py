@@ -13,7 +13,7 @@ import pyarrow as pa
 from reportgen import progress
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import choosing, limits, people
-from reportgen.inputs.tables.base import Column, Data, InputChoice, Preview, Reading, Role
+from reportgen.inputs.tables.base import Column, Data, InputChoice, Preview, Reading, Role, Wanted
 from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.meaning import agreed_decimal
 from reportgen.inputs.tables.parts import PartBuilder
@@ -79,39 +79,39 @@ class SourceTable:
             return previews
         return previews | {sample.name: _preview_of(sample) for sample in samples}
 
-    def read(self, wanted: Mapping[str, Role], optional: Collection[str] = ()) -> Data:
-        asks = {}
-        for key, role in wanted.items():
-            if key not in optional:
-                asks[key] = self._source.ask(key, role)
-            elif len(self._source.positions(key)) == 1:
-                asks[key] = self._source.ask(key, role)._replace(optional=True)
+    def read(self, wanted: Mapping[str, Wanted]) -> Data:
+        source = self._source
+        asks = {
+            key: source.ask(each.name, each.role)._replace(optional=each.optional)
+            for key, each in wanted.items()
+            if not each.optional or len(source.positions(each.name)) == 1
+        }
         try:
-            return self._read(asks)
+            return self._read(wanted, asks)
         except DamagedDataError:
             named = [ask for ask in asks.values() if not ask.optional]
-            if len(named) == len(asks) or (named and not self._source.decodes(named)):
+            if len(named) == len(asks) or (named and not source.decodes(named)):
                 raise
         # One optional column, such as dates past the year 9999 in a Stata file, has stopped the library.
         return self._read(
-            {key: ask for key, ask in asks.items() if not ask.optional or self._source.decodes([ask])}
+            wanted, {key: ask for key, ask in asks.items() if not ask.optional or source.decodes([ask])}
         )
 
-    def _read(self, asks: Mapping[str, Ask]) -> Data:
+    def _read(self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask]) -> Data:
         source = self._source
         if not asks:
             return Data({}, [])
         if deferred := source.deferred(list(asks.values())):
-            rules, notes = self._settle(asks, deferred.surveys)
+            rules, notes = self._settle(wanted, asks, deferred.surveys)
             return Data(_columns(rules), deferred.parts(rules), (*source.notes, *notes))
-        data = self._read_into_cache(asks)
+        data = self._read_into_cache(wanted, asks)
         named = [key for key, ask in asks.items() if _has_a_say(ask)]
         if self._totals is None and _may_end_in_totals(data, named) and self._find_totals().rows:
             del data  # Its room is needed for the second reading.
-            return self._read_into_cache(asks)
+            return self._read_into_cache(wanted, asks)
         return data
 
-    def _read_into_cache(self, asks: Mapping[str, Ask]) -> Data:
+    def _read_into_cache(self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask]) -> Data:
         source = self._source
         builder = PartBuilder(math.inf if source.in_memory else limits.CACHE_BYTES)
         surveys = [Survey() for _ in asks]
@@ -124,7 +124,7 @@ class SourceTable:
                         survey.extend(Survey.of(cells, ask.role))
                     builder.add(batch.cells)
                 advance(batch.bytes_read)
-            rules, column_notes = self._settle(asks, surveys)
+            rules, column_notes = self._settle(wanted, asks, surveys)
             parts = builder.finish(rules)
         if not source.in_memory:
             pa.default_memory_pool().release_unused()  # Or the parser's room stays taken through the fit.
@@ -138,7 +138,9 @@ class SourceTable:
             )
         return Data(_columns(rules), parts, (*notes, *column_notes))
 
-    def _settle(self, asks: Mapping[str, Ask], surveys: Sequence[Survey]) -> tuple[Rules, list[str]]:
+    def _settle(
+        self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask], surveys: Sequence[Survey]
+    ) -> tuple[Rules, list[str]]:
         """The rule for each column, and the notes on what was decided."""
         named = [survey for ask, survey in zip(asks.values(), surveys, strict=True) if _has_a_say(ask)]
 
@@ -152,8 +154,7 @@ class SourceTable:
                 decimal = self._reading.decimal or agreed_decimal(named) or "."
                 rules[key] = Rule(Column("number"), "number", decimal, as_key=True)
                 continue
-            name = key.rstrip()  # A column's second role comes under a name that is padded with spaces.
-            settler = Settler(name, survey, self._reading, other_columns_decimal)
+            settler = Settler(wanted[key].name, survey, self._reading, other_columns_decimal)
             try:
                 rules[key] = self._rule(settler, ask.role)
             except ReportgenError:

@@ -13,6 +13,3 @@ class CheckDescription:
     glance: str  # A few words, for page one.
     sentences: Sequence[str]
     tables: Sequence[TextTable] = ()
-
-
-Found = CheckDescription  # As `reproduction` names it.

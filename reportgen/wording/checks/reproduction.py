@@ -7,8 +7,9 @@ from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status
 from reportgen.record.reproduction import Reconciled, Reproduction, RowResult, TableConvention
 from reportgen.wording import figures
-from reportgen.wording.checks.base import Found
-from reportgen.wording.words import Table, Words, left_out
+from reportgen.wording.checks.base import CheckDescription
+from reportgen.wording.tables import TextTable, left_out
+from reportgen.wording.words import Words
 
 MOST_ROWS = 25
 DIGITS = 4
@@ -33,7 +34,7 @@ _CONVENTIONS: dict[TableConvention, str] = {
 }
 
 
-def describe(words: Words, check: Reproduction) -> Found:
+def describe(words: Words, check: Reproduction) -> CheckDescription:
     """The check's section: what was found and, unless it passed, the table of coefficients."""
     if check.status is Status.FAIL:
         glance, sentences = "the refit differs", _failure(words, check)
@@ -49,7 +50,7 @@ def describe(words: Words, check: Reproduction) -> Found:
         sentences.append(_CONVENTIONS[check.convention])
     sentences += _orders(check)
     sentences += _not_compared(words, check)
-    return Found(glance, sentences, [] if check.status is Status.PASS else [_table(words, check)])
+    return CheckDescription(glance, sentences, [] if check.status is Status.PASS else [_table(words, check)])
 
 
 def mismatch(words: Words, check: Reproduction) -> str:
@@ -183,7 +184,7 @@ def _not_compared(words: Words, check: Reproduction) -> Iterator[str]:
         yield f"For {counted(len(undetermined), 'coefficient')} the data determine no value to compare with."
 
 
-def _table(words: Words, check: Reproduction) -> Table:
+def _table(words: Words, check: Reproduction) -> TextTable:
     order = list(_RESULTS)
     ordered = sorted(
         check.coefficients, key=lambda each: (order.index(each.result), each.se_result != "differs")
@@ -201,8 +202,8 @@ def _table(words: Words, check: Reproduction) -> Table:
     notes = left_out(len(ordered) - MOST_ROWS, "coefficient")
     if shows_errors:
         headings = ["Coefficient", "Handed over", "Refit", "SE handed over", "SE of refit", "Result"]
-        return Table("tnnnnt", headings, rows, notes=notes)
-    return Table("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=notes)
+        return TextTable("tnnnnt", headings, rows, notes=notes)
+    return TextTable("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=notes)
 
 
 def _estimates(row: Reconciled) -> tuple[str, str]:

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from reportgen.inputs.tables import limits, open_table
-from reportgen.inputs.tables.base import Labels, Reading, Role
+from reportgen.inputs.tables.base import Labels, Reading, Role, Wanted
 
 
 class Read:
     """What a table gave, as plain lists in which None is missing."""
 
     def __init__(self, table, wanted, optional):
-        self.data = table.read(wanted or dict.fromkeys(table.names, Role.EITHER), optional)
+        roles = wanted or dict.fromkeys(table.names, Role.EITHER)
+        self.data = table.read({name: Wanted(name, role, name in optional) for name, role in roles.items()})
         self.notes = " ".join(self.data.notes)
         self.kinds = {name: column.kind for name, column in self.data.columns.items()}
         self.values = {name: [] for name in self.kinds}

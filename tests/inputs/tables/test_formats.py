@@ -156,7 +156,7 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     table = open_table(path)
     table.choose_inputs([])
     for role in (Role.EITHER, Role.CATEGORY):
-        table.read(dict.fromkeys(table.names, role)).parts[0].load()
+        table.read(by_name(dict.fromkeys(table.names, role))).parts[0].load()
 print(sorted({"pandas", "scipy", "pyarrow.dataset", "python_calamine"} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script, tmp_path], capture_output=True, text=True)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from reportgen.inputs.tables import open_table
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, by_name
 
 FIRST_NAMES = ["Ada", "Ben"]
 FULL_NAMES = ["Ada Okoro", "Dr. Lind", "Marsh, Cleo"]
@@ -45,14 +45,14 @@ NOT_PEOPLE = [
 @pytest.mark.parametrize(("name", "levels"), PEOPLE)
 def test_people_are_marked_and_not_chosen(name, levels):
     table = open_table({name: levels * 20})
-    assert table.read({name: Role.CATEGORY}).columns[name].identifies_people
+    assert table.read(by_name({name: Role.CATEGORY})).columns[name].identifies_people
     assert table.choose_inputs([]).left_out == {name: "an identifier"}
 
 
 @pytest.mark.parametrize(("name", "levels"), NOT_PEOPLE)
 def test_what_describes_or_counts_people_is_an_input(name, levels):
     table = open_table({name: levels * 20})
-    assert not table.read({name: Role.CATEGORY}).columns[name].identifies_people
+    assert not table.read(by_name({name: Role.CATEGORY})).columns[name].identifies_people
     assert table.choose_inputs([]).inputs == (name,)
 
 
@@ -66,4 +66,4 @@ def test_a_categorical_of_people_is_not_chosen():
 def test_a_measurement_under_the_name_of_a_person():
     table = open_table({"patient": [0.5, 2.25, 1.75]})
     assert table.choose_inputs([]).inputs == ("patient",)
-    assert not table.read({"patient": Role.EITHER}).columns["patient"].identifies_people
+    assert not table.read(by_name({"patient": Role.EITHER})).columns["patient"].identifies_people

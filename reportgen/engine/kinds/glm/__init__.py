@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from reportgen.engine.algebra.additions import AugmentedFit
 from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.fit import Fit
@@ -15,21 +16,25 @@ from reportgen.engine.algebra.tolerances import CANCELLATION
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.design.atoms import indicator
 from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.glm.extensions import profile_interval, refitted_with
 from reportgen.engine.kinds.glm.families import LINKS, Family, OutcomeSums
 from reportgen.engine.kinds.glm.influential import InfluentialRows
+from reportgen.engine.kinds.glm.one_step import OneStep
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind
+from reportgen.engine.model import FittedModel, Unavailable
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling
-from reportgen.engine.passes.segments import Segments
+from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import SoloFit
-from reportgen.engine.passes.subsets import WithoutSegment
+from reportgen.engine.passes.subsets import Subset, WithoutRow
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import Cell, FitStatistics, GroupFit
 from reportgen.engine.rows.census import in_sorted_order
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
 from reportgen.record.scale import glm_scale
 
@@ -152,22 +157,39 @@ class GeneralisedLinear(LinearisedKind):
     def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
         return InfluentialRows(self.working, self._solver, estimates, rescaling)
 
-    def _without_segments(self, fit: Fit, column: str | None, sums: Segments) -> dict[int, Refitted]:
-        refits = super()._without_segments(fit, column, sums)
-        moves = {
-            key: fit.factored.typical_move(each.coefficients - fit.coefficients)
-            for key, each in refits.items()
-        }
-        largest = sorted(moves, key=lambda key: -moves[key])[:MOST_EXACT_SEGMENTS]
+    def _without_subsets(
+        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment]
+    ) -> list[Refitted]:
+        refits = super()._without_subsets(fit, chosen, left_out)
+        moves = [fit.factored.typical_move(each.coefficients - fit.coefficients) for each in refits]
+        largest = sorted(range(len(refits)), key=lambda k: -moves[k])[:MOST_EXACT_SEGMENTS]
         plans = (
             replace(
-                self._solver.plan_near(fit, WithoutSegment(column, key)),
-                guess=refits[key].coefficients,
-                information=np.eye(fit.rank) - sums[key].information,
+                self._solver.plan_near(fit, chosen[k]),
+                guess=refits[k].coefficients,
+                information=np.eye(fit.rank) - left_out[k].information,
             )
-            for key in largest
+            for k in largest
         )
-        return refits | dict(zip(largest, self._solver.refitter.run(plans), strict=True))
+        for k, exact in zip(largest, list(self._solver.refitter.run(plans)), strict=True):
+            refits[k] = exact
+        return refits
+
+    def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
+        return refitted_with(self._solver, fit, columns, super().with_columns(fit, columns))
+
+    def around_null(self, columns: Sequence[int]) -> FittedModel:
+        if not self.scale_known:
+            raise Unavailable
+        null = self.fit_within(self._solver.basis_without(self.full, columns))
+        factored = self._solver.factor_at(null.coefficients, drop_certain=bool(null.factored.saturated))
+        return OneStep(self, Fit(factored, self.full.basis))
+
+    def likelihood_ratio(self, columns: Sequence[int], without_row: int) -> float:
+        return self._solver.rise_without(columns, WithoutRow(without_row))
+
+    def profile_interval(self, column: int, confidence: float) -> tuple[float, float]:
+        return profile_interval(self._solver, self.design.to_raw[column], column, confidence)
 
 
 def _certain_rows(variables: Variables, family: Family, coefficients: Array, block: Block) -> Mask:

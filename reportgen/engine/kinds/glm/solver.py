@@ -66,8 +66,17 @@ class Solver:
 
     def plan_without(self, fit: Fit, columns: Sequence[int]) -> RefitPlan:
         """A refit without these working columns, of which only the deviance is wanted."""
-        plan = self.plan(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)])
-        return replace(plan, tolerance=self.tolerance(FOR_DEVIANCE))
+        return replace(self.plan(self.basis_without(fit, columns)), tolerance=self.tolerance(FOR_DEVIANCE))
+
+    @staticmethod
+    def basis_without(fit: Fit, columns: Sequence[int]) -> Array:
+        return fit.basis[:, ~fit.basis[list(columns)].any(axis=0)]
+
+    def rise_without(self, columns: Sequence[int], subset: Subset) -> float:
+        """The likelihood ratio of these columns, on some of the rows."""
+        plans = (replace(self.plan_without(self.full, removed), subset=subset) for removed in (columns, ()))
+        restricted, full = self.refitter.run(plans)
+        return restricted.deviance - full.deviance
 
     def plan_near(self, fit: Fit, subset: Subset | None = None) -> RefitPlan:
         """A refit of this fit on some of the rows."""

@@ -8,7 +8,7 @@ from reportgen.record import Record
 from reportgen.record.claims import Claim
 
 
-class Question(NamedTuple):
+class Topic(NamedTuple):
     """What a claim asks. The author's claims go by their text, and the automatic ones by their terms."""
 
     kind: str
@@ -26,13 +26,13 @@ class ClaimPair:
     fresh: Claim | None
 
 
-def question_of(claim: Claim) -> Question:
+def topic_of(claim: Claim) -> Topic:
     """The key that is equal for claims which ask the same."""
     if claim.kind == "stated":
-        return Question(claim.kind, text=claim.text)
+        return Topic(claim.kind, text=claim.text)
     if claim.kind == "prediction":
-        return Question(claim.kind)
-    return Question(claim.kind, terms=frozenset(claim.about), coefficient=claim.coefficient)
+        return Topic(claim.kind)
+    return Topic(claim.kind, terms=frozenset(claim.about), coefficient=claim.coefficient)
 
 
 def pair_claims(stored: Record, fresh: Record) -> tuple[list[ClaimPair], list[Claim]]:
@@ -41,13 +41,13 @@ def pair_claims(stored: Record, fresh: Record) -> tuple[list[ClaimPair], list[Cl
     The claim about new rows is left out when those rows were not given again.
     """
     lacks_new_rows = stored.provenance.new_data_hash and not fresh.provenance.new_data_hash
-    waiting: dict[Question, list[Claim]] = defaultdict(list)
+    waiting: dict[Topic, list[Claim]] = defaultdict(list)
     for claim in fresh.claims:
-        waiting[question_of(claim)].append(claim)
+        waiting[topic_of(claim)].append(claim)
     pairs = []
     for number, claim in enumerate(stored.claims, start=1):
         if claim.kind == "prediction" and lacks_new_rows:
             continue
-        equals = waiting[question_of(claim)]
+        equals = waiting[topic_of(claim)]
         pairs.append(ClaimPair(f"C{number}", claim, equals.pop(0) if equals else None))
     return pairs, [claim for claims in waiting.values() for claim in claims]

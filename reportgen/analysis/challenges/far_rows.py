@@ -1,0 +1,101 @@
+"""Does the claim hold without a few rows whose input lies far from all the rest?
+
+Such rows hide each other when they are left out one at a time, so they are left out together.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    errors_moved,
+    trial_of_refit,
+)
+from reportgen.engine.algebra.arrays import lengths
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.engine.design.atoms import call
+from reportgen.engine.results import Pull
+from reportgen.engine.structure import Variable
+from reportgen.inputs.expressions import Expression
+from reportgen.phrases import agree, counted
+from reportgen.record.claims import ChallengeSummary
+
+FAR = 4  # Robust standard deviations from the median.
+MOST_SHARE = 0.1  # More far rows than this are part of the data's shape.
+FEWEST_VALUES = 10  # An input with fewer is a set of doses or codes, none of which is far.
+MOVES = 2  # Standard errors. Rows that move a claim less only add to its precision.
+
+
+class _FarRows(NamedTuple):
+    question: Question
+    variable: Variable
+    rows: Expression
+
+
+def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+    suspects = list(_suspects(case, questions))
+    if not suspects:
+        return
+    pulls = case.model.pulls(
+        case.estimates.fit, [each.question.white for each in suspects], [each.rows for each in suspects]
+    )
+    worth_a_refit = [
+        (each, pull) for each, pull in zip(suspects, pulls, strict=True) if _may_move(case, pull)
+    ]
+    if not worth_a_refit:
+        return
+    refits = case.model.without_rows(case.estimates, [each.rows for each, _ in worth_a_refit])
+    for ((question, variable, _), pull), refit in zip(worth_a_refit, refits, strict=True):
+        if (
+            refit.loses(question.white)
+            or errors_moved(refit, question, refit.uncertainty.covariance(question.white)) > MOVES
+        ):
+            rows = counted(pull.rows, "row")
+            these = agree(pull.rows, "that row", "those rows")
+            telling = Telling(
+                condition=f"without the {rows} whose {variable.label} lies far from the rest",
+                mend=f"Check {these} for errors. If there are none, say that the claim rests on {these}.",
+            )
+            yield trial_of_refit(case, refit, question, telling)
+
+
+def _suspects(case: Case, questions: Sequence[Question]) -> Iterator[_FarRows]:
+    by_input: dict[str, list[Variable]] = {}
+    for variable in case.circumstances.structure.variables:
+        if variable.distinct >= FEWEST_VALUES and variable.robust_sd > 0:
+            for name in variable.inputs:
+                by_input.setdefault(name, []).append(variable)
+    for question in questions:
+        for name in sorted(case.model.design.inputs_of(question.terms)):
+            for variable in by_input.get(name, ()):
+                reach, extent = FAR * variable.robust_sd, case.model.design.extents.get(variable.expression)
+                if extent is None or max(extent.high - variable.median, variable.median - extent.low) > reach:
+                    distance = call("abs", call("-", variable.expression, variable.median))
+                    yield _FarRows(question, variable, call(">", distance, reach))
+
+
+def _may_move(case: Case, pull: Pull) -> bool:
+    """Without rows of score s and information share q, a claim moves by about s/√(1 − q) of its new errors.
+
+    That ignores the other coefficients, so half the limit is enough to call for the refit.
+    """
+    if not 0 < pull.rows <= MOST_SHARE * case.model.observations:
+        return False
+    variance = case.estimates.errors.for_claims.scale * max(1 - pull.information, NEGLIGIBLE)
+    return bool(lengths(pull.score) / np.sqrt(variance) > MOVES / 2)
+
+
+CHALLENGE = Challenge(
+    ChallengeSummary(
+        name="far_rows",
+        description="leaving out together a few rows whose input lies far from the rest",
+        problem="rests on a few rows that lie far from the rest",
+    ),
+    trials,
+)

@@ -1,0 +1,58 @@
+"""Does the claim hold on the complete rows, if gaps in some input were filled in?
+
+A filled-in value says nothing of its row, so the inputs that overlap with it take up its effect.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    errors_moved,
+    trial_of_refit,
+)
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.engine.design.atoms import call
+from reportgen.phrases import listed
+from reportgen.record.claims import ChallengeSummary
+
+MOVES = (
+    1  # Standard errors of the difference between the two fits. A claim that moves less has only lost rows.
+)
+
+
+def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+    imputed = case.circumstances.structure.imputed
+    if not imputed:
+        return
+    any_filled = reduce(partial(call, "+"), imputed.values())
+    (refit,) = case.model.without_rows(case.estimates, [any_filled])
+    telling = Telling(
+        condition="on the complete rows",
+        mend="Fill the gaps in from the other inputs (multiple imputation), or report the complete rows.",
+        finding=f"Gaps in {listed(imputed, 3)} were filled in.",
+    )
+    for question in questions:
+        if refit.loses(question.white):  # It is about the gaps themselves, or too few rows are complete.
+            continue
+        # Hausman (1978): the difference has the variance of the smaller sample's estimate, less the whole's.
+        whole = refit.uncertainty.scale * question.white @ question.white.T
+        difference = refit.uncertainty.covariance(question.white) - (1 - NEGLIGIBLE) * whole
+        if np.isfinite(difference).all() and errors_moved(refit, question, difference) > MOVES:
+            yield trial_of_refit(case, refit, question, telling)
+
+
+CHALLENGE = Challenge(
+    ChallengeSummary(
+        name="imputed_values",
+        description="keeping only the complete rows, where gaps were filled in",
+        problem="does not hold on the rows that had no gaps",
+    ),
+    trials,
+)

@@ -1,0 +1,78 @@
+"""Does the claim hold with the intercept, and with the inputs of each product, if the model lacks them?
+
+Without them, a slope can merely reflect that the outcome is not near zero, and a product can stand in
+for one of its inputs.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial, reduce
+from itertools import combinations
+
+from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trial_of_refit
+from reportgen.engine.design.atoms import call, level_test, number
+from reportgen.engine.design.design import Design
+from reportgen.inputs.expressions import Expression
+from reportgen.phrases import listed
+from reportgen.record.claims import ChallengeSummary
+
+LEVEL = 0.05
+MOST_COLUMNS = 500
+
+
+def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+    margins = _margins(case.model.design)
+    if not margins:
+        return
+    columns = list(margins)[:MOST_COLUMNS]
+    augmented = case.model.with_columns(case.estimates.fit, columns)
+    if not augmented.addition.p_value(case.estimates) < LEVEL:
+        return
+    lacking = listed(dict.fromkeys(margins[columns[j]] for j in augmented.addition.kept), 4)
+    telling = Telling(
+        "with that added", f"Add {lacking} to the model.", f"The model lacks {lacking}, which matters."
+    )
+    refit = augmented.alternative(case.estimates)
+    for question in questions:
+        if 0 not in question.weights:  # The intercept would no longer mean the same.
+            yield trial_of_refit(case, refit, question, telling)
+
+
+def _margins(design: Design) -> dict[Expression, str]:
+    """The constant and each product's lower-order parts, with their names, unless the model has them all."""
+    margins = {} if design.centred else {number(1): "an intercept"}
+    present = {frozenset(column.powers.items()) for column in design.columns}
+    for j in design.columns_of(design.without_margins if design.centred else range(len(design.terms))):
+        powers = design.columns[j].powers
+        for size in range(1, len(powers)):
+            for atoms in combinations(powers, size):
+                part = {atom: powers[atom] for atom in atoms}
+                if frozenset(part.items()) not in present:
+                    margins[_product(design, part)] = " × ".join(map(_name, atoms))
+    return margins
+
+
+def _product(design: Design, powers: Mapping[Expression, int]) -> Expression:
+    """A single atom is centred, so that a far origin costs no digits."""
+    if list(powers.values()) == [1]:
+        (atom,) = powers
+        return call("-", atom, design.extents[atom].mean)
+    return reduce(partial(call, "*"), (call("**", atom, power) for atom, power in powers.items()))
+
+
+def _name(atom: Expression) -> str:
+    """A level goes by the name of its category, and a polynomial's column by that of its input."""
+    return (
+        listed(atom.columns())
+        if level_test(atom) or atom.operation in ("legendre", "/", "-")
+        else atom.label()
+    )
+
+
+CHALLENGE = Challenge(
+    ChallengeSummary(
+        name="margins",
+        description="adding an intercept, or the inputs of a product, where the model lacks them",
+        problem="does not survive adding the lower-order terms that the model lacks",
+    ),
+    trials,
+)

@@ -1,0 +1,211 @@
+"""Stored columns that are really one input: a square, log or product of others, or a set of dummies.
+
+Coefficients keep their columns and their names. Only claims, groups and grades follow the input.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.design.design import Stored
+from reportgen.engine.design.moments import all_values, values_of
+from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.terms import Factor, Formula, FormulaTerm
+
+SCREENING_ROWS = 256
+# What a function leaves of a column that was computed from it and then rounded: at most this share of the
+# column's spread, and this share of what a straight line leaves.
+ROUNDED, CURVED = 5e-3, 2e-2
+EXACT = 1e-9
+FEWEST_SPARE_VALUES = 5  # With fewer beyond a function's coefficients, it could come close by chance.
+MOST_FOR_ALL_PRODUCTS = 100  # With more columns, a product's name must hold those of its two factors.
+LEAST_EXPECTED_OVERLAP = 3  # Rows that independent flags would share. Rarer flags exclude each other by luck.
+_STEM_ENDS = re.compile(r"(?<=[_.:=\s\[-])|(?<=[a-z])(?=[A-Z0-9])")
+
+
+@dataclass(frozen=True)
+class OneInput:
+    formula: Formula  # With each set of dummies as one term.
+    stored: Mapping[str, Stored]
+
+
+def find_one_input(formula: Formula, rows: Rows, sample: Rows) -> OneInput:
+    """Functions are recognised on the sample. Dummies must exclude each other in every row."""
+    names = [
+        name
+        for factor in formula.factors
+        if factor.kind == "plain" and (name := factor.bare_column) and rows.columns[name].kind != "category"
+    ]
+    if len(names) < 2:
+        return OneInput(formula, {})
+    values = all_values([column(name) for name in names], sample)
+    if not np.isfinite(values).all():  # The next pass refuses them, and names the row.
+        return OneInput(formula, {})
+    stored = _functions(names, values)
+    stored |= _products(names, values, stored)
+
+    multiplied = {name for term in formula.terms if len(term.factors) > 1 for name in term.inputs}
+    multiplied |= {*stored, *(name for each in stored.values() for name in each.inputs)}
+    is_flag = ((values == 0) | (values == 1)).all(axis=1)
+    flags = [name for name, flag in zip(names, is_flag, strict=True) if flag and name not in multiplied]
+    for stem, members in _dummy_sets(flags, rows):
+        name = stem.rstrip("_.:=[- ")
+        if len(name) < 3 or name in rows.columns:
+            name = f"{stem}*"
+        formula = _as_one_term(formula, name, members)
+        stored |= dict.fromkeys(members, Stored((name,), order=1))
+    return OneInput(formula, stored)
+
+
+def _standardised(values: Array) -> Array:
+    """Along the last axis, centred and of length 1. A constant, or what has no value, becomes zero."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return np.nan_to_num(centred / lengths(centred)[..., None], posinf=0.0, neginf=0.0)
+
+
+def _forms(values: Array) -> list[Array]:
+    """For each function that people store, columns × its terms × rows. The polynomials allow any centring."""
+    unit = _standardised(values)
+    single = [values**2, values**3, np.log(values), np.log1p(values), 1 / values]
+    return [
+        *(each[:, None] for each in single),
+        *(np.stack([unit**k for k in range(1, degree + 1)], axis=1) for degree in (2, 3, 4)),
+    ]
+
+
+def _functions(names: Sequence[str], values: Array) -> dict[str, Stored]:
+    """Each column that is a power, polynomial or logarithm of another, as a term of the plainest of them."""
+    few = _spread_out(values)
+    unit = _standardised(few)
+    curved = 1 - np.square(unit @ unit.T)  # What a straight line leaves.
+    suspects: set[tuple[int, int]] = set()
+    for form in _forms(few):
+        if form.shape[1] >= form.shape[2]:
+            continue
+        bases = np.linalg.qr(_standardised(form).transpose(0, 2, 1))[0].transpose(0, 2, 1)
+        left = 1 - np.square(bases.reshape(-1, bases.shape[2]) @ unit.T).reshape(
+            len(bases), -1, len(unit)
+        ).sum(axis=1)
+        close = (left < (2 * ROUNDED) ** 2) & (left < (2 * CURVED) ** 2 * curved) & (curved > EXACT**2)
+        suspects.update((int(a), int(b)) for a, b in np.argwhere(close) if a != b)
+
+    families: dict[int, set[int]] = {}
+    for a, b in sorted(suspects):
+        known = b in families.get(a, ())
+        if not known and any(_explains(form[0], values[[a]], values[b]) for form in _forms(values[[a]])):
+            family = families.get(a, {a}) | families.get(b, {b})
+            families.update(dict.fromkeys(family, family))
+    stored = {}
+    for j, family in families.items():
+        plainest = min(family, key=lambda k: (len(names[k]), k))
+        if j != plainest:
+            stored[names[j]] = Stored((names[plainest],), order=2 + sorted(family - {plainest}).index(j))
+    return stored
+
+
+def _products(names: Sequence[str], values: Array, known: Mapping[str, Stored]) -> dict[str, Stored]:
+    """Each column that is the product of two others, as they are or centred."""
+    few = _spread_out(values)
+    unit, centred = _standardised(few), few - values.mean(axis=1, keepdims=True)
+    pairs = np.array(list(_pairs_to_try(names)), dtype=np.intp).reshape(-1, 2)
+    stored: dict[str, Stored] = {}
+    for factors in (few, centred):
+        correlations = _standardised(factors[pairs[:, 0]] * factors[pairs[:, 1]]) @ unit.T
+        for k, c in np.argwhere(1 - correlations**2 < (4 * ROUNDED) ** 2):
+            a, b = pairs[k]
+            parts = [names[a], names[b]]
+            if (
+                c in (a, b)
+                or names[c] in known
+                or names[c] in stored
+                or any(each in stored for each in parts)
+            ):
+                continue
+            terms = np.vstack([values[a], values[b], _standardised(values[a]) * _standardised(values[b])])
+            if _explains(terms, values[[a, b]], values[c]):
+                inputs = (
+                    name for each in parts for name in (known[each].inputs if each in known else (each,))
+                )
+                order = sum(known[each].order if each in known else 1 for each in parts)
+                stored[names[c]] = Stored(tuple(dict.fromkeys(inputs)), order)
+    return stored
+
+
+def _pairs_to_try(names: Sequence[str]) -> Iterator[tuple[int, int]]:
+    if len(names) <= MOST_FOR_ALL_PRODUCTS:
+        yield from combinations(range(len(names)), 2)
+        return
+    place_of = {name: k for k, name in enumerate(names)}
+    for name in names:
+        cuts = [0, *(found.start() for found in _STEM_ENDS.finditer(name)), len(name)]
+        pieces = {name[start:end].rstrip("_.:=[- ") for start, end in combinations(cuts, 2)} - {name}
+        yield from combinations(sorted(place_of[piece] for piece in pieces if piece in place_of), 2)
+
+
+def _spread_out(values: Array) -> Array:
+    """A few of the rows, to screen all the pairs on."""
+    return values[:, :: -(-values.shape[1] // SCREENING_ROWS)]
+
+
+def _explains(terms: Array, linear: Array, target: Array) -> bool:
+    """Whether these terms give the target, and the linear ones alone do not. Each is terms × rows."""
+    if not np.isfinite(terms).all():
+        return False
+    spare = np.unique(linear, axis=1).shape[1] - len(terms) - 1
+    left, left_by_line = _left_by(terms, target), _left_by(linear, target)
+    # Two flags have only four combinations, and a product is the only way to be 1 in just one of them.
+    if spare < 0 or (spare == 0 and len(linear) == 1) or left_by_line < EXACT:
+        return False
+    if spare == 0:
+        return bool(np.array_equal(target, linear.prod(axis=0)))
+    return left < (EXACT if spare < FEWEST_SPARE_VALUES else min(ROUNDED, CURVED * left_by_line))
+
+
+def _left_by(terms: Array, target: Array) -> float:
+    """√(1 − R²) of a regression with a constant."""
+    columns, unit = _standardised(terms).T, _standardised(target)
+    return float(lengths(unit - columns @ np.linalg.lstsq(columns, unit)[0]))
+
+
+def _dummy_sets(flags: Sequence[str], rows: Rows) -> Iterator[tuple[str, list[str]]]:
+    """The largest sets of 0/1 columns that share the start of their names, and are never 1 together."""
+    with_stem: dict[str, list[str]] = {}
+    for name in flags:
+        for found in _STEM_ENDS.finditer(name):
+            if 0 < found.start() < len(name):
+                with_stem.setdefault(name[: found.start()], []).append(name)
+    with_stem = {stem: members for stem, members in with_stem.items() if len(members) > 1}
+    named = list(dict.fromkeys(name for members in with_stem.values() for name in members))
+    if not named:
+        return
+    together, sums = rows.sweep(
+        partial(_cross_counts, [column(name) for name in named]), "Looking for dummies", len(named)
+    )
+    taken: set[str] = set()
+    # Of two stems with the same members, the longer is the name of the factor.
+    for stem, members in sorted(with_stem.items(), key=lambda item: (-len(item[1]), -len(item[0]))):
+        places = [named.index(name) for name in members]
+        counts = sums[places]
+        exclusive = np.array_equal(together[np.ix_(places, places)], np.diag(counts))
+        expected = (counts.sum() ** 2 - counts @ counts) / 2 / rows.layout.count
+        if exclusive and expected >= LEAST_EXPECTED_OVERLAP and taken.isdisjoint(members):
+            taken.update(members)
+            yield stem, members
+
+
+def _cross_counts(flags: Sequence[Expression], block: Block) -> tuple[Array, Array]:
+    values = values_of(flags, block)
+    return values @ values.T, values.sum(axis=1)
+
+
+def _as_one_term(formula: Formula, name: str, members: Sequence[str]) -> Formula:
+    """The members' terms become one, where the first stood."""
+    merged = FormulaTerm((Factor(name, name, tuple(map(column, members)), kind="block"),))
+    terms = (merged if term.name in members else term for term in formula.terms)
+    return replace(formula, terms=tuple(dict.fromkeys(terms)))

@@ -1,0 +1,72 @@
+"""Finds the structure of the rows, once, before any claim is judged."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.design.evaluation import evaluate, group_codes
+from reportgen.engine.finding.clocks import find_clock, find_panel, timelines
+from reportgen.engine.finding.copies import find_copies
+from reportgen.engine.finding.groupings import describe_columns, sorting_column, unit_candidates
+from reportgen.engine.finding.variables import describe_variables, imputed_values
+from reportgen.engine.problem import Problem
+from reportgen.engine.rows.data_hash import Runs, extended_hash, hash_values
+from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.structure import Grouping, Structure
+from reportgen.inputs.examined import Examined
+from reportgen.inputs.expressions import Expression
+from reportgen.record.options import Options
+
+
+def find_structure(problem: Problem, sample: Rows, examined: Examined, options: Options) -> Structure:
+    """--by names the units and --time the clock. --independent says that there are none, and no copies."""
+    rows = problem.rows
+    variables = describe_variables(problem.design, sample)
+    imputed = imputed_values(variables, sample, examined.imputed)
+    if options.independent:
+        return Structure(variables=variables, imputed=imputed)
+
+    columns = describe_columns(rows, examined)
+    clock = find_clock(rows, examined)
+    clock_columns = clock.columns if clock else ()
+    # A clock with a time for each row explains the order. One that repeats says nothing about a sort.
+    others = [each for each in columns if each.name not in clock_columns]
+    units = [] if options.by else unit_candidates(others, rows.layout.count)
+    panel = find_panel(clock, [each.grouping for each in others if each.grouping])
+    series = timelines(rows, clock, panel)
+    if clock and not options.by:  # Rows of one period can share a shock, as the rows of one unit do.
+        units += unit_candidates(
+            [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
+        )
+    return Structure(
+        units=units,
+        clock=clock_columns,
+        panel=panel.column if panel else None,
+        timelines=series,
+        sorted_by=sorting_column(others, rows.layout.count),
+        copies=find_copies(problem),
+        variables=variables,
+        imputed=imputed,
+    )
+
+
+def hash_with_found_columns(problem: Problem, structure: Structure, units: Sequence[Grouping]) -> str:
+    """The data's hash, extended over a clock and units that the options did not name.
+
+    A unit counts as the number of its first row, so a copy of the data with other labels still matches.
+    """
+    found_clock = structure.clock and problem.rows.request.time_key is None
+    time = structure.timelines[0].time if found_clock else None
+    if time is None and not units:
+        return problem.data_hash
+    runs = problem.rows.sweep(partial(_hash_found, time, units), "Checking values", len(units) + 1)
+    return extended_hash(problem.data_hash, runs)
+
+
+def _hash_found(time: Expression | None, units: Sequence[Grouping], block: Block) -> Runs:
+    values: list[Array] = [each.first_rows[group_codes(each, block)].astype(float) for each in units]
+    if time is not None:
+        values.append(evaluate(time, block))
+    return hash_values(np.array(values), block.first_position)

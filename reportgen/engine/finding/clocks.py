@@ -1,0 +1,196 @@
+"""Finds the rows' clock, and the ways in which it lets them be read as a series."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.engine.design.atoms import CONTENT, POSITION, call
+from reportgen.engine.finding.groupings import DescribedColumn, grouping_by
+from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.structure import Grouping, Season, Timeline
+from reportgen.inputs.examined import Examined, ExaminedColumn
+from reportgen.inputs.expressions import Expression, column
+from reportgen.phrases import joined
+
+EVEN_SHARE = 0.8  # Of a number's steps that must be of the usual size, for it to be a clock.
+ROWS_A_PERIOD = 1.5  # With fewer on average, rows that share a time are mere ties.
+MOST_SORTED_CELLS = 20_000_000  # More rows than this that are out of order are averaged within periods.
+MOST_PERIODS = 5_000
+FEW_SERIES = 10  # A panel of fewer units is too small to be judged between its units alone,
+LONG_SERIES = 20  # so if it has this many periods, each unit's rows are also read as a series.
+LEAST_CYCLES = 2  # Seasons can be told from other patterns only once they have come round again.
+SHORTEST_MONTH = 28  # Days.
+
+# Cycles by what the clock counts: each with its length in steps, and its number of phases.
+_YEARLY, _WEEKLY, _DAILY = "the time of year", "the day of the week", "the time of day"
+_CYCLES: dict[str, list[tuple[str, float, int]]] = {
+    "year": [],
+    "quarter": [(_YEARLY, 4, 4)],
+    "month": [(_YEARLY, 12, 12)],
+    "week": [(_YEARLY, 365.25 / 7, 13)],
+    "day": [(_WEEKLY, 7, 7), (_YEARLY, 365.25, 12), (_DAILY, 1, 12)],
+    "hour": [(_DAILY, 24, 12), (_WEEKLY, 168, 7)],
+    "step": [(f"a cycle of {length}", length, length) for length in (4, 7, 12)],
+}
+_IN_A_YEAR = {"month": 12, "quarter": 4, "week": 53}
+
+
+@dataclass(frozen=True)
+class Clock:
+    columns: tuple[str, ...]
+    counts: str  # What one step of its time is: a key of `_CYCLES`.
+    times: Grouping
+    in_order: bool
+
+    @property
+    def step(self) -> float:
+        return float(np.median(np.diff(self.times.edges)))
+
+    def as_column(self, periods: Grouping) -> DescribedColumn:
+        return DescribedColumn(periods.column, is_number=False, grouping=periods)
+
+
+def find_clock(rows: Rows, examined: Examined) -> Clock | None:
+    """Of the columns that hold dates or count time, and their combinations, the one with the most times."""
+    named = examined.request.time_key is not None
+    parts = [clock for part in examined.clock_parts if (clock := _single(rows, part))]
+    by_unit = {clock.counts: clock for clock in reversed(parts) if not _holds_dates(clock, examined)}
+    clocks = [clock for clock in parts if named or _holds_dates(clock, examined) or _evenly_spaced(clock)]
+    clocks += _combined(rows, by_unit)
+    return max(
+        (clock for clock in clocks if len(clock.times) > 1), key=lambda each: len(each.times), default=None
+    )
+
+
+def _holds_dates(clock: Clock, examined: Examined) -> bool:
+    return any(part.name in clock.columns and part.counts == "date" for part in examined.clock_parts)
+
+
+def _evenly_spaced(clock: Clock) -> bool:
+    if len(clock.times) < 2:
+        return False
+    return bool(np.isclose(np.diff(clock.times.edges), clock.step, rtol=0.01).mean() >= EVEN_SHARE)
+
+
+def _measured(rows: Rows, columns: tuple[str, ...], counts: str, time: Expression) -> Clock:
+    times, in_order = grouping_by(joined(columns), time, rows)
+    return Clock(columns, counts, times, in_order)
+
+
+def _single(rows: Rows, part: ExaminedColumn) -> Clock | None:
+    """None if some row lacks a time."""
+    source, names = column(part.key), (part.name,)
+    is_date = rows.columns[part.key].kind == "date"
+    clock = _measured(rows, names, "day" if part.counts == "date" else str(part.counts), source)
+    values = clock.times.edges
+    if not np.isfinite(values).all():
+        return None
+    if not is_date and _are_calendar_digits(values, 100):  # 202403
+        return _measured(rows, names, "month", _months_of_digits(source))
+    if not is_date and _are_calendar_digits(values // 100, 100):  # 20240325
+        months = _months_of_digits(call("//", source, 100))
+        clock = _measured(rows, names, "day", call("+", call("first_day", months), call("%", source, 100)))
+        is_date = True
+    if is_date and len(clock.times) > 1 and clock.step >= SHORTEST_MONTH:
+        # Months differ in length, so they are counted. A model's own trend is then recognised as one.
+        return _measured(rows, names, "month", call("month_of", clock.times.source))
+    return clock
+
+
+def _are_calendar_digits(values: np.ndarray, base: int) -> bool:
+    years, months = np.divmod(values, base)
+    return bool(
+        ((years >= 1900) & (years <= 2200) & (months >= 1) & (months <= 12) & (values % 1 == 0)).all()
+    )
+
+
+def _months_of_digits(digits: Expression) -> Expression:
+    """Months since 1970, from numbers such as 202403."""
+    return call(
+        "+", call("*", call("-", call("//", digits, 100), 1970), 12), call("-", call("%", digits, 100), 1)
+    )
+
+
+def _combined(rows: Rows, by_unit: Mapping[str, Clock]) -> list[Clock]:
+    """Clocks made of a year and a month, quarter or week, and of a month and a day."""
+
+    def within(unit: str, most: int) -> Clock | None:
+        clock = by_unit.get(unit)
+        return clock if clock and clock.times.edges[0] >= 0 and clock.times.edges[-1] <= most else None
+
+    year, month, day = by_unit.get("year"), within("month", 12), within("day", 31)
+    clocks = []
+    for unit, length in _IN_A_YEAR.items():
+        if year and (part := within(unit, length)):
+            per_year = 365.25 / 7 if unit == "week" else length
+            time = call("+", call("*", year.times.source, per_year), part.times.source)
+            clocks.append(_measured(rows, (*year.columns, *part.columns), unit, time))
+    if month and day:
+        months, columns = call("-", month.times.source, 1), (*month.columns, *day.columns)
+        if year:
+            months = call("+", call("*", call("-", year.times.source, 1970), 12), months)
+            columns = (*year.columns, *columns)
+        clocks.append(_measured(rows, columns, "day", call("+", call("first_day", months), day.times.source)))
+    return clocks
+
+
+def timelines(rows: Rows, clock: Clock | None, panel: Grouping | None) -> list[Timeline]:
+    """By the clock, and also by the file's order if the clock leaves the order of a period's rows open."""
+    count = rows.layout.count
+    file_order = Timeline((), POSITION, 0, count - 1, list(_seasons("step", POSITION, 1, count)))
+    if clock is None:
+        return [file_order]
+    times = clock.times
+    first, last = times.edges[0], times.edges[-1]
+    seasons = list(_seasons(clock.counts, times.source, clock.step, last - first + clock.step))
+    by_time = Timeline(clock.columns, times.source, first, last, seasons)
+    sortable = count * len(rows.request.wanted) <= MOST_SORTED_CELLS
+    if count < ROWS_A_PERIOD * len(times):
+        if clock.in_order and (len(times) == count or not sortable):
+            return [by_time]
+        if sortable:
+            return [replace(by_time, sort_by=(times.source, CONTENT))]
+
+    by_period = replace(by_time, periods=_at_most(times, MOST_PERIODS))
+    if panel is None:
+        return [by_period, file_order]
+    if len(panel) < FEW_SERIES and len(times) >= LONG_SERIES and sortable:
+        return [by_period, replace(by_time, sort_by=(panel.source, times.source, CONTENT))]
+    return [by_period]
+
+
+def find_panel(clock: Clock | None, labels: Sequence[Grouping]) -> Grouping | None:
+    """Of the columns that could name units, the coarsest that the clock makes a panel of."""
+    if clock is None or clock.times.sizes.mean() < ROWS_A_PERIOD:
+        return None
+    return min((each for each in labels if _is_panel(each, clock.times)), key=len, default=None)
+
+
+def _is_panel(units: Grouping, times: Grouping) -> bool:
+    """Whether there is room for each unit to have at most one row in each period, and most have several."""
+    repeated = np.median(np.repeat(units.sizes, units.sizes)) >= 2
+    return bool(repeated and units.sizes.max() <= len(times) and times.sizes.max() <= len(units))
+
+
+def _at_most(times: Grouping, most: int) -> Grouping:
+    """With neighbouring times put together, if there are too many."""
+    if len(times) <= most:
+        return times
+    starts = np.linspace(0, len(times), most, endpoint=False).astype(np.intp)
+    return replace(
+        times,
+        edges=times.edges[starts],
+        sizes=np.add.reduceat(times.sizes, starts),
+        first_rows=np.minimum.reduceat(times.first_rows, starts),
+    )
+
+
+def _seasons(counts: str, time: Expression, step: float, span: float) -> Iterator[Season]:
+    """The cycles that are longer than a step, and have come round more than once."""
+    if counts == "step":  # Such a clock may go up in fives or in seconds.
+        time, step, span = call("round", call("/", time, step)), 1, span / step
+    for name, length, phases in _CYCLES[counts]:
+        if step < length and LEAST_CYCLES * length <= span:
+            phase = call("floor", call("/", call("*", call("%", time, length), phases), length))
+            yield Season(name, phase, phases)

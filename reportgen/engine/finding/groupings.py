@@ -1,0 +1,151 @@
+"""Which columns could name units, and whether one of them explains the order of the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.design.evaluation import evaluate
+from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.structure import Grouping
+from reportgen.inputs.examined import Examined
+from reportgen.inputs.expressions import Expression, column
+
+FEWEST_UNITS = 5
+MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
+HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
+RAGGED = (
+    0.35  # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
+)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """How each of some columns changes from one row to the next."""
+
+    rises: Indices
+    falls: Indices
+    unevenness: Array  # The sum of |a − b|/(a + b) over the sizes a and b of consecutive steps,
+    pairs: Indices  # and the number of those that are not both zero.
+    head: Array  # The first and last two rows, with which to count across a boundary.
+    tail: Array
+
+    @staticmethod
+    def of(values: Array) -> "Steps":
+        """`values` is columns × rows."""
+        steps = np.nan_to_num(np.diff(values))
+        rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+        # Only a column that never turns round needs its unevenness, and most do so at once.
+        one_way = np.flatnonzero((rises == 0) | (falls == 0))
+        sizes = np.abs(steps[one_way])
+        both = sizes[:, 1:] + sizes[:, :-1]
+        unevenness, pairs = np.zeros(len(values)), np.zeros(len(values), dtype=np.intp)
+        unevenness[one_way] = np.nansum(np.abs(np.diff(sizes)) / both, axis=1)
+        pairs[one_way] = (both > 0).sum(axis=1)
+        return Steps(rises, falls, unevenness, pairs, values[:, :2].copy(), values[:, -2:].copy())
+
+    def merge(self, later: Self) -> "Steps":
+        step = Steps.of(np.hstack([self.tail[:, -1:], later.head[:, :1]]))
+        around = Steps.of(np.hstack([self.tail, later.head]))
+        return Steps(
+            self.rises + step.rises + later.rises,
+            self.falls + step.falls + later.falls,
+            self.unevenness + around.unevenness + later.unevenness,
+            self.pairs + around.pairs + later.pairs,
+            np.hstack([self.head, later.head])[:, :2],
+            np.hstack([self.tail, later.tail])[:, -2:],
+        )
+
+
+@dataclass(frozen=True)
+class DescribedColumn:
+    name: str
+    is_number: bool
+    grouping: Grouping | None  # For a column that is not a measurement in the model.
+    changes: int = 0  # From one row to the next.
+    one_way: bool = False
+    unevenness: float = 0.0
+
+
+class _Distinct(NamedTuple):
+    values: Array
+    sizes: Indices
+    first_rows: Indices
+
+
+def describe_columns(rows: Rows, examined: Examined) -> list[DescribedColumn]:
+    """One pass counts every column's steps, and the values of those that could be labels."""
+    is_category = [rows.columns[each.key].kind == "category" for each in examined.columns]
+    labels = [k for k, each in enumerate(examined.columns) if each.may_name_units or is_category[k]]
+    sources = [column(each.key) for each in examined.columns]
+    steps, distinct = rows.sweep(partial(_describe, sources, labels), "Looking for units", len(sources))
+    described = []
+    for k, each in enumerate(examined.columns):
+        described.append(
+            DescribedColumn(
+                name=each.name,
+                is_number=not is_category[k] and each.kind != "text",
+                grouping=_grouping(each.name, sources[k], distinct[k]) if k in distinct else None,
+                changes=int(steps.rises[k] + steps.falls[k]),
+                one_way=not (steps.rises[k] and steps.falls[k]),
+                unevenness=steps.unevenness[k] / max(steps.pairs[k], 1),
+            )
+        )
+    return described
+
+
+def _describe(
+    sources: Sequence[Expression], labels: Sequence[int], block: Block
+) -> tuple[Steps, dict[int, list[_Distinct]]]:
+    values = np.array([evaluate(source, block) for source in sources], dtype=float)
+    return Steps.of(values), {k: [_distinct(values[k], block)] for k in labels}
+
+
+def _distinct(values: Array, block: Block) -> _Distinct:
+    distinct, first, sizes = np.unique(values, return_index=True, return_counts=True)
+    return _Distinct(distinct, sizes, block.numbers[first])
+
+
+def _grouping(name: str, source: Expression, pieces: Sequence[_Distinct]) -> Grouping:
+    values, first, inverse = np.unique(
+        np.concatenate([each.values for each in pieces]), return_index=True, return_inverse=True
+    )
+    sizes = np.bincount(inverse, np.concatenate([each.sizes for each in pieces])).astype(np.intp)
+    return Grouping(name, source, values, sizes, np.concatenate([each.first_rows for each in pieces])[first])
+
+
+def grouping_by(name: str, source: Expression, rows: Rows) -> tuple[Grouping, bool]:
+    """A group for each value of the expression, and whether the rows are in its order. It takes a pass."""
+    steps, distinct = rows.sweep(partial(_describe, [source], [0]), "Looking for a clock")
+    return _grouping(name, source, distinct[0]), not steps.falls[0]
+
+
+def unit_candidates(columns: Sequence[DescribedColumn], row_count: int) -> list[Grouping]:
+    candidates = []
+    for each in columns:
+        grouping = each.grouping
+        if grouping is None or not FEWEST_UNITS <= len(grouping) <= MOST_UNITS * row_count:
+            continue
+        missing = grouping.sizes[-1] if np.isnan(grouping.edges[-1]) else 0
+        largest = grouping.sizes.max() if each.is_number else missing
+        if largest <= HEAPED * row_count:
+            candidates.append(grouping)
+    return candidates
+
+
+def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | None:
+    """The first column that shows the file to be merely sorted.
+
+    That is a label with each level in one run, or a number that never steps back and has ragged steps. A
+    trend has even ones, and a flag that switches once marks an event in time.
+    """
+    for each in columns:
+        levels = len(each.grouping) if each.grouping else 0
+        in_runs = 2 <= levels <= MOST_UNITS * row_count and each.changes < levels
+        ragged = each.is_number and each.one_way and each.unevenness > RAGGED
+        if (in_runs or ragged) and each.changes >= (2 if each.is_number else 1):
+            return each.name
+    return None

@@ -1,0 +1,67 @@
+"""Copies of the audited rows in memory: in another order, or thinned to a sample."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Indices, Mask
+from reportgen.engine.rows.runner import Threads
+from reportgen.engine.rows.sweep import ROW_NUMBER, Block, PartPlace, Rows
+from reportgen.inputs.tables.base import Labels, Values
+
+PART_CELLS = 4_000_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+Gathered = dict[str, list[np.ndarray]]  # Each column in pieces, and the rows' numbers.
+
+
+@dataclass(frozen=True)
+class _HeldPart:
+    columns: Mapping[str, Values]
+
+    def load(self) -> Mapping[str, Values]:
+        return self.columns
+
+
+def gather(rows: Rows, label: str, chosen: Callable[[Block], Mask] | None = None) -> Gathered:
+    """Every column of all the rows, or of the chosen ones."""
+    return rows.sweep(partial(_gather, tuple(rows.columns), chosen), label, len(rows.columns))
+
+
+def _gather(keys: tuple[str, ...], chosen: Callable[[Block], Mask] | None, block: Block) -> Gathered:
+    kept = slice(None) if chosen is None else np.flatnonzero(chosen(block))
+    return {ROW_NUMBER: [block.numbers[kept]]} | {key: [block[key][kept]] for key in keys}
+
+
+def rearranged(rows: Rows, gathered: Gathered, order: Indices | slice) -> Rows:
+    """The gathered rows in this order. It empties `gathered`, so that they are held only once."""
+    whole = {key: np.concatenate(gathered.pop(key))[order] for key in list(gathered)}
+    levels = {key: tuple(known) for key, known in rows.layout.levels.items()}
+
+    def cut(key: str, stretch: slice) -> Values:
+        values = whole[key][stretch]
+        return Labels(values.astype(np.int32), levels[key]) if key in levels else values
+
+    count, size = len(whole[ROW_NUMBER]), max(PART_CELLS // len(whole), 1)
+    starts = range(0, count, size)
+    return replace(
+        rows,
+        parts=[_HeldPart({key: cut(key, slice(start, start + size)) for key in whole}) for start in starts],
+        places=[PartPlace(1, start, complete=True) for start in starts],
+        layout=replace(rows.layout, count=count),
+    )
+
+
+def thinned(rows: Rows, most: int) -> Rows:
+    """About `most` rows, spread evenly through the file, or all if there are no more than that."""
+    if rows.layout.count <= most:
+        return rows
+    gathered = gather(rows, "Sampling", partial(_evenly_spread, most / rows.layout.count))
+    return replace(rearranged(rows, gathered, slice(None)), runner=Threads())
+
+
+def _evenly_spread(share: float, block: Block) -> Mask:
+    """Steps of the golden ratio never fall in with a period of the file, as every tenth row might."""
+    return block.positions * _GOLDEN_RATIO % 1 < share

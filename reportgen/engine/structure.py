@@ -1,0 +1,77 @@
+"""What the rows are, as plain data: their possible units, their clock, and whether they repeat.
+
+It is found once, by `engine.finding`. Columns are described by expressions, so that the analysis can
+say which ones it wants without seeing any of their values.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.inputs.expressions import Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A way to sort the rows into groups, by the value of `source`. Rows that lack it form the last group."""
+
+    column: str
+    source: Expression
+    edges: Array  # Each group's lowest value, ascending.
+    sizes: Indices
+    first_rows: Indices  # Each group's first row, which names it without giving its value away.
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+
+@dataclass(frozen=True)
+class Season:
+    """A cycle in time."""
+
+    name: str  # Such as "the month of the year".
+    phase: Expression  # A whole number below `length`.
+    length: int
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """One way to read the rows as a series."""
+
+    columns: tuple[str, ...]  # Those that make up the clock. With none, the file's order stands in for one.
+    time: Expression
+    first: float
+    last: float
+    seasons: Sequence[Season] = ()
+    periods: Grouping | None = None  # Set when several rows share each time. The series is then their means.
+    sort_by: Sequence[Expression] = ()  # What puts the rows in order, if they are not.
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A number that the model takes in, such as age or log(income), and how its values are spread."""
+
+    expression: Expression
+    inputs: frozenset[str]
+    label: str
+    code: str  # As a formula would write it.
+    distinct: int
+    median: float
+    robust_sd: float  # 1.4826 × the median absolute deviation.
+    mean: float
+    sd: float
+    positive: bool
+    quantiles: Array  # At each whole percent from 0 to 100.
+
+
+@dataclass(frozen=True)
+class Structure:
+    units: Sequence[Grouping] = ()  # The columns that could name units. Each claim's scores say which do.
+    clock: tuple[str, ...] = ()
+    panel: str | None = None  # The column of which each value has at most one row in each period.
+    timelines: Sequence[Timeline] = ()
+    sorted_by: str | None = None  # A column that explains the file's order, which is then no time order.
+    copies: Indices | None = None  # The rows that repeat an earlier one, if there are too many for chance.
+    variables: Sequence[Variable] = ()
+    # For each input that has had gaps filled in, what is 1 in those rows.
+    imputed: Mapping[str, Expression] = field(default_factory=dict)
