@@ -30,12 +30,15 @@ def audit(
     inputs: str | Iterable[str] | None = None,
     family: str | None = None,
     link: str | None = None,
+    levels: str | Iterable[str | float] | None = None,
     weights: str | None = None,
     freq_weights: str | None = None,
     offset: str | None = None,
     cov: str | None = None,
     claims: str | Iterable[str | Mapping[str, str]] | None = None,
     baselines: str | Iterable[str] | None = None,
+    controls: str | Iterable[str] | None = None,
+    keep: str | Iterable[str] | None = None,
     by: str | None = None,
     time: str | None = None,
     independent: bool | None = None,
@@ -88,6 +91,8 @@ def audit(
         The outcome's distribution, such as "binomial" or "poisson".
     link : str
         Another link than the family's default, such as "probit".
+    levels : list, or str with commas
+        The levels of an ordinal outcome, lowest first.
     weights : str
         The column of precision weights; for proportions, of the number of trials.
     freq_weights : str
@@ -100,6 +105,10 @@ def audit(
         Claims to judge, such as "tv > radio". A dict has the `claim`, and the author's own `sentence`.
     baselines : list of str
         Formulas of other models to compare the fit with.
+    controls : list of str, or str with commas
+        Inputs that are only adjusted for. They get no automatic claim, group or remedy.
+    keep : list of str, or str with commas
+        Inputs that the suggested formula must keep.
     by : str
         A column of groups, such as sites, to fit alone and to leave out in turn.
     time : str

@@ -31,6 +31,7 @@ OPTIONS = {
     ),
     "family": CommandOption("NAME", "The outcome's distribution, such as binomial. Default: gaussian."),
     "link": CommandOption("NAME", "Another link than the family's default, such as probit."),
+    "levels": CommandOption("A,B,C", "The levels of an ordinal outcome, lowest first.", "joined"),
     "weights": CommandOption("COLUMN", "Precision weights; for proportions, the number of trials."),
     "freq_weights": CommandOption("COLUMN", "How many times each row counts."),
     "offset": CommandOption("COLUMN", 'An offset on the linear predictor, or "log(COLUMN)".'),
@@ -41,6 +42,8 @@ OPTIONS = {
     "baselines": CommandOption(
         "FORMULA", "Another model to compare the fit with. Repeatable.", "listed", ("--baseline",)
     ),
+    "controls": CommandOption("A,B", "Inputs that are only adjusted for, and need no claims.", "joined"),
+    "keep": CommandOption("A,B", "Inputs that the suggested formula must keep.", "joined"),
     "by": CommandOption("COLUMN", "Groups to refit by, such as sites or seasons."),
     "time": CommandOption("COLUMN", "The rows' order in time."),
     "candidates": CommandOption("N", "How many inputs were searched to reach this formula.", value_type=int),

@@ -50,7 +50,15 @@ class Settings:
 KEYS = (*Options.__struct_fields__, *Presentation.__struct_fields__, *RunOptions.__struct_fields__)
 
 _PATH_KEYS = ("data", "new_data", "reported", "logo", "templates")
-_MAY_BE_EMPTY = ("claims", "baselines", "outputs", "show_levels", *Presentation.__struct_fields__)
+_MAY_BE_EMPTY = (
+    "claims",
+    "baselines",
+    "controls",
+    "keep",
+    "outputs",
+    "show_levels",
+    *Presentation.__struct_fields__,
+)
 _PLURALS = {"claim": "claims", "baseline": "baselines", "output": "outputs"}
 _CHOICES = {
     "purpose": ("explanation", "prediction"),
@@ -177,8 +185,10 @@ def _normalised(key: str, value: Any) -> Any:
             value = value.tolist()
         _check_text(key, value)
     match key:
-        case "inputs" | "show_levels":
-            return _column_names(value) if isinstance(value, str) else _as_list(value)
+        case "inputs" | "controls" | "keep" | "show_levels":
+            return _listed_names(value) if isinstance(value, str) else _as_list(value)
+        case "levels":  # A level may be a number, which is written without quotes.
+            return _listed_names(value) if isinstance(value, str) else [str(each) for each in _as_list(value)]
         case "baselines" | "outputs":
             return _as_list(value)
         case "claims":
@@ -213,7 +223,7 @@ def _as_list(value: Any) -> list[Any]:
     return list(value)
 
 
-def _column_names(text: str) -> list[str]:
+def _listed_names(text: str) -> list[str]:
     """The names in a list with commas. A name in backticks may hold a comma."""
     names = (quoted or plain.strip() for quoted, plain in _LISTED_NAME.findall(text))
     return [name for name in names if name]

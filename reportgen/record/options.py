@@ -59,12 +59,15 @@ class Options(Setting, frozen=True):
     inputs: tuple[str, ...] = ()
     family: str = "gaussian"
     link: str | None = None
+    levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
     weights: str | None = None
     freq_weights: str | None = None
     offset: str | None = None
     cov: str = "classical"
     claims: Annotated[tuple[StatedClaim, ...], Meta(max_length=500)] = ()
     baselines: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
+    controls: tuple[str, ...] = ()  # Terms that are only adjusted for.
+    keep: tuple[str, ...] = ()  # Inputs that the suggested formula must keep.
     by: str | None = None
     time: str | None = None
     independent: bool = False

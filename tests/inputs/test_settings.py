@@ -7,7 +7,7 @@ from support import design, refusal
 
 import reportgen
 from reportgen import ReportgenError
-from reportgen.inputs.settings import KEYS
+from reportgen.inputs.settings import KEYS, resolve
 
 START = 'data = "rows/data.csv"\nformula = "y ~ a + b"\n'
 DATA = design(20)
@@ -35,6 +35,12 @@ def test_a_file_with_everything(toml, encoding):
     assert [each.sentence for each in found.claims[:2]] == [None, "It helps."]
     assert (found.record.presentation.author, found.record.options.confidence) == ("Zoë", 0.9)
     assert found.checks["variance_inflation"].status == "review"
+
+
+def test_lists_are_written_with_commas_or_as_lists(toml):
+    file = toml(START + 'controls = ["a"]\nlevels = [3, 1.5, "top"]')
+    options = resolve(file, {"keep": "b, `c, d`"}).options
+    assert (options.controls, options.keep, options.levels) == (("a",), ("b", "c, d"), ("3", "1.5", "top"))
 
 
 def test_what_is_given_overrides_the_file(toml):
