@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reportgen.wording.measure import text_width
-from reportgen.wording.tables import Mark, TextTable
+from reportgen.wording.tables import Link, Mark, TextTable
 
 # In points.
 PAGE_WIDTH = 476.0
@@ -39,8 +39,9 @@ def column_widths(table: TextTable) -> list[str]:
 
 def _width_range(table: TextTable, column: int) -> _WidthRange:
     heading = table.headings[column]
-    cells = [row[column] for row in table.rows]
+    cells = [row[column] for row in (*table.rows, *table.more_rows)]
     texts = {cell for cell in cells if isinstance(cell, str)}
+    texts |= {cell.text for cell in cells if isinstance(cell, Link)}
     marks = {cell.word for cell in cells if isinstance(cell, Mark)}
 
     widest_text = max((text_width(text, TEXT_SIZE) for text in texts), default=0.0)

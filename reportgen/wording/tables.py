@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reportgen.phrases import agree
+from reportgen.phrases import agree, counted
 from reportgen.record.base import Status, Verdict
 
 VERDICTS = {
@@ -35,7 +35,16 @@ class Mark:
         return Mark(value.value, word)
 
 
-Row = list[str | Mark]
+@dataclass(frozen=True)
+class Link:
+    """Words that lead to a place in the report, where its format has links. See `anchors`."""
+
+    text: str
+    anchor: str
+
+
+Cell = str | Mark | Link
+Row = list[Cell]
 
 
 @dataclass(frozen=True)
@@ -44,9 +53,20 @@ class TextTable:
 
     layout: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[str | Mark]]
+    rows: Sequence[Sequence[Cell]]
     caption: str = ""
     notes: Sequence[str] = ()
+    more_rows: Sequence[Sequence[Cell]] = ()  # Left off paper. On a screen, the reader can open them.
+
+    @property
+    def more_on_paper(self) -> str:
+        """The note that stands for `more_rows` on paper."""
+        return " ".join(left_out(len(self.more_rows), "row", "The HTML report and the record have them all."))
+
+    @property
+    def more_on_screen(self) -> str:
+        """The words that open `more_rows`."""
+        return f"Show {counted(len(self.more_rows), 'more row')}"
 
 
 def left_out(count: int, noun: str, where: str = "The record has them all.") -> list[str]:
