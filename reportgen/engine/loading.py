@@ -22,7 +22,7 @@ from reportgen.inputs.examined import Examined, columns_to_examine, without_unre
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Role, Table, Wanted
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.terms import SPECIAL_PARTS, Formula
 from reportgen.record.model import DataNotes, RowCount
 
 MAX_BY_LEVELS = 1_000
@@ -102,7 +102,18 @@ class ChosenKind:
     kind: type[Kind]
     options: ModelOptions
 
+    def check_parts(self, formula: Formula) -> None:
+        """Refuses a formula with a part that this kind would ignore."""
+        ignored = formula.special_parts - getattr(self.kind, "special_parts", frozenset())
+        if ignored:
+            names = " and ".join(name for part, name in SPECIAL_PARTS.items() if part in ignored)
+            raise ReportgenError(
+                f"'{formula}' cannot be audited: this {self.options.family} model cannot have {names}."
+                " Leave that part out, or enter the groups as an input with C(...)."
+            )
+
     def prepare(self, formula: Formula, loaded: LoadedRows) -> Problem:
+        self.check_parts(formula)
         outcome = self.kind.read_outcome(formula, loaded.rows, self.options)
         return prepare(
             find_one_input(formula, loaded.rows, loaded.sample), loaded.rows, loaded.categories, outcome
@@ -118,7 +129,9 @@ def choose_kind(job: Job) -> ChosenKind:
     if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
         options = ModelOptions(covariance=job.covariance)
         kind = kind_for(job.formula, options)
-    return ChosenKind(kind, options)
+    chosen = ChosenKind(kind, options)
+    chosen.check_parts(job.formula)
+    return chosen
 
 
 def diagnostics_for(job: Job, problem: Problem) -> DiagnosticsWanted:
@@ -141,7 +154,7 @@ def diagnostics_for(job: Job, problem: Problem) -> DiagnosticsWanted:
 def place_new_rows(problem: Problem, table: Table) -> tuple[Extrapolation, RowCount]:
     """New rows need the inputs only, each read in the role that it had in the fit."""
     rows = problem.rows
-    keys = rows.request.keys_of(replace(problem.design.formula, outcome=None, offset=None))
+    keys = rows.request.keys_of(Formula(None, problem.design.formula.terms))
     wanted = {
         key: Wanted(rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
         for key in keys

@@ -1,4 +1,4 @@
-"""Reads a formula in the notation of R and formulaic.
+"""Reads a formula in the notation of R and formulaic, with the additions of fixest, lme4 and survival.
 
 From the loosest to the tightest, the operators are + and -, * and /, :, and **. The parser has one
 method for each, which gives the terms that its part of the text expands to.
@@ -9,8 +9,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.binomial_counts import read_binomial_counts
 from reportgen.inputs.expressions import TERM_FUNCTIONS, Expression, ExpressionParser, column
+from reportgen.inputs.formula_parts import read_absorbed, read_grouping, read_strata, read_survival
 from reportgen.inputs.term_functions import FACTOR_FUNCTIONS, MAX_DEGREE, read_term_function
-from reportgen.inputs.terms import Factor, Formula, FormulaTerm, plain_factor
+from reportgen.inputs.terms import (
+    Factor,
+    FollowUp,
+    Formula,
+    FormulaTerm,
+    GroupingFactor,
+    RandomTerm,
+    plain_factor,
+)
 from reportgen.inputs.tokens import Tokens, plain_symbols
 
 __all__ = ["MAX_DEGREE", "MAX_TERMS", "parse_formula"]
@@ -18,6 +27,10 @@ __all__ = ["MAX_DEGREE", "MAX_TERMS", "parse_formula"]
 MAX_TERMS = 2_000
 MAX_ORDER = 6
 _MAX_PAIRS = 4 * MAX_TERMS  # In one product. Many pairs give the same term, as a:b and b:a do.
+_RANDOM_USAGE = (
+    "a random effect stands alone, after a plus sign, with 1 or some inputs before its bar: "
+    "y ~ time + (1 | school) + (time | pupil)"
+)
 
 Terms = dict[frozenset[Factor], FormulaTerm]  # An ordered set, in which a:b is b:a.
 OtherColumns = Callable[[Collection[str]], Sequence[str]]
@@ -29,13 +42,21 @@ def parse_formula(
 ) -> Formula:
     """The model that `text` describes, with its terms in order of how many factors they have.
 
-    `other_columns` gives what a dot stands for, from the outcome's columns. `header_of` gives the column
-    that a name means, or None, so that two spellings of one column are one term.
+    `other_columns` gives what a dot stands for, from the columns that have another role. `header_of`
+    gives the column that a name means, or None, so that two spellings of one column are one term.
     """
     tokens = Tokens(text, "formula")
     if "~" not in plain_symbols(text):
         raise tokens.error("it has no '~'. Write it as outcome ~ input + input")
-    return _FormulaParser(tokens, other_columns, header_of).formula()
+    parser = _FormulaParser(tokens, other_columns, header_of)
+    formula = parser.formula()
+    groups = formula.grouping_columns
+    if parser.dot is not None and groups:  # A dot leaves out the groups, which may be named after it.
+        again = _FormulaParser(
+            Tokens(text, "formula"), lambda taken: other_columns((*taken, *groups)), header_of
+        )
+        return again.formula()
+    return formula
 
 
 class _FormulaParser:
@@ -43,10 +64,13 @@ class _FormulaParser:
         self._tokens = tokens
         self._other_columns, self._header_of = other_columns, header_of
         self._spellings: dict[str, str] = {}  # How the formula first spelt each header.
-        self._dot: Sequence[str] | None = None  # The columns that a dot has stood for.
+        self.dot: Sequence[str] | None = None  # The columns that a dot has stood for.
         self._outcome: Expression | None = None
         self._offset: Expression | None = None
         self._intercept = True
+        self._follow_up: FollowUp | None = None
+        self._strata: list[str] = []
+        self._random: list[RandomTerm] = []
 
     def formula(self) -> Formula:
         tokens = self._tokens
@@ -54,18 +78,26 @@ class _FormulaParser:
             self._outcome = self._read_outcome()
             tokens.expect("~")
         terms = self._sum(outermost=True)
-        if tokens.accept("|"):
-            raise self._bar_error()
+        absorbed = read_absorbed(tokens) if tokens.accept("|") else []
         tokens.expect_end()
-        in_order = sorted(terms.values(), key=lambda term: len(term.factors))
-        return Formula(self._outcome, tuple(in_order), self._intercept, self._offset)
+        return Formula(
+            self._outcome,
+            _in_order(terms),
+            self._intercept,
+            self._offset,
+            absorbed=tuple(dict.fromkeys(absorbed)),
+            random=tuple(dict.fromkeys(self._random)),
+            follow_up=self._follow_up,
+            strata=GroupingFactor.of(self._strata) if self._strata else None,
+        )
 
     def _read_outcome(self) -> Expression:
         tokens = self._tokens
         if tokens.accept_call("cbind"):
             return read_binomial_counts(tokens)
         if tokens.accept_call("Surv"):
-            raise tokens.error("the outcome must be one column. Survival models cannot be audited")
+            self._follow_up, event = read_survival(tokens)
+            return event
         if function := tokens.accept_call(*FACTOR_FUNCTIONS, "relevel"):
             factor = read_term_function(function, tokens)
             if factor.levels or factor.reference is not None:
@@ -77,7 +109,7 @@ class _FormulaParser:
         return outcome
 
     def _sum(self, outermost: bool = False) -> Terms:
-        """The intercept and offsets can be set only outside all brackets."""
+        """The intercept, offsets, strata and random effects can be set only outside all brackets."""
         tokens = self._tokens
         terms: Terms = {}
         sign = tokens.accept("+", "-") or "+"
@@ -86,6 +118,10 @@ class _FormulaParser:
                 self._intercept = sign + tokens.take().text in ("+1", "-0")
             elif outermost and sign == "+" and tokens.accept_call("offset"):
                 self._read_offset()
+            elif outermost and sign == "+" and tokens.accept_call("strata"):
+                self._strata += read_strata(tokens)
+            elif outermost and sign == "+" and tokens.brackets_hold("|"):
+                self._read_random_term()
             elif sign == "+":
                 self._add(terms, self._product().values())
             else:
@@ -99,6 +135,24 @@ class _FormulaParser:
         offset = ExpressionParser(self._tokens).comparison()
         self._tokens.expect(")")
         self._offset = Expression("+", (self._offset, offset)) if self._offset else offset
+
+    def _read_random_term(self) -> None:
+        """What stands before the bar is a small formula of its own, with an intercept of its own."""
+        tokens = self._tokens
+        inner = _FormulaParser(tokens, lambda taken: (), self._header_of)
+        inner._spellings = self._spellings
+        tokens.expect("(")
+        with tokens.nested():
+            slopes = _in_order(inner._sum(outermost=True))
+        tokens.expect("|")
+        if inner.dot is not None or inner._offset or inner._strata or inner._random:
+            raise tokens.error(_RANDOM_USAGE)
+        if not (slopes or inner._intercept):
+            raise tokens.error(_RANDOM_USAGE)
+        correlated = not tokens.accept("|")
+        groups = read_grouping(tokens)
+        tokens.expect(")")
+        self._random += [RandomTerm(group, slopes, inner._intercept, correlated) for group in groups]
 
     def _remove(self, terms: Terms, removed: Terms) -> None:
         """A removal that does nothing is a slip, unless a dot has already left that column out."""
@@ -116,7 +170,7 @@ class _FormulaParser:
             terms.pop(key, None)
 
     def _left_out_of_dot(self, term: FormulaTerm) -> bool:
-        return self._dot is not None and any(self._header_of(name) not in self._dot for name in term.inputs)
+        return self.dot is not None and any(self._header_of(name) not in self.dot for name in term.inputs)
 
     def _product(self) -> Terms:
         left = self._interaction()
@@ -165,12 +219,13 @@ class _FormulaParser:
             with tokens.nested():
                 inner = self._sum()
             if tokens.accept("|"):
-                raise self._bar_error()
+                raise tokens.error(_RANDOM_USAGE)
             tokens.expect(")")
             return inner
         if tokens.accept("."):
-            self._dot = self._other_columns(self._outcome.columns() if self._outcome else ())
-            return self._terms(_term([self._column(name)]) for name in self._dot)
+            left = Formula(self._outcome, (), follow_up=self._follow_up)
+            self.dot = self._other_columns(left.outcome_columns)
+            return self._terms(_term([self._column(name)]) for name in self.dot)
         return self._terms([_term([self._factor()])])
 
     def _factor(self) -> Factor:
@@ -190,6 +245,8 @@ class _FormulaParser:
             return read_term_function(token.text, tokens)
         if token.text == "offset":
             raise tokens.error("an offset stands alone, after a plus sign: y ~ a + offset(log(n))")
+        if token.text == "strata":
+            raise tokens.error("strata() stands alone, after a plus sign: Surv(t, died) ~ a + strata(site)")
         return self._computed(ExpressionParser(tokens).call(token.text))
 
     def _column(self, name: str) -> Factor:
@@ -228,20 +285,18 @@ class _FormulaParser:
         if tokens.accept("+"):
             tokens.take()
         if tokens.accept("|"):
-            return self._bar_error()
+            return tokens.error(_RANDOM_USAGE)
         return tokens.error(
             "0 and 1 set the intercept, alone and outside brackets. Put a column named by a number in "
             "backticks"
         )
 
-    def _bar_error(self) -> ReportgenError:
-        return self._tokens.error(
-            "'|' marks a mixed, fixed-effects or instrumental-variables model, which cannot be "
-            "audited. Enter the grouping as C(group), or use --cov cluster:group"
-        )
-
     def _size_error(self) -> ReportgenError:
         return self._tokens.error(f"it expands past the limit of {MAX_TERMS:,} terms. Use fewer interactions")
+
+
+def _in_order(terms: Terms) -> tuple[FormulaTerm, ...]:
+    return tuple(sorted(terms.values(), key=lambda term: len(term.factors)))
 
 
 def _term(factors: Iterable[Factor]) -> FormulaTerm:

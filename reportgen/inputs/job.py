@@ -34,24 +34,35 @@ class Job:
         return Covariance.parse(self.options.cov)
 
     def baselines(self) -> list[Formula]:
-        """The models to compare with. Each has the audited outcome and, if it has no offset, that offset."""
+        """The models to compare with. Each has the audited outcome.
+
+        It also takes the audited offset, strata, and absorbed and random effects, unless it states its own.
+        """
         return [self._baseline(text) for text in self.options.baselines]
 
     def _baseline(self, text: str) -> Formula:
-        outcome, offset = self.formula.outcome, self.formula.offset
+        audited = self.formula
 
-        def other_columns(_: Collection[str]) -> tuple[str, ...]:
-            return _choose_inputs(
-                self.table, self.options, offset, outcome.columns() if outcome else ()
-            ).inputs
+        def other_columns(named: Collection[str]) -> tuple[str, ...]:
+            taken = (*named, *audited.outcome_columns, *audited.grouping_columns)
+            return _choose_inputs(self.table, self.options, audited.offset, taken).inputs
 
         baseline = parse_formula(text if "~" in text else f"~ {text}", other_columns, self.table.find)
-        if baseline.outcome not in (None, outcome):
+        same_outcome = (baseline.outcome, baseline.follow_up) == (audited.outcome, audited.follow_up)
+        if baseline.outcome and not same_outcome:
             raise ReportgenError(
                 f"The baseline '{text}' has another outcome than the audited model, so the two fits "
                 "cannot be compared. Give it the same outcome."
             )
-        return replace(baseline, outcome=outcome, offset=baseline.offset or offset)
+        return replace(
+            baseline,
+            outcome=audited.outcome,
+            follow_up=audited.follow_up,
+            offset=baseline.offset or audited.offset,
+            absorbed=baseline.absorbed or audited.absorbed,
+            random=baseline.random or audited.random,
+            strata=baseline.strata or audited.strata,
+        )
 
     def request(self) -> Request:
         """The columns that the audit needs, each with its role."""
@@ -82,8 +93,9 @@ def job_for(table: Table, options: Options) -> Job:
     offset = _offset(options.offset, table) if options.offset else None
     left_out: dict[str, str] = {}
 
-    def other_columns(outcome_columns: Collection[str]) -> tuple[str, ...]:
-        choice = _choose_inputs(table, options, offset, outcome_columns)
+    def other_columns(in_formula: Collection[str]) -> tuple[str, ...]:
+        choice = _choose_inputs(table, options, offset, in_formula)
+        left_out.clear()
         left_out.update(choice.left_out)
         return choice.inputs
 
@@ -102,12 +114,12 @@ def job_for(table: Table, options: Options) -> Job:
 
 
 def _choose_inputs(
-    table: Table, options: Options, offset: Expression | None, outcome_columns: Collection[str]
+    table: Table, options: Options, offset: Expression | None, in_formula: Collection[str]
 ) -> InputChoice:
     """The usable columns that have no other role."""
     cluster = Covariance.parse(options.cov).column
     roles = (options.weights, options.freq_weights, options.by, options.time, cluster)
-    taken = [*filter(None, roles), *(offset.columns() if offset else ()), *outcome_columns]
+    taken = [*filter(None, roles), *(offset.columns() if offset else ()), *in_formula]
     check_columns(table, taken)
     return table.choose_inputs([str(table.find(name)) for name in taken])
 

@@ -115,12 +115,17 @@ def request_for(formula: Formula, baselines: Iterable[Formula], options: Options
 def formula_uses(formula: Formula) -> Iterator[tuple[str, Role]]:
     if formula.outcome:
         yield from _uses(formula.outcome, Role.EITHER)
-    for factor in formula.factors:
+    slopes = [factor for random in formula.random for term in random.slopes for factor in term.factors]
+    for factor in (*formula.factors, *slopes):
         bare = {"plain": Role.EITHER, "category": Role.CATEGORY}.get(factor.kind, Role.NUMBER)
         for expression in factor.expressions:
             yield from _uses(expression, bare)
     if formula.offset:
         yield from _uses(formula.offset, Role.NUMBER)
+    for time in formula.follow_up.times if formula.follow_up else ():
+        yield from _uses(time, Role.NUMBER)
+    for name in formula.grouping_columns:
+        yield name, Role.CATEGORY
 
 
 def _uses(node: Expression, role: Role) -> Iterator[tuple[str, Role]]:

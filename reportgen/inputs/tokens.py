@@ -150,6 +150,19 @@ class Tokens:
         self._position += 2
         return token.text
 
+    def brackets_hold(self, symbol: str) -> bool:
+        """Whether a bracket opens next, and has this symbol directly inside it."""
+        depth = 0
+        for position in range(self._position, len(self._tokens)):
+            token = self._tokens[position]
+            if token.kind == "symbol" and token.text in ("(", ")"):
+                depth += 1 if token.text == "(" else -1
+            if depth <= 0:
+                return False
+            if depth == 1 and token == Token("symbol", symbol):
+                return True
+        return False
+
     def expect(self, symbol: str) -> None:
         """Move past this symbol, which must come next."""
         if not self.accept(symbol):
