@@ -71,6 +71,7 @@ class Structure:
     panel: str | None = None  # The column of which each value has at most one row in each period.
     timelines: Sequence[Timeline] = ()
     sorted_by: str | None = None  # A column that explains the file's order, which is then no time order.
+    outcome_sorted: bool = False  # Within that column, the rows are sorted by the outcome.
     copies: Indices | None = None  # The rows that repeat an earlier one, if there are too many for chance.
     variables: Sequence[Variable] = ()
     # For each input that has had gaps filled in, what is 1 in those rows.

@@ -163,7 +163,13 @@ def test_combined_claim_is_the_reduced_models(case):
 def test_between_groups_is_the_cluster_jackknife(case):
     sites, estimate = sorted(set(case.data.site)), case.fit().params["c"]
     moves = np.array([case.fit(rows=case.data.site != site).params["c"] - estimate for site in sites])
-    half = stats.t.ppf(0.975, len(sites) - 1) * np.sqrt((len(sites) - 1) / len(sites) * moves @ moves)
+    fit = case.fit()
+    weighted = case.x.to_numpy() * np.sqrt(np.asarray(fit.model.weights))[:, None]
+    leverage_on_c = np.linalg.pinv(weighted)[list(case.x).index("c")] ** 2
+    shares = np.array([leverage_on_c[case.data.site == site].sum() for site in sites]) / leverage_on_c.sum()
+    half = stats.t.ppf(0.975, 1 / (shares @ shares) - 1) * np.sqrt(
+        (len(sites) - 1) / len(sites) * moves @ moves
+    )
     found = challenge(claim(case.audit, "stated", "c"), "between_groups")
     assert (found.ci_low, found.ci_high) == pytest.approx((estimate - half, estimate + half), abs=1e-4)
 
@@ -219,21 +225,28 @@ def test_uneven_errors_and_many_tests():
     )
 
 
-def test_serial_refit_is_iterated_prais_winsten():
+@pytest.mark.parametrize(("rows", "lags"), [(45, 1), (80, 3), (200, 6)])
+def test_serial_refit_is_iterated_prais_winsten(rows, lags):
     from scipy.signal import lfilter
 
-    data = normal(150, "a y", 4).apply(lambda column: lfilter([1], [1, -0.8], column))
+    data = normal(rows, "a y", 4).apply(lambda column: lfilter([1], [1, -0.8], column))
     data["y"] += data.a
-    x, y, correlation = np.column_stack([np.ones(150), data.a, np.arange(150)]), data.y.to_numpy(), 0.0
+    x, y, phi = np.column_stack([np.ones(rows), data.a, np.arange(rows)]), data.y.to_numpy(), np.zeros(lags)
+    with_curve = np.column_stack([x, np.arange(rows) ** 2])
+    if sm.OLS(y, with_curve).fit().pvalues[-1] < 0.05:
+        x = with_curve
     for _ in range(100):
-        transform = np.eye(150) - correlation * np.eye(150, k=-1)
-        transform[0, 0] = np.sqrt(1 - correlation**2)
+        transform = np.eye(rows) - sum(each * np.eye(rows, k=-lag) for lag, each in enumerate(phi, 1))
+        transform = np.vstack([np.sqrt(1 - phi.sum() ** 2) * np.eye(rows)[0], transform[lags:]])
         fit = sm.OLS(transform @ y, transform @ x).fit()
-        residuals = y - x @ fit.params
-        correlation = residuals[1:] @ residuals[:-1] / (residuals[:-1] @ residuals[:-1])
-        correlation += (2 + 4 * correlation) / 150
+        phi = sm.tsa.AutoReg(y - x @ fit.params, lags, trend="n").fit().params
+        phi += (2 + 4 * phi.sum()) / rows / lags
+    df = fit.df_resid - lags
+    half = stats.t.ppf(0.975, df) * fit.bse[1] * np.sqrt(fit.df_resid / df)
     found = challenge(claim(reportgen.audit(data, "y ~ a"), "direction", "a"), "serial_errors")
-    assert [found.ci_low, found.ci_high] == pytest.approx(list(fit.conf_int()[1]), rel=1e-5)
+    assert [found.ci_low, found.ci_high] == pytest.approx(
+        [fit.params[1] - half, fit.params[1] + half], rel=1e-4
+    )
 
 
 def test_belsley_indices_and_canonical_correlation():

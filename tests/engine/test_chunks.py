@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
-from support import assert_same, challenge, claim, design, normal, refusal
+from support import assert_same, claim, design, normal, refusal
 
 import reportgen
 from reportgen.engine.rows import data_hash as digest
@@ -69,8 +69,8 @@ def test_the_hash_follows_the_values_and_not_the_format(tmp_path):
 )
 def test_frequency_weights_equal_repeated_rows(formula, options):
     data = design(24)
-    counted = reportgen.audit(data, formula, freq_weights="n", **options)
-    repeated = reportgen.audit(data.loc[data.index.repeat(data.n)], formula, **options)
+    counted = reportgen.audit(data, formula, freq_weights="n", independent=True, **options)
+    repeated = reportgen.audit(data.loc[data.index.repeat(data.n)], formula, independent=True, **options)
     by_order = ("row", "condition", "mend", "tenth", "autocorrelation", "skipped", "refit_stability.changes")
     slack = 0.02 if "family" in options else 1e-6  # A GLM refits only its most influential rows.
     assert_same(counted, repeated, by_order, slack)
@@ -88,17 +88,18 @@ def test_dropped_rows_are_counted_and_keep_their_numbers():
 
 
 def serial_interval(data, **options):
-    found = challenge(
-        claim(reportgen.audit(data, "drift ~ wave", **options), "direction", "wave"), "serial_errors"
-    )
-    return found.ci_low, found.ci_high
+    found = claim(reportgen.audit(data, "drift ~ wave", **options), "direction", "wave")
+    intervals = {each.name: (each.ci_low, each.ci_high) for each in found.challenges}
+    return intervals.get("serial_errors", (None, None))
 
 
 def test_time_puts_shuffled_rows_in_order():
     data = table().dropna().assign(t=lambda d: np.arange(len(d)))
     shuffled = data.sample(frac=1, random_state=0)
-    assert serial_interval(shuffled) == (None, None)
-    assert serial_interval(shuffled, time="t") == pytest.approx(serial_interval(data))
+    assert serial_interval(shuffled) == pytest.approx(serial_interval(data))
+    unnamed = shuffled.rename(columns={"t": "position"})
+    assert serial_interval(unnamed) == (None, None)
+    assert serial_interval(unnamed, time="position") == pytest.approx(serial_interval(data))
 
 
 def test_stacked_series_are_not_interleaved():

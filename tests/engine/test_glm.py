@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from support import challenge, claim, design, normal, refusal, ruling
+from scipy import stats
+from support import claim, design, normal, refusal, ruling
 
 import reportgen
 from reportgen.engine.kinds.glm.families import Family
@@ -25,7 +26,11 @@ def test_quasi_separation_touches_only_its_own_claim(link):
     data.loc[data.rare == 1, "event"] = 1
     found = reportgen.audit(data, "event ~ a + c + rare", family="binomial", link=link)
     rest = reportgen.audit(data[data.rare == 0], "event ~ a + c", family="binomial", link=link)
-    assert ruling(claim(found, "direction", "rare")) == SEPARATED
+    rare = claim(found, "direction", "rare")
+    without = reportgen.audit(data, "event ~ a + c", family="binomial", link=link)
+    rise = without.record.fit.deviance - rest.record.fit.deviance
+    assert (rare.likelihood_ratio, rare.estimate, rare.ci_high) == (True, None, None)
+    assert rare.p_value == pytest.approx(stats.chi2.sf(rise, 1), rel=1e-4)
     assert (found.record.fit.separated_rows, found.checks["exact_dependency"].status) == (10, "pass")
     assert claim(found, "direction", "a").verdict == "supported"
     assert found.coefficients["a"].se == pytest.approx(rest.coefficients["a"].se, rel=1e-6)
@@ -62,16 +67,32 @@ def test_a_level_with_no_counts_is_separated():
     found = reportgen.audit(data, "visits ~ a + g", family="poisson")
     assert (claim(found, "term", "g").verdict, claim(found, "term", "g").joint_df) == ("supported", 1)
     alike = data.assign(visits=data.n * (data.g != "r"))  # Now only the separated level differs.
-    assert ruling(claim(reportgen.audit(alike, "visits ~ a + g", family="poisson"), "term", "g")) == SEPARATED
+    differs = claim(reportgen.audit(alike, "visits ~ a + g", family="poisson"), "term", "g")
+    assert (differs.verdict, differs.likelihood_ratio) == ("supported", True)
+    lone = data.assign(g=["r", *np.resize(["p", "q"], 119)], visits=[0, *data.n[1:]])
+    assert ruling(claim(reportgen.audit(lone, "visits ~ a + g", family="poisson"), "term", "g")) == SEPARATED
     assert [found.coefficients[f"g[T.{level}]"].unidentified for level in "qr"] == [None, "separation"]
 
 
-def test_a_row_that_alone_prevents_separation_breaks_the_claim():
+def test_a_row_that_alone_prevents_separation_does_not_break_the_claim():
     data = design(300).assign(rare=lambda d: (d.index < 40) * 1)
     data.loc[:39, "event"] = [0] + [1] * 39
     found = claim(reportgen.audit(data, "event ~ a + rare", family="binomial"), "direction", "rare")
-    assert ruling(found) == ("fragile", "one_row")
-    assert (challenge(found, "one_row").row, challenge(found, "one_row").undetermined) == (1, True)
+    assert (found.verdict, found.likelihood_ratio) == ("supported", True)
+
+    def deviance(held_at):
+        model = smf.glm("event ~ a", data, family=sm.families.Binomial(), offset=held_at * data.rare)
+        return model.fit().deviance
+
+    rises = [deviance(end) - deviance(found.estimate) for end in (found.ci_low, found.ci_high)]
+    assert rises == pytest.approx([stats.chi2.ppf(0.95, 1)] * 2, rel=1e-2)
+
+
+def test_separation_by_a_few_rows_settles_nothing():
+    data = design(300).assign(rare=lambda d: (d.index < 3) * 1)
+    data.loc[:2, "event"] = 1
+    found = claim(reportgen.audit(data, "event ~ rare", family="binomial"), "direction", "rare")
+    assert ruling(found) == SEPARATED
 
 
 def test_overdispersion_widens_the_claims_only():

@@ -150,8 +150,9 @@ def _file_order_means_nothing(
     memory = sums.series.autocorrelation(weights)
     if memory < INPUT_Z / np.sqrt(sums.series.length):
         return Trial(question, skipped="no_serial_pattern")
-    sorted_by = case.circumstances.structure.sorted_by
-    if sorted_by and memory * pattern.lagged.autocorrelation(RESIDUAL) < BEYOND_SORTING:
+    structure = case.circumstances.structure
+    sorted_by, shared_memory = structure.sorted_by, memory * pattern.lagged.autocorrelation(RESIDUAL)
+    if sorted_by and (structure.outcome_sorted or shared_memory < BEYOND_SORTING):
         unexamined = f"A pattern in the order of the rows, because they are merely sorted by {sorted_by}."
         return Trial(question, Telling(finding=unexamined), skipped="sorted_file")
     return None

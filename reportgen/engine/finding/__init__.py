@@ -9,7 +9,12 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.evaluation import evaluate, group_codes
 from reportgen.engine.finding.clocks import find_clock, find_panel, timelines
 from reportgen.engine.finding.copies import find_copies
-from reportgen.engine.finding.groupings import describe_columns, sorting_column, unit_candidates
+from reportgen.engine.finding.groupings import (
+    describe_columns,
+    sorted_within,
+    sorting_column,
+    unit_candidates,
+)
 from reportgen.engine.finding.variables import describe_variables, imputed_values
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.data_hash import Runs, extended_hash, hash_values
@@ -40,12 +45,17 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         units += unit_candidates(
             [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
         )
+    outcomes = problem.design.formula.outcome.columns() if problem.design.formula.outcome else ()
+    within = next(
+        filter(None, (sorted_within(each, others) for each in others if each.name in outcomes)), None
+    )
     return Structure(
         units=units,
         clock=clock_columns,
         panel=panel.column if panel else None,
         timelines=series,
-        sorted_by=sorting_column(others, rows.layout.count),
+        sorted_by=within or sorting_column(others, rows.layout.count),
+        outcome_sorted=within is not None,
         copies=find_copies(problem),
         variables=variables,
         imputed=imputed,

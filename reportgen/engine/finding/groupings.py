@@ -16,6 +16,7 @@ from reportgen.inputs.expressions import Expression, column
 
 FEWEST_UNITS = 5
 MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
+SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
 HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
 RAGGED = (
     0.35  # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
@@ -38,8 +39,8 @@ class Steps:
         """`values` is columns × rows."""
         steps = np.nan_to_num(np.diff(values))
         rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
-        # Only a column that never turns round needs its unevenness, and most do so at once.
-        one_way = np.flatnonzero((rises == 0) | (falls == 0))
+        # Only a column that seldom turns round needs its unevenness, and most do so at once.
+        one_way = np.flatnonzero(np.minimum(rises, falls) <= SELDOM * steps.shape[1] + 1)
         sizes = np.abs(steps[one_way])
         both = sizes[:, 1:] + sizes[:, :-1]
         unevenness, pairs = np.zeros(len(values)), np.zeros(len(values), dtype=np.intp)
@@ -66,7 +67,7 @@ class DescribedColumn:
     is_number: bool
     grouping: Grouping | None  # For a column that is not a measurement in the model.
     changes: int = 0  # From one row to the next.
-    one_way: bool = False
+    reversals: int = 0  # The changes that go against its usual direction.
     unevenness: float = 0.0
 
 
@@ -90,7 +91,7 @@ def describe_columns(rows: Rows, examined: Examined) -> list[DescribedColumn]:
                 is_number=not is_category[k] and each.kind != "text",
                 grouping=_grouping(each.name, sources[k], distinct[k]) if k in distinct else None,
                 changes=int(steps.rises[k] + steps.falls[k]),
-                one_way=not (steps.rises[k] and steps.falls[k]),
+                reversals=int(min(steps.rises[k], steps.falls[k])),
                 unevenness=steps.unevenness[k] / max(steps.pairs[k], 1),
             )
         )
@@ -145,7 +146,15 @@ def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | 
     for each in columns:
         levels = len(each.grouping) if each.grouping else 0
         in_runs = 2 <= levels <= MOST_UNITS * row_count and each.changes < levels
-        ragged = each.is_number and each.one_way and each.unevenness > RAGGED
+        ragged = each.is_number and not each.reversals and each.unevenness > RAGGED
         if (in_runs or ragged) and each.changes >= (2 if each.is_number else 1):
             return each.name
     return None
+
+
+def sorted_within(outcome: DescribedColumn, columns: Sequence[DescribedColumn]) -> str | None:
+    """The column within whose runs the outcome is sorted, if there is one. Then no order is left for time."""
+    if not (0 < outcome.reversals <= SELDOM * outcome.changes and outcome.unevenness > RAGGED):
+        return None
+    runs = (each for each in columns if outcome.reversals <= each.changes <= SELDOM * outcome.changes)
+    return next((each.name for each in runs), None)

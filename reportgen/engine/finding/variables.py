@@ -15,6 +15,7 @@ from reportgen.engine.structure import Variable
 from reportgen.inputs.expressions import COLUMN_FUNCTIONS, COMPARISONS, Expression, column
 
 NORMAL_MAD = 1.4826  # The standard deviation of a normal distribution, per median absolute deviation.
+MOST_REPEATED = 10_000
 HEAP_SHARE = 0.03  # A value that filled in gaps is in at least this share of the rows,
 HEAP_ROWS = 5  # and at least this many,
 HEAP_RATIO = 4  # is this many times as common as any other,
@@ -30,7 +31,7 @@ def describe_variables(design: Design, sample: Rows) -> list[Variable]:
     ]
     if not expressions:
         return []
-    values = np.sort(all_values(expressions, sample))
+    values = np.sort(_observed(expressions, sample))
     medians = np.median(values, axis=1)
     deviations = NORMAL_MAD * np.median(np.abs(values - medians[:, None]), axis=1)
     quantiles = values[:, np.rint(np.linspace(0, values.shape[1] - 1, 101)).astype(np.intp)]
@@ -53,6 +54,16 @@ def describe_variables(design: Design, sample: Rows) -> list[Variable]:
         for k, expression in enumerate(expressions)
         if distinct[k] > 1 and np.isfinite(sds[k])
     ]
+
+
+def _observed(expressions: Sequence[Expression], sample: Rows) -> Array:
+    """Expressions × observations. Under frequency weights, rows repeat in proportion to their counts."""
+    values = all_values(expressions, sample)
+    if sample.request.freq_weights is None:
+        return values
+    ends = np.cumsum(all_values([column(sample.request.freq_weights)], sample)[0])
+    count = int(min(ends[-1], max(len(ends), MOST_REPEATED)))
+    return values[:, np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)]
 
 
 def _numbers_in(design: Design) -> Iterator[Expression]:

@@ -151,7 +151,7 @@ def test_files_are_read_without_pandas(tmp_path):
     script = """
 import pathlib, sys
 from reportgen.inputs.tables import open_table
-from reportgen.inputs.tables.base import Role
+from reportgen.inputs.tables.base import Role, by_name
 for path in pathlib.Path(sys.argv[1]).iterdir():
     table = open_table(path)
     table.choose_inputs([])
