@@ -84,6 +84,15 @@ class PredictionRisk(Frozen, frozen=True):
     new_row_error_growth: float | None
 
 
+class Block(Frozen, frozen=True):
+    """Members of a group that rise and fall as one. Their first principal component stands for them."""
+
+    members: tuple[str, ...]
+    # By coefficient: how far its column moves when the component rises by one standard deviation.
+    steps: dict[str, float]
+    share: float  # Of the members' variation, that the component carries.
+
+
 class Group(Frozen, frozen=True):
     members: tuple[str, ...]
     exact: bool
@@ -95,6 +104,19 @@ class Group(Frozen, frozen=True):
     region: PairRegion | None = None
     parting: PredictionRisk | None = None
     remedies: tuple[Remedy, ...] = ()
+    blocks: tuple[Block, ...] = ()
+
+
+class Suggestion(Frozen, frozen=True):
+    """What the suggested formula leaves out, and what that costs on the audited rows."""
+
+    drops: tuple[str, ...]
+    still_overlapping: tuple[str, ...] = ()  # Terms that must be kept, and form a group even so.
+    refit: Refit | None = None  # With the estimates of the groups' members that stay.
+    columns: int | None = None
+    aic: float | None = None
+    p_value: float | None = None  # Of the test that the dropped terms add nothing.
+    typical_move: float | None = None  # Root mean square change of the linear predictor.
 
 
 class Centring(Frozen, frozen=True):
