@@ -144,7 +144,7 @@ class Audit:
         ----------
         verdict : str
             A claim fails if it has this verdict or a worse one. From worst to best, they are
-            "not_identifiable", "contradicted", "not_established" and "fragile".
+            "not_identifiable", "contradicted", "not_established", "fragile" and "unchallenged".
 
         Examples
         --------

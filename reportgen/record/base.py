@@ -33,11 +33,17 @@ class Verdict(StrEnum):
     CONTRADICTED = "contradicted"
     NOT_ESTABLISHED = "not_established"
     FRAGILE = "fragile"
+    UNCHALLENGED = "unchallenged"  # Its interval bears it out, but there were no rows to challenge it on.
     SUPPORTED = "supported"
 
     @property
     def rank(self) -> int:
         return list(Verdict).index(self)
+
+    @property
+    def stands(self) -> bool:
+        """Whether the interval bears the claim out, and no challenge broke it."""
+        return self in (Verdict.UNCHALLENGED, Verdict.SUPPORTED)
 
 
 class Estimate(Frozen, frozen=True):

@@ -1,0 +1,17 @@
+"""A model that was audited from its coefficients and their covariance alone."""
+
+from typing import Literal
+
+from reportgen.record.base import Frozen
+
+CovarianceKind = Literal["classical", "robust", "unknown"]
+
+
+class NoRows(Frozen, frozen=True):
+    """No row was examined, so no claim is better than unchallenged.
+
+    The record's count of rows is the fitted object's, or 0 if that is unknown. No figure of fit exists.
+    """
+
+    overlap_from: CovarianceKind  # Only a classical covariance measures overlap truly.
+    reason: str  # Why there are no rows, as a clause: "only coefficients and their covariance were given".

@@ -1,0 +1,21 @@
+"""What a report says of a model that was audited from its coefficients and their covariance alone."""
+
+from reportgen.record.no_rows import NoRows
+
+UNCHALLENGED = "The model's own interval bears it out, but it could not be tried on the rows."
+NEXT_STEP = (
+    "Ask the model's author to show that the results hold without unusual rows and with robust errors."
+)
+
+
+def unexamined(no_rows: NoRows) -> str:
+    """For page one: what could not be examined, and how far the measures of overlap can be trusted."""
+    text = (
+        f"No row was examined, because {no_rows.reason}. So the audit cannot tell whether a result rests on"
+        " a few rows, on rows that move together or on a wrong shape."
+    )
+    if no_rows.overlap_from == "robust":
+        return f"{text} Overlap was measured in a robust covariance, which can overstate or hide it."
+    if no_rows.overlap_from == "unknown":
+        return f"{text} If the covariance is a robust or clustered one, it can overstate or hide overlap."
+    return text
