@@ -9,7 +9,10 @@ from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
+from reportgen.record.forms import Form, Forms
 from reportgen.wording.figures import plain
+from reportgen.wording.names import Names
+from reportgen.wording.steps import Step, usual_step
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
@@ -39,7 +42,9 @@ class Words:
         self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
         self.on_scale = f" on the {scale.name} scale" if scale.name else ""
         self.predictions = f"fitted values{self.on_scale}"
-        self.outcome = model.outcome or ""
+        self.forms = Forms()
+        self.names = Names({}, (column for term in record.terms.values() for column in term.inputs))
+        self.outcome = self.name(model.outcome or "")
         self.event = self.outcome
         if model.event and model.event.lower() not in _AFFIRMATIVE:
             self.event = f"{self.outcome} = {model.event}"
@@ -49,9 +54,28 @@ class Words:
         _, _, cluster_column = model.covariance.partition("cluster:")
         self.grouping = record.options.by or cluster_column
 
+    def name(self, text: str) -> str:
+        """A column's name, or any label or subject of the record, in the readers' names."""
+        return self.names.of(self.without_rare_levels(text))
+
+    def unit(self, column: str) -> str:
+        """The unit that the user gave for a column, or else nothing."""
+        return self.names.given(column).unit or ""
+
+    def form(self, coefficient: str) -> Form | None:
+        """How the coefficient's column is made from one input, if it has one of the plain shapes."""
+        return self.forms.terms.get(self.record.coefficients[coefficient].term or "")
+
+    def step(self, coefficient: str) -> Step:
+        """The rise that sentences quote this coefficient's effect for."""
+        column, form = self.record.coefficients[coefficient], self.form(coefficient)
+        if form is None or form.shape not in ("line", "log"):
+            form = Form("line", self.without_rare_levels(column.label))
+        return usual_step(self.names, form, column.spread)
+
     def term(self, name: str) -> str:
         """A term's label, as a reader would write it."""
-        return self.record.terms[name].label if name in self.record.terms else name
+        return self.name(self.record.terms[name].label if name in self.record.terms else name)
 
     def terms(self, names: Iterable[str], most: int = 5, word: str = "and") -> str:
         """The labels of several terms, as a list of at most `most`."""
@@ -64,8 +88,9 @@ class Words:
             return name
         if coefficient.contrast:
             column, level, reference = coefficient.contrast
-            return f"{column} ({self.level_of(column, level)} against {self.level_of(column, reference)})"
-        return self.without_rare_levels(coefficient.label)
+            levels = f"{self.level_of(column, level)} against {self.level_of(column, reference)}"
+            return f"{self.name(column)} ({levels})"
+        return self.name(coefficient.label)
 
     def is_whole_term(self, coefficient: str) -> bool:
         """Whether the coefficient is the only one of its term. It must not be the intercept."""
@@ -94,7 +119,9 @@ class Words:
         """Such as "size = small and zone = west". It completes "rows with"."""
         return joined(
             [
-                f"{RARE_LEVEL} of {column}" if self.is_rare(column, level) else f"{column} = {level}"
+                f"{RARE_LEVEL} of {self.name(column)}"
+                if self.is_rare(column, level)
+                else f"{self.name(column)} = {level}"
                 for column, level in levels.items()
             ]
         )
@@ -178,7 +205,7 @@ class Words:
 
     def input_of(self, claim: Claim) -> str:
         """The name of the input that a separate claim is about."""
-        return claim.subject if claim.coefficient is None else self.term(claim.about[0])
+        return self.name(claim.subject) if claim.coefficient is None else self.term(claim.about[0])
 
     @cached_property
     def several_inputs(self) -> bool:

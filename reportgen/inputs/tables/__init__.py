@@ -13,7 +13,7 @@ Each format is a `Source` of raw cells, and one reader, in `table`, does the res
 `base` has all that the rest of the package needs to know.
 """
 
-from reportgen.inputs.tables.files import read_cells
+from reportgen.inputs.tables.files import read_cells, variable_labels
 from reportgen.inputs.tables.opening import is_table, open_table, table_from_bytes
 
-__all__ = ["is_table", "open_table", "read_cells", "table_from_bytes"]
+__all__ = ["is_table", "open_table", "read_cells", "table_from_bytes", "variable_labels"]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -58,6 +59,14 @@ def open_bytes(content: bytes, name: str, reading: Reading) -> Source:
     return _open_text(io.BytesIO(content), name, reading)
 
 
+def variable_labels(source: object, reading: Reading) -> dict[str, str]:
+    """The text that describes each column, if the source is the path of a Stata, SPSS or SAS file."""
+    if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in statistical.READERS:
+        return {}
+    opened = open_path(os.fsdecode(source), reading)
+    return opened.variable_labels if isinstance(opened, statistical.StatisticalSource) else {}
+
+
 def read_cells(path: str | Path, reading: Reading) -> list[list[str]]:
     """A small text file or workbook as a grid of strings, with nothing cleaned or left out."""
     name, file = str(path), _local_path(str(path))
@@ -91,7 +100,7 @@ def _text_grid(text: Text) -> list[list[str]]:
 
 def _too_large_for_a_grid(name: str) -> ReportgenError:
     return ReportgenError(
-        f"{name} is too large for a table of coefficients. Give a file with only that table."
+        f"{name} is too large for a table of coefficients or a dictionary. Give a file with only that table."
     )
 
 

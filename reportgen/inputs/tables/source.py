@@ -113,12 +113,12 @@ class Source(ABC):
     def _by_folded_name(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
-            found.setdefault(_folded(name), []).append(position)
+            found.setdefault(folded_name(name), []).append(position)
         return found
 
     def positions(self, name: str) -> list[int]:
         """The columns that `name` may mean: exact matches if there are any."""
-        alike = self._by_folded_name.get(_folded(name), [])
+        alike = self._by_folded_name.get(folded_name(name), [])
         return [position for position in alike if self.names[position] == name] or alike
 
     def position(self, name: str) -> int:
@@ -134,7 +134,8 @@ class Source(ABC):
         return found[0]
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
+    """A column's name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name.strip(SPACES)).casefold().split())
 
 

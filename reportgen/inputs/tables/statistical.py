@@ -57,6 +57,9 @@ class StatisticalSource(Source):
             self._options["encoding"] = encoding
         metadata = self._checked_metadata(suffix)
         self.names, self._types = metadata.column_names, metadata.readstat_variable_types
+        self.variable_labels = {
+            column: label for column, label in metadata.column_names_to_labels.items() if label
+        }
         self._duration_units = {
             column: _duration_unit(display_format)
             for column, display_format in metadata.original_variable_types.items()

@@ -1,0 +1,134 @@
+"""Describes how each term is made from its input, and which other terms adjust its coefficient."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.analysis.overlap import Collinearity
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.engine.design.design import Extent
+from reportgen.inputs.expressions import COMPARISONS, Expression
+from reportgen.record.forms import Form, Forms
+from reportgen.record.model import Coefficient
+
+MOST_ADJUSTERS = 3
+LEAST_ADJUSTMENT = 0.25  # A term is named if it does this share of what the strongest one does.
+NOTICEABLE = 0.1  # And only if it moves the coefficient by this share.
+_LOG_BASES = {"log": math.e, "log2": 2, "log10": 10}
+_RISING = ("sqrt", "log1p", "exp", "tanh")
+
+
+def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coefficient]) -> Forms:
+    """`coefficients` is the record's table, which is empty for a screen of the inputs."""
+    design = collinearity.design
+    terms = {}
+    for term in design.terms:
+        coded = design.columns[term.columns[0]]
+        if len(term.columns) > 1 or term.category or list(coded.powers.values()) != [1]:
+            continue
+        (atom,) = coded.powers
+        if form := form_of(atom, design.extents):
+            values = _two_values(collinearity, term.columns[0], form)
+            terms[term.name] = replace(form, rate=form.rate * coded.multiple, values=values)
+    outcome = design.formula.outcome
+    return Forms(
+        outcome=form_of(outcome, design.extents) if outcome else None,
+        terms=terms,
+        adjusted_by=_adjusters(collinearity, coefficients),
+    )
+
+
+def form_of(node: Expression, extents: Mapping[Expression, Extent]) -> Form | None:
+    """The expression as a line, a log or a rising or falling curve of one input, if it is one."""
+    if node.operation == "column":
+        extent = extents.get(node)
+        # Only the ends are known, and a share also runs from 0 to 1.
+        whole = extent and extent.low.is_integer() and extent.high.is_integer() and extent.high > 1
+        return Form("line", node.text, whole=bool(whole))
+    if node.operation in COMPARISONS:
+        return Form("condition", node.label())
+    varying = [operand for operand in node.operands if operand.columns()]
+    if len(varying) > 1 and node.operation in ("+", "-", "*", "/") and len(node.columns()) > 1:
+        return Form("line", node.label())  # A mix of columns, such as price / cpi, is itself the input.
+    inner = form_of(varying[0], extents) if len(varying) == 1 else None
+    if inner is None or node.operation in ("I", "center"):
+        return inner
+    if inner.shape == "condition":
+        return None
+    if multiple := _multiple(node):
+        return replace(inner, rate=inner.rate * multiple)
+    is_multiple = inner.shape == "line" and inner.rate > 0 and _is_proportional(varying[0])
+    if node.operation in _LOG_BASES and is_multiple:
+        return Form("log", inner.input, 1 / math.log(_LOG_BASES[node.operation]))
+    if node.operation in (*_LOG_BASES, *_RISING):
+        return Form("curve", inner.input, math.copysign(1.0, inner.rate))
+    return None
+
+
+def _multiple(node: Expression) -> float | None:
+    """How far the node moves when its one varying operand rises by 1, if it is linear in that operand."""
+    constants = [operand for operand in node.operands if not operand.columns()]
+    varies_first = bool(node.operands[0].columns())
+    if node.operation == "negative":
+        return -1.0
+    if node.operation in ("+", "-"):
+        return -1.0 if node.operation == "-" and not varies_first else 1.0
+    if not constants or constants[0].operation != "number" or not constants[0].number:
+        return None
+    if node.operation == "*":
+        return constants[0].number
+    return 1 / constants[0].number if node.operation == "/" and varies_first else None
+
+
+def _is_proportional(line: Expression) -> bool:
+    """Whether a line goes through zero. Only then is its log the input's log, plus a constant."""
+    varying = [operand for operand in line.operands if operand.columns()]
+    if len(varying) != 1:
+        return True
+    return line.operation not in ("+", "-", "center") and _is_proportional(varying[0])
+
+
+def _two_values(collinearity: Collinearity, column: int, form: Form) -> tuple[float, float] | None:
+    """Values reach the variance (mean − low) × (high − mean) only if each is low or high (Bhatia–Davis)."""
+    design, factored = collinearity.design, collinearity.geometry.factored
+    extent = design.extents.get(Expression("column", text=form.input))
+    if form.shape != "line" or extent is None or not extent.spread:
+        return None
+    rate = form.rate * design.columns[column].multiple
+    variance = np.square(factored.columns[1:, column]).sum() / factored.mass / rate**2
+    most = (extent.mean - extent.low) * (extent.high - extent.mean)
+    return (extent.low, extent.high) if np.isclose(variance, most, rtol=NEGLIGIBLE, atol=0) else None
+
+
+def _adjusters(
+    collinearity: Collinearity, coefficients: Mapping[str, Coefficient]
+) -> dict[str, tuple[str, ...]]:
+    """For each coefficient that has a direction, the terms that move it most from its estimate alone.
+
+    By the omitted-variable formula, alone − together = Σₖ bₖ·cov(xⱼ, xₖ)/var(xⱼ) over the other columns
+    k. That is exact for least squares, and near enough to rank the terms for other models.
+    """
+    design = collinearity.design
+    if not coefficients or len(design.terms) < 2:
+        return {}
+    estimates = np.zeros(design.width)
+    for name, j in design.column_named.items():
+        if name in coefficients:
+            estimates[j] = np.nan_to_num(coefficients[name].estimate or 0.0)
+    centred = collinearity.geometry.factored.columns[1:] @ design.to_working
+    directed = list(collinearity.subjects.directed)
+    # Directed columns × terms, each line multiplied by its var(xⱼ).
+    shifts = np.add.reduceat(centred[:, directed].T @ centred * estimates, design.term_starts, axis=1)
+    found = {}
+    for j, line in zip(directed, shifts, strict=True):
+        line[design.term_of[j]] = 0.0
+        towards = line * np.sign(line.sum())
+        strongest = np.argsort(-towards, kind="stable")[:MOST_ADJUSTERS]
+        least = max(
+            LEAST_ADJUSTMENT * towards.max(), NOTICEABLE * abs(estimates[j]) * np.square(centred[:, j]).sum()
+        )
+        if named := sorted(int(t) for t in strongest if towards[t] > least):
+            found[design.columns[j].name] = design.names(named)
+    return found

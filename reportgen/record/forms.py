@@ -1,0 +1,30 @@
+"""How terms and the outcome are made from columns, so that sentences can use the columns' own units."""
+
+from typing import Literal
+
+from msgspec import field
+
+from reportgen.record.base import Frozen
+
+
+class Form(Frozen, frozen=True):
+    """A term of one column, or the outcome, as a function of one input x.
+
+    A `line` is rate × x and a `log` is rate × ln x, each plus any constant. A `curve`, such as √x, only
+    rises or only falls with x, as the sign of `rate` says. A `condition`, such as x > 3, is 1 or 0.
+    """
+
+    shape: Literal["line", "log", "curve", "condition"]
+    input: str
+    rate: float = 1.0
+    whole: bool = False  # x seems to be counted in whole numbers, so no step is less than 1.
+    values: tuple[float, float] | None = None  # Set if x has only these two, as a 1/2 code has.
+
+
+class Forms(Frozen, frozen=True):
+    """A term or an outcome that has none of the shapes of a `Form` is absent."""
+
+    outcome: Form | None = None
+    terms: dict[str, Form] = field(default_factory=dict)
+    # For a coefficient, the terms that do most to make it differ from its estimate alone.
+    adjusted_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
