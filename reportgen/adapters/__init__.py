@@ -1,15 +1,26 @@
 """Turns a fitted object into a job.
 
-Each library has one reader, which describes the object as a `Fitted`. `assembly` then finds the formula
-that gives the object's columns. No library is imported until an object of its own arrives.
+Each reader is one module here, and one line in `READERS`. Its function `read(model, supplied)` describes
+the object as a `Fitted`, and `assembly` then finds the formula that gives the object's columns. No library
+is imported until an object of its own arrives.
 """
 
+import re
+from importlib import import_module
+
 from reportgen.adapters.assembly import assemble
-from reportgen.adapters.refusals import library_of, refusal
+from reportgen.adapters.fitted import Fitted, Supplied
+from reportgen.adapters.refusals import refusal
 from reportgen.inputs.job import Job
 from reportgen.record.options import Options
 
 __all__ = ["job_for_model"]
+
+# A pattern for the start of a class's full name, and the module that reads it. The first that matches serves.
+READERS = {
+    r"statsmodels\.": "statsmodels_results",
+    r"sklearn\.": "sklearn_estimators",
+}
 
 
 def job_for_model(
@@ -17,18 +28,14 @@ def job_for_model(
 ) -> Job:
     """The job that audits this object as the model that it is.
 
-    `X`, `y` and `sample_weight` are what a scikit-learn estimator was fitted on. A statsmodels result has
-    its own data, and takes `X` only for more columns.
+    `X`, `y` and `sample_weight` are what a scikit-learn estimator was fitted on. An object that has its
+    own data takes `X` only for more columns.
     """
-    match library_of(model):
-        case "statsmodels":
-            from reportgen.adapters.statsmodels_results import read_result
-
-            fitted = read_result(model, X, y, sample_weight)
-        case "sklearn":
-            from reportgen.adapters.sklearn_estimators import read_estimator
-
-            fitted = read_estimator(model, X, y, sample_weight, options.outcome)
-        case _:
-            raise refusal(model)
-    return assemble(fitted, options)
+    kind = type(model)
+    path = f"{kind.__module__}.{kind.__name__}"
+    for pattern, module in READERS.items():
+        if re.match(pattern, path):
+            reader = import_module(f"{__name__}.{module}")
+            fitted: Fitted = reader.read(model, Supplied(options, X, y, sample_weight))
+            return assemble(fitted, options)
+    raise refusal(model)

@@ -17,7 +17,7 @@ from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.handover import OwnErrors
 from reportgen.inputs.job import Job, check
 from reportgen.inputs.request import Covariance, request_for
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.terms import SPECIAL_PARTS, Formula
 from reportgen.record.options import Options
 from reportgen.record.reproduction import ReportedValue
 
@@ -32,7 +32,15 @@ def assemble(fitted: Fitted, given: Options) -> Job:
     if not fitted.design.terms:
         raise ReportgenError("The model has no inputs, so there is nothing to audit. Fit it with some.")
     translation = translate(fitted, given.show_levels)
-    formula = Formula(fitted.outcome, translation.terms, fitted.design.intercept, fitted.offset)
+    if fitted.intercept_absorbed:
+        translation = replace(translation, names=translation.names[1:], weights=translation.weights[1:])
+    formula = replace(
+        fitted.special_parts,
+        outcome=fitted.outcome,
+        terms=translation.terms,
+        intercept=fitted.design.intercept,
+        offset=fitted.offset,
+    )
     _check_same_model(fitted, formula, given)
     options = _with_own_options(fitted, given)
     estimates = translation.weights @ fitted.coefficients
@@ -125,6 +133,7 @@ def _with_own_options(fitted: Fitted, given: Options) -> Options:
         "freq_weights": fitted.freq_weights,
         "offset": fitted.offset.name() if fitted.offset else None,
         "cov": fitted.covariance.cov,
+        **fitted.other_options,
     }
     asked = {option: getattr(given, option) for option in own} | {"cov": str(Covariance.parse(given.cov))}
     cov_is_open = fitted.covariance.cov == _DEFAULTS.cov or fitted.covariance.matrix is None
@@ -159,12 +168,13 @@ def _describes(asked: Formula, own: Formula) -> bool:
         and _comparable(asked.offset or own.offset) == _comparable(own.offset)
         and asked.intercept == own.intercept
         and terms(asked) == terms(own)
+        and all(getattr(asked, part) == getattr(own, part) for part in SPECIAL_PARTS)
     )
 
 
-def _comparable(value: Expression | str | None) -> str:
+def _comparable(value: object) -> str:
     """Its text, without what differs between two spellings of the same thing."""
-    text = value.name() if isinstance(value, Expression) else value or ""
+    text = value.name() if isinstance(value, Expression) else str(value or "")
     return "".join(text.replace("np.", "").replace("`", "").split())
 
 

@@ -1,15 +1,28 @@
 """A fitted object, described in the same way whichever library made it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from reportgen.adapters.table import Array, ModelTable
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import FormulaTerm
+from reportgen.inputs.terms import Formula, FormulaTerm
+from reportgen.record.options import Options
 
 LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no second derivatives.
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """What the user gave beside the object."""
+
+    options: Options
+    X: Any = None
+    y: Any = None
+    sample_weight: Any = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,12 @@ class Fitted:
     freq_weights: str | None = None
     offset: Expression | None = None
     formula: str | None = None  # The object's own text, if it has one.
+    # Holds any absorbed effects, random effects, follow-up times and strata. Its other fields are ignored.
+    special_parts: Formula = field(default_factory=lambda: Formula(None, ()))
+    other_options: Mapping[str, Any] = field(default_factory=dict)  # Those that only its kind of model has.
+    # True where thresholds, a baseline hazard or absorbed effects take the intercept's place. The design
+    # still needs a column of ones, so that categories are coded as usual, but its coefficient is ignored.
+    intercept_absorbed: bool = False
 
 
 def constant_column(matrix: Array) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, ObjectDesign
+from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, ObjectDesign, Supplied
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.sklearn_penalties import penalty_of, truncation_notes
 from reportgen.adapters.sklearn_pipelines import trace
@@ -31,8 +31,9 @@ _CLASS_WEIGHTED = ObjectCovariance(
 )
 
 
-def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name: str | None) -> Fitted:
-    """Describes an estimator, a pipeline or a search. `outcome_name` names a `y` that has no name."""
+def read(model: Any, supplied: Supplied) -> Fitted:
+    """Describes an estimator, a pipeline or a search. The option `outcome` names a `y` that has no name."""
+    X, y, sample_weight = supplied.X, supplied.y, supplied.sample_weight
     steps, estimator, kind = _unwrapped(model)
     family, link = _FAMILIES[kind]
     if X is None or y is None:
@@ -45,7 +46,7 @@ def read_estimator(model: Any, X: Any, y: Any, sample_weight: Any, outcome_name:
     traced = trace(steps, X, table, bool(estimator.fit_intercept), len(slopes))
     design = traced.design
 
-    outcome, values = _vector(y, "y", table.length, outcome_name or "y")
+    outcome, values = _vector(y, "y", table.length, supplied.options.outcome or "y")
     weights_name, weights = _sample_weights(sample_weight, table.length)
     event, covariance = None, ObjectCovariance()
     if family == "binomial":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance
+from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Supplied
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
@@ -37,16 +37,16 @@ class _Response:
     event: str | None = None  # The level that is modelled, if the outcome was coded from levels.
 
 
-def read_result(given: Any, X: object, y: object, sample_weight: object) -> Fitted:
+def read(given: Any, supplied: Supplied) -> Fitted:
     """Describes a fitted result. `X` may be the frame that its rows came from, for more columns."""
     result = getattr(given, "_results", given)  # Without the wrapper that gives its arrays pandas' labels.
     model, kind = _model_of(result)
-    if y is not None or sample_weight is not None:
+    if supplied.y is not None or supplied.sample_weight is not None:
         raise ReportgenError(
             "A statsmodels result has its own outcome and weights. Leave out y and sample_weight."
         )
     family, link = _FAMILIES.get(kind) or _family_of(model.family)
-    table, notes = table_of(model, X)
+    table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
     response = _response(model, table)
     precision = response.trials * _per_row(model, "weights" if kind == "WLS" else "var_weights")
