@@ -65,7 +65,7 @@ def with_labels(job: Job, data: object, dictionary: object = None) -> Job:
 
 def _columns_used(job: Job) -> list[str]:
     """As the formula spells them, since the record does so too."""
-    names = list(job.formula.outcome.columns()) if job.formula.outcome else []
+    names = list(job.formula.outcome_columns)
     names += [name for term in job.formula.terms for name in term.inputs]
     names += [each.name for each in job.request().wanted.values()]
     return list(dict.fromkeys(names))
