@@ -16,6 +16,7 @@ from reportgen.analysis.claims import Judged, judge_claims
 from reportgen.analysis.claims.prediction import prediction_claim
 from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
+from reportgen.analysis.decision import with_decision
 from reportgen.analysis.evidence import gather_evidence
 from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.groups.shrinkage import shrinkage
@@ -77,7 +78,7 @@ def compute(
     if new_data is not None:
         new_table = open_table(new_data, replace(reading_of(job.options), sheet=None))
     with runner_for(scheduler, dask_frame=type(source).__module__.startswith("dask")) as runner:
-        return with_texts(_audit(job, presentation, runner, new_table).as_stored())
+        return with_texts(with_decision(_audit(job, presentation, runner, new_table).as_stored()))
 
 
 @np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.

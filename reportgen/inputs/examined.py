@@ -70,7 +70,7 @@ def columns_to_examine(job: Job) -> Examined:
         name: each for name, each in job.table.preview(_measurements(job)).items() if each.kind != "unusable"
     }
     in_model = {job.table.find(request.name(key)): key for key in request.required}
-    outcome = {job.table.find(name) for name in job.formula.outcome.columns()}
+    outcome = {job.table.find(name) for name in job.formula.outcome_columns}
     barred = {*outcome, *map(job.table.find, request.weight_columns)}
 
     parts = []

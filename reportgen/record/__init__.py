@@ -7,6 +7,7 @@ import msgspec
 from reportgen.record.base import Check, Frozen
 from reportgen.record.checks import AnyCheck
 from reportgen.record.claims import ChallengeSummary, Claim
+from reportgen.record.decision import Readiness
 from reportgen.record.groups import Centring, Group, Shrinkage
 from reportgen.record.model import (
     Coefficient,
@@ -53,6 +54,7 @@ class Record(Frozen, frozen=True):
     presentation: Presentation
     provenance: Provenance
     structure: RowStructure = RowStructure()
+    decision: Readiness = Readiness.NOT_READY  # It is worked out last, from all the rest.
 
     def check(self, kind: type[CheckT]) -> CheckT | None:
         """What one kind of check found, or None if the audit did not include it."""

@@ -45,7 +45,7 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         units += unit_candidates(
             [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
         )
-    outcomes = problem.design.formula.outcome.columns() if problem.design.formula.outcome else ()
+    outcomes = problem.design.formula.outcome_columns
     within = next(
         filter(None, (sorted_within(each, others) for each in others if each.name in outcomes)), None
     )

@@ -31,6 +31,7 @@ class Kind(FittedModel):
     """A kind's constructor fits the model, and sets the attributes that `FittedModel` lists."""
 
     families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
+    special_parts: ClassVar[frozenset[str]] = frozenset()  # Those of `Formula.special_parts` that it fits.
 
     @classmethod
     def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
