@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Never, TypeAlias
 
 from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.dictionary import with_labels
 from reportgen.inputs.settings import Settings, resolve
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
@@ -36,6 +37,8 @@ def audit(
     offset: str | None = None,
     cov: str | None = None,
     claims: str | Iterable[str | Mapping[str, str]] | None = None,
+    labels: Mapping[str, str | Mapping[str, str | float]] | None = None,
+    dictionary: object = None,
     baselines: str | Iterable[str] | None = None,
     controls: str | Iterable[str] | None = None,
     keep: str | Iterable[str] | None = None,
@@ -103,6 +106,11 @@ def audit(
         The covariance of the estimates: also "HC0" to "HC3", "cluster:COLUMN" or "HAC:LAGS".
     claims : list of str or dict
         Claims to judge, such as "tv > radio". A dict has the `claim`, and the author's own `sentence`.
+    labels : dict
+        Each column's name for readers, such as {"lwt": "mother's weight [lb]"}. In place of the text, a dict
+        may give any of `label`, `unit`, `step` and `sign`.
+    dictionary : path or frame
+        A table of each column's name, label, unit, step and expected sign. An expected sign is a claim.
     baselines : list of str
         Formulas of other models to compare the fit with.
     controls : list of str, or str with commas
@@ -197,6 +205,7 @@ def audit_with(settings: Settings, **fitted_on: object) -> Audit:
     """The audit that checked settings describe. `fitted_on` is an estimator's X, y and sample_weight."""
     run = settings.run
     job = pipeline.job_from(run.data, settings.options, fitted_on, run.reported)
+    job = with_labels(job, run.data, run.dictionary)
     record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
     if not run.embed_data:
         return Audit(record, run.templates)

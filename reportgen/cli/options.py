@@ -39,6 +39,15 @@ OPTIONS = {
     "claims": CommandOption(
         "TEXT", 'A claim to judge, such as "tv > radio". Repeatable.', "listed", ("--claim",)
     ),
+    "labels": CommandOption(
+        "COLUMN=TEXT",
+        'A column\'s name for readers, such as "lwt=weight [lb]". Repeatable.',
+        "listed",
+        ("--label",),
+    ),
+    "dictionary": CommandOption(
+        "FILE", "A table of each column's name, label, unit, step and expected sign."
+    ),
     "baselines": CommandOption(
         "FORMULA", "Another model to compare the fit with. Repeatable.", "listed", ("--baseline",)
     ),

@@ -10,6 +10,7 @@ from typing import Any, TypeGuard, TypeVar
 import msgspec
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.labels import labels_given
 from reportgen.inputs.logo import logo_uri
 from reportgen.inputs.settings_file import check_reach, path_in, read_toml
 from reportgen.paths import expand_home
@@ -25,6 +26,7 @@ class RunOptions(msgspec.Struct, frozen=True):
     data: Any = None  # A path, a frame or a fitted model.
     new_data: Any = None  # A path or a frame.
     reported: Any = None  # A path, a mapping or a frame.
+    dictionary: Any = None  # A path or a frame.
     templates: Any = None  # A Path, which msgspec cannot check.
     outputs: tuple[Any, ...] = ()
     fail_on: Verdict | None = None
@@ -34,7 +36,7 @@ class RunOptions(msgspec.Struct, frozen=True):
     @property
     def sources(self) -> tuple[object, ...]:
         """All that the audit reads."""
-        return self.data, self.new_data, self.reported
+        return self.data, self.new_data, self.reported, self.dictionary
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,18 @@ class Settings:
 
 KEYS = (*Options.__struct_fields__, *Presentation.__struct_fields__, *RunOptions.__struct_fields__)
 
-_PATH_KEYS = ("data", "new_data", "reported", "logo", "templates")
+_PATH_KEYS = ("data", "new_data", "reported", "dictionary", "logo", "templates")
 _MAY_BE_EMPTY = (
     "claims",
     "baselines",
     "controls",
     "keep",
+    "labels",
     "outputs",
     "show_levels",
     *Presentation.__struct_fields__,
 )
-_PLURALS = {"claim": "claims", "baseline": "baselines", "output": "outputs"}
+_PLURALS = {"claim": "claims", "baseline": "baselines", "label": "labels", "output": "outputs"}
 _CHOICES = {
     "purpose": ("explanation", "prediction"),
     "paper": ("a4", "letter"),
@@ -191,6 +194,8 @@ def _normalised(key: str, value: Any) -> Any:
             return _listed_names(value) if isinstance(value, str) else [str(each) for each in _as_list(value)]
         case "baselines" | "outputs":
             return _as_list(value)
+        case "labels":
+            return labels_given(value)
         case "claims":
             return [{"claim": each} if isinstance(each, str) else each for each in _as_list(value)]
         case "family" | "link" if isinstance(value, str):

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from reportgen.record.base import Status
+from reportgen.record.labels import ColumnLabel
 
 Line = Annotated[str, Meta(max_length=200)]
 
@@ -73,6 +74,7 @@ class Options(Setting, frozen=True):
     independent: bool = False
     candidates: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
     show_levels: tuple[str, ...] = ()
+    labels: dict[str, ColumnLabel] = msgspec.field(default_factory=dict)  # Names for readers, by column.
     purpose: Literal["explanation", "prediction"] = "explanation"
     confidence: Annotated[float, Meta(ge=0.5, le=0.9999)] = 0.95
     thresholds: Thresholds = Thresholds()
