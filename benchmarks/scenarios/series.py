@@ -75,7 +75,7 @@ NO_EFFECT = {
 REAL_EFFECT = {
     "correlated errors": lambda rng: weekly(rng, 0.5),
     "correlated errors, logistic": lambda rng: weekly(rng, 0.8, weeks=400).with_events(rng),
-    "random walks": lambda rng: weekly(rng, 0.5, memory=1),
+    "random walks": lambda rng: weekly(rng, 2, memory=1),
     "both rise steadily": lambda rng: yearly(rng, 1),
     "shared seasons": lambda rng: cyclic(rng, 0.7),
     "before and after": lambda rng: campaign(rng, 2.5, memory=0.3),

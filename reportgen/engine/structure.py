@@ -42,6 +42,7 @@ class Timeline:
     time: Expression
     first: float
     last: float
+    degree: int  # The highest that a polynomial trend may have.
     seasons: Sequence[Season] = ()
     periods: Grouping | None = None  # Set when several rows share each time. The series is then their means.
     sort_by: Sequence[Expression] = ()  # What puts the rows in order, if they are not.

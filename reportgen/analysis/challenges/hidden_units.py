@@ -13,6 +13,7 @@ import numpy as np
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
 from reportgen.analysis.challenges.between_groups import trial_between
 from reportgen.engine.algebra.arrays import lengths
+from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.refitted import jackknife
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
@@ -20,8 +21,7 @@ from reportgen.engine.results import GroupScores
 from reportgen.engine.structure import Grouping
 from reportgen.record.claims import ChallengeSummary
 
-POOLED_Z = 1.645  # One-sided 5%.
-UNWEIGHTED_Z = 2.326  # One-sided 1%.
+POOLED_LEVEL, UNWEIGHTED_LEVEL = 0.05, 0.01  # One-sided. Both are divided by the root of the columns tried.
 UNITS_A_COLUMN = 2  # A joint test needs this many units for each of its columns.
 MOST_EXACT_UNITS, MOST_EXACT_WORK = 1_000, 2_000_000_000  # Units, and units × rank³.
 
@@ -66,13 +66,13 @@ def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Susp
         for question, scores in zip(
             asked, case.model.group_scores(case.estimates.fit, units, whites), strict=True
         ):
-            strength = dependence(scores)
+            strength = dependence(scores, len(case.circumstances.structure.units))
             if strength > (found[question].strength if question in found else 1.0):
                 found[question] = _Suspect(strength, units, scores)
     return found
 
 
-def dependence(scores: GroupScores) -> float:
+def dependence(scores: GroupScores, tried: int) -> float:
     """How far the scores within a unit agree beyond chance. Above 1, that is significant.
 
     For independent rows, a unit's (Σs)² − Σs² has mean 0 and variance 2·((Σs²)² − Σs⁴). The units are
@@ -87,7 +87,8 @@ def dependence(scores: GroupScores) -> float:
     excess, variances = excess[informative], variances[informative]
     pooled = excess.sum() / np.sqrt(variances.sum())
     unweighted = (excess / np.sqrt(variances)).sum() / np.sqrt(len(excess))
-    return float(max(pooled / POOLED_Z, unweighted / UNWEIGHTED_Z))
+    limits = (critical(1 - 2 * level / np.sqrt(tried), np.inf) for level in (POOLED_LEVEL, UNWEIGHTED_LEVEL))
+    return float(max(z / limit for z, limit in zip((pooled, unweighted), limits, strict=True)))
 
 
 def _one_direction_jackknife(case: Case, question: Question, scores: GroupScores) -> Alternative:

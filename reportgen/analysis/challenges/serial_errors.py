@@ -18,9 +18,10 @@ from reportgen.analysis.challenges.base import (
     trial_of_refit,
     trials_under,
 )
-from reportgen.engine.algebra.additions import Addition, AugmentedFit
+from reportgen.engine.algebra.additions import Addition, AdditionSums, AugmentedFit
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.autoregression import SerialFit, WithinPeriods, autoregressive_fit
+from reportgen.engine.algebra.distributions import critical, f_tail
 from reportgen.engine.algebra.tolerances import LOST_DIRECTION, NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.results import SeriesSums, TimePattern
@@ -29,15 +30,16 @@ from reportgen.phrases import joined
 from reportgen.record.claims import ChallengeSummary
 
 LEVEL = 0.05
-RESIDUAL_Z = 1.645  # One-sided 5%, for an autocorrelation times the root of the series' length.
-INPUT_Z = 2.326  # One-sided 1%. A file's order may mean nothing, so it must show more.
+FILE_ORDER_LEVEL = 0.01  # A file's order may mean nothing, so it must show more.
+CURVE_SHARE = 0.2  # Of the level. A curve's degree is chosen before it is tested.
+EXTRA_DEGREES = 2  # Beyond the curve that fits best, since the claim's input has taken up some of it.
 SHORT_SERIES = 40  # In so few rows the fit hides the residuals' autocorrelation, so the outcome's counts too.
 FEWEST_PERIODS = 8  # With fewer, only a trend can be allowed for.
 BEYOND_SORTING = 0.5  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
 LIKE_A_TREND = (
     0.9  # The share of a claim's information that a trend takes, when the two cannot be told apart.
 )
-TREND, CURVE = 0, 1  # Their places among the time columns. The seasons' dummies follow.
+TREND = 0  # Its place among the time columns. Its higher degrees follow, and then the seasons' dummies.
 RESIDUAL, OUTCOME = np.eye(2)[:, None]
 
 
@@ -46,6 +48,7 @@ class _Found:
     """What a first look over time shows."""
 
     columns: list[int]  # The time columns to add.
+    degree: int  # Of the trend among them.
     seasons: list[str]
     trending: bool
     serial: bool
@@ -67,22 +70,19 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 
 
 def _look(case: Case, timeline: Timeline, pattern: TimePattern) -> _Found:
-    def significant(columns: Sequence[int], tried: int = 1) -> bool:
-        return Addition(pattern.columns.only(columns)).p_value(case.estimates) < LEVEL / tried
-
-    columns, seasons, start = [TREND], [], CURVE + 1
+    level = LEVEL if timeline.columns else FILE_ORDER_LEVEL
+    columns, seasons, start = [TREND], [], timeline.degree
     for season in timeline.seasons:
         dummies = list(range(start, start + season.length))
         start += season.length
-        if significant(dummies, len(timeline.seasons)):
+        if _season_p_value(case, pattern.columns.only(dummies)) < level / len(timeline.seasons):
             columns += dummies
             seasons.append(season.name)
-    with_curve = Addition(pattern.columns.only([*columns, CURVE]))
-    if len(columns) in with_curve.kept and with_curve.p_value_of_last(case.estimates) < LEVEL:
-        columns.append(CURVE)
+    curve = _curve(case, pattern, columns, timeline.degree, CURVE_SHARE * level)
+    trending = bool(curve) or Addition(pattern.columns.only([TREND])).p_value(case.estimates) < level
 
     lagged = pattern.lagged
-    limit = RESIDUAL_Z / np.sqrt(lagged.length)
+    limit = _autocorrelation_limit(level, lagged.length)
     # Period effects, or a saturated fit, leave residuals that are only rounding error.
     has_residuals = lagged.products[0, 0, 0] > NEGLIGIBLE * max(
         case.estimates.fit.squares, case.estimates.errors.own.scale
@@ -90,7 +90,34 @@ def _look(case: Case, timeline: Timeline, pattern: TimePattern) -> _Found:
     serial = lagged.autocorrelation(RESIDUAL) > limit
     if lagged.length <= SHORT_SERIES:
         serial |= lagged.autocorrelation(OUTCOME) > limit
-    return _Found(columns, seasons, significant([TREND]), bool(has_residuals and serial))
+    return _Found([*columns, *curve], 1 + len(curve), seasons, trending, bool(has_residuals and serial))
+
+
+def _autocorrelation_limit(level: float, length: int) -> float:
+    """What independent rows exceed with this probability."""
+    return critical(1 - 2 * level, np.inf) / np.sqrt(length)
+
+
+def _season_p_value(case: Case, dummies: AdditionSums) -> float:
+    """The dummies can show any pattern. One sine wave shows a smooth pattern much sooner."""
+    angles = np.linspace(0, 2 * np.pi, len(dummies.score), endpoint=False)
+    wave = dummies.combined(np.column_stack([np.sin(angles), np.cos(angles)]))
+    return min(Addition(each).p_value(case.estimates) for each in (dummies, wave))
+
+
+def _curve(case: Case, pattern: TimePattern, chosen: Sequence[int], degree: int, level: float) -> list[int]:
+    """The trend's columns above the first degree: as many as Mallows's Cp asks for, if they are significant.
+
+    Two series that follow one curve leave no pattern in the residuals, and only this finds them.
+    """
+    every = Addition(pattern.columns.only([*chosen, *range(1, degree)]))
+    curved = every.kept >= len(chosen)
+    gains = np.cumsum(np.square(every.effects[curved]) / every.scale(case.estimates) - 2)
+    if not (gains > 0).any():
+        return []
+    columns, best = (every.kept[curved] - len(chosen) + 1).tolist(), int(gains.argmax()) + 1
+    with_best = Addition(pattern.columns.only([*chosen, *columns[:best]]))
+    return columns[: best + EXTRA_DEGREES] if with_best.p_value_of_last(case.estimates, best) < level else []
 
 
 def _is_about_clock(case: Case, question: Question, timeline: Timeline) -> bool:
@@ -125,12 +152,12 @@ def _with_serial_errors(
     sums = case.model.series_sums(case.estimates.fit, timeline, added)
     refits: dict[bool, SerialFit] = {}
     for question in questions:
-        if not timeline.columns and (skip := _file_order_means_nothing(case, question, sums, pattern)):
+        if not timeline.columns and (skip := _file_order_means_nothing(case, question, sums, pattern, found)):
             yield skip
             continue
         about_clock = _is_about_clock(case, question, timeline)
         if about_clock not in refits:
-            refits[about_clock] = _refit(sums, addition, with_added=not about_clock)
+            refits[about_clock] = _refit(sums, addition, found.degree, with_added=not about_clock)
         allowed = ["serial correlation"] if about_clock else ["a trend", *found.seasons, "serial correlation"]
         telling = _telling(timeline, allowed)
         refit = _alternative(refits[about_clock], rank, question, sums.within)
@@ -142,13 +169,14 @@ def _with_serial_errors(
 
 
 def _file_order_means_nothing(
-    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern
+    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern, found: _Found
 ) -> Trial | None:
     """Without a clock, the file's order counts only if the claim's own input follows it."""
     weights = np.zeros((len(question.white), len(sums.series.head)))
     weights[:, : question.white.shape[1]] = question.white
     memory = sums.series.autocorrelation(weights)
-    if memory < INPUT_Z / np.sqrt(sums.series.length):
+    remembers = memory > _autocorrelation_limit(FILE_ORDER_LEVEL, sums.series.length)
+    if not (remembers or _follows_seasons(case, question, pattern, found)):
         return Trial(question, skipped="no_serial_pattern")
     structure = case.circumstances.structure
     sorted_by, shared_memory = structure.sorted_by, memory * pattern.lagged.autocorrelation(RESIDUAL)
@@ -158,7 +186,17 @@ def _file_order_means_nothing(
     return None
 
 
-def _refit(sums: SeriesSums, addition: Addition, with_added: bool) -> SerialFit:
+def _follows_seasons(case: Case, question: Question, pattern: TimePattern, found: _Found) -> bool:
+    """An input that the seasons determine exactly is only a design that repeats, such as doses in turn."""
+    addition = Addition(pattern.columns.only(found.columns))
+    count, df = len(addition.kept), case.estimates.fit.residual_df - len(addition.kept)
+    if not found.seasons or count < len(found.columns) - len(found.seasons):
+        return False
+    share = addition.overlap(question.white)
+    return bool(f_tail(share / count / (1 - share) * df, count, df) < FILE_ORDER_LEVEL)
+
+
+def _refit(sums: SeriesSums, addition: Addition, degree: int, with_added: bool) -> SerialFit:
     """For accuracy, the added columns are made orthogonal to the fit's, and that is undone after."""
     rank, count = addition.displacement.shape
     weights = np.eye(rank + count + 1)
@@ -166,7 +204,7 @@ def _refit(sums: SeriesSums, addition: Addition, with_added: bool) -> SerialFit:
     if not with_added:
         weights = np.delete(weights, slice(rank, -1), axis=1)
     within = sums.within and WithinPeriods(weights.T @ sums.within.products @ weights, sums.within.df)
-    fit = autoregressive_fit(sums.series.combined(weights), within)
+    fit = autoregressive_fit(sums.series.combined(weights), degree if with_added else 1, within)
     restore = weights[:rank, :-1]
     return SerialFit(
         restore @ fit.coefficients,

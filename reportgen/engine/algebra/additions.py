@@ -25,6 +25,10 @@ class AdditionSums(NamedTuple):
         at = np.asarray(chosen, dtype=np.intp)
         return AdditionSums(self.cross[:, at], self.gram[np.ix_(at, at)], self.score[at])
 
+    def combined(self, weights: Array) -> "AdditionSums":
+        """Of the columns B·weights."""
+        return AdditionSums(self.cross @ weights, weights.T @ self.gram @ weights, self.score @ weights)
+
 
 @dataclass(frozen=True)
 class Addition:
@@ -75,10 +79,10 @@ class Addition:
             return 1.0
         return float(f_tail(self.gain / count / self.scale(estimates), count, estimates.residual_df - count))
 
-    def p_value_of_last(self, estimates: Estimates) -> float:
-        """The same for the last column that is kept, given the others."""
+    def p_value_of_last(self, estimates: Estimates, count: int) -> float:
+        """The same for the last `count` columns that are kept, given the others."""
         df = estimates.residual_df - len(self.kept)
-        return float(f_tail(self.effects[-1] ** 2 / self.scale(estimates), 1, df))
+        return float(f_tail(np.square(self.effects[-count:]).mean() / self.scale(estimates), count, df))
 
     def overlap(self, white: Array) -> float:
         """The share of these quantities' information that the columns would take: their partial R²."""

@@ -113,11 +113,11 @@ class SerialFit:
     df: float  # Of that part.
 
 
-def autoregressive_fit(series: LagSums, within: WithinPeriods | None = None) -> SerialFit:
+def autoregressive_fit(series: LagSums, degree: int, within: WithinPeriods | None = None) -> SerialFit:
     """The last variable on the others, by iterated feasible generalised least squares.
 
-    Rows within periods are taken as independent. They are pooled with the series, each part weighted by
-    the inverse of its own residual variance.
+    `degree` is that of the polynomial trend among them. Rows within periods are taken as independent.
+    They are pooled with the series, each part weighted by the inverse of its own residual variance.
     """
     coefficients, within_weight = np.zeros(series.lags), 1.0
     inner = np.zeros_like(series.products[0]) if within is None else within.products
@@ -136,15 +136,19 @@ def autoregressive_fit(series: LagSums, within: WithinPeriods | None = None) -> 
             within_scale = residual @ inner @ residual / max(within.df - (len(inverse) - fitted), 1)
             scale = max(scale, within_scale)  # A period's mean has at least the noise of its own rows.
             within_weight = scale / within_scale if within_scale > CANCELLATION * scale else 1.0
-        coefficients = _unbiased(series.autoregression(residual), series.length)
+        coefficients = _unbiased(series.autoregression(residual), series.length, degree)
         if not np.abs(np.append(coefficients, np.log(within_weight)) - previous).max() > SETTLED:
             break
     from_series = scale * inverse @ filtered[:-1, :-1] @ inverse if within else scale * inverse
     return SerialFit(-residual[:-1], scale * inverse, from_series, df)
 
 
-def _unbiased(coefficients: Array, length: int) -> Array:
-    """A fitted constant and trend bias their sum ρ down by about (2 + 4ρ)/n (after Kendall, 1954)."""
+def _unbiased(coefficients: Array, length: int, degree: int) -> Array:
+    """A trend of k columns, with its constant, biases their sum ρ down by about (k·(1 + ρ) + 2ρ)/n.
+
+    Kendall (1954) has the case of a constant alone.
+    """
     persistence = coefficients.sum()
-    corrected = np.clip(persistence + (2 + 4 * persistence) / length, -MOST_PERSISTENCE, MOST_PERSISTENCE)
+    bias = ((degree + 1) * (1 + persistence) + 2 * persistence) / length
+    corrected = np.clip(persistence + bias, -MOST_PERSISTENCE, MOST_PERSISTENCE)
     return coefficients + (corrected - persistence) / len(coefficients)

@@ -20,6 +20,7 @@ MOST_PERIODS = 5_000
 FEW_SERIES = 10  # A panel of fewer units is too small to be judged between its units alone,
 LONG_SERIES = 20  # so if it has this many periods, each unit's rows are also read as a series.
 LEAST_CYCLES = 2  # Seasons can be told from other patterns only once they have come round again.
+TIMES_A_DEGREE, HIGHEST_DEGREE = 3, 12  # Of a curved trend.
 SHORTEST_MONTH = 28  # Days.
 
 # Cycles by what the clock counts: each with its length in steps, and its number of phases.
@@ -138,13 +139,15 @@ def _combined(rows: Rows, by_unit: Mapping[str, Clock]) -> list[Clock]:
 def timelines(rows: Rows, clock: Clock | None, panel: Grouping | None) -> list[Timeline]:
     """By the clock, and also by the file's order if the clock leaves the order of a period's rows open."""
     count = rows.layout.count
-    file_order = Timeline((), POSITION, 0, count - 1, list(_seasons("step", POSITION, 1, count)))
+    file_order = Timeline(
+        (), POSITION, 0, count - 1, _degree(count), list(_seasons("step", POSITION, 1, count))
+    )
     if clock is None:
         return [file_order]
     times = clock.times
     first, last = times.edges[0], times.edges[-1]
     seasons = list(_seasons(clock.counts, times.source, clock.step, last - first + clock.step))
-    by_time = Timeline(clock.columns, times.source, first, last, seasons)
+    by_time = Timeline(clock.columns, times.source, first, last, _degree(len(times)), seasons)
     sortable = count * len(rows.request.wanted) <= MOST_SORTED_CELLS
     if count < ROWS_A_PERIOD * len(times):
         if clock.in_order and (len(times) == count or not sortable):
@@ -158,6 +161,10 @@ def timelines(rows: Rows, clock: Clock | None, panel: Grouping | None) -> list[T
     if len(panel) < FEW_SERIES and len(times) >= LONG_SERIES and sortable:
         return [by_period, replace(by_time, sort_by=(panel.source, times.source, CONTENT))]
     return [by_period]
+
+
+def _degree(times: int) -> int:
+    return int(np.clip(times // TIMES_A_DEGREE, 1, HIGHEST_DEGREE))
 
 
 def find_panel(clock: Clock | None, labels: Sequence[Grouping]) -> Grouping | None:

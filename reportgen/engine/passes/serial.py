@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array
@@ -27,11 +28,11 @@ def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
 
 
 def time_columns(timeline: Timeline, view: WhitenedBlock) -> Array:
-    """A trend, its square, and a dummy for each phase of each season, weighted as the rows are."""
+    """Legendre polynomials in time from degree 1, then each season's dummies, weighted as rows are."""
     block = view.block
     trend = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
     dummies = (evaluate(each.phase, block) == np.arange(each.length)[:, None] for each in timeline.seasons)
-    return np.vstack([trend, trend**2, *dummies]) * view.row_scale
+    return np.vstack([legvander(trend, timeline.degree).T[1:], *dummies]) * view.row_scale
 
 
 def time_pattern(working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float) -> TimePattern:
