@@ -18,6 +18,7 @@ from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
 from reportgen.analysis.decision import with_decision
 from reportgen.analysis.evidence import gather_evidence
+from reportgen.analysis.forms import describe_forms
 from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.groups.shrinkage import shrinkage
 from reportgen.analysis.overlap import find_collinearity
@@ -120,6 +121,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
 
     # Run the checks, describe the groups, and write it all down.
     data_hash = hash_with_found_columns(problem, structure, judged.units)
+    coefficients = coefficient_table(model, collinearity, evidence) if evidence else {}
     return Record(
         format_version=FORMAT_VERSION,
         method_version=METHOD_VERSION,
@@ -130,7 +132,8 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         challenges=tuple(challenge.summary for challenge in CHALLENGES),
         checks=run_checks(model, collinearity, evidence, reconciled, baselines, options),
         groups=describe_groups(model, collinearity, evidence, claims),
-        coefficients=coefficient_table(model, collinearity, evidence) if evidence else {},
+        coefficients=coefficients,
+        forms=describe_forms(collinearity, coefficients),
         terms=term_table(collinearity),
         condition_indices=tuple(collinearity.condition_indices.tolist()),
         centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),

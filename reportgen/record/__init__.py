@@ -8,6 +8,7 @@ from reportgen.record.base import Check, Frozen
 from reportgen.record.checks import AnyCheck
 from reportgen.record.claims import ChallengeSummary, Claim
 from reportgen.record.decision import Readiness
+from reportgen.record.forms import Forms
 from reportgen.record.groups import Centring, Group, Shrinkage
 from reportgen.record.model import (
     Coefficient,
@@ -53,6 +54,7 @@ class Record(Frozen, frozen=True):
     reported: tuple[ReportedValue, ...]
     presentation: Presentation
     provenance: Provenance
+    forms: Forms = Forms()
     structure: RowStructure = RowStructure()
     decision: Readiness = Readiness.NOT_READY  # It is worked out last, from all the rest.
 
