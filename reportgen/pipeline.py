@@ -25,6 +25,7 @@ from reportgen.analysis.overlap import find_collinearity
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
 from reportgen.engine.finding import find_structure, hash_with_found_columns
+from reportgen.engine.kinds.base import Kind
 from reportgen.engine.loading import (
     ChosenKind,
     LoadedRows,
@@ -96,7 +97,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
 
     # Fit the model, and find which of its terms overlap.
     model = kind.fit(problem)
-    baselines = _fit_baselines(kind, loaded, job.baselines())
+    baselines = _fit_baselines(kind, model, loaded, job.baselines())
     collinearity = find_collinearity(model.design, model.geometry, model.full, options.thresholds)
 
     # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.
@@ -147,11 +148,13 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     )
 
 
-def _fit_baselines(kind: ChosenKind, loaded: LoadedRows, formulas: Sequence[Formula]) -> list[Baseline]:
+def _fit_baselines(
+    kind: ChosenKind, audited: Kind, loaded: LoadedRows, formulas: Sequence[Formula]
+) -> list[Baseline]:
     """A baseline that lacks values for some of the audited rows cannot be compared, and is not fitted."""
     baselines = []
     for formula in formulas:
         gaps = loaded.gaps_in(formula)
-        model = None if gaps else kind.fit(kind.prepare(formula, loaded))
+        model = None if gaps else audited.fit_baseline(kind.prepare(formula, loaded))
         baselines.append(Baseline(str(formula), model, gaps))
     return baselines

@@ -127,4 +127,6 @@ def fit_summary(model: FittedModel, evidence: FitEvidence) -> FitSummary:
         separated_rows=fit.factored.saturated if model.separated else 0,
         residual_autocorrelation=autocorrelation,
         separated_cells=tuple(model.separated_cells()),
+        parameters=model.statistics.parameters,
+        remarks=model.statistics.remarks,
     )

@@ -20,6 +20,7 @@ from reportgen.engine.design.design import Design
 from reportgen.engine.results import (
     Cell,
     FitStatistics,
+    GroupJackknife,
     GroupScores,
     Pull,
     RowDiagnostics,
@@ -62,6 +63,7 @@ class FittedModel(ABC):
     statistics: FitStatistics
     compared_by_aic = False  # Whether readers choose between such models by AIC.
     solver_slack: float  # In standard errors: how far apart two programs' answers may be.
+    grouped_by: tuple[str, ...] = ()  # The columns within which the model itself has rows move together.
 
     @property
     def observations(self) -> int:
@@ -141,6 +143,10 @@ class FittedModel(ABC):
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         """The fit without each group in turn. One Newton step will do."""
         raise Unavailable
+
+    def jackknives(self, fit: Fit, whites: Sequence[Array]) -> list[GroupJackknife]:
+        """One for each of the model's own ways to group the rows."""
+        return []
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
         """The fit's residuals over time."""

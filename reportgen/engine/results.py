@@ -10,7 +10,8 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.refitted import Refitted
-from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.record.model import Parameter, Remark
 
 Cell = dict[str, str]  # A level of each of some categories.
 
@@ -23,6 +24,8 @@ class FitStatistics:
     residual_sd: float | None = None
     deviance: float | None = None
     null_deviance: float | None = None
+    parameters: tuple[Parameter, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,15 @@ class GroupScores:
     squares: Array  # Σ|s|²
     fourths: Array  # Σ|s|⁴
     shares: Array  # Of the information in those directions. They add up to 1.
+
+
+@dataclass(frozen=True)
+class GroupJackknife:
+    """The scatter of a fit over its refits without each of the model's own groups."""
+
+    label: str
+    between: Alternative
+    shares: Sequence[Array]  # For each set of whitened quantities, each group's share of its information.
 
 
 @dataclass(frozen=True)

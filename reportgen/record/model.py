@@ -42,6 +42,21 @@ class ModelSummary(Frozen, frozen=True):
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
 
 
+class Parameter(Frozen, frozen=True):
+    """An estimate that is no coefficient, such as the spread of a random effect."""
+
+    label: str
+    value: float | None
+    meaning: str = ""  # A sentence, for a reader who does not know the kind of model.
+
+
+class Remark(Frozen, frozen=True):
+    """What a kind of model has to say about its own fit. One with an action is a finding to review."""
+
+    text: str
+    action: str | None = None
+
+
 class FitSummary(Frozen, frozen=True):
     """For a GLM, `r_squared` and `adj_r_squared` are those of the deviance, and `sse` is None."""
 
@@ -60,6 +75,8 @@ class FitSummary(Frozen, frozen=True):
     separated_cells: tuple[
         dict[str, str], ...
     ] = ()  # Levels whose every outcome is predicted with certainty.
+    parameters: tuple[Parameter, ...] = ()
+    remarks: tuple[Remark, ...] = ()
 
 
 class Term(Frozen, frozen=True):

@@ -139,7 +139,9 @@ def trial_of_refit(case: Case, refit: Alternative, question: Question, telling: 
     own, uncertainty = case.estimates.errors.for_claims, refit.uncertainty
     factor = max(widening_of(case, own, question), case.widening.get(question, 1.0)) ** 2
     matrix = None if uncertainty.matrix is None else uncertainty.matrix * factor
-    widened = Uncertainty(uncertainty.scale * factor, min(uncertainty.df, own.df), matrix)
+    widened = Uncertainty(
+        uncertainty.scale * factor, min(uncertainty.df, own.df_of_all(question.white)), matrix
+    )
     (trial,) = trials_under(case, replace(refit, uncertainty=widened), [question], telling)
     return trial
 
@@ -170,7 +172,7 @@ def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, questi
         return 0.0
     if question.signed and (tested @ estimates.fit.effects) @ (tested @ (estimates.fit.effects + shift)) < 0:
         return 1.0
-    df = uncertainty.df
+    df = uncertainty.df_of_all(tested)
     if alternative.from_groups:  # Hotelling's T², which for one column is t on groups − 1.
         statistic, df = statistic * (df - count + 1) / df, df - count + 1
     return float(f_tail(statistic, count, df))

@@ -18,6 +18,7 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.refitted import jackknife
 from reportgen.engine.algebra.uncertainty import Alternative
+from reportgen.engine.results import GroupJackknife
 from reportgen.record.claims import ChallengeSummary
 
 FEW_GROUPS = 5  # With fewer, the jackknife's t is so wide that it is used only if the groups really differ,
@@ -26,33 +27,42 @@ ONE_GROUP_CARRIES = 0.85  # With this share of the information, the others canno
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    column, design = case.circumstances.groups, case.model.design
-    if column is None:
-        return
-    diagnostics, level_count = case.diagnostics, len(design.categories[column].levels)
-    between = jackknife(
-        case.estimates.fit, diagnostics.without_groups.values(), case.estimates.errors.for_claims.scale
-    )
-    unexamined = f"How the claim varies with {column}, whose levels are"
+    fit, column = case.estimates.fit, case.circumstances.groups
+    jackknives = case.model.jackknives(fit, [question.white for question in questions])
+    if column and column not in [each.label for each in jackknives]:
+        jackknives.append(_over_named_groups(case, questions, column))
+    for groups in jackknives:
+        for question, shares in zip(questions, groups.shares, strict=True):
+            yield _trial(case, question, groups.label, groups.between, shares)
+
+
+def _over_named_groups(case: Case, questions: Sequence[Question], column: str) -> GroupJackknife:
+    estimates, diagnostics = case.estimates, case.diagnostics
+    between = jackknife(estimates.fit, diagnostics.without_groups.values(), estimates.errors.for_claims.scale)
+    shares = []
     for question in questions:
-        if column in design.inputs_of(question.terms):
-            yield Trial(question, skipped="about_by_column")
-        elif level_count >= 2 and _few_that_agree(case, between, question):
-            yield Trial(
-                question,
-                Telling(finding=f"{unexamined} few, and agree within their errors."),
-                skipped="groups_agree",
-            )
-        elif level_count < 2 or len(between.still_testable(question.white)) > between.uncertainty.df:
-            yield Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
-        else:
-            information = np.array(
-                [np.sum(question.white @ each * question.white) for each in diagnostics.group_information]
-            )
-            telling = Telling(
-                f"judged by how it varies from one {column} to the next", f"Look at each {column} alone."
-            )
-            yield trial_between(case, between, question, information / information.sum(), column, telling)
+        white = question.white
+        information = np.array([np.sum(white @ each * white) for each in diagnostics.group_information])
+        shares.append(information / information.sum())
+    return GroupJackknife(column, between, shares)
+
+
+def _trial(case: Case, question: Question, column: str, between: Alternative, shares: Array) -> Trial:
+    design = case.model.design
+    if column in design.inputs_of(question.terms):
+        return Trial(question, skipped="about_by_column")
+    # Rows with no level are left out as one more group, but do not count as a level.
+    level_count = len(design.categories[column].levels) if column in design.categories else len(shares)
+    unexamined = f"How the claim varies with {column}, whose levels are"
+    if level_count >= 2 and _few_that_agree(case, between, question):
+        agree = Telling(finding=f"{unexamined} few, and agree within their errors.")
+        return Trial(question, agree, skipped="groups_agree")
+    if level_count < 2 or len(between.still_testable(question.white)) > between.uncertainty.df:
+        return Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
+    telling = Telling(
+        f"judged by how it varies from one {column} to the next", f"Look at each {column} alone."
+    )
+    return trial_between(case, between, question, shares, column, telling)
 
 
 def trial_between(

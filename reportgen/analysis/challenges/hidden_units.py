@@ -54,7 +54,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Suspect]:
     design, found = case.model.design, dict[Question, _Suspect]()
     for units in case.circumstances.structure.units:
-        if units.column == case.circumstances.groups:
+        if units.column in (case.circumstances.groups, *case.model.grouped_by):
             continue
         asked = [
             question

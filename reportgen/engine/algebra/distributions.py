@@ -9,7 +9,12 @@ from reportgen.engine.algebra.arrays import Array
 
 def critical(confidence: float, df: float) -> float:
     """The multiple of the standard error that gives a two-sided interval: Student's t quantile."""
-    return float(special.stdtrit(df, (1 + confidence) / 2))
+    return float(critical_values(confidence, df))
+
+
+def critical_values(confidence: float, df: ArrayLike) -> Array:
+    """`critical`, for each of several degrees of freedom."""
+    return special.stdtrit(df, (1 + confidence) / 2)
 
 
 def f_tail(statistic: ArrayLike, tested: ArrayLike, df: ArrayLike) -> Array:

@@ -52,7 +52,7 @@ def estimate(fit: Fit, errors: Errors, quantities: Array, confidence: float) -> 
         lengths=sizes,
         standard_errors=standard_errors,
         half_widths=where_defined(errors.for_claims.half_widths(white, confidence), values),
-        p_values=f_tail((values / standard_errors) ** 2, 1, errors.for_claims.df),
+        p_values=f_tail((values / standard_errors) ** 2, 1, errors.for_claims.df_of_each(white)),
     )
 
 
@@ -106,4 +106,5 @@ def joint_test(fit: Fit, errors: Errors, sub_model: SubModel) -> JointTest:
             statistic, usable = uncertainty.wald(sub_model.hypothesis, fit.effects)
             if usable < tested:
                 statistic = np.nan
-    return JointTest(sub_model, statistic, uncertainty.df, uncertainty.df == fit.residual_df)
+    df = uncertainty.df_of_all(sub_model.hypothesis)
+    return JointTest(sub_model, statistic, df, df == fit.residual_df)

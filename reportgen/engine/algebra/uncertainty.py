@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
-from reportgen.engine.algebra.distributions import critical
+from reportgen.engine.algebra.distributions import critical_values
 from reportgen.engine.algebra.tolerances import LOST_DIRECTION, SINGULAR_VARIANCE
 
 
@@ -33,8 +33,16 @@ class Uncertainty:
             return self.scale * white @ white.T
         return white @ self.matrix @ white.T
 
+    def df_of_each(self, white: Array) -> Array | float:
+        """Each quantity's degrees of freedom. They differ only where the variance has several sources."""
+        return self.df
+
+    def df_of_all(self, white: Array) -> float:
+        """The denominator's degrees of freedom in an F test of these quantities together."""
+        return self.df
+
     def half_widths(self, white: Array, confidence: float) -> Array:
-        return critical(confidence, self.df) * self.errors(white)
+        return critical_values(confidence, self.df_of_each(white)) * self.errors(white)
 
     def wald(self, hypothesis: Array, effects: Array) -> tuple[float, int]:
         """Wald's F = (Hb)ᵀ(HVHᵀ)⁺(Hb) / q, and q: the number of directions that have some variance."""

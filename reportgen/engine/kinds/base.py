@@ -56,6 +56,10 @@ class Kind(FittedModel):
         self.problem, self.options = problem, options
         self.design, self.geometry = problem.design, problem.geometry
 
+    def fit_baseline(self, problem: Problem) -> FittedModel:
+        """Another formula on the same rows, fitted so that its deviance can be compared with this one's."""
+        return type(self)(problem, self.options)
+
     def empty_cells(self) -> list[Cell]:
         return cells.empty_cells(self.problem.rows, self.design) if self.geometry.span.aliased.size else []
 
