@@ -19,6 +19,7 @@ from reportgen.engine.algebra.uncertainty import Alternative, Errors
 from reportgen.engine.design.design import Design
 from reportgen.engine.results import (
     Cell,
+    Drift,
     FitStatistics,
     GroupJackknife,
     GroupScores,
@@ -154,6 +155,14 @@ class FittedModel(ABC):
 
     def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
         """For a refit with serial errors. `added` makes the extra columns from those of `time_pattern`."""
+        raise Unavailable
+
+    def drift(self, fit: Fit) -> Drift | None:
+        """None unless the model assumes that each effect is the same all along the outcome."""
+        return None
+
+    def on_each_half(self, estimates: Estimates) -> dict[str, Alternative]:
+        """For a kind with a `drift`: the fit on the outcome's lower and upper part, by words for the part."""
         raise Unavailable
 
     def around_null(self, columns: Sequence[int]) -> "FittedModel":

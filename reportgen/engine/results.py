@@ -129,6 +129,19 @@ class TimePattern:
 
 
 @dataclass(frozen=True)
+class Drift:
+    """The score test that the whitened coefficients change along the outcome, as a hazard ratio can in time.
+
+    Each coefficient is given a slope in g, which rises from 0 to 1 over the outcome's distribution.
+    """
+
+    score: Array
+    information: Array  # Of those slopes, given the coefficients.
+    finding: str  # What it means if they do, in a sentence about a claim.
+    mend: str
+
+
+@dataclass(frozen=True)
 class SeriesSums:
     series: LagSums
     within: WithinPeriods | None

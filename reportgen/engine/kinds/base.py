@@ -25,6 +25,8 @@ class ModelOptions:
     link: str | None = None
     covariance: Covariance = field(default_factory=Covariance)
     own_errors: OwnErrors | None = None
+    levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
+    ties: str | None = None  # How a Cox model treats events at the same time.
 
 
 class Kind(FittedModel):
@@ -32,6 +34,7 @@ class Kind(FittedModel):
 
     families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
     special_parts: ClassVar[frozenset[str]] = frozenset()  # Those of `Formula.special_parts` that it fits.
+    own_options: ClassVar[tuple[str, ...]] = ()  # Those of `levels` and `ties` that it uses.
 
     @classmethod
     def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
