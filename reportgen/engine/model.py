@@ -63,6 +63,7 @@ class FittedModel(ABC):
     null_deviance: float  # With no inputs. For least squares, the total sum of squares.
     statistics: FitStatistics
     compared_by_aic = False  # Whether readers choose between such models by AIC.
+    has_rows = True  # False if only its coefficients and their covariance are known.
     solver_slack: float  # In standard errors: how far apart two programs' answers may be.
     grouped_by: tuple[str, ...] = ()  # The columns within which the model itself has rows move together.
 

@@ -49,7 +49,7 @@ class Claim(Frozen, frozen=True):
     text: str
     verdict: Verdict
     # The name of the challenge that broke it, or exact_dependency, separation, perfect_fit, overlap,
-    # weak_evidence or extrapolation.
+    # weak_evidence, extrapolation or no_rows.
     cause: str | None
     subject: str  # What is claimed about, as a reader would write it.
     estimate: float | None = None

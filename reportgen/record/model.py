@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from reportgen.record.base import Frozen
+from reportgen.record.no_rows import NoRows
 from reportgen.record.scale import Scale
 
 FEWEST_QUOTED_ROWS = 3  # Prose and cross-tables name no level of fewer rows: it could point to a person.
@@ -40,6 +41,7 @@ class ModelSummary(Frozen, frozen=True):
     penalty: str | None
     empty_cells: tuple[dict[str, str], ...] = ()  # Combinations of levels with a column, and no row.
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
+    no_rows: NoRows | None = None  # Set if only coefficients and their covariance were audited.
 
 
 class Parameter(Frozen, frozen=True):
@@ -66,7 +68,7 @@ class FitSummary(Frozen, frozen=True):
     deviance: float | None
     null_deviance: float | None
     aic: float | None
-    residual_df: int
+    residual_df: int | None  # None for a model with no rows.
     residual_sd: float | None
     perfect: bool
     overdispersion: float | None  # The factor by which claims' variances were widened.

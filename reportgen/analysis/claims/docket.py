@@ -10,6 +10,7 @@ from reportgen.analysis.challenges import run_challenges
 from reportgen.analysis.challenges.base import Case, Question
 from reportgen.analysis.claims.verdicts import Region, needs_challenging, rule
 from reportgen.engine.structure import Grouping
+from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 
 
@@ -40,5 +41,8 @@ class Docket:
                 trial.skipped == "sorted_file" for some in own.values() for trial in some
             )
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
-            claims.append(replace(each.claim, **vars(ruling)))
+            claim = replace(each.claim, **vars(ruling))
+            if claim.verdict is Verdict.SUPPORTED and not case.model.has_rows:
+                claim = replace(claim, verdict=Verdict.UNCHALLENGED, cause="no_rows")
+            claims.append(claim)
         return claims
