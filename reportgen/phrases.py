@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+AFFIRMATIVE = ("1", "true", "yes", "y")  # Levels, in lower case, of which a column's name says it all.
 # A list is cut sooner when its names are longer than this on average, unless it is short anyway.
 _CHARACTERS_A_NAME = 26
 _SHORT_LIST = 90  # Characters.

@@ -43,6 +43,15 @@ class NewRows(Frozen, frozen=True):
     allowed_share: float
 
 
+class Slope(Frozen, frozen=True):
+    """How the fit changes with one input, where the others that bear on it have given values."""
+
+    input: str
+    at: dict[str, str | float] = field(default_factory=dict)  # A level as it is shown, or a number.
+    # For an input that is a category of two levels, the change is from the second to the first.
+    levels: tuple[str, str] | None = None
+
+
 class Claim(Frozen, frozen=True):
     kind: Literal["stated", "prediction", "combined", "direction", "term"]
     about: tuple[str, ...]
@@ -71,6 +80,19 @@ class Claim(Frozen, frozen=True):
     new_rows: NewRows | None = None
     # Judged by the likelihood ratio, near separation. The estimate and one end of the interval may be None.
     likelihood_ratio: bool = False
+    slopes: tuple[Slope, ...] = ()  # Set when the quantity is one slope, or one less another.
+    ratio_per: float | None = None  # Set when it was typed as a ratio: exp(ratio_per × quantity).
+    typed: str | None = None  # A stated claim as typed, where `text` adds the ratio that its bounds mean.
+
+    @property
+    def as_typed(self) -> str:
+        """A stated claim in the author's symbols."""
+        return self.typed or self.text
+
+    @property
+    def is_block(self) -> bool:
+        """Whether it is about one typical step in several inputs, each of which moves by its weight."""
+        return self.kind == "combined" and self.coefficient is None and bool(self.weights)
 
     @property
     def is_positive(self) -> bool:

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from reportgen.phrases import counted, joined, listed
+from reportgen.phrases import AFFIRMATIVE, counted, joined, listed
 from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
-from reportgen.record.forms import Form, Forms
+from reportgen.record.forms import Form
 from reportgen.wording.figures import plain
 from reportgen.wording.names import Names
 from reportgen.wording.steps import Step, usual_step
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
-_AFFIRMATIVE = ("1", "true", "yes", "y")  # For such an event, the outcome's name says it all.
 
 
 def capital(text: str) -> str:
@@ -42,11 +41,12 @@ class Words:
         self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
         self.on_scale = f" on the {scale.name} scale" if scale.name else ""
         self.predictions = f"fitted values{self.on_scale}"
-        self.forms = Forms()
-        self.names = Names({}, (column for term in record.terms.values() for column in term.inputs))
+        columns = [column for term in record.terms.values() for column in term.inputs]
+        self.forms = record.forms
+        self.names = Names(record.options.labels, columns)
         self.outcome = self.name(model.outcome or "")
         self.event = self.outcome
-        if model.event and model.event.lower() not in _AFFIRMATIVE:
+        if model.event and model.event.lower() not in AFFIRMATIVE:
             self.event = f"{self.outcome} = {model.event}"
         # What goes up or down: it completes "goes with higher ...".
         self.response = f"{scale.response} of {self.event}" if scale.response else self.outcome
