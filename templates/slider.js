@@ -1,27 +1,38 @@
-// Each slider moves one coefficient, and shows what the other one and the fit then become.
-// Without this script the sliders stay hidden.
+// Each slider moves one coefficient across its interval. It shows what the other one, their sum and the
+// fit then become, and moves the dot in the pair's chart. Without this script the sliders stay hidden.
 
-// The value, with enough decimals to show three digits of a change of the given size.
-function formatted(value, changeSize) {
-  const decimals = 2 - Math.floor(Math.log10(changeSize));
+// The value, with enough decimals to show three digits of a figure of the given size.
+function formatted(value, size) {
+  const decimals = 2 - Math.floor(Math.log10(size));
   return value.toFixed(Math.min(20, Math.max(0, decimals))).replace("-", "−");
 }
 
 for (const slider of document.querySelectorAll(".slider")) {
   const input = slider.querySelector("input");
-  const [firstOutput, secondOutput, fitOutput] = slider.querySelectorAll("output");
+  const [firstOutput, secondOutput, sumOutput, fitOutput] = slider.querySelectorAll("output");
+  const dots = document.getElementsByClassName(slider.dataset.dot);
   const first = Number(slider.dataset.first);
   const second = Number(slider.dataset.second);
   const reach = Number(slider.dataset.reach); // The first's change at either end of the slider.
   const trade = Number(slider.dataset.trade); // The second's change for each unit of the first's.
+  const weight = Number(slider.dataset.weight); // Of the second, in the sum that stays put.
   const fit = Number(slider.dataset.fit);
   const loss = Number(slider.dataset.loss); // The fit falls by this times the squared change.
+  const sumSize = Math.abs(first + weight * second) || reach;
 
   const show = () => {
-    const change = (input.value / 100) * reach;
-    firstOutput.value = formatted(first + change, reach);
-    secondOutput.value = formatted(second + trade * change, Math.abs(trade) * reach);
-    fitOutput.value = formatted(fit - loss * change * change, Math.min(0.01, 10 * (1 - fit)));
+    const share = input.value / 100;
+    const change = share * reach;
+    const [newFirst, newSecond] = [first + change, second + trade * change];
+    // The two coefficients have as many decimals as it takes to see that they add up.
+    const size = Math.min(reach, 10 * sumSize);
+    firstOutput.value = formatted(newFirst, size);
+    secondOutput.value = formatted(newSecond, Math.abs(trade) * size);
+    sumOutput.value = formatted(newFirst + weight * newSecond, sumSize);
+    fitOutput.value = formatted(fit - loss * change * change, Math.min(0.1, 10 * (1 - fit)));
+    input.setAttribute("aria-valuetext", firstOutput.value);
+    const move = `translate(${share * slider.dataset.across} ${share * slider.dataset.down})`;
+    for (const dot of dots) dot.setAttribute("transform", move);
   };
   input.addEventListener("input", show);
   show();

@@ -1,135 +1,127 @@
-"""A drawing surface measured in points, and the parts of a finished chart."""
+"""A drawing surface measured in points, which is written out as SVG."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
-from markupsafe import Markup
-from matplotlib.artist import Artist
-from matplotlib.colors import to_hex, to_rgb
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, get_font
-from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
-from matplotlib.text import Text
-from matplotlib.transforms import IdentityTransform
+from markupsafe import Markup, escape
 
-from reportgen.plotting.inline_svg import inline_svg
-from reportgen.resources import FONT_FAMILY, REGULAR, SEMIBOLD, font_file
-from reportgen.wording.measure import text_width
+from reportgen.resources import FONT_FAMILY, SEMIBOLD
 
 INK = "#1d232b"
 MUTED = "#565f6b"
 GREY = "#8b939e"
 RULE = "#d5d9de"
 WHITE = "#ffffff"
+NONE = "none"
 
-POINTS_PER_INCH = 72
-STRIP_WIDTH = 360.0
+# A phone of 390 pixels has this many points between its margins. A drawing that is no wider is never
+# shrunk, so its text stays above 11 pixels.
+WIDEST = 268.0
 TEXT_SIZE = 8.5
 MARKER_RADIUS = 2.4
 DASH_LENGTH = 2.0
 THINNEST_BAR = 1.0
 HALF_DIGIT_HEIGHT = 0.33  # As a share of the text's size.
 
-Alignment = Literal["left", "center", "right"]
-Shape = Literal["circle", "diamond"]
-_OUTLINES: dict[Shape, list[tuple[float, float]]] = {
-    "circle": [(math.cos(k * math.pi / 8), math.sin(k * math.pi / 8)) for k in range(16)],
-    "diamond": [(1.2, 0.0), (0.0, 1.2), (-1.2, 0.0), (0.0, -1.2)],
-}
+Alignment = Literal["start", "middle", "end"]
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Strip:
-    """One row of a chart or of its legend: a label, which is set as page text, and its drawing."""
+class Path:
+    """A line through the points or, if it is closed, a shape with these corners."""
 
-    label: str
-    svg: Markup
+    points: Sequence[Point]
+    closed: bool
+    fill: str
+    stroke: str
+    width: float
+    dashed: bool = False
+
+    def svg(self) -> str:
+        """The element."""
+        steps = "L".join(f"{_short(x)} {_short(y)}" for x, y in self.points)
+        end = "Z" if self.closed else ""
+        dashes = f' stroke-dasharray="{DASH_LENGTH:g}"' if self.dashed else ""
+        return f'<path d="M{steps}{end}"{_paint(self.fill, self.stroke, self.width)}{dashes}/>'
 
 
 @dataclass(frozen=True)
-class Chart:
-    """What a template needs to show a chart. Its title states the finding."""
+class Circle:
+    """A dot, or a ring."""
 
-    title: str
-    rows: Sequence[Strip] = ()
-    figure: Markup | None = None  # For a chart that is not in rows.
-    legend: Sequence[Strip] = ()
-    notes: Sequence[str] = ()
+    x: float
+    y: float
+    radius: float
+    fill: str
+    stroke: str
+    width: float
+    role: str = ""  # A class, by which the page's script finds it.
+
+    def svg(self) -> str:
+        """The element."""
+        role = f' class="{self.role}"' if self.role else ""
+        place = f'cx="{_short(self.x)}" cy="{_short(self.y)}" r="{_short(self.radius)}"'
+        return f"<circle{role} {place}{_paint(self.fill, self.stroke, self.width)}/>"
 
 
-def fits_in_chart(name: str, width: float) -> bool:
-    """Whether a user's name can be drawn. SVG text is not shaped, so other scripts go in the page's text."""
-    glyphs = get_font(font_file(REGULAR, "ttf"))
-    return text_width(name) <= width and all(glyphs.get_char_index(ord(each)) for each in name)
+@dataclass(frozen=True)
+class Label:
+    """One line of text, with its baseline at `y`."""
+
+    x: float
+    y: float
+    text: str
+    align: Alignment
+    colour: str
+    bold: bool
+    size: float
+
+    def svg(self) -> str:
+        """The element."""
+        weight = f' font-weight="{SEMIBOLD}"' if self.bold else ""
+        return (
+            f'<text x="{_short(self.x)}" y="{_short(self.y)}" text-anchor="{self.align}"'
+            f' font-size="{self.size:g}" fill="{self.colour}"{weight}>{escape(self.text)}</text>'
+        )
+
+
+Shape = Path | Circle | Label
 
 
 def tint(colour: str, strength: float) -> str:
-    """The colour mixed with white. A strength of 0 gives white, and 1 the colour itself."""
-    red, green, blue = (1 - strength * (1 - channel) for channel in to_rgb(colour))
-    return to_hex((red, green, blue))
-
-
-@cache
-def _font(bold: bool, size: float) -> FontProperties:
-    return FontProperties(
-        family=[FONT_FAMILY],
-        style="normal",
-        variant="normal",
-        stretch="normal",
-        weight="semibold" if bold else "normal",  # matplotlib 3.10.0 cannot write a number as SVG.
-        size=size,
-        fname=font_file(SEMIBOLD if bold else REGULAR, "ttf"),
-    )
+    """A colour such as "#1f4e79", mixed with white. A strength of 0 gives white, and 1 the colour itself."""
+    channels = bytes.fromhex(colour.removeprefix("#"))
+    return "#" + bytes(round(255 - strength * (255 - channel)) for channel in channels).hex()
 
 
 class Canvas:
-    """x runs right and y down, in points. Every style is explicit, so a user's matplotlibrc has no say.
+    """x runs right and y down. What is drawn later lies on top.
 
-    What is drawn later lies on top.
+    A PDF draws the text of an SVG letter by letter, which breaks the scripts whose letters join. So a
+    user's names belong in the page's own text, and only figures and our own words are drawn here.
     """
 
-    def __init__(self, width: float, height: float) -> None:
+    def __init__(self, width: float, height: float, description: str = "") -> None:
         self.width = width
         self.height = height
-        inches = (width / POINTS_PER_INCH, height / POINTS_PER_INCH)
-        self._figure = Figure(inches, dpi=POINTS_PER_INCH, frameon=False)
-        self._figure.set_layout_engine("none")
+        self.description = description  # The alternative text. With none, screen readers skip the drawing.
+        self.shapes: list[Shape] = []
+        self.insets: list[tuple[Point, Canvas]] = []
 
     def line(
         self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float = 0.6, dashed: bool = False
     ) -> None:
         """Draws a line through the points."""
-        line = Line2D(
-            xs,
-            self._from_bottom(ys),
-            color=colour,
-            linewidth=width,
-            linestyle="-",
-            marker="",
-            solid_capstyle="butt",
-            solid_joinstyle="round",
-            dash_capstyle="butt",
-            dash_joinstyle="round",
-        )
-        if dashed:
-            line.set_dashes([DASH_LENGTH / width] * 2)  # matplotlib scales dashes by the line's width.
-        self._add(line)
+        self.shapes.append(Path(list(zip(xs, ys, strict=True)), False, NONE, colour, width, dashed))
 
     def polygon(
-        self,
-        xs: Sequence[float],
-        ys: Sequence[float],
-        fill: str = "none",
-        edge: str = "none",
-        width: float = 0.8,
+        self, xs: Sequence[float], ys: Sequence[float], fill: str = NONE, edge: str = NONE, width: float = 0.8
     ) -> None:
         """Draws a closed shape with these corners. `width` is that of its edge."""
-        corners = list(zip(xs, self._from_bottom(ys), strict=True))
-        self._add(Polygon(corners, facecolor=fill, edgecolor=edge, linewidth=width))
+        self.shapes.append(Path(list(zip(xs, ys, strict=True)), True, fill, edge, width))
 
     def box(
         self,
@@ -137,8 +129,8 @@ class Canvas:
         right: float,
         top: float,
         bottom: float,
-        fill: str = "none",
-        edge: str = "none",
+        fill: str = NONE,
+        edge: str = NONE,
         width: float = 0.8,
     ) -> None:
         """Draws a rectangle. `width` is that of its edge."""
@@ -150,53 +142,66 @@ class Canvas:
         half = max(abs(end - start), THINNEST_BAR) / 2
         self.box(middle - half, middle + half, y - thickness / 2, y + thickness / 2, fill)
 
-    def marker(self, x: float, y: float, shape: Shape, edge: str) -> None:
-        """Draws a small white shape with an edge of this colour."""
-        xs = [x + MARKER_RADIUS * dx for dx, _ in _OUTLINES[shape]]
-        ys = [y + MARKER_RADIUS * dy for _, dy in _OUTLINES[shape]]
-        self.polygon(xs, ys, WHITE, edge, width=0.9)
+    def dot(
+        self, x: float, y: float, fill: str, edge: str = NONE, radius: float = MARKER_RADIUS, role: str = ""
+    ) -> None:
+        """Draws a small circle."""
+        self.shapes.append(Circle(x, y, radius, fill, edge, 0.9, role))
+
+    def diamond(self, x: float, y: float, edge: str) -> None:
+        """Draws a small white diamond with an edge of this colour."""
+        reach = 1.2 * MARKER_RADIUS
+        self.polygon([x + reach, x, x - reach, x], [y, y + reach, y, y - reach], WHITE, edge, width=0.9)
+
+    def arrowhead(self, x: float, y: float, direction: float, colour: str) -> None:
+        """Draws a triangle with its tip at the point. It points right if `direction` is positive."""
+        base = x - math.copysign(4.5, direction)
+        self.polygon([x, base, base], [y, y - 2.5, y + 2.5], colour)
 
     def text(
         self,
         x: float,
         y: float,
         text: str,
-        align: Alignment = "left",
+        align: Alignment = "start",
         colour: str = INK,
         bold: bool = False,
         size: float = TEXT_SIZE,
-        upwards: bool = False,
     ) -> None:
         """Writes one line. The point lies at half the height of its digits."""
-        if upwards:
-            x += HALF_DIGIT_HEIGHT * size
-        else:
-            y += HALF_DIGIT_HEIGHT * size
-        self._add(
-            Text(
-                x,
-                self.height - y,
-                text,
-                color=colour,
-                fontproperties=_font(bold, size),
-                parse_math=False,
-                usetex=False,
-                horizontalalignment=align,
-                verticalalignment="baseline",
-                rotation=90 if upwards else 0,
-                rotation_mode="anchor",
-            )
+        self.shapes.append(Label(x, y + HALF_DIGIT_HEIGHT * size, text, align, colour, bold, size))
+
+    def inset(self, x: float, y: float, other: "Canvas") -> None:
+        """Places another drawing, with its top left corner at the point. Insets lie on top of all shapes."""
+        self.insets.append(((x, y), other))
+
+    def svg(self) -> Markup:
+        """An `<svg>` element, which can stand in a page or be a file of its own."""
+        width, height = _short(self.width), _short(self.height)
+        opening = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}"'
+            f' width="{width}pt" height="{height}pt"'
         )
+        if self.insets or any(isinstance(shape, Label) for shape in self.shapes):
+            opening += f" font-family=\"'{FONT_FAMILY}',sans-serif\""
+        if self.description:
+            opening += f' role="img"><title>{escape(self.description)}</title>'
+        else:
+            opening += ' aria-hidden="true">'
+        return Markup(f"{opening}{self._elements()}</svg>")
 
-    def svg(self, description: str = "") -> Markup:
-        """Inline SVG with this alternative text. With none, it is hidden from screen readers."""
-        return inline_svg(self._figure, description)
+    def _elements(self) -> str:
+        elements = [shape.svg() for shape in self.shapes]
+        for (x, y), other in self.insets:
+            elements.append(f'<g transform="translate({_short(x)} {_short(y)})">{other._elements()}</g>')
+        return "".join(elements)
 
-    def _add(self, artist: Artist) -> None:
-        artist.set(transform=IdentityTransform(), zorder=len(self._figure.artists), clip_on=False)
-        artist.set_path_effects([])
-        artist.set_sketch_params(None)
-        self._figure.add_artist(artist)
 
-    def _from_bottom(self, ys: Sequence[float]) -> list[float]:
-        return [self.height - y for y in ys]
+def _paint(fill: str, stroke: str, width: float) -> str:
+    edge = "" if stroke == NONE else f' stroke="{stroke}" stroke-width="{width:g}"'
+    return f' fill="{fill}"{edge}'
+
+
+def _short(length: float) -> str:
+    """To a hundredth of a point, which no printer can show."""
+    return f"{round(length, 2) + 0.0:g}"  # Adding zero turns −0 into 0.

@@ -1,100 +1,125 @@
-"""The correlation matrix, with each group as a block."""
+"""The correlations as a triangle. Each name stands at the end of its row, and at the head of its column."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from reportgen.plotting.canvas import INK, MUTED, TEXT_SIZE, WHITE, Canvas, Chart, fits_in_chart, tint
+from reportgen.plotting.canvas import INK, WHITE, Canvas, tint
+from reportgen.plotting.chart import Chart, Strip
 from reportgen.record.checks import PairCorrelation
-from reportgen.wording import figures
-from reportgen.wording.checks.inputs import correlation
+from reportgen.wording import anchors, figures
+from reportgen.wording.checks.inputs import MOST_TERMS_WITH_FIGURES, correlation
 from reportgen.wording.measure import text_width
 from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words
 
-NAME_WIDTH = 120.0
-TOP = 14.0  # Room for the columns' numbers.
+FEWEST_TERMS = 3  # The one correlation of two terms needs no chart.
+WIDEST_ROW = 234.0  # Leaves room for a name on a phone.
+WIDEST_CELL = 40.0
 GAP = 0.4  # Around each cell.
-SMALL_TEXT = 8.0
-DIAGONAL = "#e9ebee"
-PALEST_TINT = 0.03
-DARK_CELL = 0.6  # Above this squared correlation, a cell's figure is white.
+NEGATIVE = "#a8480f"
+PALEST_TINT = 0.05
+# Weaker correlations are pale, with dark figures, and stronger ones dark, with white figures. The tints
+# between the two are skipped, because neither colour could be read on them.
+DARK_FROM = 0.8
+SKIPPED_TINTS = 0.3
+WEAKEST_WITH_SIGN = 0.1  # A cell with no figure has a dash if its correlation is below minus this.
+KEY = (-1.0, -0.7, 0.0, 0.7, 1.0)
 
 
-class _CellSize(NamedTuple):
+class _Cell(NamedTuple):
     width: float
     height: float
-    holds_figure: bool = True
-
-
-# By the most terms that each size is used for.
-_CELL_SIZES = {5: _CellSize(46, 18), 8: _CellSize(36, 18), 12: _CellSize(27, 15), 14: _CellSize(25, 15)}
-_SMALLEST_CELL = _CellSize(13, 11, holds_figure=False)
+    holds_figure: bool
 
 
 def correlations(words: Words) -> Chart | None:
     """The chart of the pair-correlation check, or None if no pair is flagged and there is no group."""
     record = words.record
     check = record.check(PairCorrelation)
-    if check is None or check.reason or not (check.status.severity or record.groups):
+    if check is None or len(check.order) < FEWEST_TERMS or not (check.status.severity or record.groups):
         return None
-    names = [words.term(name) for name in check.order]
-    numbered_names = [f"{number}. {name}" for number, name in enumerate(names, start=1)]
-    if all(fits_in_chart(name, NAME_WIDTH) for name in names):
-        labels, key = numbered_names, []
-    else:
-        labels, key = [str(number) for number in range(1, len(names) + 1)], numbered_names
-    title = _title(words, check)
-    figure = _matrix(words, check, labels).svg(f"Correlations of {len(names)} terms. {title}.")
-    return Chart(title, figure=figure, notes=[*key, _note(words, check)])
+    terms = len(check.order)
+    holds_figure = terms <= MOST_TERMS_WITH_FIGURES
+    cell = _Cell(min(WIDEST_ROW / (terms - 1), WIDEST_CELL), 13.0 if holds_figure else 11.0, holds_figure)
+    outlines = _outlines(words, check.order)
+    rows = [_strip(words, check, row, cell, outlines) for row in range(terms)]
+    legend = _legend(words, has_outline=bool(outlines))
+    return Chart(_title(words, check), rows, legend=legend, notes=[_note(words, check)])
 
 
-def _cell_size(terms: int) -> _CellSize:
-    for most_terms, size in _CELL_SIZES.items():
-        if terms <= most_terms:
-            return size
-    return _SMALLEST_CELL
-
-
-def _matrix(words: Words, check: PairCorrelation, labels: list[str]) -> Canvas:
-    terms = len(labels)
-    width, height, holds_figure = _cell_size(terms)
-    label_size = TEXT_SIZE if holds_figure else SMALL_TEXT
-    left = max(map(text_width, labels)) + 8
-    accent = words.record.presentation.accent
-    canvas = Canvas(left + terms * width + 2, TOP + terms * height + 2)
-
-    for row, values in enumerate(check.matrix):
-        y = TOP + row * height
-        canvas.text(0, y + height / 2, labels[row], size=label_size)
-        canvas.text(left + (row + 0.5) * width, 6, str(row + 1), "center", MUTED, size=label_size)
-        for column, value in enumerate(values):
-            x = left + column * width
-            strength = value**2
-            fill = DIAGONAL if row == column else tint(accent, PALEST_TINT + (1 - PALEST_TINT) * strength)
-            canvas.box(x + GAP, x + width - GAP, y + GAP, y + height - GAP, fill)
-            if holds_figure and row != column:
-                text = _cell_text(words, value, room=width - 1)
-                colour = WHITE if strength > DARK_CELL else INK
-                canvas.text(x + width / 2, y + height / 2, text, "center", colour, size=SMALL_TEXT)
-
+def _outlines(words: Words, order: Sequence[str]) -> list[range]:
+    """The rows of each block, or of each group that has none."""
+    outlines = []
     for group in words.record.groups:
-        positions = [position for position, name in enumerate(check.order) if name in group.members]
-        if positions:
-            start, end = min(positions), max(positions) + 1
-            outline = (left + start * width, left + end * width, TOP + start * height, TOP + end * height)
-            canvas.box(*outline, edge=INK, width=1.3)
-    return canvas
+        for members in [block.members for block in group.blocks] or [group.members]:
+            rows = [row for row, name in enumerate(order) if name in members]
+            if len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1:
+                outlines.append(range(rows[0], rows[-1] + 1))
+    return outlines
+
+
+def _strip(words: Words, check: PairCorrelation, row: int, cell: _Cell, outlines: Sequence[range]) -> Strip:
+    name, values = words.term(check.order[row]), check.matrix[row][:row]
+    canvas = Canvas(row * cell.width + 1, cell.height, _description(words, check, row))
+    for column, value in enumerate(values):
+        _draw_cell(canvas, words, column * cell.width + 0.5, cell, value)
+    for outline in outlines:
+        if row in outline[1:]:
+            _draw_outline(canvas, cell, row, outline)
+    anchor = anchors.of_term(words.record, check.order[row])
+    return Strip(name, canvas, style="stair", anchor=anchor)
+
+
+def _description(words: Words, check: PairCorrelation, row: int) -> str:
+    pairs = zip(check.order[:row], check.matrix[row], strict=False)
+    texts = [f"{correlation(words, value)} with {words.term(other)}" for other, value in pairs]
+    return f"{words.term(check.order[row])}: {', '.join(texts)}." if texts else ""
+
+
+def _draw_cell(canvas: Canvas, words: Words, left: float, cell: _Cell, value: float) -> None:
+    """A negative correlation has a minus sign as well as a colour of its own, for a page in greyscale."""
+    colour = NEGATIVE if value < 0 else words.record.presentation.accent
+    is_dark, strength = abs(value) >= DARK_FROM, (1 - SKIPPED_TINTS - PALEST_TINT) * min(value**2, 1.0)
+    fill = tint(colour, PALEST_TINT + strength + (SKIPPED_TINTS if is_dark else 0.0))
+    canvas.box(left + GAP, left + cell.width - GAP, GAP, cell.height - GAP, fill)
+    x, y, ink = left + cell.width / 2, cell.height / 2, WHITE if is_dark else INK
+    if cell.holds_figure:
+        canvas.text(x, y, _cell_text(words, value, room=cell.width - 1), "middle", ink)
+    elif value < -WEAKEST_WITH_SIGN:
+        canvas.line([x - 2.5, x + 2.5], [y, y], ink, 0.9)
+
+
+def _draw_outline(canvas: Canvas, cell: _Cell, row: int, outline: range) -> None:
+    """This row's part of the line around a block's staircase of cells."""
+    left, right = outline[0] * cell.width + 0.5, row * cell.width + 0.5
+    top, bottom = 0.5, cell.height - 0.5
+    canvas.line([left, left], [0, cell.height], INK, 1.0)
+    canvas.line([right - cell.width - 0.5, right, right], [top, top, cell.height], INK, 1.0)
+    if row == outline[-1]:
+        canvas.line([left, right], [bottom, bottom], INK, 1.0)
 
 
 def _cell_text(words: Words, value: float, room: float) -> str:
-    """The correlation, shortened if it is wider than its cell."""
+    """The correlation, shortened if it is wider than its cell. Cutting digits off never crosses a limit."""
     text = correlation(words, value)
-    if text_width(text, SMALL_TEXT) <= room:
+    if max(text_width(text), text_width("−0.00")) <= room:
         return text
-    if value > 0.99:
-        return ">0.99"
-    if value < -0.99:
-        return "<−0.99"
-    return text.replace("0.", ".")
+    whole, point, decimals = text.partition(".")
+    return f"{whole.replace('0', '')}{point}{decimals[:2]}"
+
+
+def _legend(words: Words, has_outline: bool) -> list[Strip]:
+    keys = []
+    for value in KEY:
+        swatch = Canvas(12, 9)
+        _draw_cell(swatch, words, 0, _Cell(12, 9, holds_figure=False), value)
+        ends = {-1.0: "−1: one falls as the other rises", 1.0: "1: they rise together"}
+        keys.append(Strip(ends.get(value, figures.plain(value)), swatch))
+    if has_outline:
+        outline = Canvas(12, 9)
+        outline.box(0.5, 11.5, 0.5, 8.5, edge=INK, width=1.0)
+        keys.append(Strip("Inputs that overlap", outline))
+    return keys
 
 
 def _title(words: Words, check: PairCorrelation) -> str:
@@ -107,10 +132,9 @@ def _title(words: Words, check: PairCorrelation) -> str:
 
 def _note(words: Words, check: PairCorrelation) -> str:
     record = words.record
-    sentences = ["Darker is stronger, whatever the sign."]
-    if record.groups:
-        sentences.append("An outline marks a group.")
+    sentences = ["Each cell is the correlation of the name at the end of its row with the name above it."]
     if any(record.terms[name].df > 1 for name in check.order):
-        sentences.append("For a term of several columns, the figure is the canonical correlation.")
-    sentences += left_out(len(record.terms) - len(check.order), "term", "")
-    return " ".join(sentences)
+        sentences.append("For a category or a curve, it is the strongest that it can reach, and has no sign.")
+    compared = round((1 + (1 + 8 * check.pair_count) ** 0.5) / 2)  # n terms make n(n − 1)/2 pairs.
+    sentences += left_out(compared - len(check.order), "term", "")
+    return " ".join(sentences).strip()

@@ -1,40 +1,21 @@
-"""R² beside adjusted R², with each model's change from the audited one on a common scale."""
+"""The models that a reader might choose between, by their fit before and after adjusting for their size."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from markupsafe import Markup
-
-from reportgen.plotting.canvas import GREY, INK, MUTED, STRIP_WIDTH, Canvas, Chart, Strip
+from reportgen.plotting.axes import Axis, axis_strip, padded
+from reportgen.plotting.canvas import GREY, INK, MUTED, WHITE, Canvas
+from reportgen.plotting.chart import Chart, Columns, Strip, column_width
 from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks import fits
-from reportgen.wording.measure import text_width
-from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words, capital
 
-HEIGHT = 19.0
-PANEL_WIDTH = 174.0
-PANEL_LEFTS = (0.0, STRIP_WIDTH - PANEL_WIDTH)  # One panel for each measure of fit.
-ROUNDING_ERROR = 1e-12  # A smaller change is none, and must not be scaled up to a full bar.
-
-
-@dataclass(frozen=True)
-class _Score:
-    """One measure of one model's fit, and its change from the audited model's."""
-
-    value_text: str
-    change: float
-    change_text: str
-
-
-@dataclass(frozen=True)
-class _Panel:
-    """Where a panel's parts lie, in points from its left edge."""
-
-    value_right: float
-    change_right: float
-    zero: float
-    points_per_unit: float
+WIDTH = 170.0
+MARGIN = 10.0  # Room for the arrow of a model that lies off the scale.
+PITCH = 14.0
+# One poor model must not make slivers of the differences between the good ones. A model is left off
+# the scale if it would make the scale this many times as long, or more.
+FAR_BELOW = 5.0
 
 
 def fit_comparison(words: Words) -> Chart | None:
@@ -46,71 +27,78 @@ def fit_comparison(words: Words) -> Chart | None:
     if len(models) < 2:
         return None
     audited, places = models[0], fits.places(check)
-    scores = [_scores(model, audited, places) for model in models]
-    panel = _lay_out(scores)
-    measure = capital(words.r_squared)
-
-    rows = [Strip("", _heading(panel, (measure, f"Adjusted {words.r_squared}")))]
-    for model, (plain, adjusted) in zip(models, scores, strict=True):
-        canvas = Canvas(STRIP_WIDTH, HEIGHT)
-        for left, score in zip(PANEL_LEFTS, (plain, adjusted), strict=True):
-            canvas.text(
-                left + panel.value_right, HEIGHT / 2, score.value_text, "right", bold=model is audited
-            )
-            if model is not audited:
-                _draw_change(canvas, left, panel, score, words.record.presentation.accent)
-            canvas.line([left + panel.zero] * 2, [0, HEIGHT], INK)
+    axis = _axis(models)
+    sizes = [f"{model.columns:,}" for model in models]
+    scores = [_score_text(model, audited, places) for model in models]
+    size_heading, score_heading = "Coefficients", "Adjusted (change)"
+    columns = Columns(
+        WIDTH, column_width([size_heading, *sizes]), column_width([score_heading, *scores], bold=True)
+    )
+    rows = [Strip("", detail=size_heading, value=score_heading, style="header", height=PITCH)]
+    for model, size, score in zip(models, sizes, scores, strict=True):
         name = fits.model_name(words, model)
-        description = f"{name}: {measure} {plain.value_text}, adjusted {adjusted.value_text}."
-        rows.append(Strip(name, canvas.svg(description)))
-    return Chart(fits.finding(words, check), rows, notes=[_note(check, models)])
+        plain = figures.near_one(model.r_squared, places)
+        description = f"{name}: {words.r_squared} {plain}, adjusted {score}."
+        canvas = Canvas(WIDTH, columns.height_for(name, least=PITCH), description)
+        _draw(canvas, axis, model, audited, words.record.presentation.accent)
+        rows.append(Strip(name, canvas, size, value=score, style="strong" if model is audited else "plain"))
+    rows.append(Strip("", axis_strip(WIDTH, axis, axis.ticks()), style="axis"))
+    legend = _legend(words, off_scale=any(_adjusted(model) < axis.low for model in models))
+    return Chart(fits.finding(words, check), rows, columns, legend=legend)
 
 
-def _scores(model: ComparedModel, audited: ComparedModel, places: int) -> tuple[_Score, _Score]:
-    """The model's R² and its adjusted R², to this many decimal places."""
-
-    def score(value: float | None, audited_value: float | None) -> _Score:
-        change = (value or 0.0) - (audited_value or 0.0)
-        return _Score(figures.near_one(value or 0.0, places), change, figures.change(change, places))
-
-    return score(model.r_squared, audited.r_squared), score(model.adj_r_squared, audited.adj_r_squared)
+def _adjusted(model: ComparedModel) -> float:
+    return model.adj_r_squared or 0.0
 
 
-def _lay_out(scores: list[tuple[_Score, _Score]]) -> _Panel:
-    """The figures take the room that they need, and the bars the rest. The first model is the audited one."""
-    every = [score for pair in scores for score in pair]
-    compared = [score for pair in scores[1:] for score in pair]
-    value_right = max(text_width(score.value_text, bold=True) for score in every) + 4
-    change_right = value_right + max(text_width(score.change_text, bold=True) for score in compared) + 8
-    bars_left = change_right + 7
-    lowest = min(score.change for score in every)
-    spread = max(score.change for score in every) - lowest
-    points_per_unit = (PANEL_WIDTH - bars_left - 1) / spread if spread > ROUNDING_ERROR else 0.0
-    return _Panel(value_right, change_right, bars_left - lowest * points_per_unit, points_per_unit)
+def _score_text(model: ComparedModel, audited: ComparedModel, places: int) -> str:
+    score = figures.near_one(model.adj_r_squared, places)
+    if model is audited or model.adj_r_squared is None:
+        return score
+    return f"{score} ({figures.change(_adjusted(model) - _adjusted(audited), places)})"
 
 
-def _heading(panel: _Panel, measures: tuple[str, str]) -> Markup:
-    canvas = Canvas(STRIP_WIDTH, 24)
-    for left, measure in zip(PANEL_LEFTS, measures, strict=True):
-        canvas.text(left, 6, measure, bold=True, size=9.5)
-        canvas.text(left + panel.value_right, 18, "value", "right", MUTED)
-        canvas.text(left + panel.change_right, 18, "change", "right", MUTED)
-    return canvas.svg()
+def _axis(models: Sequence[ComparedModel]) -> Axis:
+    """From the best fit down past the audited model and the next below it, and on while models are near."""
+    high = max(max(model.r_squared or 0.0, _adjusted(model)) for model in models)
+    low = _adjusted(models[0])
+    lower = sorted((score for score in map(_adjusted, models) if score < low), reverse=True)
+    has_company = len(lower) < len(models) - 1
+    for score in lower:
+        if has_company and high - score >= FAR_BELOW * (high - low):
+            break
+        low, has_company = score, True
+    low, high = (
+        padded(low, high, share=0.04) if high - low > figures.ROUNDING_OF_CHANGE else (low - 0.1, high)
+    )
+    return Axis(low, high, MARGIN, WIDTH - MARGIN)
 
 
-def _draw_change(canvas: Canvas, left: float, panel: _Panel, score: _Score, accent: str) -> None:
-    better = score.change > ROUNDING_ERROR
-    y, zero = HEIGHT / 2, left + panel.zero
-    canvas.text(left + panel.change_right, y, score.change_text, "right", accent if better else MUTED, better)
-    canvas.bar(zero, zero + score.change * panel.points_per_unit, y, 9, accent if better else GREY)
+def _draw(canvas: Canvas, axis: Axis, model: ComparedModel, audited: ComparedModel, accent: str) -> None:
+    y = canvas.height / 2
+    canvas.line([axis.place(_adjusted(audited))] * 2, [0, canvas.height], GREY, dashed=True)
+    plain, adjusted = model.r_squared or 0.0, _adjusted(model)
+    canvas.line([axis.place(adjusted), axis.place(plain)], [y, y], GREY, 0.9)
+    if plain >= axis.low:
+        canvas.diamond(axis.place(plain), y, MUTED)
+    if adjusted >= axis.low:
+        canvas.dot(axis.place(adjusted), y, accent, WHITE, radius=3.2)
+    else:
+        _draw_arrow(canvas, y)
 
 
-def _note(check: FitComparison, shown: list[ComparedModel]) -> str:
-    fitted_without = sum(model.kind == "without" for model in check.models)
-    shown_without = sum(model.kind == "without" for model in shown)
-    sentences = [
-        "Bars show the change from the audited model, on one scale.",
-        "A bar to the right of the line is a better fit.",
-        *left_out(fitted_without - shown_without, "term", "The record has the fit without each."),
+def _draw_arrow(canvas: Canvas, y: float) -> None:
+    canvas.line([2, MARGIN], [y, y], INK, 0.9)
+    canvas.arrowhead(0, y, -1, INK)
+
+
+def _legend(words: Words, off_scale: bool) -> list[Strip]:
+    adjusted, plain, arrow = Canvas(8, 8), Canvas(8, 8), Canvas(MARGIN, 8)
+    adjusted.dot(4, 4, words.record.presentation.accent, radius=2.8)
+    plain.diamond(4, 4, MUTED)
+    _draw_arrow(arrow, 4)
+    legend = [
+        Strip(f"Adjusted {words.r_squared}: further right is better", adjusted),
+        Strip(f"{capital(words.r_squared)} before adjusting for size", plain),
     ]
-    return " ".join(sentences)
+    return [*legend, Strip("Far lower", arrow)] if off_scale else legend

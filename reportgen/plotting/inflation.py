@@ -1,36 +1,24 @@
-"""Each term's VIF on a log scale, with the limits."""
+"""Each high VIF on a log scale, with the limits."""
 
 import math
-from dataclasses import dataclass
 
-from markupsafe import Markup
-
-from reportgen.plotting.canvas import GREY, INK, MUTED, RULE, STRIP_WIDTH, Canvas, Chart, Strip
+from reportgen.phrases import agree, counted
+from reportgen.plotting.axes import Axis, axis_strip
+from reportgen.plotting.canvas import INK, MUTED, RULE, WIDEST, Canvas
+from reportgen.plotting.chart import Chart, Columns, Strip, column_width
 from reportgen.record.base import Status
 from reportgen.record.checks import Inflation, VarianceInflation
-from reportgen.record.options import Limits
-from reportgen.wording import figures
+from reportgen.wording import anchors, figures
 from reportgen.wording.checks.inputs import graded, worst_first
 from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words
 
-LEFT = 4.0
-RIGHT = 296.0
-HEIGHT = 16.0
+LEFT, RIGHT = 3.0, WIDEST - 12  # An infinite VIF's arrow lies beyond the right end.
+PITCH = 12.0
 MOST_TERMS = 12
-MOST_TICK_STEPS = 5
+MOST_TICK_STEPS = 4
 ROOM_BEYOND_FAIL = 1.5  # The axis reaches at least this multiple of the limit.
 CODING_MATTERS = 1.5  # The VIF as coded is marked if it is more than this multiple of the centred one.
-
-
-@dataclass(frozen=True)
-class _LogAxis:
-    """From a VIF of 1 to one of 10 ** decades."""
-
-    decades: int
-
-    def x(self, vif: float) -> float:
-        return LEFT + (RIGHT - LEFT) * math.log10(vif) / self.decades
 
 
 def inflation(words: Words) -> Chart | None:
@@ -39,23 +27,30 @@ def inflation(words: Words) -> Chart | None:
     if check is None or check.status.severity == 0:
         return None
     limits = words.record.options.thresholds.variance_inflation
-    terms = worst_first(check)
-    shown = terms[:MOST_TERMS]
+    flagged = [term for term in worst_first(check) if term.status is not Status.PASS]
+    shown = flagged[:MOST_TERMS]
     plotted = [vif for term in shown for vif in (term.graded, _as_coded(term)) if vif]
-    axis = _LogAxis(math.ceil(math.log10(max([ROOM_BEYOND_FAIL * limits.fail, *plotted]))))
-    rows = [
-        Strip("", _heading(axis, limits)),
-        *(_strip(words, term, axis, limits) for term in shown),
-        Strip("", _ticks(axis)),
-    ]
+    decades = math.ceil(math.log10(max([ROOM_BEYOND_FAIL * limits.fail, *plotted])))
+    axis = Axis(0, decades, LEFT, RIGHT)
+    ticks = {k: figures.plain(10.0**k) for k in range(0, decades + 1, math.ceil(decades / MOST_TICK_STEPS))}
+    columns = Columns(WIDEST, value=column_width([graded(term.graded, limits) for term in shown]))
+    rows = [_strip(words, term, axis, columns) for term in shown]
+    rows.append(Strip("", axis_strip(WIDEST, axis, ticks), style="axis"))
 
-    notes = ["The scale is logarithmic."]
-    if any(_as_coded(term) for term in shown):
-        notes.append("A diamond marks the VIF as coded, before centring.")
-    notes += left_out(len(terms) - len(shown), "term", "The appendix has them all.")
-    flagged = [term.term for term in terms if term.status is not Status.PASS]
-    title = f"The VIF is {figures.plain(limits.review)} or more for {words.terms(flagged, 4)}"
-    return Chart(title, rows, notes=[" ".join(notes)])
+    review, fail, coded = Canvas(4, 8), Canvas(4, 8), Canvas(8, 8)
+    review.line([2, 2], [0, 8], INK, dashed=True)
+    fail.line([2, 2], [0, 8], INK)
+    coded.diamond(4, 4, MUTED)
+    legend = [
+        Strip(f"Review from {figures.plain(limits.review)}", review),
+        Strip(f"Fail from {figures.plain(limits.fail)}", fail),
+    ]
+    if any(map(_as_coded, shown)):
+        legend.append(Strip("As coded, before centring", coded))
+    have = agree(len(flagged), "has", "have")
+    title = f"{counted(len(flagged), 'term')} {have} a VIF of {figures.plain(limits.review)} or more"
+    notes = left_out(len(flagged) - len(shown), "term", "The appendix has them all.")
+    return Chart(title, rows, columns, legend=legend, notes=notes)
 
 
 def _as_coded(term: Inflation) -> float | None:
@@ -65,40 +60,23 @@ def _as_coded(term: Inflation) -> float | None:
     return None
 
 
-def _heading(axis: _LogAxis, limits: Limits) -> Markup:
-    canvas = Canvas(STRIP_WIDTH, 12)
-    canvas.text(axis.x(limits.review) + 2, 6, "review", "right", MUTED)
-    canvas.text(axis.x(limits.fail) - 2, 6, "fail", "left", MUTED)
-    canvas.text(STRIP_WIDTH - 1, 6, "VIF", "right", MUTED)
-    return canvas.svg()
-
-
-def _strip(words: Words, term: Inflation, axis: _LogAxis, limits: Limits) -> Strip:
+def _strip(words: Words, term: Inflation, axis: Axis, columns: Columns) -> Strip:
     """An exact dependency has no finite VIF, so its bar ends in an arrow beyond the axis."""
-    flagged = term.status is not Status.PASS
-    colour = words.record.presentation.accent if flagged else GREY
-    end = axis.x(term.graded) if term.graded else RIGHT + 12
-    y = HEIGHT / 2
+    limits, accent = words.record.options.thresholds.variance_inflation, words.record.presentation.accent
     name, vif = words.term(term.term), graded(term.graded, limits)
+    canvas = Canvas(WIDEST, columns.height_for(name, least=PITCH), f"{name}: VIF {vif}.")
+    y = canvas.height / 2
 
-    canvas = Canvas(STRIP_WIDTH, HEIGHT)
+    def x(value: float) -> float:
+        return axis.place(math.log10(value))
+
+    end = x(term.graded) if term.graded else RIGHT + 4
     if as_coded := _as_coded(term):
-        canvas.line([end, axis.x(as_coded)], [y, y], RULE, 1.0)
-        canvas.marker(axis.x(as_coded), y, "diamond", MUTED)
-    canvas.bar(LEFT, end, y, 7, colour)
+        canvas.line([end, x(as_coded)], [y, y], RULE, 1.0)
+        canvas.diamond(x(as_coded), y, MUTED)
+    canvas.bar(LEFT, end, y, 6, accent)
     if term.graded is None:
-        canvas.polygon([end, end + 7, end], [y - 6, y, y + 6], colour)
-    canvas.line([axis.x(limits.review)] * 2, [0, HEIGHT], INK, dashed=True)
-    canvas.line([axis.x(limits.fail)] * 2, [0, HEIGHT], INK)
-    canvas.text(STRIP_WIDTH - 1, y, vif, "right", bold=flagged)
-    return Strip(name, canvas.svg(f"{name}: VIF {vif}."))
-
-
-def _ticks(axis: _LogAxis) -> Markup:
-    canvas = Canvas(STRIP_WIDTH, 16)
-    canvas.line([LEFT, RIGHT], [0.5, 0.5], GREY)
-    for decade in range(0, axis.decades + 1, math.ceil(axis.decades / MOST_TICK_STEPS)):
-        vif = 10.0**decade
-        canvas.line([axis.x(vif)] * 2, [0, 3], GREY)
-        canvas.text(axis.x(vif), 10, figures.plain(vif), "center", MUTED)
-    return canvas.svg()
+        canvas.polygon([end, end + 7, end], [y - 5, y, y + 5], accent)
+    canvas.line([x(limits.review)] * 2, [0, canvas.height], INK, dashed=True)
+    canvas.line([x(limits.fail)] * 2, [0, canvas.height], INK)
+    return Strip(name, canvas, value=vif, anchor=anchors.of_term(words.record, term.term))

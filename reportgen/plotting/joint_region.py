@@ -1,93 +1,99 @@
-"""The joint confidence region of an overlapping pair."""
+"""The joint confidence region of an overlapping pair, and the slider that moves a dot along it."""
 
 import math
 from dataclasses import dataclass
 
-from matplotlib.ticker import MaxNLocator
-
-from reportgen.plotting.canvas import GREY, INK, MUTED, RULE, Canvas, Chart, fits_in_chart, tint
+from reportgen.plotting.axes import Frame
+from reportgen.plotting.canvas import INK, WHITE, tint
+from reportgen.plotting.chart import Chart
 from reportgen.record.groups import PairRegion
 from reportgen.wording import figures
-from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words
 
-WIDTH = 300.0
-HEIGHT = 176.0
-RIGHT = 286.0
-TOP = 6.0
-BOTTOM = 146.0
 OUTLINE_POINTS = 72
 
 # Lengths along an axis, in half-widths of the ellipse.
 AXIS_HALF_LENGTH = 1.12
 ZERO_IS_NEAR = 3.0
 ROOM_BEYOND_ZERO = 0.1
-ZERO_TICK_ERROR = 1e-9  # Rounding can leave the tick for zero this far from it.
 
 # Sizes of the two estimates' correlation.
 PINS_A_COMBINATION = 0.9
 LOOKS_LIKE_A_LINE = 0.9995
 EQUAL_WEIGHTS = (0.9, 1.1)  # Within these rates of trade, the combination is a plain sum or difference.
+STAYS_PUT = 0.05  # A plain sum is shown on the slider if it drifts by less than this share of itself.
 
 
 @dataclass(frozen=True)
-class _CoefficientAxis:
-    """One coefficient's axis, with room for the ellipse and, when it is near, for zero."""
+class Slider:
+    """What the page's script needs to move a pair's coefficients along their region."""
 
-    estimate: float
-    half_width: float  # Of the ellipse.
-
-    def ends(self) -> tuple[float, float]:
-        low = self.estimate - AXIS_HALF_LENGTH * self.half_width
-        high = self.estimate + AXIS_HALF_LENGTH * self.half_width
-        if abs(self.estimate) >= ZERO_IS_NEAR * self.half_width:
-            return low, high
-        margin = ROOM_BEYOND_ZERO * self.half_width
-        return min(low, -margin), max(high, margin)
-
-    def share(self, value: float) -> float:
-        """How far along the axis a value lies, from 0 to 1."""
-        low, high = self.ends()
-        return (value - low) / (high - low)
-
-    def ticks(self) -> dict[float, str]:
-        """Each tick's value and its label."""
-        low, high = self.ends()
-        labels = {}
-        for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high):
-            if low <= tick <= high:
-                is_zero = abs(tick) < ZERO_TICK_ERROR * self.half_width
-                labels[tick] = figures.plain(0.0 if is_zero else tick, 9)
-        return labels
-
-    def outline(self, phase: float) -> list[float]:
-        """This coefficient's value at each point around the ellipse."""
-        angles = (2 * math.pi * k / OUTLINE_POINTS for k in range(OUTLINE_POINTS))
-        return [self.estimate + self.half_width * math.cos(angle + phase) for angle in angles]
+    reach: float  # The first's change at either end: the half-width of its interval.
+    ends: tuple[str, str]  # Of that interval.
+    weight: float  # What stays put is the first plus this times the second.
+    combination: str  # The name of that.
+    dot: str  # The class of the dot in the chart.
+    dot_moves: tuple[float, float]  # Across and down, in points, at the upper end.
 
 
 def joint_region(words: Words, group: int) -> Chart | None:
-    """The chart for the group with this index, or None if the group has no joint region."""
+    """The chart for the group with this index, or None if the group has no joint region.
+
+    The ellipse is (b₁ + r·s₁·cos t, b₂ + r·s₂·cos(t + arccos ρ)) (Murdoch and Chow, 1996), where b are
+    the estimates, s their standard errors, ρ their correlation, and r the region's radius.
+    """
     region = words.record.groups[group].region
     if region is None:
         return None
     first, second = (words.coefficient(name) for name in region.coefficients)
-    note = (
-        f"Every pair of coefficients in the {words.level} region fits the data about as well as the estimate"
-        " (the dot)."
-    )
+    title, accent = _title(region), words.record.presentation.accent
+    frame = _frame(region, f"The joint region of the coefficients of {first} and {second}. {title}.")
+    frame.dash_x(0.0)
+    frame.dash_y(0.0)
+    xs = map(frame.x.place, _outline(region, 0, phase=0.0))
+    ys = map(frame.y.place, _outline(region, 1, phase=math.acos(region.correlation)))
+    frame.canvas.polygon(list(xs), list(ys), tint(accent, 0.25), accent, 1.0)
+    x, y = frame.x.place(region.estimates[0]), frame.y.place(region.estimates[1])
+    frame.canvas.dot(x, y, WHITE, INK, radius=3.2)
+    frame.canvas.dot(x, y, INK, role=_dot_class(group))
+
+    note = f"The dot is the estimate. The data allow every pair of values in the {words.level} region."
     if abs(region.correlation) > LOOKS_LIKE_A_LINE:
         note += " It is so thin that it looks like a line."
-    notes = [note]
-    x_title, y_title = first, second
-    if not (fits_in_chart(first, BOTTOM - TOP) and fits_in_chart(second, BOTTOM - TOP)):
-        x_title, y_title = "First coefficient", "Second coefficient"
-        notes.append(f"First: {first}. Second: {second}.")
+    return Chart(
+        title,
+        drawing=frame.canvas,
+        x_title=f"Coefficient of {first}",
+        y_title=f"Coefficient of {second}",
+        notes=[note],
+    )
 
-    title = _title(region)
-    canvas = _plot(region, x_title, y_title, words.record.presentation.accent)
-    figure = canvas.svg(f"The joint region of {first} and {second}. {title}.")
-    return Chart(title, figure=figure, notes=notes)
+
+def slider(words: Words, region: PairRegion) -> Slider:
+    """The slider for one of the record's regions. It spans the interval of the first coefficient."""
+    group = [each.region for each in words.record.groups].index(region)
+    coefficient, estimate = words.record.coefficients[region.coefficients[0]], region.estimates[0]
+    reach = (coefficient.ci_high or 0.0) - estimate
+    low, _, high = figures.span(estimate - reach, estimate + reach, coefficient.se).partition(" to ")
+    weight, combination = _steady_combination(words, region, reach)
+    frame = _frame(region, "")
+    dot_moves = (frame.x.length_of(reach), frame.y.length_of(region.trade * reach))
+    return Slider(reach, (low, high), weight, combination, _dot_class(group), dot_moves)
+
+
+def _steady_combination(words: Words, region: PairRegion, reach: float) -> tuple[float, str]:
+    """When the first rises by 1 the second changes by `trade`, so first − second / trade does not move."""
+    first, second = (words.coefficient(name) for name in region.coefficients)
+    weight = -1 / region.trade
+    sign, operator = (1.0, "+") if weight > 0 else (-1.0, "−")
+    plain = region.estimates[0] + sign * region.estimates[1]
+    if abs(1 + sign * region.trade) * reach < STAYS_PUT * abs(plain):
+        return sign, f"{first} {operator} {second}"
+    return weight, f"{first} {operator} {figures.significant(abs(weight), 3, limits=[1.0])} × {second}"
+
+
+def _dot_class(group: int) -> str:
+    return f"dot-of-group-{group + 1}"
 
 
 def _title(region: PairRegion) -> str:
@@ -99,40 +105,22 @@ def _title(region: PairRegion) -> str:
     return f"The data pin down {which} {combination} far better than either coefficient"
 
 
-def _plot(region: PairRegion, x_title: str, y_title: str, accent: str) -> Canvas:
-    """The ellipse is (b₁ + r·s₁·cos t, b₂ + r·s₂·cos(t + arccos ρ)) (Murdoch and Chow, 1996).
+def _frame(region: PairRegion, description: str) -> Frame:
+    return Frame(_range(region, 0), _range(region, 1), description)
 
-    b are the estimates, s their standard errors, ρ their correlation, and r the region's radius.
-    """
-    x_axis, y_axis = (
-        _CoefficientAxis(estimate, region.radius * error)
-        for estimate, error in zip(region.estimates, region.errors, strict=True)
-    )
-    y_ticks = y_axis.ticks()
-    left = max(map(text_width, y_ticks.values())) + 22
 
-    def x(value: float) -> float:
-        return left + (RIGHT - left) * x_axis.share(value)
+def _range(region: PairRegion, which: int) -> tuple[float, float]:
+    """One coefficient's axis has room for the ellipse and, when it is near, for zero."""
+    estimate, half_width = region.estimates[which], region.radius * region.errors[which]
+    low, high = estimate - AXIS_HALF_LENGTH * half_width, estimate + AXIS_HALF_LENGTH * half_width
+    if abs(estimate) >= ZERO_IS_NEAR * half_width:
+        return low, high
+    margin = ROOM_BEYOND_ZERO * half_width
+    return min(low, -margin), max(high, margin)
 
-    def y(value: float) -> float:
-        return BOTTOM - (BOTTOM - TOP) * y_axis.share(value)
 
-    canvas = Canvas(WIDTH, HEIGHT)
-    canvas.box(left, RIGHT, TOP, BOTTOM, edge=RULE, width=0.6)
-    # The tick at zero runs on across the plot, as a dashed line.
-    for tick, label in x_axis.ticks().items():
-        is_zero = label == "0"
-        canvas.line([x(tick)] * 2, [TOP if is_zero else BOTTOM, BOTTOM + 3], GREY, dashed=is_zero)
-        canvas.text(x(tick), BOTTOM + 9, label, "center", MUTED)
-    for tick, label in y_ticks.items():
-        is_zero = label == "0"
-        canvas.line([left - 3, RIGHT if is_zero else left], [y(tick)] * 2, GREY, dashed=is_zero)
-        canvas.text(left - 5, y(tick), label, "right", MUTED)
-    canvas.text((left + RIGHT) / 2, HEIGHT - 7, x_title, "center")
-    canvas.text(5, (TOP + BOTTOM) / 2, y_title, "center", upwards=True)
-
-    xs = [x(value) for value in x_axis.outline(phase=0.0)]
-    ys = [y(value) for value in y_axis.outline(phase=math.acos(region.correlation))]
-    canvas.polygon(xs, ys, tint(accent, 0.25), accent, 1.0)
-    canvas.marker(x(x_axis.estimate), y(y_axis.estimate), "circle", INK)
-    return canvas
+def _outline(region: PairRegion, which: int, phase: float) -> list[float]:
+    """One coefficient's value at each point around the ellipse."""
+    angles = (2 * math.pi * k / OUTLINE_POINTS for k in range(OUTLINE_POINTS))
+    half_width = region.radius * region.errors[which]
+    return [region.estimates[which] + half_width * math.cos(angle + phase) for angle in angles]

@@ -70,10 +70,10 @@ def notebook_summary(record: Record, embedded_data: bool) -> str:
 
 
 def chart_renderer_name() -> str:
-    """The version of the library that decides how the charts are written."""
-    import matplotlib
+    """The version of the library that measures the charts' text, and so decides their layout."""
+    import PIL
 
-    return f"matplotlib {matplotlib.__version__}"
+    return f"Pillow {PIL.__version__}"
 
 
 def _web_fonts() -> dict[int, str]:

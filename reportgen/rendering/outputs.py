@@ -47,7 +47,7 @@ def of_format(paths: Iterable[Path], formats: Sequence[str]) -> list[Path]:
 
 def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None, data: bytes | None) -> None:
     """Writes a report to each path. `data` are embedded in the formats that can carry them."""
-    if all(path.suffix.lower() == ".json" for path in paths):  # Jinja and matplotlib need not even load.
+    if all(path.suffix.lower() == ".json" for path in paths):  # Jinja need not even load.
         write_all(dict.fromkeys(paths, record.to_json()))
         return
     from reportgen.rendering.environment import Templates

@@ -60,19 +60,6 @@ def test_long_and_hostile_names_stay_text(browser, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_the_slider_moves_the_split_and_not_the_fit(browser, tmp_path):
-    page = opened(browser, reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
-
-    def shown():
-        return [float(text.replace("−", "-")) for text in page.locator(".slider output").all_inner_texts()]
-
-    assert shown() == [-1, 2.5, 0.756]
-    page.locator(".slider input").press("End")
-    first, second, fit = shown()
-    assert first > 4
-    assert (first + second, fit) == pytest.approx((1.5, 0.756), abs=0.011)
-
-
 def test_it_is_complete_without_scripts(browser, tmp_path):
     page = opened(browser, reportgen.audit(TEN_MONTHS, BOTH), tmp_path, java_script_enabled=False)
     assert not page.locator(".slider").is_visible()

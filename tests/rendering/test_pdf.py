@@ -8,7 +8,6 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pypdf
 import pytest
@@ -129,7 +128,6 @@ def test_threads_write_the_same_pdf_and_leave_no_trace(tmp_path, monkeypatch, ca
             list(pool.map(audit.save, paths[1:]))
     assert len({path.read_bytes() for path in paths}) == 1
     assert sys.stdout is stdout
-    assert matplotlib.rcParams["svg.fonttype"] == "path"
     assert (list(scratch.iterdir()), caplog.messages) == ([], [])
 
 

@@ -1,7 +1,5 @@
 """How far the coefficients travel over the refits."""
 
-from typing import NamedTuple
-
 from reportgen.phrases import agree, counted
 from reportgen.record.base import Estimate, Status
 from reportgen.record.checks import RefitStability, SignChange
@@ -12,21 +10,12 @@ from reportgen.wording.tables import Mark, Row, TextTable, left_out
 from reportgen.wording.words import Words, capital
 
 MOST_CHANGES = 10
-MOST_CHARTED = 8
+MOST_CHARTED = 6
 # Of the tables in which each level of the `by` column is fitted alone.
 MOST_LEVELS = 40
 MOST_BY_COEFFICIENTS = 9
 COEFFICIENTS_A_TABLE = 3
 ROUNDING_OF_RANGE = 1e-11  # As a share of its upper end. A narrower range has no width.
-
-
-class _Interest(NamedTuple):
-    """A sort key for how much a coefficient deserves a place in the chart. The largest deserves it most."""
-
-    changes_sign: bool
-    is_whole_term: bool
-    is_in_group: bool
-    relative_travel: float
 
 
 def travel(low: float | None, high: float | None) -> str:
@@ -50,24 +39,12 @@ def refit_range(low: float, high: float) -> str:
     return figures.span(low, high, error=min(high - low, larger_end / 10))
 
 
-def charted(words: Words) -> list[str]:
-    """The names of the coefficients most worth a look, in the model's order."""
-    coefficients, check = words.record.coefficients, words.record.check(RefitStability)
-    changed = {change.coefficient for change in check.changes} if check else set()
-
-    def interest(name: str) -> _Interest:
-        coefficient = coefficients[name]
-        width = (coefficient.loo_max or 0.0) - (coefficient.loo_min or 0.0)
-        return _Interest(
-            changes_sign=name in changed,
-            is_whole_term=words.is_whole_term(name),
-            is_in_group=coefficient.term in words.grouped_terms,
-            relative_travel=width / abs(coefficient.estimate or 1.0),
-        )
-
-    estimated = [name for name, each in coefficients.items() if each.term and each.estimate is not None]
-    chosen = set(sorted(estimated, key=interest, reverse=True)[:MOST_CHARTED])
-    return [name for name in estimated if name in chosen]
+def charted(words: Words) -> tuple[list[str], int]:
+    """The first coefficients whose sign changes when rows are left out, and how many more there are."""
+    check = words.record.check(RefitStability)
+    changes = check.changes if check else ()
+    names = list(dict.fromkeys(each.coefficient for each in changes if each.refit != "by"))
+    return names[:MOST_CHARTED], len(names[MOST_CHARTED:])
 
 
 def finding(words: Words, check: RefitStability) -> str:
@@ -150,11 +127,15 @@ def _change_table(words: Words, check: RefitStability) -> TextTable:
 
 
 def _by_tables(words: Words, check: RefitStability) -> list[TextTable]:
-    """Each level's own coefficients, a few to a table, with the charted ones first."""
+    """Each level's own coefficients, a few to a table, with those that change sign or overlap first."""
     by = words.record.options.by or ""
     estimated = dict.fromkeys(name for fit in check.by_fits for name in fit.estimates)
-    in_chart = set(charted(words))
-    names = sorted(estimated, key=lambda name: name not in in_chart)[:MOST_BY_COEFFICIENTS]
+    changed = {change.coefficient for change in check.changes}
+
+    def interest(name: str) -> tuple[bool, bool]:
+        return name in changed, words.record.coefficients[name].term in words.grouped_terms
+
+    names = sorted(estimated, key=interest, reverse=True)[:MOST_BY_COEFFICIENTS]
     caption = f"Coefficients with each {by} fitted alone, and their {words.level} intervals"
     notes = left_out(len(check.by_fits) - MOST_LEVELS, "level")
     notes += left_out(len(estimated) - len(names), "coefficient")

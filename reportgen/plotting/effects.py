@@ -1,0 +1,163 @@
+"""The coefficient-range chart of page one: every input on one scale, with what may be quoted."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.plotting.axes import axis_strip
+from reportgen.plotting.canvas import WIDEST
+from reportgen.plotting.chart import (
+    GUTTER,
+    INDENT,
+    NAME_SIZE,
+    PAGE_WIDTH,
+    SHAPE_WIDTH,
+    Chart,
+    Columns,
+    Strip,
+    Style,
+    column_width,
+)
+from reportgen.plotting.effect_strips import EffectScale, legend
+from reportgen.wording import anchors
+from reportgen.wording.effect_lines import (
+    EffectLine,
+    EffectSet,
+    effect_lines,
+    largest_effect,
+    reversal_note,
+    scale_title,
+)
+from reportgen.wording.measure import text_width
+from reportgen.wording.tables import left_out
+from reportgen.wording.words import Words
+
+USUAL_ROOM = 420.0  # It holds about 25 inputs.
+PAGE_ROOM = 660.0  # For the lines that go on to page two.
+PITCHES = (17.0, 15.0, 14.0, 13.0, 12.0, 11.0)  # From one line to the next: the widest that fits is used.
+HEADING_HEIGHT = 13.0
+WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
+WIDEST_STEPS = 112.0
+STEP_HEADING, EFFECT_HEADING = "Step", "Effect"
+NARROWEST_PLOT = 150.0
+
+
+@dataclass(frozen=True)
+class EffectCharts:
+    """The chart for page one, and the one for the lines that it had no room for."""
+
+    first: Chart | None = None
+    continued: Chart | None = None
+
+
+def effects(words: Words, room: float) -> EffectCharts:
+    """The first chart is at most `room` points high, unless that is too little for even one line."""
+    sets = effect_lines(words)
+    if not sets:
+        return EffectCharts()
+    layout = _Layout(words, sets)
+    lines = _by_priority(words, sets)
+    first, count = layout.fitted(largest_effect(sets), lines, room, "They follow on the next page.")
+    if count == len(lines):
+        return EffectCharts(first)
+    title = "The other inputs, on the same scale"
+    continued, _ = layout.fitted(title, lines[count:], PAGE_ROOM, "The appendix has them all.")
+    return EffectCharts(first, continued)
+
+
+def _by_priority(words: Words, sets: Sequence[EffectSet]) -> list[EffectLine]:
+    """Those that the author speaks of, then those that can be quoted, then those that overlap."""
+    stated = {term for claim in words.stated for term in claim.about}
+    overlapping = {id(line) for each in sets if each.overlaps for line in each.lines}
+
+    def priority(line: EffectLine) -> tuple[bool, bool, bool, float]:
+        is_stated = not stated.isdisjoint(line.claim.about)
+        return is_stated, line.is_quotable, id(line) in overlapping, line.size
+
+    return sorted((line for each in sets for line in each.lines), key=priority, reverse=True)
+
+
+class _Layout:
+    """The columns and the scale, which both charts share."""
+
+    def __init__(self, words: Words, sets: Sequence[EffectSet]) -> None:
+        self._words = words
+        self._sets = sets
+        lines = [line for each in sets for line in each.lines]
+        self._columns = _columns(words, lines)
+        self._scale = EffectScale(words, lines, self._columns.plot)
+
+    def fitted(self, title: str, lines: Sequence[EffectLine], room: float, rest: str) -> tuple[Chart, int]:
+        """The chart of as many of the first lines as fit, and their number. `rest` says where others are."""
+        count = max(1, min(len(lines), math.floor(room / PITCHES[-1])))
+        while True:
+            inputs_left = sum(line.kind == "input" for line in lines[count:])
+            notes = left_out(inputs_left, "input", rest)
+            chart = self._chart(title, lines[:count], PITCHES[-1], notes)
+            if chart.height <= room or count == 1:
+                break
+            # A line that wraps takes more, so this drops no more lines than it must.
+            count = max(1, count - max(1, math.floor((chart.height - room) / (4 * PITCHES[-1]))))
+        for pitch in PITCHES[:-1]:
+            roomier = self._chart(title, lines[:count], pitch, notes)
+            if roomier.height <= room:
+                return roomier, count
+        return chart, count
+
+    def _chart(self, title: str, lines: Sequence[EffectLine], pitch: float, notes: Sequence[str]) -> Chart:
+        chosen = set(map(id, lines))
+        rows = [Strip("", detail=STEP_HEADING, value=EFFECT_HEADING, style="header", height=PITCHES[-1])]
+        for each in self._sets:
+            shown = [line for line in each.lines if id(line) in chosen]
+            if shown and each.heading:
+                rows.append(Strip(each.heading, style="heading", shaded=each.overlaps, height=HEADING_HEIGHT))
+            rows += [self._strip(line, pitch, each.overlaps) for line in shown]
+        if any(line.estimate is not None for line in lines):
+            axis = axis_strip(self._columns.plot, self._scale.axis, self._scale.ticks)
+            rows.append(Strip("", axis, style="axis"))
+        note = " ".join([reversal_note(lines), *notes]).strip()
+        return Chart(
+            title,
+            rows,
+            self._columns,
+            x_title=scale_title(self._words),
+            legend=legend(self._words, lines),
+            notes=[note] if note else [],
+        )
+
+    def _strip(self, line: EffectLine, pitch: float, overlaps: bool) -> Strip:
+        style: Style = "plain"
+        if overlaps:
+            style = "strong" if line.kind == "together" else "member"
+        height = self._columns.height_for(line.label, line.step, pitch, style)
+        return Strip(
+            line.label,
+            None if line.estimate is None else self._scale.drawing(line, height),
+            detail=line.step,
+            remark=line.remark,
+            value=line.figure(self._words),
+            mark=replace(line.mark, word=f"{line.mark.word}*") if line.is_reversed else line.mark,
+            style=style,
+            shaded=overlaps,
+            anchor=_anchor(self._words, line),
+            height=height,
+        )
+
+
+def _anchor(words: Words, line: EffectLine) -> str:
+    if line.kind == "together":
+        return anchors.of_claim(words.number(line.claim))
+    return anchors.of_term(words.record, line.claim.about[0])
+
+
+def _columns(words: Words, lines: Sequence[EffectLine]) -> Columns:
+    """The texts take the room that they need, up to a limit, and the plot takes the rest."""
+    steps = min(column_width([STEP_HEADING, *(line.step for line in lines)]), WIDEST_STEPS)
+    values = column_width([EFFECT_HEADING, *(line.figure(words) for line in lines)], bold=True) + GUTTER
+    marks = column_width([line.mark.word for line in lines], bold=True) + SHAPE_WIDTH
+    labels = max(text_width(line.label, NAME_SIZE, bold=line.kind == "together") for line in lines)
+    labels = min(labels + INDENT + GUTTER + 1, WIDEST_LABELS)
+    plot = math.floor(PAGE_WIDTH - labels - steps - values - marks)
+    shortfall = max(NARROWEST_PLOT - plot, 0)  # Long steps give way first, and then the labels.
+    steps = max(steps - shortfall, min(steps, WIDEST_STEPS / 2))
+    return Columns(min(max(plot, NARROWEST_PLOT), WIDEST), steps, values, marks)
