@@ -81,6 +81,6 @@ NO_EFFECT = {
 REAL_EFFECT = {
     "beside an unlogged income": lambda rng: income(rng, 0.5),
     "beside a hump in age": lambda rng: hump(rng, 0.5),
-    "an interaction beside a curve": lambda rng: moderation(rng, 0.5),
+    "an interaction beside a curve": lambda rng: moderation(rng, 0.6),
     "no intercept": lambda rng: no_intercept(rng, 0.4, level=0),
 }

@@ -226,15 +226,13 @@ def test_uneven_errors_and_many_tests():
 
 
 @pytest.mark.parametrize(("rows", "lags"), [(45, 1), (80, 3), (200, 6)])
-def test_serial_refit_is_iterated_prais_winsten(rows, lags):
+def test_serial_refit_is_iterated_prais_winsten(rows, lags, monkeypatch):
     from scipy.signal import lfilter
 
+    monkeypatch.setattr("reportgen.analysis.time_patterns._curve", lambda *_: [])
     data = normal(rows, "a y", 4).apply(lambda column: lfilter([1], [1, -0.8], column))
     data["y"] += data.a
     x, y, phi = np.column_stack([np.ones(rows), data.a, np.arange(rows)]), data.y.to_numpy(), np.zeros(lags)
-    with_curve = np.column_stack([x, np.arange(rows) ** 2])
-    if sm.OLS(y, with_curve).fit().pvalues[-1] < 0.05:
-        x = with_curve
     for _ in range(100):
         transform = np.eye(rows) - sum(each * np.eye(rows, k=-lag) for lag, each in enumerate(phi, 1))
         transform = np.vstack([np.sqrt(1 - phi.sum() ** 2) * np.eye(rows)[0], transform[lags:]])

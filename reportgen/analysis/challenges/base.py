@@ -136,12 +136,19 @@ def trial_of_refit(case: Case, refit: Alternative, question: Question, telling: 
     They are widened as much as the claim's own are, or as dependence among the rows calls for.
     Otherwise a claim with two faults could pass each challenge through the other fault.
     """
-    own, uncertainty = case.estimates.errors.for_claims, refit.uncertainty
-    factor = max(widening_of(case, own, question), case.widening.get(question, 1.0)) ** 2
-    matrix = None if uncertainty.matrix is None else uncertainty.matrix * factor
-    widened = Uncertainty(
-        uncertainty.scale * factor, min(uncertainty.df, own.df_of_all(question.white)), matrix
-    )
+    own = case.estimates.errors.for_claims
+    factor = max(widening_of(case, own, question), case.widening.get(question, 1.0))
+    uncertainty = replace(refit.uncertainty, df=min(refit.uncertainty.df, own.df_of_all(question.white)))
+    return trial_widened(case, replace(refit, uncertainty=uncertainty), question, telling, factor)
+
+
+def trial_widened(
+    case: Case, refit: Alternative, question: Question, telling: Telling, factor: float
+) -> Trial:
+    """The trial under a refit whose standard errors are multiplied by `factor`."""
+    uncertainty = refit.uncertainty
+    matrix = None if uncertainty.matrix is None else uncertainty.matrix * factor**2
+    widened = Uncertainty(uncertainty.scale * factor**2, uncertainty.df, matrix)
     (trial,) = trials_under(case, replace(refit, uncertainty=widened), [question], telling)
     return trial
 

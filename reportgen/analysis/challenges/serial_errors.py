@@ -5,7 +5,7 @@ repeated with a trend, with any seasons that are significant, and with autoregre
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,42 +16,32 @@ from reportgen.analysis.challenges.base import (
     Telling,
     Trial,
     trial_of_refit,
-    trials_under,
+    trial_widened,
+    widening_of,
 )
-from reportgen.engine.algebra.additions import Addition, AdditionSums, AugmentedFit
+from reportgen.analysis.time_patterns import (
+    FILE_ORDER_LEVEL,
+    LIKE_A_TREND,
+    RESIDUAL,
+    TREND,
+    FoundInTime,
+    autocorrelation_limit,
+    follows_seasons,
+    look_over_time,
+)
+from reportgen.engine.algebra.additions import Addition, AugmentedFit
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.autoregression import SerialFit, WithinPeriods, autoregressive_fit
-from reportgen.engine.algebra.distributions import critical, f_tail
-from reportgen.engine.algebra.tolerances import LOST_DIRECTION, NEGLIGIBLE
+from reportgen.engine.algebra.tolerances import LOST_DIRECTION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.structure import Timeline
 from reportgen.phrases import joined
 from reportgen.record.claims import ChallengeSummary
 
-LEVEL = 0.05
-FILE_ORDER_LEVEL = 0.01  # A file's order may mean nothing, so it must show more.
-CURVE_SHARE = 0.2  # Of the level. A curve's degree is chosen before it is tested.
-EXTRA_DEGREES = 2  # Beyond the curve that fits best, since the claim's input has taken up some of it.
-SHORT_SERIES = 40  # In so few rows the fit hides the residuals' autocorrelation, so the outcome's counts too.
 FEWEST_PERIODS = 8  # With fewer, only a trend can be allowed for.
 BEYOND_SORTING = 0.5  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
-LIKE_A_TREND = (
-    0.9  # The share of a claim's information that a trend takes, when the two cannot be told apart.
-)
-TREND = 0  # Its place among the time columns. Its higher degrees follow, and then the seasons' dummies.
-RESIDUAL, OUTCOME = np.eye(2)[:, None]
-
-
-@dataclass(frozen=True)
-class _Found:
-    """What a first look over time shows."""
-
-    columns: list[int]  # The time columns to add.
-    degree: int  # Of the trend among them.
-    seasons: list[str]
-    trending: bool
-    serial: bool
+PLAINLY_UNEVEN = 1.25  # The factor that HC3 puts on a standard error, when that is more than chance.
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
@@ -59,7 +49,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         if not timeline.columns and case.circumstances.covariance.kind == "cluster":
             continue  # Its rows follow their clusters, which its errors allow for.
         pattern = case.model.time_pattern(case.estimates.fit, timeline)
-        found = _look(case, timeline, pattern)
+        found = look_over_time(case.estimates, [each.white for each in questions], timeline, pattern)
         if not (found.trending or found.seasons or found.serial):
             continue
         addition = Addition(pattern.columns.only(found.columns))
@@ -67,57 +57,6 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             yield from _with_trend_alone(case, questions, timeline, found, addition)
         else:
             yield from _with_serial_errors(case, questions, timeline, found, pattern, addition)
-
-
-def _look(case: Case, timeline: Timeline, pattern: TimePattern) -> _Found:
-    level = LEVEL if timeline.columns else FILE_ORDER_LEVEL
-    columns, seasons, start = [TREND], [], timeline.degree
-    for season in timeline.seasons:
-        dummies = list(range(start, start + season.length))
-        start += season.length
-        if _season_p_value(case, pattern.columns.only(dummies)) < level / len(timeline.seasons):
-            columns += dummies
-            seasons.append(season.name)
-    curve = _curve(case, pattern, columns, timeline.degree, CURVE_SHARE * level)
-    trending = bool(curve) or Addition(pattern.columns.only([TREND])).p_value(case.estimates) < level
-
-    lagged = pattern.lagged
-    limit = _autocorrelation_limit(level, lagged.length)
-    # Period effects, or a saturated fit, leave residuals that are only rounding error.
-    has_residuals = lagged.products[0, 0, 0] > NEGLIGIBLE * max(
-        case.estimates.fit.squares, case.estimates.errors.own.scale
-    )
-    serial = lagged.autocorrelation(RESIDUAL) > limit
-    if lagged.length <= SHORT_SERIES:
-        serial |= lagged.autocorrelation(OUTCOME) > limit
-    return _Found([*columns, *curve], 1 + len(curve), seasons, trending, bool(has_residuals and serial))
-
-
-def _autocorrelation_limit(level: float, length: int) -> float:
-    """What independent rows exceed with this probability."""
-    return critical(1 - 2 * level, np.inf) / np.sqrt(length)
-
-
-def _season_p_value(case: Case, dummies: AdditionSums) -> float:
-    """The dummies can show any pattern. One sine wave shows a smooth pattern much sooner."""
-    angles = np.linspace(0, 2 * np.pi, len(dummies.score), endpoint=False)
-    wave = dummies.combined(np.column_stack([np.sin(angles), np.cos(angles)]))
-    return min(Addition(each).p_value(case.estimates) for each in (dummies, wave))
-
-
-def _curve(case: Case, pattern: TimePattern, chosen: Sequence[int], degree: int, level: float) -> list[int]:
-    """The trend's columns above the first degree: as many as Mallows's Cp asks for, if they are significant.
-
-    Two series that follow one curve leave no pattern in the residuals, and only this finds them.
-    """
-    every = Addition(pattern.columns.only([*chosen, *range(1, degree)]))
-    curved = every.kept >= len(chosen)
-    gains = np.cumsum(np.square(every.effects[curved]) / every.scale(case.estimates) - 2)
-    if not (gains > 0).any():
-        return []
-    columns, best = (every.kept[curved] - len(chosen) + 1).tolist(), int(gains.argmax()) + 1
-    with_best = Addition(pattern.columns.only([*chosen, *columns[:best]]))
-    return columns[: best + EXTRA_DEGREES] if with_best.p_value_of_last(case.estimates, best) < level else []
 
 
 def _is_about_clock(case: Case, question: Question, timeline: Timeline) -> bool:
@@ -128,7 +67,7 @@ def _is_about_clock(case: Case, question: Question, timeline: Timeline) -> bool:
 
 
 def _with_trend_alone(
-    case: Case, questions: Sequence[Question], timeline: Timeline, found: _Found, addition: Addition
+    case: Case, questions: Sequence[Question], timeline: Timeline, found: FoundInTime, addition: Addition
 ) -> Iterator[Trial]:
     if not (found.trending or found.seasons):
         return
@@ -142,7 +81,7 @@ def _with_serial_errors(
     case: Case,
     questions: Sequence[Question],
     timeline: Timeline,
-    found: _Found,
+    found: FoundInTime,
     pattern: TimePattern,
     addition: Addition,
 ) -> Iterator[Trial]:
@@ -164,19 +103,19 @@ def _with_serial_errors(
         if sums.within:  # Rows within a period were taken as independent, which their units may belie.
             trial = trial_of_refit(case, refit, question, telling)
         else:
-            (trial,) = trials_under(case, refit, [question], telling)
+            trial = trial_widened(case, refit, question, telling, _uneven_widening(case, question))
         yield trial if about_clock else _told_from_trend(case, trial, timeline, pattern)
 
 
 def _file_order_means_nothing(
-    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern, found: _Found
+    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern, found: FoundInTime
 ) -> Trial | None:
     """Without a clock, the file's order counts only if the claim's own input follows it."""
     weights = np.zeros((len(question.white), len(sums.series.head)))
     weights[:, : question.white.shape[1]] = question.white
     memory = sums.series.autocorrelation(weights)
-    remembers = memory > _autocorrelation_limit(FILE_ORDER_LEVEL, sums.series.length)
-    if not (remembers or _follows_seasons(case, question, pattern, found)):
+    remembers = memory > autocorrelation_limit(FILE_ORDER_LEVEL, sums.series.length)
+    if not (remembers or follows_seasons(case.estimates, question.white, pattern, found)):
         return Trial(question, skipped="no_serial_pattern")
     structure = case.circumstances.structure
     sorted_by, shared_memory = structure.sorted_by, memory * pattern.lagged.autocorrelation(RESIDUAL)
@@ -186,14 +125,12 @@ def _file_order_means_nothing(
     return None
 
 
-def _follows_seasons(case: Case, question: Question, pattern: TimePattern, found: _Found) -> bool:
-    """An input that the seasons determine exactly is only a design that repeats, such as doses in turn."""
-    addition = Addition(pattern.columns.only(found.columns))
-    count, df = len(addition.kept), case.estimates.fit.residual_df - len(addition.kept)
-    if not found.seasons or count < len(found.columns) - len(found.seasons):
-        return False
-    share = addition.overlap(question.white)
-    return bool(f_tail(share / count / (1 - share) * df, count, df) < FILE_ORDER_LEVEL)
+def _uneven_widening(case: Case, question: Question) -> float:
+    """The errors of a series that grows grow with it, and the autoregression takes them to be even."""
+    if case.evidence.diagnostics is None:
+        return 1.0
+    factor = widening_of(case, case.diagnostics.hc3, question)
+    return factor if factor > PLAINLY_UNEVEN else 1.0
 
 
 def _refit(sums: SeriesSums, addition: Addition, degree: int, with_added: bool) -> SerialFit:
