@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.analysis.claims.verdicts import unidentified
 from reportgen.analysis.evidence import Evidence, FitEvidence
 from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.measures import Overlap
 from reportgen.engine.algebra.arrays import Array, where_defined
 from reportgen.engine.model import FittedModel
 from reportgen.engine.results import LeaveOneOut, Solos
@@ -75,6 +76,8 @@ def raw_vif(collinearity: Collinearity, t: int) -> float:
         np.isnan(vif) and collinearity.geometry.determines(design.quantities[columns]).all()
     )
     if stands_in_for_intercept:
+        if overlap.controls:
+            overlap = Overlap(design, overlap.fit)
         return float(overlap.inflation[t] ** len(overlap.usable.get(t, columns)))
     return vif
 

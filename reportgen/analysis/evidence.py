@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.blocks import TermBlock
 from reportgen.analysis.subjects import Subject, Subjects, subjects_of
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
@@ -44,7 +45,9 @@ class SmallerModel:
 @dataclass(frozen=True)
 class Evidence:
     full: FitEvidence  # Its estimates are the raw columns' coefficients, then the stated claims'.
-    reduced: FitEvidence | None  # Of the model without the members that were set aside.
+    block_lines: Mapping[TermBlock, int]  # Where the effect of each block's step is among those.
+    reduced_fit: Fit | None  # The model without the members that were set aside.
+    reduced: FitEvidence | None  # Of that model, if some claim is made in it.
     solos: Solos | None
     without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
     without_set_aside: SmallerModel | None
@@ -71,10 +74,14 @@ def gather_evidence(
     design, subjects = model.design, collinearity.subjects
     dropped = [design.with_dependants([t]) for t in range(len(design.terms))]
     sub_models = _sub_models(model, model.full, [*dropped, *(subject.terms for subject in subjects.joint)])
-    full = _examine_full(model, subjects, assertions, sub_models, confidence, wanted)
-    reduced = None
+    blocks = collinearity.judged_blocks
+    full = _examine_full(model, subjects, assertions, blocks, sub_models, confidence, wanted)
+    block_lines = {block: line for line, block in enumerate(blocks, len(full.estimates.values) - len(blocks))}
+    reduced_fit, reduced = None, None
     if collinearity.groups:
-        reduced = if_available(lambda: _examine_reduced(model, collinearity, confidence, wanted))
+        reduced_fit = if_available(lambda: model.fit_within(design.basis(collinearity.set_aside)))
+    if reduced_fit and any(collinearity.carriers):
+        reduced = _examine_reduced(model, reduced_fit, collinearity, confidence, wanted)
 
     without_each, without_set_aside = None, None
     if sub_models is not None:
@@ -82,17 +89,19 @@ def gather_evidence(
             _smaller(model, t, removed, sub_models[frozenset(removed)]) for t, removed in enumerate(dropped)
         ]
         measured = list(collinearity.group_of)
-        if reduced:
-            fit = reduced.estimates.fit
-            change = fit.coefficients - model.full.coefficients
-            measured.append(len(smaller))
-            smaller.append(
-                SmallerModel(collinearity.set_aside, fit.deviance, model.geometry_of(fit).rank, change)
+        if reduced_fit:
+            change, rank = (
+                reduced_fit.coefficients - model.full.coefficients,
+                model.geometry_of(reduced_fit).rank,
             )
+            measured.append(len(smaller))
+            smaller.append(SmallerModel(collinearity.set_aside, reduced_fit.deviance, rank, change))
         smaller = _with_largest_moves(model, smaller, measured)
-        without_each, without_set_aside = smaller[: len(dropped)], smaller[-1] if reduced else None
+        without_each, without_set_aside = smaller[: len(dropped)], smaller[-1] if reduced_fit else None
     solos = if_available(lambda: model.solos(full.estimates.errors))
-    return Evidence(full, reduced, solos, without_each, without_set_aside, sub_models or {})
+    return Evidence(
+        full, block_lines, reduced_fit, reduced, solos, without_each, without_set_aside, sub_models or {}
+    )
 
 
 SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
@@ -131,6 +140,7 @@ def _examine_full(
     model: FittedModel,
     subjects: Subjects,
     assertions: Sequence[Assertion],
+    blocks: Sequence[TermBlock],
     sub_models: SubModels | None,
     confidence: float,
     wanted: DiagnosticsWanted,
@@ -145,17 +155,18 @@ def _examine_full(
     if design.shares_intercept:  # A direction is still judged as a difference, not as a distance from zero.
         first_direction = len(quantities)
         quantities = np.vstack([quantities, design.to_raw])
+    steps = [block.steps @ design.to_raw[list(block.columns)] for block in blocks]
+    quantities = np.vstack([quantities, *steps])
     estimates = estimate(model.full, model.errors(model.full), quantities, confidence)
     lines = {subject: first_direction + column for column, subject in subjects.directed.items()}
     return _examine(model, estimates, subjects, lines, sub_models, wanted)
 
 
 def _examine_reduced(
-    model: FittedModel, collinearity: Collinearity, confidence: float, wanted: DiagnosticsWanted
+    model: FittedModel, fit: Fit, collinearity: Collinearity, confidence: float, wanted: DiagnosticsWanted
 ) -> FitEvidence:
-    design = model.design
-    fit = model.fit_within(design.basis(collinearity.set_aside))
-    subjects = subjects_of(design, collinearity.set_aside)
+    design, controls = model.design, collinearity.controls
+    subjects = subjects_of(design, collinearity.set_aside, list(controls.terms), controls.absorbed)
     # Only members get a claim, so they come first. The other inputs count among the many tests.
     members = [j for j in subjects.directed if collinearity.is_member(j)]
     columns = members + [j for j in subjects.directed if not collinearity.is_member(j)]

@@ -18,16 +18,23 @@ class Subjects:
     all: Sequence[Subject]
     directed: Mapping[int, Subject]  # Those that have a direction, by their column.
     joint: Sequence[Subject]  # Those that are tested as a whole.
-    in_term: Mapping[int, Sequence[Subject]]
+    in_term: Mapping[int, Sequence[Subject]]  # For every term of the model. A control has none.
 
 
-def subjects_of(design: Design, without: Iterable[int] = ()) -> Subjects:
-    """Of the model that lacks these terms. Inputs that are in exactly the same terms are one subject."""
+def subjects_of(
+    design: Design, without: Iterable[int] = (), controls: Iterable[int] = (), absorbed: Iterable[int] = ()
+) -> Subjects:
+    """Of the model that lacks some terms. Inputs that are in exactly the same terms are one subject.
+
+    A control's input is none. Of an input that the controls absorb, only its products are left.
+    """
     absent, terms = set(without), design.terms
+    unjudged = {*absent, *controls, *absorbed}
+    adjusted_for = design.inputs_of(t for t in controls if len(terms[t].inputs) == 1)
     terms_with: dict[str, list[int]] = {}
     for t, term in enumerate(terms):
-        if t not in absent:
-            for name in term.inputs:
+        if t not in unjudged:
+            for name in [name for name in term.inputs if name not in adjusted_for] or term.inputs:
                 terms_with.setdefault(name, []).append(t)
 
     by_terms: dict[tuple[int, ...], Subject] = {}
@@ -37,10 +44,10 @@ def subjects_of(design: Design, without: Iterable[int] = ()) -> Subjects:
         by_terms.setdefault(ordered, Subject(name, ordered, columns[0] if len(columns) == 1 else None))
     subjects = [subject for subject in by_terms.values() if not _only_multiplies(subject, by_terms)]
 
-    in_term: dict[int, list[Subject]] = {}
+    in_term: dict[int, list[Subject]] = {t: [] for t in range(len(terms)) if t not in absent}
     for subject in subjects:
         for t in subject.terms:
-            in_term.setdefault(t, []).append(subject)
+            in_term[t].append(subject)
     return Subjects(
         all=subjects,
         directed={subject.column: subject for subject in subjects if subject.column is not None},

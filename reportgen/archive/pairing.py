@@ -32,7 +32,9 @@ def topic_of(claim: Claim) -> Topic:
         return Topic(claim.kind, text=claim.text)
     if claim.kind == "prediction":
         return Topic(claim.kind)
-    return Topic(claim.kind, terms=frozenset(claim.about), coefficient=claim.coefficient)
+    # A claim about one coefficient has that term first. A combined one may go on to list its group.
+    terms = claim.about[:1] if claim.coefficient else claim.about
+    return Topic(claim.kind, terms=frozenset(terms), coefficient=claim.coefficient)
 
 
 def pair_claims(stored: Record, fresh: Record) -> tuple[list[ClaimPair], list[Claim]]:

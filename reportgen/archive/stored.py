@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from reportgen.analysis.decision import with_decision
 from reportgen.errors import ReportgenError
 from reportgen.paths import expand_home, file_contents
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
@@ -113,12 +114,14 @@ def _decode(stored: bytes, path: Path) -> Record:
     try:
         if versions.format_version == 1:
             from_format_1(fields)
-        return msgspec.convert(fields, Record)
+        record = msgspec.convert(fields, Record)
     except (msgspec.ValidationError, LookupError, TypeError, AttributeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ReportgenError(
             f"The record in {path} is not valid: {problem}. It has been edited or damaged."
         ) from error
+    # Method 1 stored no decision, so its report gets the one that its own verdicts call for.
+    return with_decision(record) if record.method_version == 1 else record
 
 
 def _no_record(path: Path) -> ReportgenError:

@@ -69,11 +69,14 @@ class Collection(Frozen, frozen=True):
 
 
 class Remedy(Frozen, frozen=True):
-    kind: Literal["keep_one", "combine", "report_group", "level_and_difference", "collect_rows"]
+    kind: Literal["keep_one", "combine", "drop", "report_group", "level_and_difference", "collect_rows"]
     refits: tuple[Refit, ...] = ()
     weights: dict[str, float] = field(default_factory=dict)  # Of each column in the average or difference.
     standardised: bool = False
     collection: Collection | None = None
+    members: tuple[
+        str, ...
+    ] = ()  # Those that it chooses among, averages or drops. With none, the whole group.
 
 
 class PredictionRisk(Frozen, frozen=True):
@@ -112,7 +115,7 @@ class Suggestion(Frozen, frozen=True):
 
     drops: tuple[str, ...]
     still_overlapping: tuple[str, ...] = ()  # Terms that must be kept, and form a group even so.
-    refit: Refit | None = None  # With the estimates of the groups' members that stay.
+    refit: Refit | None = None  # With the coefficients, by name, of the groups' members that stay.
     columns: int | None = None
     aic: float | None = None
     p_value: float | None = None  # Of the test that the dropped terms add nothing.

@@ -60,6 +60,8 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
             return _keep_one(group)
         case "combine":
             return _combine(words, group, remedy)
+        case "drop":
+            return RemedyText(f"Drop {words.terms(remedy.members)}", "A model with no such group.", "")
         case "report_group":
             return _report_group(words, index)
         case "level_and_difference":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reportgen.analysis.challenges.base import Case, Circumstances
-from reportgen.analysis.claims.automatic import combined_claims, input_claims
+from reportgen.analysis.claims.automatic import block_claims, input_claims, reduced_claims
 from reportgen.analysis.claims.docket import Docket
 from reportgen.analysis.claims.near_separation import rejudged_near_separation
 from reportgen.analysis.claims.stated import says_the_same, stated_claims
@@ -41,11 +41,13 @@ def judge_claims(
     judged = rejudged_near_separation(docket, case, evidence.sub_models, pending, docket.judge(case, pending))
     stated, automatic = judged[: len(typed)], judged[len(typed) :]
     automatic = [claim for claim in automatic if not any(says_the_same(other, claim) for other in stated)]
-    combined = []
+    of_blocks, pending = block_claims(collinearity, evidence)
+    combined = docket.judge(Case(model, of_blocks, circumstances), pending)
     if evidence.reduced:
         # The coefficients that were handed over are those of the full model.
         reduced = Case(model, evidence.reduced, replace(circumstances, handed_over={}))
-        combined = docket.judge(reduced, list(combined_claims(collinearity, evidence.reduced)))
+        combined += docket.judge(reduced, list(reduced_claims(collinearity, evidence.reduced)))
+    combined.sort(key=lambda claim: claim.group or 0)
     return Judged(
         [*stated, *combined, *automatic],
         [units for units, _ in docket.units.most_common()],

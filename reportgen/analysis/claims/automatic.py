@@ -7,11 +7,13 @@ import msgspec
 
 from reportgen.analysis.challenges.base import Question
 from reportgen.analysis.claims.docket import PendingClaim
-from reportgen.analysis.evidence import FitEvidence
+from reportgen.analysis.evidence import Evidence, FitEvidence
 from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.blocks import TermBlock
 from reportgen.analysis.subjects import Subject
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 
@@ -27,11 +29,46 @@ def input_claims(collinearity: Collinearity, evidence: FitEvidence) -> list[Pend
     return [_about(collinearity, evidence, subject) for subject in evidence.subjects.all]
 
 
-def combined_claims(collinearity: Collinearity, reduced: FitEvidence) -> Iterator[PendingClaim]:
-    """Each kept member's own claim in the reduced model."""
+def block_claims(collinearity: Collinearity, evidence: Evidence) -> tuple[FitEvidence, list[PendingClaim]]:
+    """For each block, the effect of one step along its component, and the evidence to judge that on.
+
+    Among the many tests, a block takes the place of its members.
+    """
+    full = evidence.full
+    pending = [_about_block(collinearity, full, block, line) for block, line in evidence.block_lines.items()]
+    in_blocks = {t for block in evidence.block_lines for t in block.members}
+    family = {subject: p for subject, p in full.p_values.items() if in_blocks.isdisjoint(subject.terms)}
+    for each in pending:
+        assert each.question.subject
+        family[each.question.subject] = full.estimates.p_values[each.question.line]
+    return replace(full, p_values=family), pending
+
+
+def _about_block(collinearity: Collinearity, full: FitEvidence, block: TermBlock, line: int) -> PendingClaim:
+    design = collinearity.design
+    steps = dict(zip(block.columns, block.steps.tolist(), strict=True))
+    claim = Claim(
+        kind="combined",
+        about=design.names(block.members),
+        text="",
+        verdict=Verdict.NOT_ESTABLISHED,
+        cause="weak_evidence",
+        subject=listed(design.terms[t].label for t in block.members),
+        group=block.group,
+        weights={design.columns[j].name: step for j, step in steps.items()},
+    )
+    subject = Subject(claim.subject, block.members, column=None)
+    return PendingClaim(
+        claim,
+        Question(block.members, full.estimates.white[[line]], line=line, subject=subject, weights=steps),
+    )
+
+
+def reduced_claims(collinearity: Collinearity, reduced: FitEvidence) -> Iterator[PendingClaim]:
+    """The own claim, in the reduced model, of each member that speaks for those set aside."""
     done: set[Subject] = set()
     for index, group in enumerate(collinearity.groups):
-        for member in group.kept:
+        for member in collinearity.carriers[index]:
             holders = reduced.subjects.in_term.get(member, ())
             subject = min(holders, key=lambda each: each.terms.index(member), default=None)
             if subject is None or subject in done:
@@ -41,8 +78,11 @@ def combined_claims(collinearity: Collinearity, reduced: FitEvidence) -> Iterato
             if subject.column is not None:
                 weights = _as_sum(collinearity, reduced.estimates.fit, subject.column, group.members)
             own = _about(collinearity, reduced, subject)
+            about = own.claim.about
+            if len(group.kept) == 1 and collinearity.blocks_in(index):
+                about += collinearity.design.names(sorted(group.partners))
             claim = msgspec.structs.replace(
-                own.claim, kind="combined", cause="weak_evidence", group=index, weights=weights
+                own.claim, kind="combined", about=about, cause="weak_evidence", group=index, weights=weights
             )
             yield replace(own, claim=claim)
 

@@ -9,11 +9,13 @@ from reportgen.analysis.groups.equations import alternative_equations, pair_regi
 from reportgen.analysis.groups.relations import cross_tables, member_relations
 from reportgen.analysis.groups.remedies import remedies
 from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.blocks import TermBlock
 from reportgen.analysis.overlap.grouping import TermGroup
 from reportgen.engine.algebra.ties import tie_proof
+from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
 from reportgen.record.claims import Claim
-from reportgen.record.groups import Equation, Group, PredictionRisk
+from reportgen.record.groups import Block, Equation, Group, PredictionRisk
 
 
 def describe_groups(
@@ -22,7 +24,8 @@ def describe_groups(
     """A screen of the inputs has no evidence, and so no equations or remedies."""
     design = model.design
     tables = if_available(lambda: cross_tables(model, collinearity.groups)) or {}
-    estimates = evidence.full.estimates if evidence and not model.separated else None
+    audited = evidence.full.estimates if evidence else None
+    estimates = None if model.separated else audited
     equations: dict[int, tuple[Equation, ...]] = {}
     if estimates:
         equations = if_available(lambda: alternative_equations(model, collinearity, estimates)) or {}
@@ -40,10 +43,16 @@ def describe_groups(
                 equations=equations.get(index, ()),
                 region=pair_region(model, estimates, group) if estimates else None,
                 parting=_prediction_risk(model, collinearity, group),
-                remedies=remedies(model, collinearity, evidence, group, combined) if evidence else (),
+                remedies=remedies(model, collinearity, audited, index, combined) if audited else (),
+                blocks=tuple(_block(design, each) for each in collinearity.blocks_in(index)),
             )
         )
     return tuple(groups)
+
+
+def _block(design: Design, block: TermBlock) -> Block:
+    steps = {design.columns[j].name: step for j, step in zip(block.columns, block.steps, strict=True)}
+    return Block(design.names(block.members), steps, block.share)
 
 
 def _prediction_risk(model: FittedModel, collinearity: Collinearity, group: TermGroup) -> PredictionRisk:

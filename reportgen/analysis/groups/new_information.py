@@ -10,7 +10,6 @@ from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.grouping import TermGroup
 from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.inference import Estimates
-from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Collection
 
@@ -55,11 +54,12 @@ def _target_half_width(
 ) -> float | None:
     """Half the present one, or half the group's effect if that is less, so that it tells who carries it."""
     spreads, column_named = collinearity.spreads, collinearity.design.column_named
-    effects = [
-        abs(claim.estimate) * spreads[column_named[claim.coefficient]] / spreads[column]
-        for claim in combined
-        if claim.verdict is Verdict.SUPPORTED and claim.estimate and claim.coefficient
-    ]
+    effects = []
+    for claim in combined:
+        if claim.verdict.stands and claim.estimate:
+            # A block's estimate is for one standard deviation already.
+            step = spreads[column_named[claim.coefficient]] if claim.coefficient else 1.0
+            effects.append(abs(claim.estimate) * step / spreads[column])
     widths = [width for width in (present, max(effects, default=np.nan)) if np.isfinite(width)]
     return rounded(min(widths) / 2) if widths else None
 

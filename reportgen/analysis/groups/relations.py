@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.grouping import TermGroup
-from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.algebra.arrays import Array, lengths, product
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.span import span_of
 from reportgen.engine.algebra.tolerances import CANCELLATION, NEGLIGIBLE
@@ -43,7 +43,11 @@ def member_relations(collinearity: Collinearity, group: TermGroup) -> Iterator[R
 def auxiliary_regression(
     collinearity: Collinearity, column: int, partners: Sequence[int]
 ) -> AuxiliaryRegression:
-    """A raw column on these terms, under the prior weights. What is only rounding error is made zero."""
+    """A raw column on these terms and any controls, under the prior weights.
+
+    What is only rounding error is made zero. With controls there is no one constant, and R² is within them.
+    """
+    within = collinearity.inputs.within
     design, factored, spreads = collinearity.design, collinearity.geometry.factored, collinearity.spreads
     own = design.inputs_of([design.term_of[column]])
     # An input's own products would explain it in a circle.
@@ -51,7 +55,7 @@ def auxiliary_regression(
     basis = design.raw_basis([*others, column])
     if not design.centred:
         basis = basis[:, 1:]
-    columns, noise = factored.columns @ basis, factored.noise @ np.abs(basis)
+    columns, noise = product(within.columns, basis), within.noise @ np.abs(basis)
     predictors, target = columns[:, :-1], columns[:, -1]
 
     span = span_of(predictors, noise[:-1])
@@ -64,7 +68,9 @@ def auxiliary_regression(
         residual = 0.0
 
     means = factored.means(design.to_working[:, [*others, column]])
-    constant = means[-1] - slopes @ means[:-1] if design.centred else 0.0
+    constant = (
+        means[-1] - slopes @ means[:-1] if design.centred and not collinearity.controls.summary.terms else 0.0
+    )
     if abs(constant) < CANCELLATION * (
         abs(means[-1]) + np.abs(slopes) @ np.abs(means[:-1]) + spreads[column]
     ):
@@ -75,13 +81,19 @@ def auxiliary_regression(
         if abs(slope) * spreads[j] > NEGLIGIBLE * spreads[column]
     }
     r_squared = 1 - (residual / float(lengths(target[design.first_slope :]))) ** 2
-    degrees = factored.mass * max(1 - span.rank / factored.observations, NEGLIGIBLE)
+    degrees = factored.mass * max(1 - (span.rank + within.rank) / factored.observations, NEGLIGIBLE)
     return AuxiliaryRegression(constant, weights, r_squared, residual / np.sqrt(degrees))
 
 
-def exact_relations(design: Design, geometry: Fit) -> Iterator[Relation]:
-    """One for each column that earlier ones determine. A constant's has no weights."""
+def exact_relations(design: Design, geometry: Fit, controls: Sequence[int] = ()) -> Iterator[Relation]:
+    """One for each column that earlier ones determine. A constant's has no weights.
+
+    A relation among nothing but the `controls` harms no claim, and is left out.
+    """
+    harmless = {0, *design.columns_of(controls)}
     for relation, aliased in zip(geometry.along_null(design.to_raw).T, geometry.span.aliased, strict=True):
+        if controls and harmless.issuperset(np.flatnonzero(relation).tolist()):
+            continue
         subject = int(aliased) if design.centred else int(aliased) + 1  # The basis then lacks column 0.
         weights = -relation / (relation[subject] or 1.0) + 0.0  # Adding zero makes −0 into 0.
         others = {

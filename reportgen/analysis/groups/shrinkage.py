@@ -20,10 +20,11 @@ def shrinkage(model: FittedModel, collinearity: Collinearity) -> Shrinkage | Non
     if not shown or model.separated:
         return None
     used = [j for columns in usable.values() for j in columns]
-    centred = fit.factored.columns[design.first_slope :]
+    within = collinearity.information.within  # Controls are not shrunk.
+    centred = within.columns[design.first_slope :]
     sizes = lengths(centred[:, used], axis=0)
     left, values, right = np.linalg.svd(centred[:, used] / sizes, full_matrices=False)
-    rank = fit.rank - design.first_slope
+    rank = fit.rank - design.first_slope - within.rank
     values, right = values[:rank], right[:rank]
     effects = left[:, :rank].T @ (centred[:, 1:] @ fit.coefficients[1:])
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reportgen.analysis.overlap.blocks import TermBlock, carriers, find_blocks
+from reportgen.analysis.overlap.controls import TermControls, describe_controls
 from reportgen.analysis.overlap.grouping import TermGroup, find_groups
 from reportgen.analysis.overlap.measures import Overlap
 from reportgen.analysis.subjects import Subjects, subjects_of
@@ -13,6 +15,7 @@ from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.design import Design, DesignTerm
 from reportgen.record.base import Status
+from reportgen.record.controls import ControlRole, Controls
 from reportgen.record.model import TermKind
 from reportgen.record.options import Thresholds
 
@@ -25,6 +28,11 @@ class Collinearity:
     information: Overlap  # In the fit's information matrix. VIFs and condition indices come from it.
     groups: Sequence[TermGroup]
     group_of: Mapping[int, int]  # Each member's group.
+    blocks: Sequence[TermBlock]
+    carriers: Sequence[
+        Sequence[int]
+    ]  # For each group, the members whose claims in the reduced model it gets.
+    controls: TermControls
     set_aside: Sequence[int]  # The terms that the reduced model lacks.
     spreads: Array  # Each raw column's standard deviation.
     kinds: Sequence[TermKind]
@@ -43,6 +51,14 @@ class Collinearity:
         """Whether there are exact relations that may only reflect the lack of rows."""
         return self.too_few_rows and bool(self.geometry.span.aliased.size)
 
+    @property
+    def judged_blocks(self) -> list[TermBlock]:
+        """Those that get a claim of their own. In a group that keeps one member, that one speaks for it."""
+        return [block for block in self.blocks if len(self.groups[block.group].kept) > 1]
+
+    def blocks_in(self, group: int) -> list[TermBlock]:
+        return [block for block in self.blocks if block.group == group]
+
     def is_member(self, column: int) -> bool:
         """Whether this column's term is in a group."""
         return self.design.term_of.get(column) in self.group_of
@@ -57,24 +73,69 @@ class Collinearity:
         return status
 
 
-def find_collinearity(design: Design, geometry: Fit, fit: Fit, thresholds: Thresholds) -> Collinearity:
-    """`geometry` is the inputs under the prior weights, and `fit` the same under the model's own."""
-    inputs = Overlap(design, geometry)
+def find_collinearity(
+    design: Design,
+    geometry: Fit,
+    fit: Fit,
+    thresholds: Thresholds,
+    roles: Mapping[int, ControlRole] | None = None,
+    effects: Controls | None = None,
+) -> Collinearity:
+    """`geometry` is the inputs under the prior weights, and `fit` the same under the model's own.
+
+    `roles` are the terms that are controls, and `effects` those that the model has absorbed already.
+    """
+    roles, effects = roles or {}, effects or Controls()
+    inputs = Overlap(design, geometry, list(roles))
     separated = fit.rank < geometry.rank  # Such a fit has no information matrix to speak of.
-    information = inputs if fit is geometry or separated else Overlap(design, fit)
+    information = inputs if fit is geometry or separated else Overlap(design, fit, list(roles))
+    controls = _controls(inputs, roles, effects)
+    subjects = subjects_of(design, controls=list(roles), absorbed=controls.absorbed)
+    kinds = ["flag" if _is_flag(term, design, geometry.factored) else term.kind for term in design.terms]
+
     groups = find_groups(inputs, thresholds) if geometry.residual_df > 0 else []
+    numbers = {design.term_of[j] for j in subjects.directed if kinds[design.term_of[j]] == "number"}
+    blocks = find_blocks(inputs, groups, numbers, thresholds)
+    limit = thresholds.variance_inflation.review
     return Collinearity(
         design=design,
-        subjects=subjects_of(design),
+        subjects=subjects,
         inputs=inputs,
         information=information,
         groups=groups,
         group_of={member: index for index, group in enumerate(groups) for member in group.members},
+        blocks=blocks,
+        carriers=[
+            carriers(inputs, group, [block for block in blocks if block.group == index], limit)
+            for index, group in enumerate(groups)
+        ],
+        controls=controls,
         set_aside=design.with_dependants(t for group in groups for t in group.partners),
         spreads=geometry.factored.spreads(design.to_working),
-        kinds=["flag" if _is_flag(term, design, geometry.factored) else term.kind for term in design.terms],
+        kinds=kinds,
         condition_indices=information.condition_indices(),
     )
+
+
+def _controls(inputs: Overlap, roles: Mapping[int, ControlRole], effects: Controls) -> TermControls:
+    """With the share of each other term that the controls and any absorbed effects take between them."""
+    design, factored = inputs.design, inputs.fit.factored
+    shares, absorbed = dict(effects.shares), []
+    for t, term in enumerate(design.terms):
+        if t in roles:
+            shares.pop(term.name, None)
+        elif term.name in effects.absorbed:
+            absorbed.append(t)
+        elif roles and np.isfinite(share := inputs.within.share_taken(design, factored, t)):
+            shares[term.name] = 1 - (1 - share) * (1 - shares.get(term.name, 0.0))
+            if inputs.within.is_empty(design, t):
+                absorbed.append(t)
+    summary = Controls(
+        terms=(*effects.terms, *describe_controls(design, roles)),
+        shares=shares,
+        absorbed=tuple(dict.fromkeys([*effects.absorbed, *design.names(absorbed)])),
+    )
+    return TermControls(roles, absorbed, summary)
 
 
 def _is_flag(term: DesignTerm, design: Design, factored: Factored) -> bool:

@@ -1,6 +1,6 @@
 """Finds the sets of terms that the data cannot tell apart, from the inputs alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,11 +34,11 @@ class TermGroup:
         return [sorted([t, *self.partners[t]]) for t in sorted(self.exact)]
 
 
-def find_groups(overlap: Overlap, thresholds: Thresholds) -> list[TermGroup]:
-    """The group with the highest VIF comes first."""
+def find_groups(overlap: Overlap, thresholds: Thresholds, keep: Collection[int] = ()) -> list[TermGroup]:
+    """The group with the highest VIF comes first. The terms to `keep` are the last to be set aside."""
     limit = thresholds.variance_inflation.review
     # Terms with the fewest columns, and then the latest in the formula, are set aside first.
-    preferred = sorted(overlap.usable, key=lambda t: (-len(overlap.usable[t]), t))
+    preferred = sorted(overlap.usable, key=lambda t: (t not in keep, -len(overlap.usable[t]), t))
     partners = _exact_partners(overlap, preferred) if overlap.tied else {}
     exact = frozenset(partners)
     partners |= _near_partners(overlap, [t for t in preferred if t not in exact], limit)
@@ -82,7 +82,7 @@ def _near_partners(overlap: Overlap, preferred: Sequence[int], limit: float) -> 
     if not (overlap.inflation >= limit).any():
         return partners
     precision = Precision.of({t: overlap.blocks[t] for t in preferred})
-    free = overlap.fit.factored.observations - overlap.design.first_slope
+    free = overlap.free_observations
     inflation = dict(zip(precision.terms, precision.inflation(), strict=True))
     for t in reversed(preferred):  # Setting a term aside only lowers the others' VIFs, so one sweep does.
         survivors = _survivors(precision, t, free) if inflation[t] >= limit else []
@@ -96,7 +96,7 @@ def _near_partners(overlap: Overlap, preferred: Sequence[int], limit: float) -> 
 def _survivors(precision: Precision, t: int, free: int) -> list[int]:
     """The terms that still predict term t when the weak ones have been dropped, weakest first.
 
-    `free` is the number of observations, less one for any constant.
+    `free` is the number of observations, less those that the constant and the controls take.
     """
     while len(precision.terms) > 1:
         own = np.linalg.qr(precision.lines([t]).T)[0]

@@ -1,11 +1,12 @@
 """How much the terms overlap once the overlap that comes from coding is removed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.analysis.overlap.precision import Precision
+from reportgen.analysis.overlap.within import Within
 from reportgen.engine.algebra.arrays import Array, lengths, log_volume, product, starts_of
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.span import Span, span_of
@@ -13,18 +14,22 @@ from reportgen.engine.design.design import Design
 
 
 class Overlap:
-    """Each term becomes a *block* of centred, orthonormal columns, in the fit's factored coordinates.
+    """Each term becomes a set of centred, orthonormal columns, in the fit's factored coordinates.
 
     Terms of the same inputs (x, x² and log x) are also made orthogonal to each other, lowest order
-    first: their overlap says nothing about the data.
+    first: their overlap says nothing about the data. With `controls`, all is measured in what those
+    terms leave of the others. The terms `without` are treated as if the model lacked them.
     """
 
-    def __init__(self, design: Design, fit: Fit) -> None:
-        self.design, self.fit = design, fit
-        self._centred = fit.factored.columns[design.first_slope :]
-        self._margins = _margins(design)
+    def __init__(
+        self, design: Design, fit: Fit, controls: Sequence[int] = (), without: Collection[int] = ()
+    ) -> None:
+        self.design, self.fit, self.controls = design, fit, controls
+        self.within = Within.of(design, fit.factored, controls)
+        self._centred = self.within.columns[design.first_slope :]
+        self._margins = _margins(design, absent={*controls, *without})
         self.usable: dict[int, list[int]] = {}  # The columns of each term that varies.
-        for t in range(len(design.terms)):
+        for t in sorted(self._margins):
             if columns := self._usable_columns(t):
                 self.usable[t] = columns
         self.blocks = self._blocks(self.usable)
@@ -36,8 +41,18 @@ class Overlap:
     def span(self, columns: Sequence[int]) -> tuple[list[int], Span]:
         """These working columns after any constant, and their span."""
         chosen = [0, *columns] if self.design.centred else list(columns)
+        return chosen, span_of(self.within.columns[:, chosen], self.within.noise[chosen])
+
+    @property
+    def free_observations(self) -> int:
+        """The observations, less one for any constant and for each column of the controls."""
+        return self.fit.factored.observations - self.design.first_slope - self.within.rank
+
+    def spreads(self, columns: Sequence[int]) -> Array:
+        """The standard deviations of what the controls leave of these raw columns."""
         factored = self.fit.factored
-        return chosen, span_of(factored.columns[:, chosen], factored.noise[chosen])
+        left = product(self.within.columns[1:], self.design.to_working[:, columns])
+        return lengths(left, axis=0) / np.sqrt(factored.mass * (1 - 1 / factored.observations))
 
     def _usable_columns(self, t: int) -> list[int]:
         """The term's columns, less constants and those that only repeat its margins (an empty cell)."""
@@ -114,21 +129,21 @@ class Overlap:
         """det(X₁ᵀX₁)·det(cov(b₁)) for some centred columns X₁ and their coefficients b₁, at a scale of 1.
 
         That is the GVIF of Fox and Monette (1992). `columns` is working columns × the term's, and
-        `quantities` the reverse.
+        `quantities` the reverse. It counts the overlap with any controls too.
         """
         if not self.fit.determines(quantities).all():
             return np.nan
-        log_information_alone = log_volume(product(self._centred, columns).T)
+        centred = self.fit.factored.columns[self.design.first_slope :]
+        log_information_alone = log_volume(product(centred, columns).T)
         log_covariance = log_volume(product(self.fit.whitener.T, quantities.T).T)
         return float(np.exp(log_information_alone + log_covariance))
 
 
-def _margins(design: Design) -> dict[int, list[int]]:
-    """For each term, the lower-order terms of the same inputs, or of some of them."""
+def _margins(design: Design, absent: Collection[int]) -> dict[int, list[int]]:
+    """For each term that is not absent, the lower-order terms of the same inputs, or of some of them."""
     terms = design.terms
-    lowest_first = sorted(
-        range(len(terms)), key=lambda t: (len(terms[t].inputs), terms[t].order, terms[t].name)
-    )
+    present = (t for t in range(len(terms)) if t not in absent)
+    lowest_first = sorted(present, key=lambda t: (len(terms[t].inputs), terms[t].order, terms[t].name))
     margins: dict[int, list[int]] = {}
     with_input: dict[str, list[int]] = {}
     for t in lowest_first:

@@ -1,0 +1,162 @@
+"""A smaller formula that has no group, and what it costs.
+
+It is chosen from the inputs alone. A choice that looked at the outcome would make the smaller model's
+intervals too narrow.
+"""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.analysis.evidence import Evidence
+from reportgen.analysis.groups.refits import describe_fit
+from reportgen.analysis.overlap import Collinearity
+from reportgen.analysis.overlap.controls import terms_named
+from reportgen.analysis.overlap.grouping import TermGroup, find_groups
+from reportgen.analysis.overlap.measures import Overlap
+from reportgen.analysis.overlap.precision import Precision
+from reportgen.engine.algebra.inference import SubModel, joint_test
+from reportgen.engine.algebra.ties import tie_proof
+from reportgen.engine.design.design import Design
+from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
+from reportgen.inputs.terms import Formula
+from reportgen.record.groups import Suggestion
+from reportgen.record.options import Options, Thresholds
+
+NEARLY_EQUAL = 0.9  # A VIF of this share of the highest is as good a reason to drop its term.
+
+
+class Suggested(NamedTuple):
+    """Both are None for a model with no group. The formula is also None if --keep lets nothing go."""
+
+    formula: str | None
+    suggestion: Suggestion | None
+
+
+def terms_to_keep(design: Design, options: Options) -> set[int]:
+    """Those that --keep names, and the lower-order terms that they are built on."""
+    named = set(terms_named(design, options.keep, "--keep"))
+    return {t for t, dependants in enumerate(design.dependants) if dependants & named}
+
+
+def suggest_formula(
+    model: FittedModel,
+    formula: Formula,
+    collinearity: Collinearity,
+    evidence: Evidence | None,
+    keep: Collection[int],
+    thresholds: Thresholds,
+) -> Suggested:
+    """`formula` is the model's, as the user wrote it. A screen of the inputs has no evidence, and no cost."""
+    design = model.design
+    if not collinearity.groups:
+        return Suggested(None, None)
+    dropped, left = _dropped_terms(collinearity, keep, thresholds)
+    suggestion = Suggestion(design.names(dropped), design.names(t for group in left for t in group.members))
+    if not dropped:
+        return Suggested(None, suggestion)
+    if evidence:
+        with suppress(NoConvergence, Unavailable):
+            suggestion = _with_cost(suggestion, model, collinearity, evidence, dropped)
+    return Suggested(str(_without(formula, design, dropped)), suggestion)
+
+
+def _dropped_terms(
+    collinearity: Collinearity, keep: Collection[int], thresholds: Thresholds
+) -> tuple[list[int], Sequence[TermGroup]]:
+    """Drops terms until no group is left. It also gives any groups that `keep` leaves standing."""
+    design, overlap = collinearity.design, collinearity.inputs
+    limit = thresholds.variance_inflation.review
+    dropped: list[int] = []
+    groups = find_groups(overlap, thresholds, keep) if keep else collinearity.groups
+    while more := (
+        [t for group in groups for t in group.exact if t not in keep]
+        or _most_inflated(overlap, groups, keep, limit)
+        or _closest_partners(overlap, groups, keep)
+    ):
+        dropped = design.with_dependants([*dropped, *more])
+        overlap = Overlap(design, overlap.fit, [t for t in overlap.controls if t not in dropped], dropped)
+        groups = find_groups(overlap, thresholds, keep)
+    return dropped, groups
+
+
+def _most_inflated(
+    overlap: Overlap, groups: Sequence[TermGroup], keep: Collection[int], limit: float
+) -> list[int]:
+    """One at a time, the member with the highest VIF: the others hold the most of its information.
+
+    Those that take the fewest columns with them go first and, of near equals, the latest in the formula.
+    """
+    design = overlap.design
+    exact = {t for group in groups for t in group.exact}
+    free = [t for group in groups for t in group.members if t not in keep]
+    if not free:
+        return []
+    size = {t: len(design.columns_of(design.dependants[t])) for t in free}
+    precision = Precision.of({t: block for t, block in overlap.blocks.items() if t not in exact})
+    dropped: list[int] = []
+    while True:
+        inflation = dict(zip(precision.terms, precision.inflation(), strict=True))
+        blurred = [t for t in free if inflation.get(t, 1.0) >= limit]
+        if not blurred:
+            return dropped
+        fewest = min(size[t] for t in blurred)
+        smallest = [t for t in blurred if size[t] == fewest]
+        highest = max(inflation[t] for t in smallest)
+        dropped.append(max(t for t in smallest if inflation[t] >= NEARLY_EQUAL * highest))
+        precision = precision.without(sorted(design.dependants[dropped[-1]]))
+
+
+def _closest_partners(overlap: Overlap, groups: Sequence[TermGroup], keep: Collection[int]) -> list[int]:
+    """For each group whose blurred members must all stay, the partner that is closest to one of them."""
+    dropped = []
+    for group in groups:
+        pairs = [
+            (t, s) for t, partners in group.partners.items() for s in reversed(partners) if s not in keep
+        ]
+        if pairs:
+            strengths = np.array([abs(overlap.correlations[pair]) for pair in pairs])
+            _, closest = pairs[int(tie_proof(strengths).argmax())]
+            dropped.append(closest)
+    return dropped
+
+
+def _without(formula: Formula, design: Design, dropped: Sequence[int]) -> Formula:
+    """A set of stored dummies is one term of the design, and several of the formula."""
+    names = set(design.names(dropped))
+    names.update(
+        design.columns[j].name for t in dropped if design.terms[t].stored for j in design.terms[t].columns
+    )
+    return replace(formula, terms=tuple(term for term in formula.terms if term.name not in names))
+
+
+def _with_cost(
+    suggestion: Suggestion,
+    model: FittedModel,
+    collinearity: Collinearity,
+    evidence: Evidence,
+    dropped: Sequence[int],
+) -> Suggestion:
+    design, audited = model.design, evidence.full.estimates
+    fit = evidence.reduced_fit if dropped == collinearity.set_aside else None
+    fit = fit or model.fit_within(design.basis(dropped))
+    stay = [t for t in sorted(collinearity.group_of) if t not in dropped]
+    columns = [j for j in design.columns_of(stay) if j in collinearity.subjects.directed]
+    shown = {design.columns[j].name: design.to_raw[j] for j in columns}
+    rank, change = model.geometry_of(fit).rank, fit.coefficients - model.full.coefficients
+
+    lost = design.columns_of(dropped)
+    rise = max(fit.deviance - model.full.deviance, 0.0)
+    sub_model = SubModel(lost, model.geometry.rank - rank, model.full.hypothesis(lost), rise, change)
+    return Suggestion(
+        drops=suggestion.drops,
+        still_overlapping=suggestion.still_overlapping,
+        refit=describe_fit(model, fit, model.errors(fit), stay, shown, audited.confidence),
+        columns=rank,
+        aic=model.aic(fit.deviance, rank) if model.compared_by_aic else None,
+        p_value=joint_test(model.full, audited.errors, sub_model).p_value,
+        typical_move=None if model.separated else float(model.geometry.factored.typical_move(change)),
+    )
