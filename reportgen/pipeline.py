@@ -13,7 +13,9 @@ from reportgen.analysis.checks import run_checks
 from reportgen.analysis.checks.fit_comparison import Baseline
 from reportgen.analysis.checks.reproduction import reported_for_record, reproduction
 from reportgen.analysis.claims import Judged, judge_claims
+from reportgen.analysis.claims.expected_signs import expected_signs
 from reportgen.analysis.claims.prediction import prediction_claim
+from reportgen.analysis.claims.ratios import check_ratios
 from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
 from reportgen.analysis.decision import with_decision
@@ -24,6 +26,7 @@ from reportgen.analysis.groups.shrinkage import shrinkage
 from reportgen.analysis.overlap import find_collinearity
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
+from reportgen.engine.design.slopes import Slopes
 from reportgen.engine.finding import find_structure, hash_with_found_columns
 from reportgen.engine.kinds.base import Kind
 from reportgen.engine.loading import (
@@ -92,11 +95,14 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     loaded = load_rows(job, runner)
     problem = kind.prepare(job.formula, loaded)
     wanted = diagnostics_for(job, problem)
-    assertions = read_claims(problem.design, [stated.claim for stated in options.claims], handover.aliases)
+    expected = expected_signs(problem.design, options)
+    stated, slopes = [*options.claims, *expected.claims], Slopes(problem.design, loaded.sample)
+    assertions = read_claims(problem.design, [each.claim for each in stated], handover.aliases, slopes.read)
     new_rows, new_count = place_new_rows(problem, new_table) if new_table else (None, None)
 
     # Fit the model, and find which of its terms overlap.
     model = kind.fit(problem)
+    check_ratios(stated, assertions, model)
     baselines = _fit_baselines(kind, model, loaded, job.baselines())
     collinearity = find_collinearity(model.design, model.geometry, model.full, options.thresholds)
 
@@ -114,7 +120,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
             candidates=max(options.candidates or 0, handover.candidates or 0),
             handed_over=coefficients_that_differ(model.design, reconciled),
         )
-        judged = judge_claims(model, collinearity, evidence, circumstances, options.claims, assertions)
+        judged = judge_claims(model, collinearity, evidence, circumstances, stated, assertions)
     claims = judged.claims
     if new_rows and new_count:
         prediction = prediction_claim(collinearity, model.separated, new_rows, loaded.census.count, new_count)
@@ -139,7 +145,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         condition_indices=tuple(collinearity.condition_indices.tolist()),
         centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),
         shrinkage=shrinkage(model, collinearity) if evidence else None,
-        data=loaded.notes,
+        data=loaded.notes.with_decisions(expected.notes),
         options=options,
         reported=reported_for_record(model.design, handover),
         presentation=presentation,

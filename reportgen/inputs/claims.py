@@ -2,14 +2,18 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.expressions import Expression, ExpressionParser
+from reportgen.inputs.claim_functions import FUNCTIONS, ClaimExpressions, as_logs, constant_value, ratios_in
+from reportgen.inputs.expressions import Expression
 from reportgen.inputs.tokens import Tokens, plain_symbols
+from reportgen.record.claims import Slope
 
 Combination = dict[str, float]  # Each coefficient's weight in a sum.
+# Gives a slope as the model spells its names and levels, and its weights.
+SlopeReader = Callable[[Slope], tuple[Slope, Combination]]
 _CONSTANT = ""  # The key of the constant in a combination.
 _STRICT = {"<=": "<", ">=": ">", "==": "="}  # No data can tell > from >=.
 _FORMS = "Write it like tv > 0, tv > radio, tv + video > 1 or 0.5 < tv < 2"
@@ -28,6 +32,7 @@ class Vocabulary:
 
     quantities: Mapping[str, Combination]  # A reference level is the empty combination.
     several: Mapping[str, str]  # A name with several coefficients -> one of them, as an example.
+    slope: SlopeReader
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Assertion:
     weights: Combination
     above: float | None
     below: float | None
+    ratios: tuple[str, ...] = ()  # The functions, such as OR, if it was typed as a claim about ratios.
+    multiple: float = 1.0  # What the sum was multiplied by, as typed.
+    slopes: tuple[Slope, ...] = ()  # Those that it names, or that its sum turns out to be.
+    names_slopes: bool = False
 
 
 def parse_claim(text: str, vocabulary: Vocabulary) -> Assertion:
@@ -63,6 +72,8 @@ class _NameFinder:
             piece = text[start:end]
             if not _could_be_a_name(piece) or _INSIDE_A_WORD.fullmatch(text[end - 1 : end + 1]):
                 continue
+            if piece.strip().casefold() in FUNCTIONS and text[end:].lstrip().startswith("("):
+                continue  # A column may be called hr, exp or slope.
             if names := self._by_folded.get(_folded(piece)):
                 self._refuse_two_readings(piece)
                 typed = piece.strip().strip("`")
@@ -94,6 +105,8 @@ def _folded(name: str) -> str:
 class _ClaimParser:
     def __init__(self, tokens: Tokens, vocabulary: Vocabulary) -> None:
         self._tokens, self._vocabulary = tokens, vocabulary
+        self._typed_slopes: list[Slope] = []  # The node of a slope holds its place here.
+        self._slopes: list[Slope] = []
 
     def assertion(self) -> Assertion:
         tokens = self._tokens
@@ -108,6 +121,11 @@ class _ClaimParser:
                 "no data can show that an effect equals one exact value. "
                 "State the range that would do, such as 1.4 < a < 1.6"
             )
+        ratios = ratios_in(sides)
+        found = self._compared(as_logs(sides, tokens) if ratios else sides, operators)
+        return replace(found, ratios=ratios, slopes=tuple(self._slopes), names_slopes=bool(self._slopes))
+
+    def _compared(self, sides: list[Expression], operators: list[str]) -> Assertion:
         match operators:
             case ["<"]:
                 return self._ordered(*sides)
@@ -121,10 +139,10 @@ class _ClaimParser:
                 weights, constant = self._split(_minus(*map(self._linear, sides)))
                 if constant == 0:
                     return Assertion(weights, None, None)
-        raise tokens.error(f"it needs one comparison, or two that give a range. {_FORMS}")
+        raise self._tokens.error(f"it needs one comparison, or two that give a range. {_FORMS}")
 
     def _side(self) -> Expression:
-        parser = ExpressionParser(self._tokens)
+        parser = ClaimExpressions(self._tokens, self._typed_slopes)
         if not self._tokens.accept("|"):
             return parser.sum()
         inner = parser.sum()
@@ -180,6 +198,8 @@ class _ClaimParser:
             for name, weight in combination.items()
             if name != _CONSTANT and abs(weight) > _SMALLEST_WEIGHT
         }
+        if not weights and self._slopes:
+            raise self._tokens.error("the model makes that zero, whatever the data. Check its values")
         if not weights:
             raise self._tokens.error(
                 f"it involves no coefficient (a reference level's is 0 by definition). {_FORMS}"
@@ -190,6 +210,8 @@ class _ClaimParser:
         """The expression as a constant plus multiples of coefficients. Anything else is refused."""
         if node.operation == "number":
             return {_CONSTANT: node.number}
+        if node.operation == "slope":
+            return self._slope(self._typed_slopes[int(node.text)])
         if node.operation in ("column", "text"):
             return self._quantity(node.text)
         if node.operation == "negative":
@@ -207,9 +229,20 @@ class _ClaimParser:
                     return _times(left, _constant_of(right))
                 case "/" if _is_constant(right) and _constant_of(right) != 0:
                     return _times(left, 1 / _constant_of(right))
+        if (value := constant_value(node, self._tokens)) is not None:
+            return {_CONSTANT: value}
+        part = "one part" if self._typed_slopes else node.name()
         raise self._tokens.error(
-            f"{node.name()} is not a coefficient of the model, or a sum of multiples of them. {_FORMS}"
+            f"{part} is not a coefficient of the model, or a sum of multiples of them. {_FORMS}"
         )
+
+    def _slope(self, typed: Slope) -> Combination:
+        try:
+            slope, weights = self._vocabulary.slope(typed)
+        except ReportgenError as error:
+            raise self._tokens.error(str(error)) from None
+        self._slopes.append(slope)
+        return weights
 
     def _quantity(self, name: str) -> Combination:
         if name in self._vocabulary.quantities:

@@ -1,8 +1,10 @@
 """The audited model: its rows, terms, coefficients and quality of fit."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from reportgen.record.base import Frozen
 from reportgen.record.no_rows import NoRows
@@ -146,3 +148,6 @@ class DataNotes(Frozen, frozen=True):
     columns_left_out: dict[str, str]
     by_gaps: int  # Audited rows with no value in the `by` column.
     time_gaps: int
+
+    def with_decisions(self, decisions: Iterable[str]) -> "DataNotes":
+        return replace(self, decisions=(*self.decisions, *decisions))

@@ -11,6 +11,7 @@ from reportgen.analysis.claims.verdicts import Region
 from reportgen.analysis.evidence import FitEvidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.design.design import INTERCEPT, Design
+from reportgen.inputs.claim_functions import slope_code
 from reportgen.inputs.claims import Assertion
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
@@ -28,7 +29,8 @@ def stated_claims(
         columns = [design.column_named[name] for name in assertion.weights]
         terms = tuple(dict.fromkeys(design.term_of[j] for j in columns if j))
         coefficient, subject = None, None
-        if len(columns) == 1:
+        is_at_values = assertion.names_slopes and any(slope.at for slope in assertion.slopes)
+        if list(assertion.weights.values()) == [1] and not is_at_values:
             coefficient, subject = design.columns[columns[0]].name, evidence.subjects.directed.get(columns[0])
         claim = Claim(
             kind="stated",
@@ -37,13 +39,15 @@ def stated_claims(
             verdict=Verdict.NOT_ESTABLISHED,
             cause=doubt_about(collinearity, terms),
             subject=_label(design, assertion),
-            contrast=_contrast(design, assertion),
+            contrast=None if is_at_values else _contrast(design, assertion),
             coefficient=coefficient,
             sentence=typed.sentence,
             group=collinearity.first_group(terms),
             weights=assertion.weights,
             above=assertion.above,
             below=assertion.below,
+            slopes=assertion.slopes,
+            ratio_per=assertion.multiple if assertion.ratios else None,
         )
         weights = dict(zip(columns, assertion.weights.values(), strict=True))
         question = Question(
@@ -86,6 +90,8 @@ def _contrast(design: Design, assertion: Assertion) -> tuple[str, str, str] | No
 
 def _label(design: Design, assertion: Assertion) -> str:
     """The quantity, as a reader would write it."""
+    if assertion.names_slopes and any(slope.at for slope in assertion.slopes):
+        return " − ".join(map(slope_code, assertion.slopes))
     if contrast := _contrast(design, assertion):
         name, level, other = contrast
         return f"{name}: {level} against {other}"

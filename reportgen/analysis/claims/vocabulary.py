@@ -1,35 +1,55 @@
 """Reads the author's claims, with every way in which they may name a coefficient."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from reportgen.analysis.claims.slopes import as_slopes
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Category, CodedColumn, Design, DesignTerm
-from reportgen.inputs.claims import Assertion, Combination, Vocabulary, parse_claim
+from reportgen.inputs.claims import Assertion, Combination, SlopeReader, Vocabulary, parse_claim
+from reportgen.phrases import AFFIRMATIVE
 
 
-def read_claims(design: Design, texts: Sequence[str], aliases: Mapping[str, str]) -> list[Assertion]:
+def read_claims(
+    design: Design, texts: Sequence[str], aliases: Mapping[str, str], slope: SlopeReader
+) -> list[Assertion]:
     """`aliases` are further names for coefficients, such as tv for Adstock(tv)."""
     if not texts:
         return []
-    vocabulary = _vocabulary(design, aliases)
-    return [_per_unit(parse_claim(text, vocabulary)) for text in texts]
+    vocabulary = _vocabulary(design, aliases, slope)
+    return [_per_unit(design, parse_claim(text, vocabulary), slope) for text in texts]
 
 
-def _per_unit(assertion: Assertion) -> Assertion:
-    """A claim about a multiple of one coefficient is a claim about that coefficient."""
-    if len(assertion.weights) > 1:
-        return assertion
-    ((name, weight),) = assertion.weights.items()
+def _per_unit(design: Design, assertion: Assertion, slope: SlopeReader) -> Assertion:
+    """A claim about a multiple of one coefficient, or of a slope, is a claim about that itself."""
+    if not assertion.names_slopes and len(assertion.weights) == 1:
+        assertion = _divided(assertion, *assertion.weights.values())
+    slopes, multiple = as_slopes(design, assertion, slope)
+    return _divided(replace(assertion, slopes=slopes), multiple)
+
+
+def _divided(assertion: Assertion, multiple: float) -> Assertion:
     # Adding zero makes −0 into 0.
     above, below = (
-        None if bound is None else bound / weight + 0.0 for bound in (assertion.above, assertion.below)
+        None if bound is None else bound / multiple + 0.0 for bound in (assertion.above, assertion.below)
     )
-    if weight < 0:
+    if multiple < 0:
         above, below = below, above
-    return Assertion({name: 1.0}, above, below)
+    weights = {name: weight / multiple for name, weight in assertion.weights.items()}
+    return replace(
+        assertion, weights=weights, above=above, below=below, multiple=assertion.multiple * abs(multiple)
+    )
 
 
-def _vocabulary(design: Design, aliases: Mapping[str, str]) -> Vocabulary:
+def yes_and_no(category: Category) -> tuple[str, str] | None:
+    """The two levels, if there are just two and one of them says yes."""
+    yes = [level for level in category.shown if level.casefold() in AFFIRMATIVE]
+    no = [level for level in category.shown if level.casefold() not in AFFIRMATIVE]
+    is_code = yes == ["1"] and no != ["0"]  # Beside 2, a 1 may stand for anything.
+    return (yes[0], no[0]) if len(yes) == len(no) == 1 and not is_code else None
+
+
+def _vocabulary(design: Design, aliases: Mapping[str, str], slope: SlopeReader) -> Vocabulary:
     quantities = {name: {name: 1.0} for name in design.column_named}
     several: dict[str, str] = {}
     for term in design.terms:
@@ -44,7 +64,7 @@ def _vocabulary(design: Design, aliases: Mapping[str, str]) -> Vocabulary:
     for alias, name in aliases.items():
         quantities.setdefault(alias, {design.columns[design.column_of(name)].name: 1.0})
     return Vocabulary(
-        quantities, {name: example for name, example in several.items() if name not in quantities}
+        quantities, {name: example for name, example in several.items() if name not in quantities}, slope
     )
 
 
@@ -61,6 +81,10 @@ def _spellings(design: Design, term: DesignTerm) -> Iterator[tuple[str, Combinat
             for typed in dict.fromkeys((level, shown)):
                 for spelling in _level_spellings(term.name, term.category, typed):
                     yield spelling, weights.get(shown, {})  # The reference level's is the empty combination.
+        if levels := yes_and_no(category):  # The input's own name means yes against no.
+            yes, no = (weights.get(level, {}) for level in levels)
+            for spelling in (term.name, term.category):
+                yield spelling, yes | dict.fromkeys(no, -1.0)
     elif len(columns) == 1:
         for spelling in _term_spellings(term.name):
             yield spelling, {columns[0].name: 1.0}
