@@ -22,6 +22,8 @@ class RowCount(Frozen, frozen=True):
     observations: int  # More than `used` under frequency weights.
     missing: dict[str, int]  # Rows with a gap in each column. One row can count in several.
     zero_weight: int
+    # Complete rows that say nothing about any coefficient, by reason: "alone in their level of firm".
+    uninformative: dict[str, int] = field(default_factory=dict)
 
 
 class ModelSummary(Frozen, frozen=True):

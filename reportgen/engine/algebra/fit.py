@@ -34,6 +34,7 @@ class Factored:
     observations: int
     deviance: float = np.nan  # At `start`. NaN if it is simply the sum of squares.
     saturated: int = 0  # Observations that the fit predicts with certainty.
+    absorbed: int = 0  # The degrees of freedom that absorbed effects take, beyond the constant's.
 
     @cached_property
     def noise(self) -> Array:
@@ -81,7 +82,7 @@ class Fit:
 
         self.factored, self.basis, self.span = factored, basis, span
         self.rank = span.rank
-        self.residual_df = factored.observations - span.rank
+        self.residual_df = factored.observations - factored.absorbed - span.rank
         # Working columns × rank. A root of the inverse information, so it makes the columns orthonormal.
         self.whitener: Array = basis[:, span.kept] @ span.inverse
         self.coefficients: Array = factored.start + basis @ step

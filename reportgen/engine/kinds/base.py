@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.transforms import settled
 from reportgen.engine.model import FittedModel
 from reportgen.engine.passes import cells, tabulation
@@ -54,6 +54,11 @@ class Kind(FittedModel):
                 " categories, give --family binomial."
             )
         return Outcome(settled(outcome, rows))
+
+    @classmethod
+    def uninformative_rows(cls, formula: Formula, rows: Rows, options: ModelOptions) -> dict[str, Indices]:
+        """The positions of rows to drop because they say nothing about any coefficient, by the reason."""
+        return {}
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
         self.problem, self.options = problem, options
