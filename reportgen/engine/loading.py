@@ -104,7 +104,7 @@ class ChosenKind:
 
     def check_parts(self, formula: Formula) -> None:
         """Refuses a formula with a part that this kind would ignore."""
-        ignored = formula.special_parts - getattr(self.kind, "special_parts", frozenset())
+        ignored = formula.special_parts - self.kind.special_parts
         if ignored:
             names = " and ".join(name for part, name in SPECIAL_PARTS.items() if part in ignored)
             raise ReportgenError(

@@ -1,6 +1,6 @@
 """A formula on the audited rows: coded, checked and factored, and ready for any kind of model to fit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Factored, Fit
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.design.building import BuiltDesign, build_design, raw_columns
 from reportgen.engine.design.design import Category, Design, Extent
@@ -33,6 +34,7 @@ class Outcome:
     event: str | None = None  # The level that counts as 1.
     # Refuses values that the kind cannot fit, and gives any sums that it needs, from each block's outcomes.
     inspect: Callable[[Array, Block], Any] | None = None
+    absorbs_intercept: bool = False  # The model then means the same with an intercept or without one.
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def prepare(
     found_inputs: OneInput, rows: Rows, categories: Mapping[str, Category], outcome: Outcome
 ) -> Problem:
     """Takes two passes: one checks, measures and hashes the values, and one factors the columns."""
+    if outcome.absorbs_intercept:
+        found_inputs = replace(found_inputs, formula=replace(found_inputs.formula, intercept=True))
     formula = found_inputs.formula
     raw = raw_columns(found_inputs, rows, categories)
     offset = settled(formula.offset, rows) if formula.offset else None
@@ -82,12 +86,14 @@ def prepare(
         return built.design, variables, Fit(_factor(rows, built, variables), built.design.basis())
 
     design, variables, geometry = factored(centred=True)
+    design = replace(design, intercept_absorbed=outcome.absorbs_intercept)
     if not formula.intercept:
         quantities = _sharing_the_intercept(design, geometry)
         if quantities is None:
             design, variables, geometry = factored(centred=False)
         else:
             design = replace(design, quantities=quantities)
+    design = replace(design, flags=frozenset(_flags(design, geometry.factored)))
     return Problem(
         rows, design, variables, outcome, found.outcome_sums, geometry, data_hash(rows, found.runs)
     )
@@ -95,6 +101,17 @@ def prepare(
 
 def _mean(expression: Expression | None, extents: Mapping[Expression, Extent]) -> float:
     return extents[expression].mean if expression else 0.0
+
+
+def _flags(design: Design, factored: Factored) -> Iterator[int]:
+    """Values from 0 to 1 reach a variance of mean × (1 − mean) only if each is 0 or 1."""
+    for j, coded in enumerate(design.columns):
+        if list(coded.powers.values()) == [1] and coded.multiple == 1:
+            (atom,) = coded.powers
+            extent, variance = design.extents[atom], np.square(factored.columns[1:, j]).sum() / factored.mass
+            largest = extent.mean * (1 - extent.mean)
+            if extent.runs_from_0_to_1 and np.isclose(variance, largest, rtol=NEGLIGIBLE, atol=0):
+                yield j
 
 
 def _sharing_the_intercept(design: Design, geometry: Fit) -> Array | None:

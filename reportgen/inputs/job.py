@@ -117,8 +117,8 @@ def _choose_inputs(
     table: Table, options: Options, offset: Expression | None, in_formula: Collection[str]
 ) -> InputChoice:
     """The usable columns that have no other role."""
-    cluster = Covariance.parse(options.cov).column
-    roles = (options.weights, options.freq_weights, options.by, options.time, cluster)
+    clusters = Covariance.parse(options.cov).columns
+    roles = (options.weights, options.freq_weights, options.by, options.time, *clusters)
     taken = [*filter(None, roles), *(offset.columns() if offset else ()), *in_formula]
     check_columns(table, taken)
     return table.choose_inputs([str(table.find(name)) for name in taken])

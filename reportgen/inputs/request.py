@@ -12,33 +12,45 @@ from reportgen.inputs.terms import Formula
 from reportgen.record.options import Options
 
 MAX_LAGS = 1_000
+# One name or two. A name that holds a comma is in backticks.
+_CLUSTER_COLUMNS = re.compile(r"(`[^`]+`|[^,`]+)(?: *, *(`[^`]+`|[^,`]+))?")
 
 
 @dataclass(frozen=True)
 class Covariance:
+    """How standard errors are estimated. `str()` gives the value of --cov."""
+
     kind: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"] = "classical"
-    column: str | None = None
+    columns: tuple[str, ...] = ()  # Those of the clusters.
     lags: int = 0
+
+    @property
+    def column(self) -> str | None:
+        """The first column of clusters, whose levels are taken to be the units."""
+        return self.columns[0] if self.columns else None
 
     @staticmethod
     def parse(text: str) -> "Covariance":
+        """From the value of --cov."""
         kind, _, detail = (piece.strip() for piece in text.partition(":"))
         match kind.upper():
             case "CLASSICAL" if not detail:
                 return Covariance()
             case "HC0" | "HC1" | "HC2" | "HC3" as name if not detail:
                 return Covariance(name)
-            case "CLUSTER" if detail:
-                return Covariance("cluster", column=detail.strip("`"))
+            case "CLUSTER" if found := _CLUSTER_COLUMNS.fullmatch(detail):
+                names = (name.strip().strip("`") for name in found.groups() if name)
+                return Covariance("cluster", columns=tuple(dict.fromkeys(names)))
             case "HAC" if re.fullmatch("[0-9]{1,4}", detail) and int(detail) <= MAX_LAGS:
                 return Covariance("HAC", lags=int(detail))
         raise ReportgenError(
             f"--cov '{text}' is not known. Use classical, HC0 to HC3, cluster:COLUMN, "
-            f"or HAC:LAGS with 0 to {MAX_LAGS:,} lags."
+            f"cluster:COLUMN,COLUMN, or HAC:LAGS with 0 to {MAX_LAGS:,} lags."
         )
 
     def __str__(self) -> str:
-        detail = {"cluster": f":{self.column}", "HAC": f":{self.lags}"}
+        names = ",".join(f"`{name}`" if "," in name else name for name in self.columns)
+        detail = {"cluster": f":{names}", "HAC": f":{self.lags}"}
         return self.kind + detail.get(self.kind, "")
 
 
@@ -87,10 +99,9 @@ class Request:
 
 
 def request_for(formula: Formula, baselines: Iterable[Formula], options: Options) -> Request:
-    cluster = Covariance.parse(options.cov).column
     needed = [*formula_uses(formula)]
     needed += [(name, Role.NUMBER) for name in (options.weights, options.freq_weights) if name]
-    needed += [(cluster, Role.CATEGORY)] if cluster else []
+    needed += [(name, Role.CATEGORY) for name in Covariance.parse(options.cov).columns]
     optional = [use for baseline in baselines for use in formula_uses(baseline)]
     optional += [(options.by, Role.CATEGORY)] if options.by else []
     optional += [(options.time, Role.TIME)] if options.time else []

@@ -101,6 +101,9 @@ class Design:
     quantities: Array
     dependants: Sequence[frozenset[int]]  # For each term, itself and the higher-order terms built on it.
     without_margins: Sequence[int]  # Products whose lower-order terms the model lacks.
+    # Thresholds, a baseline hazard or absorbed effects take its place, so column 0 has no coefficient.
+    intercept_absorbed: bool = False
+    flags: frozenset[int] = frozenset()  # The raw columns that are one thing, which is 0 or 1.
 
     @property
     def width(self) -> int:
@@ -109,7 +112,7 @@ class Design:
     @property
     def coefficient_columns(self) -> range:
         """The raw columns that have a coefficient."""
-        return range(0 if self.formula.intercept else 1, self.width)
+        return range(0 if self.formula.intercept and not self.intercept_absorbed else 1, self.width)
 
     @property
     def shares_intercept(self) -> bool:

@@ -43,11 +43,7 @@ def values_of(expressions: Sequence[Expression], block: Block) -> Array:
 
 def all_values(expressions: Sequence[Expression], rows: Rows) -> Array:
     """Expressions × rows, in memory."""
-    return np.hstack(rows.sweep(partial(_listed_values, expressions), "Gathering values", len(expressions)))
-
-
-def _listed_values(expressions: Sequence[Expression], block: Block) -> list[Array]:
-    return [values_of(expressions, block)]
+    return rows.gathered(partial(values_of, expressions), len(expressions))
 
 
 def measure(expressions: Sequence[Expression], block: Block) -> Moments:

@@ -6,12 +6,14 @@ one Newton step, which is exact for least squares. Other kinds can refine them w
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AugmentedFit
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import Refitted
@@ -19,11 +21,16 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.convention import Convention
-from reportgen.engine.model import DiagnosticsWanted
+from reportgen.engine.model import DiagnosticsWanted, Unavailable
 from reportgen.engine.passes import one_row, segments, serial, subsets, units
 from reportgen.engine.passes.additions import additions
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities
-from reportgen.engine.passes.sandwich import hc_meat, restricted_meats, sandwich
+from reportgen.engine.passes.sandwich import (
+    restricted_meats,
+    sandwich,
+    uneven_errors_meat,
+    without_negative_variances,
+)
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import SoloFit, solo_estimates
 from reportgen.engine.passes.working import Loss, WorkingRows
@@ -40,6 +47,21 @@ from reportgen.engine.results import (
 from reportgen.engine.rows.merging import Highest
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.inputs.expressions import Expression
+
+OVERDISPERSION_LEVEL = 0.01
+
+
+def widened_for_overdispersion(errors: Errors, fit: Fit) -> Errors:
+    """Claims about counts and proportions are widened by Pearson's χ²/df when that is significant."""
+    df = fit.residual_df - fit.factored.saturated
+    if errors.robust or errors.own.scale != 1 or df <= 0:
+        return errors
+    dispersion = fit.squares / df
+    if not f_tail(dispersion, df, np.inf) < OVERDISPERSION_LEVEL:
+        return errors
+    matrix = None if errors.own.matrix is None else errors.own.matrix * dispersion
+    widened = Uncertainty(dispersion, fit.residual_df, matrix)
+    return replace(errors, for_claims=widened, scale_estimated=True, overdispersion=dispersion)
 
 
 class ExactRows:
@@ -66,9 +88,9 @@ class LinearisedKind(Kind):
     def _is_perfect(self, fit: Fit) -> bool:
         """Whether no residual error is left from which to estimate the scale."""
 
-    @abstractmethod
     def _solo_fits(self, geometries: Sequence[Fit], errors: Errors) -> list[SoloFit]:
         """The fit within each of these bases."""
+        raise Unavailable
 
     @abstractmethod
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
@@ -88,7 +110,11 @@ class LinearisedKind(Kind):
             classical = Uncertainty(fit.squares / fit.residual_df, fit.residual_df)
         if self.options.covariance.kind == "classical":
             return classical
-        return sandwich(self.working, fit, classical, self.options.covariance)
+        robust = sandwich(self.working, fit, classical, self.options.covariance)
+        if len(self.options.covariance.columns) > 1 and robust.matrix is not None:
+            white = self.design.quantities[self.design.coefficient_columns] @ fit.whitener
+            return replace(robust, matrix=without_negative_variances(robust.matrix, white[white.any(axis=1)]))
+        return robust
 
     def _convention_for(self, fit: Fit, ours: Uncertainty) -> Convention:
         """It is learnt from the full fit, once."""
@@ -116,7 +142,7 @@ class LinearisedKind(Kind):
             "Leaving rows out",
             partial(one_row.row_effects, quantities, rescaling, exact.numbers),
             partial(one_row.weakest_tests, wanted.tests, fit.effects, rescaling),
-            partial(hc_meat, "HC3"),
+            uneven_errors_meat,
             partial(restricted_meats, wanted.tests, fit.effects),
             serial.residual_lags,
             segments.by_tenth if wanted.tenths else None,

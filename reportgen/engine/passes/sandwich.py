@@ -10,11 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import JointTest
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Uncertainty
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
+from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
 
@@ -27,14 +29,10 @@ def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance:
     if covariance.kind == "HAC":
         return replace(classical, matrix=hac_meat(working, fit, covariance.lags))
     if covariance.kind == "cluster":
-        name = str(covariance.column)
-        clusters = len(working.rows.levels(name))
-        if clusters < 2:
-            raise ReportgenError(f"Clustered errors need two or more clusters, and '{name}' has one.")
-        (sums,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, name))
-        scores = sums.combined().sums
-        correction = clusters / (clusters - 1) * (count - 1) / df
-        return Uncertainty(classical.scale, clusters - 1, correction * scores @ scores.T)
+        clusters = fewest_clusters(working.rows, covariance)
+        correction = clusters / (clusters - 1) * (count - 1) / (df + working.nested_in_clusters)
+        meat = cluster_meat(working, fit, covariance.columns)
+        return Uncertainty(classical.scale, clusters - 1, correction * meat)
     (meat,) = working.sweep(fit, "Robust errors", partial(hc_meat, covariance.kind))
     if covariance.kind == "HC1":
         meat = meat * (count / df)
@@ -50,6 +48,15 @@ def hc_meat(kind: str, view: WhitenedBlock) -> Array:
     return scores @ scores.T
 
 
+def uneven_errors_meat(view: WhitenedBlock) -> Array:
+    """HC3, but with absorbed effects counted as in HC2.
+
+    Their leverage does not fall as units are added, so HC3 would double every variance of a two-period panel.
+    """
+    scores = view.columns * (view.residual * view.root_count * view.inflation * view.root_unabsorbed)
+    return scores @ scores.T
+
+
 def restricted_meats(tests: Sequence[JointTest], effects: Array, view: WhitenedBlock) -> tuple[Array, ...]:
     """For each test, the HC0 meat along its hypothesis, from the residuals of the fit without its columns."""
     meats = []
@@ -57,6 +64,7 @@ def restricted_meats(tests: Sequence[JointTest], effects: Array, view: WhitenedB
         hypothesis = test.sub_model.hypothesis
         along = hypothesis @ view.columns
         scores = along * ((view.residual + (hypothesis @ effects) @ along) * view.root_count)
+        scores /= view.root_unabsorbed
         meats.append(scores @ scores.T)
     return tuple(meats)
 
@@ -85,10 +93,47 @@ class GroupSums:
         return GroupSums(codes, sums.reshape(len(lines), len(codes)))
 
 
-def _cluster_scores(name: str, view: WhitenedBlock) -> GroupSums:
-    """The meat is Σ over clusters of (Σ sᵢ)(Σ sᵢ)ᵀ (Liang and Zeger, 1986)."""
+def fewest_clusters(rows: Rows, covariance: Covariance) -> int:
+    """With two columns of clusters, the one with fewer sets the small-sample factor and the t."""
+    name = min(covariance.columns, key=lambda each: len(rows.levels(each)))
+    if len(rows.levels(name)) < 2:
+        raise ReportgenError(f"Clustered errors need two or more clusters, and '{name}' has one.")
+    return len(rows.levels(name))
+
+
+def cluster_meat(working: WorkingRows, fit: Fit, names: Sequence[str]) -> Array:
+    """Σ over clusters of (Σ sᵢ)(Σ sᵢ)ᵀ (Liang and Zeger, 1986).
+
+    For two columns it is the sum of their meats, less that of their combinations, which both have
+    counted (Cameron, Gelbach and Miller, 2011).
+    """
+    ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
+    (found,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, ways))
+    meats = [scores @ scores.T for scores in (each.combined().sums for each in found)]
+    return meats[0] if len(names) == 1 else meats[0] + meats[1] - meats[2]
+
+
+def _cluster_scores(ways: Sequence[Sequence[str]], view: WhitenedBlock) -> tuple[GroupSums, ...]:
     residual = view.residual if view.count is None else view.residual * view.count
-    return GroupSums(view.block.codes(name), view.columns * residual).combined()
+    scores = view.columns * residual
+    return tuple(GroupSums(view.block.joint_codes(names), scores).combined() for names in ways)
+
+
+def without_negative_variances(meat: Array, coefficients: Array) -> Array:
+    """A two-way meat is a difference, so it can give some combination of coefficients a negative variance.
+
+    As in fixest, the negative eigenvalues of the covariance of the `coefficients` (given in whitened
+    coordinates) are raised to zero. That only ever widens an interval.
+    """
+    if np.linalg.eigvalsh(meat).min(initial=0.0) >= -NEGLIGIBLE * np.trace(meat):
+        return meat
+    sizes = lengths(coefficients)
+    values, vectors = np.linalg.eigh(coefficients @ meat @ coefficients.T)
+    lacking = vectors * np.sqrt(np.maximum(-values, 0.0))
+    white = np.linalg.lstsq(coefficients / sizes[:, None], lacking / sizes[:, None])[0]
+    # Coefficients of very different sizes can hide an eigenvalue, which whitened coordinates then show.
+    values, vectors = np.linalg.eigh(meat + white @ white.T)
+    return (vectors * np.maximum(values, 0.0)) @ vectors.T
 
 
 def hac_meat(working: WorkingRows, fit: Fit, lags: int) -> Array:

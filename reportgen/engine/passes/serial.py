@@ -1,5 +1,6 @@
 """The rows as a series: what their residuals show over time, and the sums for a refit that allows for it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +17,10 @@ from reportgen.engine.passes.sandwich import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.rows.rearranging import gather, rearranged
+from reportgen.engine.rows.sweep import Block
 from reportgen.engine.structure import Timeline
+
+TimeValues = Callable[[Timeline, Block], Array]  # `time_values`, or what absorbed effects leave of them.
 
 
 def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
@@ -27,51 +31,54 @@ def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
     return replace(working, rows=rearranged(rows, gather(rows, "Sorting"), order))
 
 
-def time_columns(timeline: Timeline, view: WhitenedBlock) -> Array:
-    """Legendre polynomials in time from degree 1, then each season's dummies, weighted as rows are."""
-    block = view.block
+def time_values(timeline: Timeline, block: Block) -> Array:
+    """Legendre polynomials in time from degree 1, then each season's dummies."""
     trend = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
     dummies = (evaluate(each.phase, block) == np.arange(each.length)[:, None] for each in timeline.seasons)
-    return np.vstack([legvander(trend, timeline.degree).T[1:], *dummies]) * view.row_scale
+    return np.vstack([legvander(trend, timeline.degree).T[1:], *dummies])
 
 
-def time_pattern(working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float) -> TimePattern:
+def time_pattern(
+    working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float, values: TimeValues = time_values
+) -> TimePattern:
     """One quick pass, which does not whiten the rows. They must be in the series' order."""
     ((cross, gram, score, residuals),) = working.sweep(
-        fit, "Looking for a pattern in time", partial(_pattern, timeline, outcome_mean)
+        fit, "Looking for a pattern in time", partial(_pattern, timeline, values, outcome_mean)
     )
     if timeline.periods is not None:
-        residuals, _ = _period_means(residuals, lags=1)
+        residuals, _ = period_means(residuals, lags=1)
     return TimePattern(AdditionSums(fit.whitener.T @ cross, gram, score), residuals)
 
 
 def _pattern(
-    timeline: Timeline, outcome_mean: float, view: WhitenedBlock
+    timeline: Timeline, values: TimeValues, outcome_mean: float, view: WhitenedBlock
 ) -> tuple[Array, Array, Array, LagSums | GroupSums]:
-    added, residual = time_columns(timeline, view), view.residual * view.root_count
+    added, residual = values(timeline, view.block) * view.row_scale, view.residual * view.root_count
     variables = np.vstack([residual, (view.model.outcome - outcome_mean) * view.row_scale])
     series = LagSums.of(variables, 1) if timeline.periods is None else _period_sums(timeline, view, variables)
-    return (view.model.columns * view.row_scale) @ added.T, added @ added.T, added @ residual, series
+    return view.model.columns @ (added * view.row_scale).T, added @ added.T, added @ residual, series
 
 
-def series_sums(working: WorkingRows, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
+def series_sums(
+    working: WorkingRows, fit: Fit, timeline: Timeline, added: Array, values: TimeValues = time_values
+) -> SeriesSums:
     """Of the whitened columns, then the combinations `added` of the time columns, then the residual."""
     length = working.rows.layout.count if timeline.periods is None else len(timeline.periods)
-    probe = partial(_series, timeline, added, lags_for(length))
+    probe = partial(_series, timeline, values, added, lags_for(length))
     ((series, total),) = working.sweep(fit, "Serial errors", probe)
     if timeline.periods is None:
         return SeriesSums(series, None)
-    means, between = _period_means(series, lags_for(length))
-    return SeriesSums(means, WithinPeriods(total - between, working.rows.observations - length))
+    means, between = period_means(series, lags_for(length))
+    return SeriesSums(means, WithinPeriods(total - between, fit.residual_df + fit.rank - length))
 
 
 def _series(
-    timeline: Timeline, added: Array, lags: int, view: WhitenedBlock
+    timeline: Timeline, values: TimeValues, added: Array, lags: int, view: WhitenedBlock
 ) -> tuple[LagSums | GroupSums, Array | None]:
     variables = np.vstack(
         [
             view.columns * view.root_count,
-            added.T @ time_columns(timeline, view),
+            (added.T @ values(timeline, view.block)) * view.row_scale,
             view.residual * view.root_count,
         ]
     )
@@ -89,7 +96,7 @@ def _period_sums(timeline: Timeline, view: WhitenedBlock, variables: Array) -> G
     ).combined()
 
 
-def _period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
+def period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
     """The series of means, and the cross-products that they account for.
 
     Every period counts alike in the series, as it should if a period's own shock outweighs its rows' noise.

@@ -91,7 +91,9 @@ def _moves(variables: Variables, loss: Loss, batch: _Batch, block: Block) -> tup
         leverage = np.square(along)
     else:
         leverage = np.add.reduceat(np.square(batch.slopes @ model.columns), starts_of(batch.sizes))
-    leverage += batch.constant_leverage[:, None]
+    leverage += (
+        batch.constant_leverage[:, None] if model.absorbed_leverage is None else model.absorbed_leverage
+    )
     if root_weight is not None:
         leverage *= root_weight**2
         residual *= root_weight

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.recipe import Recipe
 from reportgen.engine.rows.sweep import Block, Rows
@@ -45,6 +46,8 @@ class ModelBlock:
     columns: Array  # Working columns × rows.
     outcome: Array
     offset: Array | None
+    # The leverage that absorbed effects give a row of weight 1. They include the constant, which is then 0.
+    absorbed_leverage: Array | None = None
 
     def predictor(self, coefficients: Array) -> Array:
         """The linear predictor, for one set of coefficients or for a line of each of several."""
@@ -111,7 +114,19 @@ class WhitenedBlock:
 
     @cached_property
     def leverage(self) -> Array:
-        return np.einsum("ij,ij->j", self.columns, self.columns)
+        return np.einsum("ij,ij->j", self.columns, self.columns) + self._absorbed_leverage
+
+    @cached_property
+    def _absorbed_leverage(self) -> Array | float:
+        per_weight = self.model.absorbed_leverage
+        if per_weight is None:
+            return 0.0
+        return per_weight if self.root_weight is None else per_weight * self.root_weight**2
+
+    @cached_property
+    def root_unabsorbed(self) -> Array:
+        """The factor by which absorbed effects shrink each row's error, on average."""
+        return np.sqrt(np.maximum(1 - self._absorbed_leverage, NEGLIGIBLE))
 
     @cached_property
     def inflation(self) -> Array:
@@ -148,13 +163,18 @@ class WorkingRows:
     variables: Variables
     loss: Loss
     around: Array | None = None  # Coefficients at which the weights are fixed, in place of the fit's own.
+    nested_in_clusters: int = 0  # Absorbed effects that the clusters' small-sample factor does not count.
 
     def sweep(self, fit: Fit, label: str, *probes: Probe | None) -> tuple[Any, ...]:
         """One pass that gives each probe's merged result, and None for a probe that is None."""
-        whitening = Whitening(
+        work = partial(_apply, self.whitening(fit), probes)
+        return self.rows.sweep(work, label, self.variables.recipe.width)
+
+    def whitening(self, fit: Fit) -> Whitening:
+        """How this fit sees the rows."""
+        return Whitening(
             self.variables, self.loss, fit.coefficients, fit.whitener, fit.leverage_slack, self.around
         )
-        return self.rows.sweep(partial(_apply, whitening, probes), label, self.variables.recipe.width)
 
 
 def _apply(whitening: Whitening, probes: Sequence[Probe | None], block: Block) -> tuple[Any, ...]:

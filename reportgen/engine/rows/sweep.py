@@ -95,6 +95,11 @@ class Block:
     def codes(self, name: str) -> Indices:
         return self[self.layout.request.label_key(name)]
 
+    def joint_codes(self, names: Sequence[str]) -> Indices:
+        """A number for each combination of these categories' levels."""
+        counts = [len(self.layout.levels[self.layout.request.label_key(name)]) for name in names]
+        return np.ravel_multi_index([self.codes(name) for name in names], counts)
+
     def has_level(self, name: str, level: str) -> Mask:
         key = self.layout.request.label_key(name)
         return self[key] == self.layout.levels[key][level]
@@ -162,6 +167,14 @@ class Rows:
                 merged = merge(merged, result)
                 advance(1)
         return merged  # type: ignore[return-value]
+
+    def gathered(self, values: Callable[[Block], np.ndarray], width: int = 1) -> np.ndarray:
+        """Each block's values, joined along their last axis."""
+        return np.concatenate(self.sweep(partial(_listed, values), "Gathering values", width), axis=-1)
+
+
+def _listed(values: Callable[[Block], np.ndarray], block: Block) -> list[np.ndarray]:
+    return [values(block)]
 
 
 def _sweep_part(
