@@ -30,7 +30,7 @@ def decide(record: Record) -> Readiness:
         return Readiness.NOT_READY
     if record.options.purpose == "prediction":
         return _for_prediction(record, stated)
-    if _new_rows_differ(record):
+    if _new_rows_differ(record) or record.model.no_rows:
         return Readiness.CONDITIONS
     if stated:
         return Readiness.READY if _all_supported(stated) else Readiness.CONDITIONS
@@ -50,7 +50,7 @@ def _for_prediction(record: Record, stated: Sequence[Claim]) -> Readiness:
     if separated or _new_rows_differ(record):
         return Readiness.NOT_READY
     tried_on_new_rows = any(claim.kind == "prediction" for claim in record.claims)
-    if not _all_supported(stated) or (record.groups and not tried_on_new_rows):
+    if record.model.no_rows or not _all_supported(stated) or (record.groups and not tried_on_new_rows):
         return Readiness.CONDITIONS
     return Readiness.READY
 

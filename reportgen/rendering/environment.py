@@ -1,7 +1,7 @@
 """The one Jinja environment: sandboxed, and escaping everything."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -14,13 +14,15 @@ from jinja2 import (
     TemplateSyntaxError,
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.paths import is_inside
 from reportgen.phrases import counted
 from reportgen.rendering.columns import column_widths
 from reportgen.resources import TEMPLATES
-from reportgen.wording import figures
+from reportgen.wording import anchors, figures
+from reportgen.wording.tables import SHAPES
 
 MAX_TEMPLATE_BYTES = 1_000_000
 _NOT_HTML = (".md.j2", ".txt.j2")
@@ -59,12 +61,15 @@ def escape_markdown(value: object) -> str:
     return _MARKDOWN_AUTOLINK.sub(with_backslash, text)
 
 
-def join_clauses(clauses: Iterable[str]) -> str:
-    """Such as "a; b; and c", for the items of a list that may hold commas."""
-    items = list(clauses)
-    if len(items) > 1:
-        items[-1] = f"and {items[-1]}"
-    return "; ".join(items)
+def with_links(text: str, references: Mapping[str, str]) -> Markup:
+    """The text as HTML, in which each word of `references`, such as "C3", links to its place."""
+    pieces = []
+    for piece in re.split(r"\b(C\d+)\b", text):
+        if piece in references:
+            pieces.append(Markup('<a href="#{}">{}</a>').format(references[piece], piece))
+        else:
+            pieces.append(escape(piece))
+    return Markup().join(pieces)
 
 
 @cache
@@ -87,9 +92,11 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         "markdown": escape_markdown,
         "plain": figures.plain,
         "counted": counted,
-        "clauses": join_clauses,
+        "with_links": with_links,
         "column_widths": column_widths,
     }
+    environment.globals["anchors"] = {"of_group": anchors.of_group, "of_finding": anchors.of_finding}
+    environment.globals["shapes"] = SHAPES
     return environment
 
 

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Sequence
 
 from reportgen.record import Record
+from reportgen.rendering.downloads import Download, downloads
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.scripts import own_script, with_policy
 from reportgen.rendering.seal import BLANK, Seal, digest, html_digest
@@ -13,19 +14,9 @@ from reportgen.wording.printable import printable
 
 
 def page(
-    document: Document,
-    templates: Templates,
-    *,
-    embedded_data: bool,
-    screen: bool = False,
-    decision_only: bool = False,
-    unprintable: Sequence[str] = (),
+    document: Document, templates: Templates, screen: bool = False, files: Sequence[Download] = ()
 ) -> str:
-    """What the templates make of a document.
-
-    `screen` is for a browser, and `decision_only` for a trial print of page one. `unprintable` describes
-    the characters that no font has.
-    """
+    """What the templates make of a document. `screen` is for a browser, which offers the `files`."""
     from reportgen.plotting import Charts
 
     return templates.render(
@@ -35,10 +26,8 @@ def page(
         charts=Charts(document.words),
         font_family=FONT_FAMILY,
         fonts=_web_fonts() if screen else {},
-        embedded_data=embedded_data,
         screen=screen,
-        decision_only=decision_only,
-        unprintable=unprintable,
+        downloads=files,
     )
 
 
@@ -48,7 +37,8 @@ def render_html(record: Record, templates: Templates, data: bytes | None = None)
     The policy, the script, the record and the seal go in after the templates have run, so that no
     override can lose them.
     """
-    html = page(Document(printable(record)), templates, embedded_data=data is not None, screen=True)
+    document = Document(printable(record), embedded_data=data is not None)
+    html = page(document, templates, screen=True, files=downloads(record, document.data_tables))
     start, end = _split_at_end_of_body(with_policy(html))
     stored = record.to_json().replace(b"<", b"\\u003c")  # JSON has no "<" outside its strings.
     start += own_script() + _data_block("record", "application/json", stored.decode())
@@ -64,9 +54,7 @@ def render_html(record: Record, templates: Templates, data: bytes | None = None)
 
 def notebook_summary(record: Record, embedded_data: bool) -> str:
     """The decision as a fragment of HTML, for a notebook's cell."""
-    return Templates().render(
-        "notebook.html.j2", document=Document(printable(record)), embedded_data=embedded_data
-    )
+    return Templates().render("notebook.html.j2", document=Document(printable(record), embedded_data))
 
 
 def chart_renderer_name() -> str:

@@ -22,13 +22,13 @@ def render_email(
     record: Record, templates: Templates, pdf: bytes, pdf_name: str, embedded_data: bool = False
 ) -> bytes:
     """A draft with the PDF attached, and no sender or recipient. `embedded_data` is true of that PDF."""
-    document = Document(printable(record))
+    document = Document(printable(record), embedded_data)
     message = EmailMessage(SMTP.clone(cte_type="7bit"))
     # "=?" would start an encoded word, which a mail program decodes into other text.
     message["Subject"] = document.decision.subject.replace("=?", "= ?")
     message["Date"] = datetime.fromisoformat(record.provenance.created)
     message["X-Unsent"] = "1"  # Mail programs then open it for editing.
-    message.set_content(templates.render("email.txt.j2", document=document, embedded_data=embedded_data))
+    message.set_content(templates.render("email.txt.j2", document=document))
     message.add_attachment(pdf, maintype="application", subtype="pdf", filename=pdf_name)
     message.set_boundary(f"=_{digest(pdf)[:32]}")  # The default is random, and the bytes must repeat.
     seal_email(message)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import weasyprint
 
 _PDF_OPTIONS = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
+_END_OF_DECISION = "end-of-decision"  # The id of the last thing on page one.
 _INSTALL_PANGO = {
     "darwin": "brew install pango, then set DYLD_FALLBACK_LIBRARY_PATH to $(brew --prefix)/lib",
     "win32": (
@@ -42,26 +43,24 @@ class PrintJob:
     record: bytes
     data: bytes | None
     custom_templates: bool
-    only_count_pages: bool = False
 
 
 @dataclass(frozen=True)
 class Printed:
-    """A job's PDF, its number of pages, and the characters that no font could draw."""
+    """A job's PDF, the characters that no font could draw, and whether the decision needs a second page."""
 
-    pages: int
-    pdf: bytes = b""
-    missing_glyphs: frozenset[str] = frozenset()
+    pdf: bytes
+    missing_glyphs: frozenset[str]
+    decision_runs_over: bool
 
 
 def print_here(job: PrintJob) -> Printed:
     """Prints a job in this process."""
     with laid_out(job.html) as document:
-        if job.only_count_pages:
-            return Printed(len(document.pages))
         pdf = _sealed_pdf(document, job)
         missing = frozenset(chr(code) for font in document.fonts.values() for code in font.missing)
-        return Printed(len(document.pages), pdf, missing)
+        runs_over = any(_END_OF_DECISION in page.anchors for page in document.pages[1:])
+        return Printed(pdf, missing, runs_over)
 
 
 def renderer_name() -> str:

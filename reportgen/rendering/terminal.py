@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from reportgen.record import Record
 from reportgen.record.base import Status
 from reportgen.wording.checks import CheckText
-from reportgen.wording.claims import ClaimText
+from reportgen.wording.decision import Decision
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 from reportgen.wording.provenance import data_decisions
@@ -16,32 +16,33 @@ _WORST_FIRST = (Status.FAIL, Status.REVIEW, Status.NOT_ASSESSED, Status.PASS)
 
 
 def summary(record: Record, width: int = 100) -> str:
-    """The decision, the checks and the notes as plain text, in lines of at most this width."""
+    """Page one, the checks and the notes as plain text, in lines of at most this width."""
     document = Document(printable(record))
-    decision = document.decision
-    facts = dict(decision.facts)
+    decision, labels = document.decision, document.labels
+    steps = [_wrapped(step, width, margin=f"  {k}. ") for k, step in enumerate(decision.steps, start=1)]
+    sections = {
+        decision.claims_heading: _claims(decision, width),
+        decision.quotes_heading: _bullets([quote.claim for quote in decision.quotes], width),
+        labels["inputs"]: [_labelled(verdict, names, width) for verdict, names in document.inputs_by_verdict],
+        decision.steps_heading: steps,
+        labels["checks"]: _checks_by_status(document.checks, width),
+        labels["notes"]: _bullets([*decision.cautions, *data_decisions(document.words)], width),
+    }
     blocks = [
-        [_wrapped(decision.formula, width), _wrapped(f"{facts['Fit']}. {facts['Data']}.", width)],
-        [_wrapped(decision.conclusion, width)],
+        [decision.mark.word, _wrapped(decision.conclusion, width)],
+        [_wrapped(decision.formula, width), _wrapped(", ".join(value for _, value in decision.facts), width)],
+        *([heading, *lines] for heading, lines in sections.items() if lines),
     ]
-    if decision.can_say:
-        blocks.append(["You can say", *_claims(decision.can_say, decision.can_say_more, width)])
-    if decision.cannot_say:
-        blocks.append(["You cannot say", *_claims(decision.cannot_say, decision.cannot_say_more, width)])
-    blocks.append(["Checks", *_checks_by_status(document.checks, width)])
-    notes = [*decision.cautions, *data_decisions(document.words)]
-    if notes:
-        blocks.append(["Notes", *(_wrapped(note, width, margin="  - ") for note in notes)])
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
-def _claims(shown: Sequence[ClaimText], more: int, width: int) -> list[str]:
+def _claims(decision: Decision, width: int) -> list[str]:
     lines = []
-    for claim in shown:
-        lines.append(_labelled(claim.mark.word, claim.statement, width))
-        lines.append(_labelled("", f"{claim.figures} {claim.reason}".strip(), width))
-    if more:
-        lines.append(f"  and {more:,} more")
+    for ruling in decision.claims:
+        lines.append(_labelled(ruling.mark.word, f"{ruling.number} {ruling.claim}", width))
+        lines.append(_labelled("", ruling.detail, width))
+    if decision.claims_note:
+        lines.append(_wrapped(decision.claims_note, width, margin="  "))
     return lines
 
 
@@ -53,6 +54,10 @@ def _checks_by_status(checks: Sequence[CheckText], width: int) -> list[str]:
             titles = ", ".join(check.title.lower() for check in with_status)
             lines.append(_labelled(with_status[0].mark.word, titles, width))
     return lines
+
+
+def _bullets(texts: Sequence[str], width: int) -> list[str]:
+    return [_wrapped(text, width, margin="  - ") for text in texts]
 
 
 def _labelled(label: str, text: str, width: int) -> str:

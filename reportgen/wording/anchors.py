@@ -21,3 +21,8 @@ def of_group(index: int) -> str:
 def of_check(check_id: str) -> str:
     """The place of a check's result."""
     return f"check-{check_id}"
+
+
+def of_finding(number: str) -> str:
+    """The place of the finding with this number, such as "F2"."""
+    return f"finding-{number.removeprefix('F')}"

@@ -1,14 +1,17 @@
 """The appendix: every coefficient and term, what was left out, and where the report came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from reportgen.record.base import Status
 from reportgen.record.checks import ConditionIndices, Inflation, VarianceInflation
 from reportgen.record.claims import Claim
+from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.inputs import graded
 from reportgen.wording.checks.stability import loo_range
+from reportgen.wording.groups import MOST_GROUPS
+from reportgen.wording.method import method
 from reportgen.wording.provenance import data_decisions, not_assessed, provenance
 from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note, left_out
 from reportgen.wording.words import Words
@@ -20,71 +23,127 @@ LARGEST_SHARE_SHOWN = 0.99  # A larger share of a variance is written "0.99+".
 
 
 @dataclass(frozen=True)
+class Passage:
+    """A heading, and the paragraphs or the items under it."""
+
+    title: str
+    texts: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Appendix:
-    """The text of the appendix. A table that would be empty is None."""
+    """The text of the appendix."""
 
-    coefficients: TextTable | None
-    terms: TextTable | None
-    other_claims: TextTable | None
-    other_groups: TextTable | None
-    belsley: TextTable | None
-    shrinkage: TextTable | None
-    data: Sequence[str]
-    not_assessed: Sequence[str]
+    tables: Sequence[tuple[str, TextTable]]  # Each with its title.
+    method: Passage
+    lists: Sequence[Passage]  # What was not examined, and what was done to the data.
     provenance: Sequence[tuple[str, str]]
+    closing: str
+    provenance_title: str = "Provenance"
 
 
-def appendix(words: Words, unlisted: Sequence[Claim], groups_shown: int) -> Appendix:
+def appendix(
+    words: Words, unlisted: Sequence[Claim], embedded_data: bool, unprintable: Sequence[str]
+) -> Appendix:
     """The appendix, with the `unlisted` claims and the groups for which the body had no room."""
+    tables = {
+        "Coefficients": _all_coefficients(words, with_verdicts=bool(unlisted)),
+        "Other estimates of the model": _parameters(words),
+        "Terms": _terms(words),
+        "Belsley’s condition indices": _belsley(words),
+        "Further claims": _other_claims(words, unlisted),
+        "Further groups": _other_groups(words),
+        "Ridge and principal components": _shrinkage(words),
+    }
+    data = data_decisions(words)
+    if words.record.rows.used and not words.record.rows.dropped:
+        data.insert(0, "No row was left out.")
+    if characters := ", ".join(unprintable):
+        data.append(f"No installed font has these characters, so each is shown by its code: {characters}.")
+    carried = "the audited columns of the data" if embedded_data else "no copy of the data"
+    fit = words.record.fit
+    lists = [
+        Passage("Notes on the fit", [each.text for each in fit.remarks if not each.action] if fit else []),
+        Passage("What was not examined", not_assessed(words)),
+        Passage("How the data were read", data),
+    ]
     return Appendix(
-        coefficients=_coefficients(words, with_verdicts=bool(unlisted)),
-        terms=_terms(words),
-        other_claims=_other_claims(words, unlisted),
-        other_groups=_other_groups(words, groups_shown),
-        belsley=_belsley(words),
-        shrinkage=_shrinkage(words),
-        data=data_decisions(words),
-        not_assessed=not_assessed(words),
+        tables=[(title, table) for title, table in tables.items() if table],
+        method=Passage("Method and thresholds", method(words)),
+        lists=[passage for passage in lists if passage.texts],
         provenance=provenance(words),
+        closing=(
+            f"This file carries the audit’s full record, and {carried}. "
+            "Verifying shows that the report follows from the data. "
+            "It is not a signature, and does not show who made the report."
+        ),
     )
 
 
-def _coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
+def coefficient_table(words: Words, names: Mapping[str, str]) -> TextTable | None:
+    """The coefficients that are keys of `names`, alone and with one row left out too, under its values."""
+    rows = []
+    for name, label in names.items():
+        coefficient = words.record.coefficients[name]
+        rows.append([label, *_estimate_cells(coefficient), loo_range(coefficient)])
+    headings = [*_estimate_headings(words), "With one row left out"]
+    return TextTable("tnnnnn", headings, rows) if rows else None
+
+
+def _estimate_headings(words: Words) -> list[str]:
+    return ["Coefficient", "Estimate", "Standard error", f"{words.level} interval", "As the only input"]
+
+
+def _estimate_cells(coefficient: Coefficient) -> Row:
+    estimate, se = coefficient.estimate, coefficient.se
+    return [
+        "no estimate" if estimate is None else figures.measured(estimate, se),
+        figures.significant(se, 2),
+        figures.span(coefficient.ci_low, coefficient.ci_high, se),
+        figures.significant(coefficient.solo),
+    ]
+
+
+def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
     """Every coefficient, with its VIF and verdict or else with its leave-one-out range."""
     record = words.record
-    if not record.coefficients:
+    labels = {name: _full_label(words, each) for name, each in record.coefficients.items()}
+    table = coefficient_table(words, labels)
+    if table is None:
         return None
-    claims = {claim.coefficient: claim for claim in words.separate}
-    rows = []
-    for name, coefficient in record.coefficients.items():
-        estimate, se = coefficient.estimate, coefficient.se
-        row = [
-            coefficient.label,
-            "no estimate" if estimate is None else figures.measured(estimate, se),
-            figures.significant(se, 2),
-            figures.span(coefficient.ci_low, coefficient.ci_high, se),
-            figures.significant(coefficient.solo),
-        ]
-        if with_verdicts:
-            claim = claims.get(name)
-            row.append(_graded_vif(words, coefficient.term or ""))
-            row.append(f"{words.number(claim)} {VERDICTS[claim.verdict]}" if claim else "")
-        else:
-            row.append(loo_range(coefficient))
-        rows.append(row)
-
     notes = []
     if words.scale:
         notes.append(f"Coefficients are on the {words.scale} scale.")
     if record.fit and record.fit.overdispersion:
         notes.append("These are the model’s own errors, not widened for overdispersion.")
-    headings = ["Coefficient", "Estimate", "Standard error", f"{words.level} interval", "Alone"]
-    if with_verdicts:
-        return TextTable("tnnnnnt", [*headings, "VIF", "Claim"], rows, notes=as_one_note(notes))
-    return TextTable("tnnnnn", [*headings, "One row left out"], rows, notes=as_one_note(notes))
+    if not with_verdicts:
+        return replace(table, notes=as_one_note(notes))
+    claims = {claim.coefficient: claim for claim in words.separate}
+    rows = []
+    for name, coefficient in record.coefficients.items():
+        claim = claims.get(name)
+        verdict = f"{words.number(claim)} {VERDICTS[claim.verdict]}" if claim else ""
+        vif = graded_vif(words, coefficient.term or "")
+        rows.append([labels[name], *_estimate_cells(coefficient), vif, verdict])
+    return TextTable("tnnnnnt", [*_estimate_headings(words), "VIF", "Claim"], rows, notes=as_one_note(notes))
 
 
-def _graded_vif(words: Words, term: str) -> str:
+def _full_label(words: Words, coefficient: Coefficient) -> str:
+    """As the model has it, with every level named, and beside it the readers' name if that differs."""
+    term = words.record.terms.get(coefficient.term or "")
+    for_readers = words.term(coefficient.term) if coefficient.term else ""
+    return f"{coefficient.label} ({for_readers})" if term and for_readers != term.label else coefficient.label
+
+
+def _parameters(words: Words) -> TextTable | None:
+    fit = words.record.fit
+    if fit is None or not fit.parameters:
+        return None
+    rows = [[each.label, figures.significant(each.value, 4), each.meaning] for each in fit.parameters]
+    return TextTable("tnt", ["Quantity", "Estimate", "Meaning"], rows)
+
+
+def graded_vif(words: Words, term: str) -> str:
     """The term's VIF as it was graded, or nothing if it was not."""
     inflation = words.inflation(term)
     if inflation is None or inflation.status is Status.NOT_ASSESSED:
@@ -116,10 +175,10 @@ def _term_row(words: Words, inflation: Inflation) -> Row:
     term = words.record.terms[inflation.term]
     limits = words.record.options.thresholds.variance_inflation
     return [
-        term.label,
+        words.term(inflation.term),
         f"{term.df:,}",
         figures.NONE if term.vif is None else graded(term.vif, limits),
-        _graded_vif(words, inflation.term) or "constant",
+        graded_vif(words, inflation.term) or "constant",
         figures.near_one(inflation.r_squared),
         figures.NONE if inflation.widening is None else figures.significant(inflation.widening) + "×",
     ]
@@ -130,7 +189,7 @@ def _other_claims(words: Words, unlisted: Sequence[Claim]) -> TextTable | None:
     for claim in unlisted:
         if claim.kind == "direction":  # Its verdict is in the table of coefficients.
             continue
-        about = f"{claim.subject}, with its group" if claim.kind == "combined" else claim.subject
+        about = words.name(claim.subject) + (", with its group" if claim.kind == "combined" else "")
         if claim.joint_df:
             evidence = figures.p_value(claim.p_value, words.alpha)
         else:
@@ -139,10 +198,10 @@ def _other_claims(words: Words, unlisted: Sequence[Claim]) -> TextTable | None:
     return TextTable("ttnt", ["Claim", "About", "Interval or joint test", "Verdict"], rows) if rows else None
 
 
-def _other_groups(words: Words, groups_shown: int) -> TextTable | None:
+def _other_groups(words: Words) -> TextTable | None:
     rows = [
         [str(number), words.terms(group.members, most=MOST_MEMBERS), "exact" if group.exact else "near"]
-        for number, group in enumerate(words.record.groups[groups_shown:], start=groups_shown + 1)
+        for number, group in enumerate(words.record.groups[MOST_GROUPS:], start=MOST_GROUPS + 1)
     ]
     return TextTable("ntt", ["Group", "Members", "Tie"], rows) if rows else None
 
@@ -191,6 +250,7 @@ def _shrinkage(words: Words) -> TextTable | None:
             ]
         )
     note = (
+        "These methods steady coefficients by assumption, and are never evidence for a claim. "
         f"Ridge uses a penalty of {figures.significant(shrinkage.penalty, 2)} on the correlation scale, "
         "chosen by generalised cross-validation. "
         f"Principal components keep {shrinkage.components:,} of {shrinkage.of_components:,}."

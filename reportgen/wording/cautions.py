@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from reportgen.phrases import agree, counted
 from reportgen.record.model import RowCount
 from reportgen.wording import figures
+from reportgen.wording.no_rows import unexamined
 from reportgen.wording.words import Words, capital
 
 MANY_DROPPED = 0.1  # As a share of the rows.
+CARRIES_DATA = "This report carries the data. Whoever receives it can read every row of the audited columns."
 
 
 def dropped_share(rows: RowCount) -> str | None:
     """The share of rows that were dropped, if it is worth a warning."""
+    if not rows.dropped:
+        return None
     share = rows.dropped / (rows.used + rows.dropped)
     return figures.percent(share, limits=[MANY_DROPPED]) if share > MANY_DROPPED else None
 
@@ -48,6 +52,8 @@ def _dropped_rows(rows: RowCount, share: str) -> str:
 def cautions(words: Words) -> Iterator[str]:
     """A sentence or two for each thing that limits what the whole report means."""
     model, fit, rows = words.record.model, words.record.fit, words.record.rows
+    if model.no_rows:
+        yield unexamined(model.no_rows)
     if share := dropped_share(rows):
         yield _dropped_rows(rows, share)
     if model.penalty:
@@ -60,6 +66,8 @@ def cautions(words: Words) -> Iterator[str]:
             f"The outcome’s variance is {factor} times what a {model.scale.distribution} model allows "
             "(overdispersion). The claims’ intervals are widened for it."
         )
+    if fit:
+        yield from (remark.text for remark in fit.remarks if remark.action)
     if not model.centred:
         yield f"The model has no constant, so overlap and {words.r_squared} are measured from zero."
     if fit and model.without_margins:

@@ -1,51 +1,54 @@
-"""The two or three sentences that open the report."""
+"""The decision in words, and the few sentences that say why."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from reportgen.phrases import agree, listed
 from reportgen.record.base import Status, Verdict
-from reportgen.record.checks import ExactDependency, VarianceInflation
 from reportgen.record.claims import Claim
-from reportgen.record.groups import Group
+from reportgen.record.decision import Readiness
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
-from reportgen.wording.groups import is_wholly_exact, member_support, prediction_risk
-from reportgen.wording.one_group import only_together
-from reportgen.wording.tables import VERDICTS
+from reportgen.wording.one_group import arbitrary_split
+from reportgen.wording.standing import MOST_NAMED, inputs_of, is_blocked_by_overlap, set_claim
+from reportgen.wording.tables import Mark
+from reportgen.wording.ties import other_ties, ties, without_groups
 from reportgen.wording.words import Words
 
-MOST_SENTENCES = 3
 LEAK_DF = 10  # From this many residual degrees of freedom, a perfect fit is no accident.
 
 
+def readiness(words: Words) -> Mark:
+    """The decision, as a word and a shape."""
+    record = words.record
+    use = "predict" if record.options.purpose == "prediction" else "quote"
+    headlines = {
+        Readiness.READY: f"Ready to {use if record.fit else 'fit'}",
+        Readiness.CONDITIONS: "Ready with conditions",
+        Readiness.NOT_READY: "Not ready",
+    }
+    return Mark(record.decision.value, headlines[record.decision])
+
+
 def conclusion(words: Words) -> list[str]:
-    """What a reader most needs to know, with the gravest first."""
+    """Why the decision is what it is, and whether overlap plays a part. The gravest reason is first."""
     record, fit = words.record, words.record.fit
     if fit is None:
         return _screen(words)
-    sentences = []
-    reproduction = record.check(Reproduction)
-    if reproduction and reproduction.status is Status.FAIL:
-        sentences.append(
-            f"This is not the model that was handed over: {mismatch(words, reproduction)}. "
-            "The verdicts below are about the refit."
-        )
-    if record.options.purpose == "prediction" and not fit.separated_rows:
-        sentences += _prediction(words)
-    if words.stated:
-        sentences.append(_stated(words.stated))
+    sentences = _other_model(words)
     if record.model.too_few_rows and (fit.perfect or record.model.rank < record.model.columns):
-        sentences.append(
+        too_few = (
             f"With {words.rows_for_columns}, any outcome would be fitted exactly. "
             "There are too few rows to support a statement, or to say which inputs overlap."
         )
-    elif fit.perfect:
-        sentences += [_perfect_fit(words, fit.residual_df), *_overlap(words)]
-    else:
-        sentences += only_together(words, room=MOST_SENTENCES - len(sentences)) or _each_input(words)
-    return sentences[:MOST_SENTENCES]
+        return [*sentences, too_few]
+    if fit.perfect:
+        return [*sentences, _perfect_fit(words, fit.residual_df or 0), *_which_overlap(words)]
+    if record.options.purpose == "prediction":
+        return [*sentences, *_new_rows(words), *_stated(words), *_overlap_for_prediction(words)]
+    if words.stated:
+        return [*sentences, *_stated(words), *_overlap_for_stated(words), *_new_rows(words)]
+    return [*sentences, *_each_input(words), *_new_rows(words)]
 
 
 def _screen(words: Words) -> list[str]:
@@ -53,10 +56,20 @@ def _screen(words: Words) -> list[str]:
     if words.record.model.too_few_rows:
         return [f"With {words.rows_for_columns}, there are too few rows to say which inputs overlap."]
     if words.record.groups:
-        advice = "A model that includes a whole group may be unable to say which member carries an effect."
+        advice = "A model that includes a whole set may be unable to say which member carries an effect."
     else:
         advice = "As far as overlap goes, the inputs that vary can be fitted together."
-    return [*_overlap(words), advice, "No outcome was given, so no claim is judged."]
+    return [*_which_overlap(words), advice, "No outcome was given, so no claim is judged."]
+
+
+def _other_model(words: Words) -> list[str]:
+    check = words.record.check(Reproduction)
+    if check is None or check.status is not Status.FAIL:
+        return []
+    return [
+        f"The data do not give the model that was handed over: {mismatch(words, check)}. "
+        "The verdicts below are about the model that they do give."
+    ]
 
 
 def _perfect_fit(words: Words, residual_df: int) -> str:
@@ -69,134 +82,119 @@ def _perfect_fit(words: Words, residual_df: int) -> str:
     return text
 
 
-def _stated(claims: Sequence[Claim]) -> str:
-    counts = Counter(claim.verdict for claim in claims)
-    supported = counts.pop(Verdict.SUPPORTED, 0)
-    first_verdict = VERDICTS[claims[0].verdict].lower()
-    if len(claims) == 1:
-        if supported:
-            return "The fit supports the author’s claim."
-        return f"The fit does not support the author’s claim: it is {first_verdict}."
-    if supported == len(claims):
-        every = "both" if supported == 2 else f"all {supported:,}"
-        return f"The fit supports {every} of the author’s claims."
-    if not supported and len(counts) == 1:
-        rest = f"each is {first_verdict}"
-    else:
-        rest = listed(
-            f"{counts[verdict]:,} {agree(counts[verdict], 'is', 'are')} {word.lower()}"
-            for verdict, word in VERDICTS.items()
-            if counts[verdict]
-        )
-    return f"The fit supports {supported or 'none'} of the author’s {len(claims):,} claims; {rest}."
+def _which_overlap(words: Words) -> list[str]:
+    return [f"Some inputs overlap: {ties(words)}."] if words.record.groups else without_groups(words)
 
 
-def _prediction(words: Words) -> list[str]:
-    record = words.record
-    sentences = []
-    for claim in record.claims:
-        if new := claim.new_rows:
-            keep = "keep" if claim.verdict is Verdict.SUPPORTED else "do not keep"
+def _new_rows(words: Words) -> list[str]:
+    for claim in words.record.claims:
+        new = claim.new_rows
+        if new and claim.cause != "separation":
+            keep = "keep" if claim.verdict.stands else "do not keep"
             share = figures.percent(new.beyond / new.rows, limits=[new.allowed_share])
-            sentences.append(
-                f"The new rows {keep} the pattern that the model was fitted on: {share} lie beyond it."
-            )
-    if record.groups:
-        group = record.groups[0]
-        members = words.terms(group.members, most=4)
-        sentences.append(f"Overlap does not harm predictions for as long as {members} keep moving together.")
-        sentences.append(prediction_risk(words, group))
-    return sentences
-
-
-def _each_input(words: Words) -> list[str]:
-    """How many inputs have a supported statement, what overlaps, and what the challenges did."""
-    claims = words.separate
-    supported = [words.input_of(claim) for claim in claims if claim.verdict is Verdict.SUPPORTED]
-    fragile = [words.input_of(claim) for claim in claims if claim.verdict is Verdict.FRAGILE]
-    subject = "It" if words.stated else "The fit"  # The sentence on the author's claims has named the fit.
-    tally = f"{subject} supports {_tally(words, supported)}."
-    if claims and all(claim.cause == "separation" for claim in claims):
-        return [tally]  # The caution beneath it says why.
-    sentences = [tally, *_overlap(words)]
-    if fragile:
-        sentences.append(
-            f"The evidence for {listed(fragile, most=4)} looks significant, but does not survive a challenge."
-        )
-    elif len(supported) == len(claims):
-        every = agree(len(supported), "It", "Every statement")
-        sentences.append(f"{every} survives all the challenges that apply.")
-    return sentences
-
-
-def _tally(words: Words, supported: Sequence[str]) -> str:
-    """It completes "The fit supports"."""
-    claims = words.separate
-    inputs = f"its {len(claims):,} inputs"
-    if len(claims) == 1:
-        return f"{'a' if supported else 'no'} statement about {words.input_of(claims[0])}"
-    if len(supported) == len(claims):
-        return f"a statement about each of {inputs}"
-    if supported:
-        return f"a separate statement about {len(supported):,} of {inputs}: {listed(supported)}"
-    return f"no statement about {'either' if len(claims) == 2 else 'any one'} of {inputs} alone"
-
-
-def _overlap(words: Words) -> list[str]:
-    """A sentence on which inputs overlap, unless there is only one."""
-    return [_groups(words)] if words.record.groups else _without_groups(words)
-
-
-def _without_groups(words: Words) -> list[str]:
-    record = words.record
-    exact, inflation = record.check(ExactDependency), record.check(VarianceInflation)
-    if record.model.empty_cells:
-        return [f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."]
-    if exact and exact.status is Status.FAIL:
-        return ["Some columns are constant or follow exactly from others, so they have no estimate."]
-    if inflation and inflation.status is Status.REVIEW:
-        return ["Some inputs have high variance inflation, but none form a group."]
-    if len(record.terms) > 1:
-        return ["No inputs overlap enough to blur their separate coefficients."]
+            return [f"The new rows {keep} the pattern that the model was fitted on: {share} lie beyond it."]
     return []
 
 
-def _groups(words: Words) -> str:
-    record = words.record
-    every_group = range(len(record.groups))
-    if record.fit is None or record.fit.perfect:
-        return f"{_overlapping(words, every_group)}."
-    blurred = [index for index in every_group if member_support(words, index).unsupported]
-    if not blurred:
-        return f"{_overlapping(words, every_group)}, but each still adds something of its own."
-    lead = _overlapping(words, blurred)
-    if any(member_support(words, index).supported for index in blurred):
-        return f"{lead}."
-    together = [index for index in blurred if words.combined(index, Verdict.SUPPORTED)]
-    if len(together) == len(blurred):
-        return f"{lead}, and the fit can speak of them only together."
-    if together:
-        members = words.terms(record.groups[together[0]].members, most=4)
-        return f"{lead}; the fit can still speak of {members} together."
-    return f"{lead}, and no statement about them together is supported."
+def _overlap_for_prediction(words: Words) -> list[str]:
+    if not words.record.groups:
+        return [*without_groups(words), "How accurate the predictions are was not examined."]
+    return [f"Overlap does not harm predictions for as long as it lasts: {ties(words)}."]
 
 
-def _overlapping(words: Words, indices: Sequence[int]) -> str:
-    """The start of a sentence that names the members of the groups at these indices."""
-    first, *rest = (words.record.groups[index] for index in indices)
-    if not rest and is_wholly_exact(first):
-        return words.exact_ties(first.exact_relations)
-    if not rest:
-        where = _among(words, first, most=5)
-    elif len(rest) == 1:
-        where = f"{_among(words, first, most=3)}, and {_among(words, rest[0], most=3)}"
+def _stated(words: Words) -> list[str]:
+    """Which of the author's claims stand. The table beneath gives each one's reason."""
+    stated = words.stated
+    failing = [claim for claim in stated if not claim.verdict.stands]
+    if not stated:
+        return []
+    if not failing:
+        every = {1: "The author’s claim holds", 2: "Both of the author’s claims hold"}
+        how = "on the model’s own figures" if words.record.model.no_rows else "as written"
+        return [f"{every.get(len(stated), 'All of the author’s claims hold')} {how}."]
+    outcomes = (
+        ("the data contradict {}", (Verdict.CONTRADICTED,)),
+        ("this model cannot answer {}", (Verdict.NOT_IDENTIFIABLE,)),
+        ("the evidence is too weak for {}", (Verdict.NOT_ESTABLISHED, Verdict.FRAGILE)),
+    )
+    reasons = []
+    for clause, verdicts in outcomes:
+        if claims := [claim for claim in failing if claim.verdict in verdicts]:
+            reasons.append(clause.format("it" if len(stated) == 1 else _numbers(words, claims)))
+    if len(stated) == 1:
+        start = "The author’s claim cannot"
     else:
-        where = f"{_among(words, first, most=3)}, and within {len(rest):,} more groups"
-    inflation = words.record.check(VarianceInflation)
-    heavy = "heavy " if inflation and inflation.status is Status.FAIL else ""
-    return f"There is {heavy}overlap {where}"
+        start = f"{'Not one' if len(failing) == len(stated) else 'Not all'} of the author’s claims can"
+    if len(reasons) > 1:
+        reasons[-1] = f"and {reasons[-1]}"
+    return [f"{start} be quoted as written: {', '.join(reasons)}."]
 
 
-def _among(words: Words, group: Group, most: int) -> str:
-    preposition = "between" if len(group.members) == 2 else "among"
-    return f"{preposition} {words.terms(group.members, most)}"
+def _overlap_for_stated(words: Words) -> list[str]:
+    if not words.record.groups:
+        return without_groups(words)
+    blocked = [claim for claim in words.stated if is_blocked_by_overlap(words, claim)]
+    if blocked:
+        which = "the reason" if len(words.stated) == 1 else f"the reason for {_numbers(words, blocked)}"
+        groups = _groups_of(blocked)
+        return [f"Overlap is {which}: {ties(words, groups)}.", *other_ties(words, groups)]
+    if all(claim.verdict.stands for claim in words.stated):
+        return [f"Overlap does not change {agree(len(words.stated), 'it', 'them')}, although {ties(words)}."]
+    return [f"Overlap is not the reason, although {ties(words)}."]
+
+
+def _each_input(words: Words) -> list[str]:
+    """With no claim from the author: what overlap does, and what can be quoted."""
+    claims = words.separate
+    if claims and all(claim.cause == "separation" for claim in claims):
+        return ["The fit supports no statement about any input."]  # The caution beneath it says why.
+    blocked = [claim for claim in claims if is_blocked_by_overlap(words, claim)]
+    fragile = [claim for claim in claims if claim.verdict is Verdict.FRAGILE and claim not in blocked]
+    if blocked:
+        groups = _groups_of(blocked)
+        overlap = f"Overlap changes the conclusions: {ties(words, groups)}."
+        sentences = [overlap, _what_overlap_leaves(words, blocked), *arbitrary_split(words)]
+        sentences += other_ties(words, groups)
+    elif words.record.groups:
+        sentences = [_quotable_inputs(words), f"Overlap does not change that, although {ties(words)}."]
+    else:
+        sentences = [_quotable_inputs(words), *without_groups(words)]
+    if fragile:
+        looks = agree(len(fragile), "result for {} looks", "results for {} look")
+        are = agree(len(fragile), "is", "are")
+        sentences.append(f"The {looks.format(inputs_of(words, fragile))} significant, but {are} fragile.")
+    return sentences
+
+
+def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
+    """What can still be said of the inputs in the groups that hold a blocked claim."""
+    groups = _groups_of(blocked)
+    alone = [claim for claim in words.separate if claim.group in groups and claim.verdict.stands]
+    any_set = any(set_claim(words, claim) for claim in blocked)
+    if len(alone) > len(blocked):
+        return f"Of these, {inputs_of(words, blocked)} cannot be quoted alone."
+    if alone:
+        together = ", but a statement about the set holds" if any_set else ""
+        return f"Of these, only {inputs_of(words, alone)} can be quoted alone{together}."
+    if any_set:
+        return "The fit can speak of them together, but cannot say which of them is responsible."
+    return "The fit supports no statement about them, alone or together."
+
+
+def _quotable_inputs(words: Words) -> str:
+    claims = words.separate
+    good = [claim for claim in claims if claim.verdict.stands]
+    if not good:
+        which = words.input_of(claims[0]) if len(claims) == 1 else "any input"
+        return f"The fit shows no firm effect of {which}, so no direction can be quoted."
+    if len(good) == len(claims) > 1:
+        return "The result for every input can be quoted."
+    return f"The {agree(len(good), 'result', 'results')} for {inputs_of(words, good)} can be quoted."
+
+
+def _numbers(words: Words, claims: Sequence[Claim]) -> str:
+    return listed(map(words.number, claims), MOST_NAMED)
+
+
+def _groups_of(claims: Sequence[Claim]) -> list[int]:
+    return list(dict.fromkeys(claim.group for claim in claims if claim.group is not None))

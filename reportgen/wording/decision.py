@@ -1,205 +1,185 @@
-"""Page one: the decision, cut to what one page can hold."""
+"""Page one: the decision, the author's claims and the next steps, cut to leave room for the chart."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import zip_longest
 
-from reportgen.phrases import counted
+from reportgen.phrases import agree, counted
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.cautions import cautions
-from reportgen.wording.claims import ClaimText, describe
-from reportgen.wording.conclusion import conclusion
-from reportgen.wording.findings import next_steps
+from reportgen.wording import page_room
+from reportgen.wording.cautions import CARRIES_DATA, cautions
+from reportgen.wording.claims import describe
+from reportgen.wording.conclusion import conclusion, readiness
 from reportgen.wording.findings.base import Finding
+from reportgen.wording.findings.steps import next_steps
+from reportgen.wording.heading import facts, model_kind, title
 from reportgen.wording.importance import adds_little, by_importance
-from reportgen.wording.page_room import room_before_claims, room_for_claim
+from reportgen.wording.standing import quotable
+from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words
 
-PAGE_LINES = 39  # Lines of claim text that fit beside the fixed parts of the page.
-MOST_STEPS = 3
-FORMULA_ON_PAGE_ONE = 200  # Characters. A longer formula is given whole in the appendix.
-START_OF_LONG_FORMULA = 180
-# Written out, because the names that `datetime` gives follow the machine's locale.
-MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
+__all__ = ["Decision", "Ruling", "decide", "model_kind"]
+
+MOST_QUOTES = 3
+# The chart's height, in points. It wants a line for each input and two for each group.
+SMALLEST_CHART, LARGEST_CHART = 190.0, 400.0
+AROUND_CHART_LINES, CHART_LINE = 95.0, 12.0
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A claim as page one gives it."""
+
+    number: str
+    claim: str  # In the author's own words, if there are any.
+    detail: str  # Its figures if it holds, and otherwise the reason.
+    mark: Mark
 
 
 @dataclass(frozen=True)
 class Decision:
-    """The text of page one. Each field that ends in `_more` counts what there was no room for."""
+    """The text of page one. The terminal, Markdown, email and a notebook lead with it too."""
 
     kind: str
     title: str
     subject: str  # The title, where it must stand without the page.
     formula: str
     facts: Sequence[tuple[str, str]]
+    byline: str  # The facts in one line.
+    mark: Mark  # The decision itself.
     conclusion: str
     cautions: Sequence[str]
-    can_say: Sequence[ClaimText]
-    can_say_more: int
-    cannot_say: Sequence[ClaimText]
-    cannot_say_more: int
-    reading: str  # How to read the statements.
+    claims: Sequence[Ruling]
+    claims_note: str  # On those that there was no room for.
+    quotes: Sequence[Ruling]  # Other results that hold, each as a sentence to paste.
+    chart_room: float  # In points.
     steps: Sequence[str]
-    steps_more: int
-    lines: float  # An estimate of the room that all this takes.
+    reading: str  # How to read the results.
+    claims_heading: str = "The author’s claims"
+    quotes_heading: str = "What can be quoted"
+    steps_heading: str = "What to do next"
 
 
-def decide(words: Words, findings: Sequence[Finding], room: float = PAGE_LINES) -> Decision:
-    """Page one, with as many claims as fit in `room` lines."""
+def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squeeze: float) -> Decision:
+    """Page one, for a page that is `squeeze` points shorter than the paper allows.
+
+    The decision and the first step always stand. Then room goes to the least that the chart needs, the
+    other steps, the author's claims, the rest of the chart, and other results.
+    """
     record = words.record
     kind = "Multicollinearity audit" if record.fit else "Multicollinearity screen"
-    title = _title(words)
-    formula = _short_formula(words)
-    facts = _facts(words)
-    opening = " ".join(conclusion(words))
-    warnings = list(cautions(words))
-    steps = next_steps(words, findings)
-    used = room_before_claims(
-        record,
-        title=title,
-        formula=formula,
-        facts=facts,
-        conclusion=opening,
-        cautions=warnings,
-        steps=steps[:MOST_STEPS],
-    )
+    heading, known = title(words), facts(words)
+    byline = " · ".join(value for _, value in known)
+    why = " ".join(conclusion(words))
+    warnings = [*cautions(words), *([CARRIES_DATA] if embedded_data else [])]
+    reading = how_to_read(words)
 
-    ranked = by_importance(words)
-    supported = [claim for claim in ranked if claim.verdict is Verdict.SUPPORTED]
-    unsupported = [claim for claim in ranked if claim.verdict is not Verdict.SUPPORTED]
-    can_say: list[ClaimText] = []
-    cannot_say: list[ClaimText] = []
-    for claim in _in_turn(unsupported, supported):
-        side = can_say if claim.verdict is Verdict.SUPPORTED else cannot_say
-        if side and adds_little(words, claim):
-            continue
-        text = describe(words, claim)
-        needed = room_for_claim(text)
-        if used + needed > room:
-            break
-        used += needed
-        side.append(text)
+    room = page_room.free_room(record) - squeeze
+    room -= page_room.room_for_title(record, heading, byline) + page_room.room_for_conclusion(why, warnings)
+    room -= page_room.room_for_note(reading) + page_room.HEADING
+    wanted = _room_for_chart(words)
+    least = min(wanted, SMALLEST_CHART)
+
+    steps = next_steps(words, findings)
+    while len(steps) > 1 and page_room.room_for_list(steps) > (room - least) / 2:
+        steps.pop()
+    room -= page_room.room_for_list(steps)
+
+    claims, claims_note, used = _authors_claims(words, room - least)
+    room -= used
+    quotes = _quotes(words, steps, room - wanted, room - least)
+    if quotes:
+        room -= page_room.HEADING + page_room.room_for_list([each.claim for each in quotes])
 
     return Decision(
         kind=kind,
-        title=title,
-        subject=record.presentation.title or f"{kind}: {title}",
-        formula=formula,
-        facts=facts,
-        conclusion=opening,
+        title=heading,
+        subject=record.presentation.title or f"{kind}: {heading}",
+        formula=record.model.formula,
+        facts=known,
+        byline=byline,
+        mark=readiness(words),
+        conclusion=why,
         cautions=warnings,
-        can_say=_by_number(can_say),
-        can_say_more=len(supported) - len(can_say),
-        cannot_say=_by_number(cannot_say),
-        cannot_say_more=len(unsupported) - len(cannot_say),
-        reading=_how_to_read(words),
-        steps=steps[:MOST_STEPS],
-        steps_more=len(steps[MOST_STEPS:]),
-        lines=used,
+        claims=claims,
+        claims_note=claims_note,
+        quotes=quotes,
+        chart_room=room,
+        steps=steps,
+        reading=reading,
+        quotes_heading="What else can be quoted" if claims else Decision.quotes_heading,
     )
 
 
-def date(words: Words) -> str:
-    """The day of the audit, such as "3 May 2024"."""
-    created = datetime.fromisoformat(words.record.provenance.created)
-    return f"{created.day} {MONTHS[created.month - 1]} {created.year}"
-
-
-def model_kind(words: Words) -> str:
-    """The kind of fit with its event, weights and errors, such as "Least squares; HC3 errors"."""
-    model, options = words.record.model, words.record.options
-    if model.outcome is None:
-        return "None: inputs only"
-    parts = [model.scale.model]
-    if model.event:
-        parts.append(f"event: {model.outcome} = {model.event}")
-    if options.weights:
-        parts.append(f"weighted by {options.weights}")
-    covariance, _, detail = model.covariance.partition(":")
-    if covariance == "cluster":
-        parts.append(f"errors clustered by {detail} ({model.clusters or 0:,} clusters)")
-    elif covariance == "HAC":
-        parts.append(f"HAC errors, {detail} lags")
-    elif covariance != "classical":
-        parts.append(f"{covariance} errors")
-    return "; ".join(parts)
-
-
-def _in_turn(unsupported: list[Claim], supported: list[Claim]) -> list[Claim]:
-    """The order in which claims get room: one from each side, every stated one, then each side in turn."""
-    leading = _alternating(unsupported[:1], supported[:1])
-    rest = _alternating(unsupported[1:], supported[1:])
-    return _stated_first(leading) + _stated_first(rest)
-
-
-def _alternating(first: list[Claim], second: list[Claim]) -> list[Claim]:
-    return [claim for pair in zip_longest(first, second) for claim in pair if claim is not None]
-
-
-def _stated_first(claims: list[Claim]) -> list[Claim]:
-    return sorted(claims, key=lambda claim: claim.kind != "stated")
-
-
-def _by_number(claims: list[ClaimText]) -> list[ClaimText]:
-    return sorted(claims, key=lambda claim: int(claim.number.removeprefix("C")))
-
-
-def _title(words: Words) -> str:
-    presentation = words.record.presentation
-    default = f"Model of {words.outcome}" if words.outcome else "Inputs before any fit"
-    return presentation.title or presentation.model_name or default
-
-
-def _short_formula(words: Words) -> str:
-    formula = words.record.model.formula
-    if len(formula) <= FORMULA_ON_PAGE_ONE:
-        return formula
-    start = formula[:START_OF_LONG_FORMULA]
-    whole_terms, _, _ = start.rpartition(" + ")
-    return f"{whole_terms or start} + … ({counted(len(words.record.terms), 'term')} in all)"
-
-
-def _facts(words: Words) -> list[tuple[str, str]]:
-    record, presentation, rows = words.record, words.record.presentation, words.record.rows
-    data = counted(rows.used, "row")
-    if rows.observations != rows.used:
-        data += f" for {rows.observations:,} observations"
-    if rows.dropped:
-        data += f", {rows.dropped:,} dropped"
-    facts = {
-        "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
-        "Version": presentation.model_version,
-        "Fit": model_kind(words),
-        "Data": f"{data}, {counted(len(record.terms), 'term')}",
-        "Author": presentation.author,
-        "Date": date(words),
-    }
-    return [(name, value) for name, value in facts.items() if value]
-
-
-def _how_to_read(words: Words) -> str:
+def how_to_read(words: Words) -> str:
+    """What no result means. It is empty for a screen, which has none."""
     claims = words.record.claims
-    sentences = []
+    if not claims:
+        return ""
+    sentences = ["No result shows cause."]
     if words.several_inputs:
-        any_combined = any(claim.kind == "combined" for claim in claims)
-        exception = ", except those that it names as moving or free" if any_combined else ""
-        sentences.append(f"Each statement holds the other inputs fixed{exception}.")
-    sentences.append("None shows cause." if len(claims) > 1 else "This does not show cause.")
+        sentences.append("Each holds the model’s other inputs fixed.")
     if any(claim.verdict is Verdict.NOT_ESTABLISHED for claim in claims):
-        sentences.append("“Not established” does not mean “no effect”.")
+        sentences.append("An effect that is not established may still exist.")
     return " ".join(sentences)
+
+
+def _room_for_chart(words: Words) -> float:
+    if not words.separate:
+        return 0.0
+    lines = len(words.separate) + 2 * len(words.record.groups) + 1
+    return min(AROUND_CHART_LINES + CHART_LINE * lines, LARGEST_CHART)
+
+
+def _authors_claims(words: Words, room: float) -> tuple[list[Ruling], str, float]:
+    """As many as fit, in the author's order; a note on the rest; and the room that they take."""
+    if not words.stated:
+        return [], "", 0.0
+    rulings = [_ruling(words, claim) for claim in words.stated]
+    heights = [page_room.room_for_claim(each.claim, each.detail) for each in rulings]
+    if page_room.HEADING + sum(heights) <= room:
+        return rulings, "", page_room.HEADING + sum(heights)
+
+    used = page_room.HEADING + page_room.room_for_note("The note on the rest takes one line.")
+    worst_first = sorted(range(len(rulings)), key=lambda at: words.stated[at].verdict.rank)
+    shown = []
+    for at in worst_first:
+        if used + heights[at] > room:
+            break
+        used += heights[at]
+        shown.append(at)
+    rest = [words.stated[at] for at in worst_first[len(shown) :]]
+    return [rulings[at] for at in sorted(shown)], _note_on_rest(rest), used
+
+
+def _note_on_rest(claims: Sequence[Claim]) -> str:
+    start = f"The section on claims has {counted(len(claims), 'further claim')} of the author’s"
+    holding = sum(claim.verdict.stands for claim in claims)
+    if holding == len(claims):
+        return f"{start}, which {agree(holding, 'holds', 'all hold')}."
+    return f"{start}, of which {holding or 'none'} {'hold' if holding > 1 else 'holds'}."
+
+
+def _ruling(words: Words, claim: Claim) -> Ruling:
+    text = describe(words, claim)
+    detail = text.figures if claim.verdict.stands else text.reason
+    if text.quotation:  # The verdict is on what was tested, which the author's words may not match.
+        return Ruling(text.number, f"“{text.quotation}”", f"Tested as {text.typed}. {detail}", text.mark)
+    return Ruling(text.number, text.statement, detail, text.mark)
+
+
+def _quotes(words: Words, steps: Sequence[str], spare: float, most: float) -> list[Ruling]:
+    """The strongest results that no step quotes. They take `spare` room, but the first may take `most`."""
+    quotes: list[Ruling] = []
+    for claim in by_importance(words):
+        if claim.kind in ("stated", "prediction") or not claim.verdict.stands or adds_little(words, claim):
+            continue
+        sentence = quotable(words, claim)
+        if any(sentence in step for step in steps):
+            continue
+        needed = page_room.HEADING + page_room.room_for_list([*(each.claim for each in quotes), sentence])
+        allowed = spare if quotes or words.stated else most
+        if needed > allowed or len(quotes) == MOST_QUOTES:
+            break
+        quotes.append(Ruling(words.number(claim), sentence, "", Mark.of(claim.verdict)))
+    return quotes

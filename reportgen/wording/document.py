@@ -1,71 +1,77 @@
-"""All the text of a report. Each part is composed when a template first asks for it."""
+"""All the text of a report, as plain data. Each part is composed when it is first asked for."""
 
+import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from reportgen.record import Record
-from reportgen.record.claims import Claim
+from reportgen.wording import anchors
 from reportgen.wording.appendix import Appendix, appendix
 from reportgen.wording.checks import CheckText, describe_checks
-from reportgen.wording.claims import ClaimText, describe
-from reportgen.wording.decision import PAGE_LINES, Decision, date, decide
+from reportgen.wording.claim_table import ClaimTable, claim_table, claims_left_off_paper, term_links
+from reportgen.wording.data_tables import DataTable, data_tables
+from reportgen.wording.decision import Decision, decide
 from reportgen.wording.findings import findings
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.groups import MOST_GROUPS, GroupText, describe_group
-from reportgen.wording.importance import by_importance
+from reportgen.wording.heading import date
+from reportgen.wording.input_entries import InputEntry, input_entries, inputs_by_verdict
 from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
-from reportgen.wording.tables import TextTable
+from reportgen.wording.sections import CENTRING, LABELS, Section, sections
+from reportgen.wording.tables import Link, TextTable
 from reportgen.wording.words import Words
-
-MOST_CLAIMS = 24  # Besides the author's, which are all shown.
 
 
 class Document:
-    """What templates know as `document`.
+    """What templates know as `document`. They arrange it, and compose no sentence of their own.
 
-    `record` must already be printable. `room` is the number of lines on page one.
+    `record` must already be printable. `embedded_data` says whether the file will carry the data, and
+    `unprintable` describes the characters that no font has. Page one leaves `squeeze` points unused.
     """
 
-    def __init__(self, record: Record, room: float = PAGE_LINES) -> None:
+    labels = LABELS
+    centring_note = CENTRING
+
+    def __init__(
+        self, record: Record, embedded_data: bool = False, unprintable: Sequence[str] = (), squeeze: float = 0
+    ) -> None:
         self.record = record
-        self.room = room
         self.words = Words(record)
         self.date = date(self.words)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        """The numbered findings, with the failures first."""
-        return findings(self.words)
+        self._embedded_data = embedded_data
+        self._unprintable = unprintable
+        self._squeeze = squeeze
 
     @cached_property
     def decision(self) -> Decision:
         """Page one."""
-        return decide(self.words, self.findings, self.room)
+        return decide(self.words, self.findings, self._embedded_data, self._squeeze)
 
     @cached_property
-    def _unlisted(self) -> list[Claim]:
-        """The automatic claims that are left to the appendix, in the record's order."""
-        on_page_one = {text.number for text in (*self.decision.can_say, *self.decision.cannot_say)}
-        automatic = [claim for claim in by_importance(self.words) if claim.kind != "stated"]
-        page_one_first = sorted(automatic, key=lambda claim: self.words.number(claim) not in on_page_one)
-        unlisted = set(map(id, page_one_first[MOST_CLAIMS:]))
-        return [claim for claim in self.record.claims if id(claim) in unlisted]
+    def sections(self) -> list[Section]:
+        """The parts that follow page one."""
+        return sections(self.words, bool(self.remedies or self.centring), bool(self.findings))
 
     @cached_property
-    def claims(self) -> list[ClaimText]:
-        """The claims that are described in full."""
-        unlisted = set(map(id, self._unlisted))
-        return [describe(self.words, claim) for claim in self.record.claims if id(claim) not in unlisted]
+    def claims(self) -> ClaimTable:
+        """Every claim, with its verdict."""
+        return claim_table(self.words)
+
+    @cached_property
+    def inputs(self) -> list[InputEntry]:
+        """All that is said of each input."""
+        return input_entries(self.words, self.claims, self.checks, self.findings)
+
+    @cached_property
+    def inputs_by_verdict(self) -> list[tuple[str, str]]:
+        """Each verdict with the inputs that have it, for a summary that has no chart."""
+        return inputs_by_verdict(self.words)
 
     @cached_property
     def groups(self) -> list[GroupText]:
         """The groups that are described in full."""
         shown = min(len(self.record.groups), MOST_GROUPS)
         return [describe_group(self.words, index) for index in range(shown)]
-
-    @cached_property
-    def checks(self) -> list[CheckText]:
-        """Every check, assessed or not."""
-        return describe_checks(self.words)
 
     @cached_property
     def remedies(self) -> list[tuple[str, Remedies]]:
@@ -83,6 +89,34 @@ class Document:
         return centring_table(self.words)
 
     @cached_property
+    def checks(self) -> list[CheckText]:
+        """Every check, assessed or not."""
+        return describe_checks(self.words)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The numbered findings, with the gravest first."""
+        return findings(self.words)
+
+    @cached_property
     def appendix(self) -> Appendix:
-        """The full tables, and where the report came from."""
-        return appendix(self.words, self._unlisted, MOST_GROUPS)
+        """The full tables, the method, and where the report came from."""
+        unlisted = claims_left_off_paper(self.words)
+        return appendix(self.words, unlisted, self._embedded_data, self._unprintable)
+
+    @cached_property
+    def data_tables(self) -> list[DataTable]:
+        """The tables that can be downloaded."""
+        return data_tables(self.words, self.findings)
+
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """The place of each claim, by its number. A number that is also in a column's name has none."""
+        names = " ".join([self.record.model.formula, *map(self.words.term, self.record.terms)])
+        taken = set(re.findall(r"\w+", names))
+        numbers = map(self.words.number, self.record.claims)
+        return {number: anchors.of_claim(number) for number in numbers if number not in taken}
+
+    def links_to(self, terms: Sequence[str]) -> list[Link]:
+        """A link to the entry of each of these terms."""
+        return term_links(self.words, terms)

@@ -1,6 +1,6 @@
-"""An estimate of the room that the parts of page one take, so that it seldom needs a second printing.
+"""The height of each part of page one, in points, so that it fits with no trial print.
 
-Room is counted in lines of a claim's details. The sizes follow the report's style sheet.
+The sizes are those of the style sheet's rules for page one.
 """
 
 import math
@@ -8,61 +8,82 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reportgen.record import Record
-from reportgen.wording.claims import ClaimText
 from reportgen.wording.measure import text_width
+
+_PAGE_HEIGHTS = {"a4": 748.0, "letter": 698.0}  # Between the margins.
+_SPARE = 8.0  # For a line that breaks sooner than it is measured to.
+_WIDTH = 476.0
 
 
 class _TextStyle(NamedTuple):
-    size: float  # Of the type, in points.
-    width: float  # Of a line, in points.
-    line_height: float = 1.0  # In units of room.
+    size: float  # Of the type.
+    width: float  # Of a line.
+    leading: float = 1.3  # The height of a line, as a multiple of the size.
+    bold: bool = False
 
-    def lines(self, texts: Iterable[str]) -> int:
-        """How many lines the texts take, when each starts a new one."""
-        return sum(math.ceil(text_width(text, self.size) / self.width) for text in texts)
+    def height(self, paragraphs: Iterable[str]) -> float:
+        """The height of these paragraphs, with no space between them."""
+        return self.size * self.leading * sum(map(self._lines, paragraphs))
 
-    def room(self, texts: Iterable[str]) -> float:
-        """The height of those lines."""
-        return self.line_height * self.lines(texts)
-
-
-_TITLE = _TextStyle(size=22, width=470, line_height=2)
-_TITLE_BESIDE_LOGO = _TITLE._replace(width=340)
-_CONCLUSION = _TextStyle(size=11.5, width=450, line_height=1.28)
-_FORMULA = _TextStyle(size=10, width=476, line_height=1.1)
-_CAUTION = _TextStyle(size=9.5, width=450, line_height=1.2)
-_STEP = _TextStyle(size=9.5, width=460)
-_FACTS = _TextStyle(size=9, width=380)
-_STATEMENT = _TextStyle(size=10, width=368, line_height=1.1)
-_DETAILS = _TextStyle(size=9, width=450)
-_BETWEEN_CLAIMS = 0.5
-_USUAL_CHECKS = 8  # The page always has room for these, and for one line of title.
-_ROW_OF_CHECKS = 1.3
+    def _lines(self, paragraph: str) -> int:
+        space = text_width(" ", self.size, self.bold)
+        lines, used = 0, math.inf
+        for word in paragraph.split():
+            width = text_width(word, self.size, self.bold)
+            if used + space + width <= self.width:
+                used += space + width
+            else:
+                whole_lines, used = divmod(width, self.width)  # A word that is too long is broken.
+                lines += 1 + int(whole_lines)
+        return lines
 
 
-def room_before_claims(
-    record: Record,
-    *,
-    title: str,
-    formula: str,
-    facts: Sequence[tuple[str, str]],
-    conclusion: str,
-    cautions: Sequence[str],
-    steps: Sequence[str],
-) -> float:
-    """The room that page one takes with no claim on it."""
-    title_style = _TITLE_BESIDE_LOGO if record.presentation.logo else _TITLE
-    extra_title = title_style.room([title]) - title_style.line_height
-    extra_checks = _ROW_OF_CHECKS if len(record.checks) > _USUAL_CHECKS else 0.0
-    room = _CONCLUSION.room([conclusion]) + extra_title
-    room += _FORMULA.room([formula]) + _CAUTION.room(cautions) + _STEP.room(steps)
-    room += _FACTS.room(["".join(value for _, value in facts)]) + extra_checks
-    return room
+_TITLE = _TextStyle(size=20, width=_WIDTH, leading=1.15, bold=True)
+_FACTS = _TextStyle(size=9, width=_WIDTH)
+_CONCLUSION = _TextStyle(size=10.5, width=_WIDTH - 25)
+_CAUTION = _TextStyle(size=9, width=_WIDTH - 25)
+_STATEMENT = _TextStyle(size=10, width=_WIDTH - 116)
+_DETAIL = _TextStyle(size=9, width=_WIDTH - 116)
+_LIST_ITEM = _TextStyle(size=9.5, width=_WIDTH - 16)
+_NOTE = _TextStyle(size=8.5, width=_WIDTH)
+_LOGO_WIDTH, _LOGO_HEIGHT = 140.0, 37.0
+_KICKER, _UNDER_TITLE = 14.0, 11.0
+_AROUND_CONCLUSION = 38.0  # The box's padding, and the decision's own line.
+_BETWEEN_PARAGRAPHS = 3.0
+_AROUND_CLAIM = 5.5
+_AROUND_CHART = 4.0
+HEADING = 28.0
 
 
-def room_for_claim(text: ClaimText) -> float:
-    """The room that one claim adds."""
-    details = [f"{text.figures} {text.reason}"]
-    if text.quotation:
-        details.append(f"The author writes: {text.quotation}")
-    return _STATEMENT.room([text.statement]) + _DETAILS.room(details) + _BETWEEN_CLAIMS
+def free_room(record: Record) -> float:
+    """The height of the page, less what is kept spare."""
+    return _PAGE_HEIGHTS[record.presentation.paper] - _SPARE - _AROUND_CHART
+
+
+def room_for_title(record: Record, title: str, facts: str) -> float:
+    """The title, with the lines above and below it."""
+    if record.presentation.logo:
+        beside_logo = _KICKER + _TITLE._replace(width=_WIDTH - _LOGO_WIDTH).height([title])
+        return max(beside_logo, _LOGO_HEIGHT) + _FACTS.height([facts]) + _UNDER_TITLE
+    return _KICKER + _TITLE.height([title]) + _FACTS.height([facts]) + _UNDER_TITLE
+
+
+def room_for_conclusion(conclusion: str, cautions: Sequence[str]) -> float:
+    """The box that holds the decision."""
+    text = _CONCLUSION.height([conclusion]) + _CAUTION.height(cautions)
+    return _AROUND_CONCLUSION + text + _BETWEEN_PARAGRAPHS * len(cautions)
+
+
+def room_for_claim(statement: str, detail: str) -> float:
+    """One of the author's claims."""
+    return _STATEMENT.height([statement]) + _DETAIL.height([detail]) + _AROUND_CLAIM
+
+
+def room_for_list(items: Sequence[str]) -> float:
+    """Steps, or sentences to quote."""
+    return _LIST_ITEM.height(items) + _BETWEEN_PARAGRAPHS * len(items)
+
+
+def room_for_note(note: str) -> float:
+    """A line or two of small print."""
+    return _NOTE.height([note]) + _BETWEEN_PARAGRAPHS

@@ -4,17 +4,20 @@ from collections.abc import Iterator
 
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.model import RowCount
-from reportgen.wording.decision import FORMULA_ON_PAGE_ONE
+from reportgen.wording.heading import model_kind
+from reportgen.wording.no_rows import unexamined
 from reportgen.wording.words import Words
 
 BEYOND_ANY_AUDIT = (
+    "Whether any association is causal.",
     "What no rule can see: an input that the model lacks, rows that are missing for a reason, and an input "
-    "that is measured with error, which lends its effect to those that overlap with it."
+    "that is measured with error, which lends its effect to those that overlap with it.",
+    "Accuracy on unseen data. Leaving rows out is a diagnostic here, and not a score.",
 )
 
 
 def data_decisions(words: Words) -> list[str]:
-    """Sentences on the rows that were dropped, the columns left out, and how the rest were read."""
+    """Sentences on the rows that were left out, the columns left out, and how the rest were read."""
     record = words.record
     sentences = []
     if record.rows.dropped:
@@ -53,7 +56,7 @@ def _dropped_rows(rows: RowCount) -> str:
     if rows.zero_weight:
         reasons.append(("with a weight of zero", rows.zero_weight))
     were = agree(rows.dropped, "was", "were")
-    text = f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {were} dropped"
+    text = f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {were} left out"
     if len(reasons) == 1:
         reason, _ = reasons[0]
         text += f", {reason}."
@@ -68,7 +71,9 @@ def not_assessed(words: Words) -> list[str]:
     """What the audit of a fit could not examine, and why."""
     record, options = words.record, words.record.options
     if record.fit is None:
-        return []
+        return ["Anything that needs an outcome."]
+    if record.model.no_rows:
+        return [unexamined(record.model.no_rows), *BEYOND_ANY_AUDIT]
     sentences = []
     if options.independent:
         sentences.append("Units, patterns in time and repeated rows: the author says that there are none.")
@@ -87,7 +92,7 @@ def not_assessed(words: Words) -> list[str]:
         sentences.append(
             f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."
         )
-    return [*sentences, BEYOND_ANY_AUDIT]
+    return [*sentences, *BEYOND_ANY_AUDIT]
 
 
 def provenance(words: Words) -> list[tuple[str, str]]:
@@ -95,7 +100,8 @@ def provenance(words: Words) -> list[tuple[str, str]]:
     record, origin = words.record, words.record.provenance
     versions = [f"{name} {version}" for name, version in origin.versions.items() if name != "wording"]
     lines = {
-        "Formula": record.model.formula if len(record.model.formula) > FORMULA_ON_PAGE_ONE else None,
+        "Formula": record.model.formula,
+        "Fit": model_kind(words),
         "Audited from": f"a {record.model.source} object" if record.model.source else None,
         "Rows in order of": record.options.time,
         "Refitted by": record.options.by,

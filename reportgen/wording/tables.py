@@ -8,6 +8,7 @@ from reportgen.record.base import Status, Verdict
 
 VERDICTS = {
     Verdict.SUPPORTED: "Supported",
+    Verdict.UNCHALLENGED: "Unchallenged",
     Verdict.FRAGILE: "Fragile",
     Verdict.NOT_ESTABLISHED: "Not established",
     Verdict.CONTRADICTED: "Contradicted",
@@ -19,6 +20,16 @@ STATUSES = {
     Status.FAIL: "Fail",
     Status.NOT_ASSESSED: "Not assessed",
 }
+# By a mark's key: verdicts, statuses, decisions and severities.
+SHAPES = {
+    **dict.fromkeys(("supported", "pass", "ready"), "●"),
+    **dict.fromkeys(("fragile", "review", "conditions", "medium"), "▲"),
+    **dict.fromkeys(("contradicted", "fail", "not_ready", "high"), "■"),
+    **dict.fromkeys(("not_established", "low"), "○"),
+    "unchallenged": "◉",
+    "not_identifiable": "◆",
+    "not_assessed": "–",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,11 @@ class Mark:
 
     key: str
     word: str
+
+    @property
+    def shape(self) -> str:
+        """The character that tells it from other marks where there is no colour."""
+        return SHAPES[self.key]
 
     @staticmethod
     def of(value: Verdict | Status) -> "Mark":

@@ -36,7 +36,7 @@ def test_the_email_is_a_draft_with_the_pdf(tmp_path):
     (attached,) = message.iter_attachments()
     assert (message["X-Unsent"], message["Bcc"], message["To"]) == ("1", None, None)
     assert message["Subject"].startswith("Prüfung[U+000D][U+000A]Bcc")
-    assert "YOU CANNOT SAY" in message.get_body().get_content()
+    assert message.get_body().get_content().startswith("READY WITH CONDITIONS")
     assert attached.get_filename() == "review.pdf"
     assert "audit.json" in pypdf.PdfReader(io.BytesIO(attached.get_content())).attachments
 
@@ -109,9 +109,10 @@ def test_embedded_data_are_announced_where_a_reader_starts(embed, tmp_path):
         pypdf.PdfReader(tmp_path / "audit.pdf").pages[0].extract_text(),
         (tmp_path / "audit.html").read_text("utf-8").partition("</header>")[0],
         message.get_body().get_content(),
+        audit._repr_html_(),
     ]
-    assert ["carries the data" in text for text in openings] == [embed] * 3
-    assert ["Data are embedded" in text for text in (repr(audit), audit._repr_html_())] == [embed] * 2
+    assert ["carries the data" in text for text in openings] == [embed] * 4
+    assert ("Data are embedded" in repr(audit)) == embed
     assert reportgen.verify(tmp_path / "audit.eml", TEN_MONTHS)
 
 

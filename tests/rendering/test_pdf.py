@@ -111,8 +111,8 @@ def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, 
     reportgen.audit(data, outcome="y", paper=paper, embed_data=True).save(tmp_path / "audit.pdf")
     texts = pages(tmp_path / "audit.pdf")
     assert "What to do next" in texts[0]
-    assert "listed inside" in texts[0]
-    assert "A claim is supported" in texts[1]
+    assert "No result shows cause" in texts[0]
+    assert len(jobs) == 1  # Page one is measured, and needs no trial print.
     assert all(name in "".join("".join(texts).split()) for name in names)
     assert list(overflowing(jobs[-1].html)) == []
 

@@ -1,20 +1,32 @@
 """The shape of a finding."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reportgen.record.base import Status
+from reportgen.record.claims import Claim
 from reportgen.wording.tables import Mark
 
-FAIL = Mark.of(Status.FAIL)
-REVIEW = Mark.of(Status.REVIEW)
+HIGH = Mark("high", "High")  # The model should not be used until it is mended.
+MEDIUM = Mark("medium", "Medium")  # It limits what can be said.
+LOW = Mark("low", "Low")  # It calls for care, and changes no conclusion.
+SEVERITIES = (HIGH, MEDIUM, LOW)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that is wrong or needs review, and the action that it calls for."""
+    """Something that is wrong or needs review, and the action that it calls for.
 
-    mark: Mark
+    The action can be understood without the text, because page one may give it alone as a next step.
+    """
+
+    mark: Mark  # Its severity.
     text: str
     action: str
-    claim: str = ""  # The number of the stated claim that it is about.
+    terms: tuple[str, ...] = ()  # Those that it is about.
+    withdrawn: str = ""  # How to name the author's claim, if the action is only to withdraw it.
     number: str = ""  # Such as "F2". It is given once the findings are in order.
+
+
+def terms_of(claims: Iterable[Claim]) -> tuple[str, ...]:
+    """The terms that any of these claims is about."""
+    return tuple(dict.fromkeys(term for claim in claims for term in claim.about))

@@ -1,14 +1,14 @@
 """Findings that come from a check, and that no verdict or group already gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from reportgen.phrases import listed
-from reportgen.record.base import Status, Verdict
+from reportgen.record.base import Status
 from reportgen.record.checks import RefitStability, SignFlip, VarianceInflation
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording.checks.gaps import reverses_a_finding
 from reportgen.wording.checks.reproduction import mismatch, points_to_review
-from reportgen.wording.findings.base import FAIL, REVIEW, Finding
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
+from reportgen.wording.standing import named
 from reportgen.wording.words import Words
 
 
@@ -17,10 +17,10 @@ def reproduction(words: Words) -> Iterator[Finding]:
     check = words.record.check(Reproduction)
     if check and check.status is Status.FAIL:
         action = "Ask the owner for the exact data and formula behind the reported coefficients."
-        yield Finding(FAIL, f"The refit does not match: {mismatch(words, check)}.", action)
+        yield Finding(HIGH, f"The refit does not match: {mismatch(words, check)}.", action)
     elif check and check.status is not Status.PASS:
         for text, action in points_to_review(words, check):
-            yield Finding(REVIEW, text, action)
+            yield Finding(MEDIUM, text, action)
 
 
 def reversed_directions(words: Words) -> Iterator[Finding]:
@@ -36,11 +36,15 @@ def reversed_directions(words: Words) -> Iterator[Finding]:
     ]
     if not flips:
         return
-    names = listed(words.coefficient(flip.coefficient) for flip in flips)
+    names = named(words.coefficient(flip.coefficient) for flip in flips)
     movers = dict.fromkeys(mover for flip in flips for mover in flip.movers)
-    above_all = f", above all {words.terms(movers, most=4)}" if movers else ""
-    action = f"When quoting {names}, say what is held fixed{above_all}."
-    yield Finding(REVIEW, f"The direction of {names} is the reverse of what it is alone.", action)
+    above_all = f", above all {named(map(words.term, movers))}" if movers else ""
+    action = (
+        f"When quoting {names}, say what is held fixed{above_all}. "
+        "With nothing held fixed, the direction is the opposite."
+    )
+    text = f"The direction of {names} is the reverse of what it is with no other input in the model."
+    yield Finding(LOW, text, action, _terms(words, (flip.coefficient for flip in flips)))
 
 
 def unsteady_signs(words: Words) -> Iterator[Finding]:
@@ -52,19 +56,25 @@ def unsteady_signs(words: Words) -> Iterator[Finding]:
     changes = [
         change for change in check.changes if change.refit != "row" and change.coefficient in supported
     ]
-    if names := listed(dict.fromkeys(words.coefficient(change.coefficient) for change in changes)):
+    if names := named(words.coefficient(change.coefficient) for change in changes):
         action = f"Check whether the effect of {names} differs in some period or group."
-        yield Finding(REVIEW, f"The sign of {names} is not the same in every part of the data.", action)
+        text = f"The sign of {names} is not the same in every part of the data."
+        yield Finding(LOW, text, action, _terms(words, (change.coefficient for change in changes)))
 
 
 def inflation_without_group(words: Words) -> Iterator[Finding]:
     """High VIFs that neither a group nor a lack of rows explains."""
     record, check = words.record, words.record.check(VarianceInflation)
     if check and check.status is Status.REVIEW and not (record.groups or record.model.too_few_rows):
-        names = words.terms(each.term for each in check.terms if each.status is Status.REVIEW)
+        terms = tuple(each.term for each in check.terms if each.status is Status.REVIEW)
+        names = words.terms(terms)
         text = f"Variance inflation is high for {names}, with no particular partner."
-        yield Finding(REVIEW, text, "Consider fewer inputs, or more rows.")
+        yield Finding(LOW, text, f"To measure {names} better, use fewer inputs or more rows.", terms)
+
+
+def _terms(words: Words, coefficients: Iterable[str]) -> tuple[str, ...]:
+    return tuple(words.record.coefficients[name].term or "" for name in coefficients)
 
 
 def _supported_coefficients(words: Words) -> set[str | None]:
-    return {claim.coefficient for claim in words.separate if claim.verdict is Verdict.SUPPORTED}
+    return {claim.coefficient for claim in words.separate if claim.verdict.stands}

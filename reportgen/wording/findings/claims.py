@@ -4,36 +4,45 @@ from collections.abc import Iterator
 
 from reportgen.phrases import counted, listed
 from reportgen.record.base import Verdict
+from reportgen.record.claims import Claim
 from reportgen.wording.cautions import MANY_DROPPED
 from reportgen.wording.claims import describe
-from reportgen.wording.findings.base import FAIL, REVIEW, Finding
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, terms_of
 from reportgen.wording.reasons import broken_by
+from reportgen.wording.standing import inputs_of, named, quotable, replacement
 from reportgen.wording.statements import read_at
 from reportgen.wording.words import Words
 
-MOST_MENDS = 3
+MOST_MENDS = 2
 # By chance, one new row in n lies beyond n fitted rows. Over this many times that share needs review.
 TIMES_CHANCE = 3
 
 
 def stated(words: Words) -> Iterator[Finding]:
-    """The author's claims that are not supported, or that hold at only one value of another input."""
+    """The author's claims that do not hold, or that hold at only one value of another input."""
     for claim in words.stated:
         text = describe(words, claim)
         name = f"The author’s claim {text.number} ({text.typed})"
-        if claim.verdict is not Verdict.SUPPORTED:
-            if claim.verdict is Verdict.CONTRADICTED or not text.instead:
-                action = f"Withdraw {text.number}."
-            else:
-                action = f"Reword {text.number} as the claims section suggests, or withdraw it."
-            mark = REVIEW if claim.verdict is Verdict.FRAGILE else FAIL
-            yield Finding(mark, f"{name} is {text.mark.word.lower()}. {text.reason}", action, text.number)
+        if not claim.verdict.stands:
+            yield _failed(words, claim, f"{name} is {text.mark.word.lower()}. {text.reason}")
         if applies_at := read_at(words, claim):
             action = (
-                f"Do not read {text.number} as the usual effect. "
+                f"Do not read {text.number} as the usual effect: it applies only where {applies_at}. "
                 "Centre the inputs to judge it at typical values."
             )
-            yield Finding(REVIEW, f"{name} is about the effect where {applies_at} only.", action)
+            yield Finding(MEDIUM, f"{name} is about the effect where {applies_at} only.", action, claim.about)
+
+
+def _failed(words: Words, claim: Claim, text: str) -> Finding:
+    refused = claim.verdict in (Verdict.CONTRADICTED, Verdict.NOT_IDENTIFIABLE)
+    severity = HIGH if refused else MEDIUM
+    about = named(words.term(term) for term in claim.about)
+    name = f"the claim about {about} ({words.number(claim)})"
+    if other := replacement(words, claim):
+        return Finding(severity, text, f"Replace {name} with: “{quotable(words, other)}”", claim.about)
+    broken = broken_by(claim)
+    action = f"Withdraw {name}. {broken.mend if broken else ''}".strip()
+    return Finding(severity, text, action, claim.about, withdrawn=name)
 
 
 def new_rows(words: Words) -> Iterator[Finding]:
@@ -44,28 +53,32 @@ def new_rows(words: Words) -> Iterator[Finding]:
             continue
         if claim.verdict is not Verdict.SUPPORTED:
             text = f"The new rows leave the fitted pattern. {describe(words, claim).figures}"
-            yield Finding(FAIL, text, "Refit on rows like the new ones before using the model on them.")
+            yield Finding(HIGH, text, "Refit on rows like the new ones before using the model on them.")
         elif new.beyond * words.record.rows.used > TIMES_CHANCE * new.rows:
             text = f"{counted(new.beyond, 'new row lies', 'new rows lie')} beyond the fitted rows."
-            yield Finding(REVIEW, text, "Treat predictions for new rows beyond the fitted ones with caution.")
+            yield Finding(LOW, text, "Treat predictions for new rows beyond the fitted ones with caution.")
         total = new.rows + new.dropped
         if new.dropped and new.dropped / total > MANY_DROPPED:
             text = f"{new.dropped:,} of the {total:,} new rows lack an input, and were not examined."
-            yield Finding(REVIEW, text, "Find out how the model will be used on new rows with gaps.")
+            yield Finding(LOW, text, "Find out how the model will be used on new rows with gaps.")
 
 
 def fragile(words: Words) -> Iterator[Finding]:
     """One for each challenge that broke an automatic claim."""
-    automatic = [claim for claim in words.record.claims if claim.kind != "stated"]
+    automatic = [claim for claim in words.separate if claim.kind != "stated"]
     for challenge in words.record.challenges:
         claims = [claim for claim in automatic if claim.cause == challenge.name]
         if not claims:
             continue
         numbers = listed(map(words.number, claims))
-        inputs = listed((words.input_of(claim) for claim in claims if claim.kind != "combined"), most=4)
-        mends = list(dict.fromkeys(broken.mend for broken in map(broken_by, claims) if broken))
+        broken = [result for result in map(broken_by, claims) if result]
+        # What a challenge found names the units or the clock. It may speak of "it", so it suits one claim.
+        why = broken[0].finding if len(broken) == 1 else ""
+        mends = list(dict.fromkeys(result.mend for result in broken if result.mend))
+        action = f"Do not quote {inputs_of(words, claims, 'or')}: the evidence {challenge.problem}."
         yield Finding(
-            REVIEW,
-            f"The evidence about {inputs or 'the group'} ({numbers}) {challenge.problem}.",
-            " ".join([f"Do not quote {inputs or numbers} as firm.", *mends[:MOST_MENDS]]),
+            LOW if words.stated else MEDIUM,
+            f"The evidence about {inputs_of(words, claims)} ({numbers}) {challenge.problem}.",
+            " ".join(filter(None, [action, why, *mends[:MOST_MENDS]])),
+            terms_of(claims),
         )

@@ -1,52 +1,70 @@
 """Findings about groups of inputs that overlap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from reportgen.phrases import agree, counted, listed
-from reportgen.record.base import Verdict
-from reportgen.wording.findings.base import FAIL, REVIEW, Finding
-from reportgen.wording.groups import MOST_GROUPS, MemberSupport, how_tied, member_support
-from reportgen.wording.words import Words, either_or_any
+from reportgen.phrases import agree, counted
+from reportgen.record.claims import Claim
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
+from reportgen.wording.groups import MOST_GROUPS
+from reportgen.wording.standing import (
+    inputs_of,
+    is_blocked_by_overlap,
+    named,
+    quotable,
+    replacement,
+    set_claim,
+)
+from reportgen.wording.ties import ties_in_group
+from reportgen.wording.words import Words
+
+MOST_SENTENCES = 2
 
 
 def overlap(words: Words) -> Iterator[Finding]:
-    """One for each group that the report describes, and one for all the rest."""
+    """Those of each group that the report describes, and one for all the rest."""
     record = words.record
     for index, group in enumerate(record.groups[:MOST_GROUPS]):
-        members, tie = words.terms(group.members), how_tied(words, group)
-        support = member_support(words, index)
+        members = named(map(words.term, group.members))
+        tie = f"The inputs {'; '.join(ties_in_group(words, index))}."
         if record.fit is None:
             action = (
                 f"Before fitting, decide whether to keep one of {members}, combine them, "
                 "or report them as a group."
             )
-            yield Finding(FAIL if group.exact else REVIEW, f"{tie}.", action)
+            yield Finding(HIGH if group.exact else MEDIUM, tie, action, group.members)
         elif record.options.purpose == "prediction":
-            text = f"{tie}, which is harmless to predictions only while that lasts."
-            yield Finding(REVIEW, text, f"Monitor that {members} keep moving together.")
-        elif support.unsupported:
-            text = f"{tie}, and no separate statement about {_unsupported(support)} is supported."
-            yield Finding(FAIL, text, _what_to_quote(words, index, support))
-        elif support.supported:
-            names = listed(support.supported, word="or")
-            action = f"When quoting {names}, say that the rest of the group is held fixed."
-            yield Finding(REVIEW, f"{tie}, though each separate statement is supported.", action)
+            text = f"{tie} That is harmless to predictions only while it lasts."
+            action = f"Wherever the model is used, monitor that {members} keep moving together."
+            yield Finding(MEDIUM, text, action, group.members)
+        else:
+            yield from _what_to_quote(words, index, tie)
     more = len(record.groups) - MOST_GROUPS
     if more > 0:
         text = f"There {agree(more, 'is', 'are')} {counted(more, 'more group')}."
-        yield Finding(REVIEW, text, "Treat the groups listed in the appendix in the same way.")
+        yield Finding(MEDIUM, text, "Treat the groups listed in the appendix in the same way.")
 
 
-def _unsupported(support: MemberSupport) -> str:
-    if support.supported:
-        return listed(support.unsupported, word="or")
-    return either_or_any(len(support.unsupported))
+def _what_to_quote(words: Words, index: int, tie: str) -> Iterator[Finding]:
+    members = words.record.groups[index].members
+    claims = [claim for claim in words.separate if set(claim.about) & set(members)]
+    blocked = [claim for claim in claims if is_blocked_by_overlap(words, claim)]
+    if blocked:
+        text = f"{tie} The fit cannot give a separate effect of {inputs_of(words, blocked, 'or')}."
+        # Where the author has said what matters, the findings on those claims carry the weight.
+        yield Finding(LOW if words.stated else MEDIUM, text, _in_their_place(words, blocked), members)
+    elif good := [claim for claim in claims if claim.verdict.stands]:
+        text = f"{tie} Even so, the rows are enough to tell {inputs_of(words, good)} from the rest."
+        held = "the other is" if len(members) == 2 else "the rest of them are"
+        action = f"When quoting one of {named(map(words.term, members))}, say that {held} held fixed."
+        yield Finding(LOW, text, action, members)
 
 
-def _what_to_quote(words: Words, index: int, support: MemberSupport) -> str:
-    advice = f"Do not quote a separate effect of {listed(support.unsupported, most=4, word='or')}"
-    if support.supported:
-        advice += f"; {listed(support.supported, most=3)} can be quoted alone"
-    elif together := words.combined(index, Verdict.SUPPORTED):
-        advice += f"; report the group ({listed(map(words.number, together), most=4)})"
-    return f"{advice}. Ask the data’s owner whether a rule ties the group together."
+def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
+    advice = f"Do not quote a separate effect of {inputs_of(words, blocked, 'or')}."
+    # A finding on one of the author's claims may already give the wording.
+    given = [replacement(words, claim) for claim in words.stated if not claim.verdict.stands]
+    sets = filter(None, (set_claim(words, claim) for claim in blocked))
+    sentences = list(dict.fromkeys(quotable(words, claim) for claim in sets if claim not in given))
+    if not sentences:
+        return advice
+    return f"{advice} Say instead: " + " And: ".join(f"“{each}”" for each in sentences[:MOST_SENTENCES])

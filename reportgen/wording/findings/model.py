@@ -6,8 +6,9 @@ from reportgen.phrases import agree, listed
 from reportgen.record.checks import ExactDependency
 from reportgen.wording.cautions import certain_outcomes, dropped_share
 from reportgen.wording.conclusion import LEAK_DF
-from reportgen.wording.findings.base import FAIL, REVIEW, Finding
-from reportgen.wording.tables import Mark
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
+from reportgen.wording.no_rows import NEXT_STEP, unexamined
+from reportgen.wording.standing import inputs_of
 from reportgen.wording.words import Words, capital
 
 
@@ -15,13 +16,13 @@ def exact_fit(words: Words) -> Iterator[Finding]:
     """The fit leaves no error, or has too few rows to leave any."""
     record, fit = words.record, words.record.fit
     if record.model.too_few_rows and (fit is None or fit.perfect):
-        yield Finding(FAIL, f"There are {words.rows_for_columns}.", "Collect more rows, or use fewer inputs.")
+        yield Finding(HIGH, f"There are {words.rows_for_columns}.", "Collect more rows, or use fewer inputs.")
     elif fit and fit.perfect:
-        if fit.residual_df >= LEAK_DF:
+        if (fit.residual_df or 0) >= LEAK_DF:
             action = "Check whether an input was computed from the outcome."
         else:
             action = "Collect more rows, so that the error can be measured."
-        yield Finding(FAIL, f"The model reproduces {words.outcome} with no error.", action)
+        yield Finding(HIGH, f"The model reproduces {words.outcome} with no error.", action)
 
 
 def separation(words: Words) -> Iterator[Finding]:
@@ -29,31 +30,51 @@ def separation(words: Words) -> Iterator[Finding]:
     record, fit = words.record, words.record.fit
     if fit is None or not fit.separated_rows:
         return
-    names = dict.fromkeys(
-        words.coefficient(name)
-        for name, coefficient in record.coefficients.items()
-        if coefficient.term and coefficient.unidentified == "separation"
-    )
-    if fit.separated_rows > record.rows.observations / 2:
-        action = "Check whether the outcome has leaked into an input."
+    infinite = {name: each for name, each in record.coefficients.items() if each.unidentified == "separation"}
+    terms = tuple(dict.fromkeys(each.term for each in infinite.values() if each.term))
+    names = listed(dict.fromkeys(words.coefficient(name) for name, each in infinite.items() if each.term))
+    text = f"{capital(certain_outcomes(words))}, so there is no finite estimate for {names}."
+    claims = [claim for claim in words.separate if set(claim.about) & set(terms)]
+    bounded = [claim for claim in claims if claim.likelihood_ratio and claim.verdict.stands]
+    if bounded:
+        text += f" The direction of {inputs_of(words, bounded)} holds all the same."
+    if fit.separated_rows > record.rows.observations / 2 and not bounded:
+        yield Finding(HIGH, text, "Check whether the outcome has leaked into an input.", terms)
+    elif bounded and len(bounded) == len(claims):
+        action = f"For {names}, quote the limit that this report gives, and not the model’s own coefficient."
+        yield Finding(LOW, text, action, terms)
     else:
-        action = "Merge sparse levels, or collect more rows of the rarer outcome."
-    text = f"{capital(certain_outcomes(words))}, so there is no finite estimate for {listed(names)}."
-    yield Finding(FAIL, text, action)
+        action = (
+            f"To measure {words.terms(terms)}, merge sparse levels or collect more rows of the rarer outcome."
+        )
+        yield Finding(MEDIUM, text, action, terms)
+
+
+def no_rows(words: Words) -> Iterator[Finding]:
+    """Only coefficients and their covariance were audited."""
+    if words.record.model.no_rows:
+        yield Finding(MEDIUM, unexamined(words.record.model.no_rows), NEXT_STEP)
+
+
+def remarks(words: Words) -> Iterator[Finding]:
+    """What the kind of model found wrong with its own fit."""
+    for remark in words.record.fit.remarks if words.record.fit else ():
+        if remark.action:
+            yield Finding(MEDIUM, remark.text, remark.action)
 
 
 def dropped_rows(words: Words) -> Iterator[Finding]:
     """Many rows were dropped."""
     if share := dropped_share(words.record.rows):
-        action = "Find out whether the dropped rows differ from the rest."
-        yield Finding(REVIEW, f"{share} of the rows were dropped.", action)
+        action = f"Find out whether the {share} of rows that were left out differ from the rest."
+        yield Finding(LOW, f"{share} of the rows were left out.", action)
 
 
 def overdispersion(words: Words) -> Iterator[Finding]:
     """The outcome varies more than its distribution allows."""
     if words.record.fit and words.record.fit.overdispersion:
-        text = "The outcome is overdispersed, so the model’s own standard errors are too small."
-        yield Finding(REVIEW, text, "Quote the widened intervals in this report, not the model’s own.")
+        text = "The outcome varies more than the model allows, so the model’s own intervals are too narrow."
+        yield Finding(MEDIUM, text, "Quote the widened intervals in this report, not the model’s own.")
 
 
 def dependent_columns(words: Words) -> Iterator[Finding]:
@@ -64,18 +85,18 @@ def dependent_columns(words: Words) -> Iterator[Finding]:
     if cells:
         text = f"There are no rows with {words.cells(cells)}, although the model has a coefficient for that."
         action = "Merge levels so that every combination occurs, or drop the product."
-        yield Finding(Mark.of(check.status), text, action)
+        yield Finding(MEDIUM, text, action)
         if len(check.constants) + len(check.relations) <= len(cells):  # They account for all of it.
             return
     if constants := [words.without_rare_levels(name) for name in check.constants]:
         text = f"In the audited rows, {listed(constants)} never {agree(len(constants), 'varies', 'vary')}."
         action = f"Check the data for {listed(constants, most=3)}, or remove what is constant."
-        yield Finding(FAIL, text, action)
+        yield Finding(MEDIUM, text, action)
     if check.relations and not any(group.exact for group in words.record.groups):
         subjects = [words.without_rare_levels(relation.subject) for relation in check.relations]
         text = f"The other columns determine {listed(subjects, most=3)} exactly."
         action = "Remove the repeated columns, or merge levels so that every combination occurs."
-        yield Finding(Mark.of(check.status), text, action)
+        yield Finding(MEDIUM, text, action)
 
 
 def missing_terms(words: Words) -> Iterator[Finding]:
@@ -85,8 +106,10 @@ def missing_terms(words: Words) -> Iterator[Finding]:
         return
     if not model.centred:
         text = "The model has no constant, so a slope can merely reflect that the outcome is not near zero."
-        yield Finding(REVIEW, text, "Confirm that the fit must pass through zero, or add an intercept.")
+        yield Finding(MEDIUM, text, "Confirm that the fit must pass through zero, or add an intercept.")
     if model.without_margins:
         names = words.terms(model.without_margins)
         action = f"Add the inputs of {names} on their own before reading it as an interaction."
-        yield Finding(REVIEW, f"The model has {names} without each of its inputs alone.", action)
+        yield Finding(
+            MEDIUM, f"The model has {names} without each of its inputs alone.", action, model.without_margins
+        )

@@ -1,0 +1,113 @@
+"""The table of claims: a row for each, with a reason only where there is something to say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reportgen.phrases import counted, joined
+from reportgen.record.claims import Claim
+from reportgen.wording import anchors
+from reportgen.wording.claims import describe
+from reportgen.wording.importance import by_importance
+from reportgen.wording.standing import is_plainly_unclear, quotable, replacement
+from reportgen.wording.tables import Link, Mark
+from reportgen.wording.words import Words
+
+MOST_CLAIMS = 30  # On paper, besides the author's, which are all shown.
+MOST_UNCLEAR = 6  # More inputs than this with no clear effect are named in a note, and get no rows.
+
+
+@dataclass(frozen=True)
+class ClaimRow:
+    """One claim in the table."""
+
+    number: str
+    anchor: str
+    statement: str
+    reason: str  # Why it is not supported, if there is more to say than its figures do.
+    remarks: Sequence[str]  # The author's words, the reason, and what can be said instead.
+    figures: str
+    mark: Mark
+    evidence: Sequence[Link]  # Its inputs and its group.
+
+
+@dataclass(frozen=True)
+class ClaimTable:
+    """`more_rows` are left off paper, where `more_on_paper` stands for them. A screen can open them."""
+
+    rows: Sequence[ClaimRow]
+    more_rows: Sequence[ClaimRow]
+    more_on_paper: str
+    more_on_screen: str
+    headings: Sequence[str] = ("No.", "Claim", "Evidence", "Verdict")
+
+
+def claims_left_off_paper(words: Words) -> list[Claim]:
+    """Those that only the appendix lists, in the record's order."""
+    automatic = [claim for claim in by_importance(words) if claim.kind != "stated"]
+    unclear = [claim for claim in automatic if is_plainly_unclear(claim)]
+    left_off = set(map(id, unclear)) if len(unclear) > MOST_UNCLEAR else set()
+    rest = [claim for claim in automatic if id(claim) not in left_off]
+    left_off.update(map(id, rest[MOST_CLAIMS:]))
+    return [claim for claim in words.record.claims if id(claim) in left_off]
+
+
+def claim_table(words: Words) -> ClaimTable:
+    """Every claim of the record, in its order."""
+    more = claims_left_off_paper(words)
+    left_off = set(map(id, more))
+    return ClaimTable(
+        rows=[_row(words, claim) for claim in words.record.claims if id(claim) not in left_off],
+        more_rows=[_row(words, claim) for claim in more],
+        more_on_paper=_note(words, more),
+        more_on_screen=f"Show {counted(len(more), 'more claim')}",
+    )
+
+
+def _row(words: Words, claim: Claim) -> ClaimRow:
+    text = describe(words, claim)
+    remarks = []
+    if text.typed:
+        quotation = f" and “{text.quotation}”" if text.quotation else "."
+        remarks.append(f"The author writes {text.typed}{quotation}")
+    reason = "" if is_plainly_unclear(claim) else text.reason
+    remarks.append(f"{reason} {text.survived}".strip())
+    if claim.kind == "stated" and not claim.verdict.stands and (other := replacement(words, claim)):
+        remarks.append(f"Say instead ({words.number(other)}): “{quotable(words, other)}”")
+    return ClaimRow(
+        number=text.number,
+        anchor=anchors.of_claim(text.number),
+        statement=text.statement,
+        reason=reason,
+        remarks=[remark for remark in remarks if remark],
+        figures=text.figures,
+        mark=text.mark,
+        evidence=_evidence(words, claim),
+    )
+
+
+def _evidence(words: Words, claim: Claim) -> list[Link]:
+    links = term_links(words, claim.about)
+    if claim.group is not None:
+        links.append(group_link(claim.group))
+    return links
+
+
+def term_links(words: Words, terms: Sequence[str]) -> list[Link]:
+    """A link to the place of each of these terms, each once."""
+    known = [name for name in dict.fromkeys(terms) if name in words.record.terms]
+    return [Link(words.term(name), anchors.of_term(words.record, name)) for name in known]
+
+
+def group_link(index: int) -> Link:
+    """A link to the record's group at this index."""
+    return Link(f"Group {index + 1}", anchors.of_group(index))
+
+
+def _note(words: Words, left_off: Sequence[Claim]) -> str:
+    if not left_off:
+        return ""
+    where = f"The appendix has the figures and verdicts of {counted(len(left_off), 'more claim')}."
+    if len(left_off) <= 2 * MOST_CLAIMS and all(map(is_plainly_unclear, left_off)):
+        names = joined([words.input_of(claim) for claim in left_off])
+        return f"No effect is established for {names}. {where}"
+    return where

@@ -1,0 +1,77 @@
+"""The report's tables with their figures in full, for a spreadsheet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reportgen.wording.findings.base import Finding
+from reportgen.wording.statements import statement
+from reportgen.wording.tables import VERDICTS
+from reportgen.wording.words import Words
+
+
+@dataclass(frozen=True)
+class DataTable:
+    """A figure that does not exist is None."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | float | None]]
+
+
+def data_tables(words: Words, findings: Sequence[Finding]) -> list[DataTable]:
+    """Those that have any rows."""
+    finding_rows = [[each.number, each.mark.word, each.text, each.action] for each in findings]
+    tables = [
+        _claims(words),
+        _coefficients(words),
+        _terms(words),
+        DataTable("Findings", ["Finding", "Severity", "Text", "Action"], finding_rows),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _claims(words: Words) -> DataTable:
+    headings = [
+        "Claim",
+        "Kind",
+        "Statement",
+        "Verdict",
+        "Cause",
+        "Estimate",
+        "Standard error",
+        "Low",
+        "High",
+        "p",
+    ]
+    rows = []
+    for claim in words.record.claims:
+        ruling = [
+            words.number(claim),
+            claim.kind,
+            statement(words, claim),
+            VERDICTS[claim.verdict],
+            claim.cause,
+        ]
+        rows.append([*ruling, claim.estimate, claim.se, claim.ci_low, claim.ci_high, claim.p_value])
+    return DataTable("Claims", headings, rows)
+
+
+def _coefficients(words: Words) -> DataTable:
+    headings = ["Coefficient", "Estimate", "Standard error", "Low", "High", "As the only input"]
+    headings += ["Least with one row left out", "Most with one row left out"]
+    rows = [
+        (each.label, each.estimate, each.se, each.ci_low, each.ci_high, each.solo, each.loo_min, each.loo_max)
+        for each in words.record.coefficients.values()
+    ]
+    return DataTable("Coefficients", headings, rows)
+
+
+def _terms(words: Words) -> DataTable:
+    groups = {name: k for k, group in enumerate(words.record.groups, start=1) for name in group.members}
+    rows = []
+    for name, term in words.record.terms.items():
+        inflation = words.inflation(name)
+        rows.append(
+            (words.term(name), term.df, term.vif, inflation.graded if inflation else None, groups.get(name))
+        )
+    return DataTable("Terms", ["Term", "Columns", "VIF as coded", "VIF as graded", "Group"], rows)

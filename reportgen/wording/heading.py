@@ -1,0 +1,96 @@
+"""What a report is called, and the facts under its title."""
+
+from datetime import datetime
+
+from reportgen.phrases import counted, joined
+from reportgen.wording.words import Words
+
+LONGEST_TITLE_WITH_NAMES = 52  # Characters. A longer one counts its inputs instead.
+# Written out, because the names that `datetime` gives follow the machine's locale.
+MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
+
+
+def date(words: Words) -> str:
+    """The day of the audit, such as "3 May 2024"."""
+    created = datetime.fromisoformat(words.record.provenance.created)
+    return f"{created.day} {MONTHS[created.month - 1]} {created.year}"
+
+
+def title(words: Words) -> str:
+    """The user's title, or else one that says what the model is for."""
+    record = words.record
+    if given := record.presentation.title or record.presentation.model_name:
+        return given
+    if not words.outcome:
+        return "Inputs before any fit"
+    # A bare column name is quoted, so that "bad" or "low" does not read as a word of the title.
+    outcome = f"“{words.outcome}”" if words.outcome == record.model.outcome else words.outcome
+    start = f"{'Predicting' if record.options.purpose == 'prediction' else 'Explaining'} {outcome} from"
+    names = [words.input_of(claim) for claim in words.separate]
+    with_names = f"{start} {joined(names)}"
+    if names and len(with_names) <= LONGEST_TITLE_WITH_NAMES:
+        return with_names
+    return f"{start} {_inputs(words)}"
+
+
+def facts(words: Words) -> list[tuple[str, str]]:
+    """The name and the value of each fact. Every value can be understood without its name."""
+    record, presentation = words.record, words.record.presentation
+    model, rows = record.model, record.rows
+    data = counted(rows.used, "row")
+    if rows.observations != rows.used:
+        data += f" for {rows.observations:,} observations"
+    if rows.dropped:
+        data += f" used, of {rows.used + rows.dropped:,}"
+    version = presentation.model_version
+    found = {
+        "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
+        "Version": f"version {version}" if version and version[0].isdigit() else version,
+        "Fit": model.scale.model if model.outcome else None,
+        "Event": f"event: {model.outcome} = {model.event}" if words.event != words.outcome else None,
+        "Data": "no rows examined" if model.no_rows else data,
+        "Inputs": _inputs(words),
+        "Author": presentation.author,
+        "Date": date(words),
+    }
+    return [(name, value) for name, value in found.items() if value]
+
+
+def model_kind(words: Words) -> str:
+    """The kind of fit with its event, weights and errors, such as "Least squares; HC3 errors"."""
+    model, options = words.record.model, words.record.options
+    if model.outcome is None:
+        return "None: inputs only"
+    parts = [model.scale.model]
+    if model.event:
+        parts.append(f"event: {model.outcome} = {model.event}")
+    if options.weights:
+        parts.append(f"weighted by {options.weights}")
+    covariance, _, detail = model.covariance.partition(":")
+    if covariance == "cluster":
+        first, _, second = detail.partition(",")
+        also = f" and by {second}" if second else ""
+        parts.append(f"errors clustered by {first} ({model.clusters or 0:,} clusters){also}")
+    elif covariance == "HAC":
+        parts.append(f"HAC errors, {detail} lags")
+    elif covariance != "classical":
+        parts.append(f"{covariance} errors")
+    return "; ".join(parts)
+
+
+def _inputs(words: Words) -> str:
+    """Those that have a claim, as in the chart. A screen has no claims, and counts its terms."""
+    return counted(len(words.separate) or len(words.record.terms), "input")

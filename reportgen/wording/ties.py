@@ -1,0 +1,64 @@
+"""Which inputs overlap, in a clause."""
+
+from collections.abc import Sequence
+
+from reportgen.phrases import counted
+from reportgen.record.base import Status
+from reportgen.record.checks import ExactDependency, VarianceInflation
+from reportgen.wording.groups import are_near_copies, is_wholly_exact
+from reportgen.wording.standing import named
+from reportgen.wording.words import Words
+
+MOST_TIES = 3
+
+
+def ties(words: Words, indices: Sequence[int] | None = None) -> str:
+    """Such as "a and b move together; and c and d are near copies", for these groups or for all."""
+    if indices is None:
+        indices = range(len(words.record.groups))
+    clauses = [clause for index in indices for clause in ties_in_group(words, index)]
+    if len(clauses) > MOST_TIES:
+        rest = counted(len(clauses) - MOST_TIES + 1, "further set")
+        clauses = [*clauses[: MOST_TIES - 1], f"{rest} of inputs overlap"]
+    if len(clauses) == 1:
+        return clauses[0]
+    return f"{'; '.join(clauses[:-1])}; and {clauses[-1]}"
+
+
+def other_ties(words: Words, told: Sequence[int]) -> list[str]:
+    """A sentence on the groups other than those at these indices, if there are any."""
+    others = [index for index in range(len(words.record.groups)) if index not in told]
+    return [f"Also, {ties(words, others)}."] if others else []
+
+
+def ties_in_group(words: Words, index: int) -> list[str]:
+    """A clause for each set of inputs in the group at this index."""
+    group = words.record.groups[index]
+    members = named(map(words.term, group.members))
+    if is_wholly_exact(group):
+        return [f"{named(map(words.term, each))} are tied exactly" for each in group.exact_relations]
+    if are_near_copies(group):
+        return [f"{members} are near copies"]
+    if not group.blocks:
+        return [f"{members} carry much the same information"]
+    clauses = [f"{named(map(words.term, block.members))} move together" for block in group.blocks]
+    in_blocks = {name for block in group.blocks for name in block.members}
+    if rest := [words.term(name) for name in group.members if name not in in_blocks]:
+        clauses[-1] += f" (and overlap with {named(rest)})"
+    return clauses
+
+
+def without_groups(words: Words) -> list[str]:
+    """A sentence on overlap in a model that has no group, unless it has only one term."""
+    record = words.record
+    exact, inflation = record.check(ExactDependency), record.check(VarianceInflation)
+    if record.model.empty_cells:
+        return [f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."]
+    if exact and exact.status is Status.FAIL:
+        return ["Some columns are constant or follow exactly from others, so they have no estimate."]
+    if inflation and inflation.status is Status.REVIEW:
+        names = named(words.term(each.term) for each in inflation.terms if each.status is Status.REVIEW)
+        return [f"No set of inputs moves together, although the rest between them largely explain {names}."]
+    if len(record.terms) > 1:
+        return ["Overlap is no concern: no inputs move together closely enough to blur their effects."]
+    return []
