@@ -56,7 +56,7 @@ def test_an_audit_from_standard_input(tmp_path):
         "audit", "-", "--formula", BOTH, "-o", "audit.json", input=TEN_MONTHS.read_text(), cwd=tmp_path
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert "You cannot say" in done.stdout
+    assert done.stdout.startswith("Ready with conditions\n")
     assert done.stdout.endswith("Wrote audit.json\n")
     assert command("verify", tmp_path / "audit.json", TEN_MONTHS).returncode == 0
     assert command("verify", tmp_path / "audit.json").returncode == 2
