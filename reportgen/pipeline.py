@@ -23,7 +23,9 @@ from reportgen.analysis.evidence import gather_evidence
 from reportgen.analysis.forms import describe_forms
 from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.groups.shrinkage import shrinkage
+from reportgen.analysis.groups.suggestion import suggest_formula, terms_to_keep
 from reportgen.analysis.overlap import find_collinearity
+from reportgen.analysis.overlap.controls import find_controls
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
 from reportgen.engine.design.slopes import Slopes
@@ -99,17 +101,25 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     stated, slopes = [*options.claims, *expected.claims], Slopes(problem.design, loaded.sample)
     assertions = read_claims(problem.design, [each.claim for each in stated], handover.aliases, slopes.read)
     new_rows, new_count = place_new_rows(problem, new_table) if new_table else (None, None)
+    keep = terms_to_keep(problem.design, options)
+
+    # Find what the rows are, and so which terms are only controls. A screen of the inputs does not look.
+    structure = Structure()
+    if job.formula.outcome:
+        structure = find_structure(problem, loaded.sample, loaded.examined, options)
+    controls = find_controls(problem.design, structure, options, job.covariance.column, assertions)
 
     # Fit the model, and find which of its terms overlap.
     model = kind.fit(problem)
     check_ratios(stated, assertions, model)
     baselines = _fit_baselines(kind, model, loaded, job.baselines())
-    collinearity = find_collinearity(model.design, model.geometry, model.full, options.thresholds)
+    collinearity = find_collinearity(
+        model.design, model.geometry, model.full, options.thresholds, controls, model.absorbed
+    )
 
     # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.
-    evidence, reconciled, structure, judged = None, None, Structure(), Judged([], [])
+    evidence, reconciled, judged = None, None, Judged([], [])
     if job.formula.outcome:
-        structure = find_structure(problem, loaded.sample, loaded.examined, options)
         evidence = gather_evidence(model, collinearity, assertions, options.confidence, wanted)
         reconciled = reproduction(model, evidence.full.estimates.errors, handover)
         circumstances = Circumstances(
@@ -127,6 +137,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         claims.insert(len(assertions), prediction)
 
     # Run the checks, describe the groups, and write it all down.
+    suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
     data_hash = hash_with_found_columns(problem, structure, judged.units)
     coefficients = coefficient_table(model, collinearity, evidence) if evidence else {}
     return Record(
@@ -150,6 +161,9 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         reported=reported_for_record(model.design, handover),
         presentation=presentation,
         structure=structure_summary(model.design, structure, judged, options, job.covariance),
+        controls=collinearity.controls.summary,
+        suggested_formula=suggested.formula,
+        suggestion=suggested.suggestion,
         provenance=provenance(problem.data_hash, data_hash, new_rows.data_hash if new_rows else None),
     )
 

@@ -32,6 +32,7 @@ from reportgen.engine.results import (
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
+from reportgen.record.controls import Controls
 from reportgen.record.scale import Scale
 
 
@@ -62,6 +63,7 @@ class FittedModel(ABC):
     event: str | None = None  # The outcome's level that counts as 1.
     null_deviance: float  # With no inputs. For least squares, the total sum of squares.
     statistics: FitStatistics
+    absorbed = Controls()  # Effects that were taken out of its columns, and are not among its terms.
     compared_by_aic = False  # Whether readers choose between such models by AIC.
     has_rows = True  # False if only its coefficients and their covariance are known.
     solver_slack: float  # In standard errors: how far apart two programs' answers may be.

@@ -7,9 +7,10 @@ import msgspec
 from reportgen.record.base import Check, Frozen
 from reportgen.record.checks import AnyCheck
 from reportgen.record.claims import ChallengeSummary, Claim
+from reportgen.record.controls import Controls
 from reportgen.record.decision import Readiness
 from reportgen.record.forms import Forms
-from reportgen.record.groups import Centring, Group, Shrinkage
+from reportgen.record.groups import Centring, Group, Shrinkage, Suggestion
 from reportgen.record.model import (
     Coefficient,
     DataNotes,
@@ -56,6 +57,9 @@ class Record(Frozen, frozen=True):
     provenance: Provenance
     forms: Forms = Forms()
     structure: RowStructure = RowStructure()
+    controls: Controls = Controls()
+    suggested_formula: str | None = None  # A smaller model with no group.
+    suggestion: Suggestion | None = None  # What it drops, and what that costs.
     decision: Readiness = Readiness.NOT_READY  # It is worked out last, from all the rest.
 
     def check(self, kind: type[CheckT]) -> CheckT | None:
