@@ -34,9 +34,9 @@ class Job:
         return Covariance.parse(self.options.cov)
 
     def baselines(self) -> list[Formula]:
-        """The models to compare with. Each has the audited outcome.
+        """The models to compare with. Each has the audited outcome and absorbed effects.
 
-        It also takes the audited offset, strata, and absorbed and random effects, unless it states its own.
+        It also takes the audited offset, strata and random effects, unless it states its own.
         """
         return [self._baseline(text) for text in self.options.baselines]
 
@@ -54,12 +54,17 @@ class Job:
                 f"The baseline '{text}' has another outcome than the audited model, so the two fits "
                 "cannot be compared. Give it the same outcome."
             )
+        if baseline.absorbed and set(baseline.absorbed) != set(audited.absorbed):
+            raise ReportgenError(
+                f"The baseline '{text}' absorbs other effects than the audited model. Fits are compared "
+                "within the same effects, so leave out its '|' and what follows."
+            )
         return replace(
             baseline,
             outcome=audited.outcome,
             follow_up=audited.follow_up,
             offset=baseline.offset or audited.offset,
-            absorbed=baseline.absorbed or audited.absorbed,
+            absorbed=audited.absorbed,
             random=baseline.random or audited.random,
             strata=baseline.strata or audited.strata,
         )

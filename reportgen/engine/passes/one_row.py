@@ -14,7 +14,9 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.algebra.distributions import critical, f_tail
+from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
+from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.algebra.tolerances import RESTS_ON_ROW, SMALLEST_P
 from reportgen.engine.passes.working import WhitenedBlock
@@ -132,6 +134,21 @@ def row_effects(
     np.sqrt(half, out=half)
     half *= quantities.half_widths[:, None]
     return extremes(shift, half, numbers, lone_rows)
+
+
+def refitted_effects(
+    quantities: UnitQuantities, fit: Fit, refits: Sequence[Refitted], widths: Array, numbers: Indices
+) -> RowEffects:
+    """The same from refits without the rows of these numbers. Each of `widths` scales a refit's intervals."""
+    units = quantities.working
+    shift = (
+        np.column_stack([refit.estimates(units) for refit in refits]) - (units @ fit.coefficients)[:, None]
+    )
+    half = np.column_stack([refit.errors(units) for refit in refits]) * np.outer(
+        quantities.half_widths, widths
+    )
+    lone_rows = flagged_rows(np.isnan(shift), numbers)
+    return extremes(np.nan_to_num(shift), np.nan_to_num(half), numbers, lone_rows)
 
 
 def weakest_tests(

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from reportgen import progress
+from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.rows.merging import merge
+from reportgen.engine.rows.rearranging import gather, rearranged
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.rows.sweep import PartPlace, RowLayout, Rows, audited, gaps
 from reportgen.errors import ReportgenError
@@ -62,6 +65,29 @@ def take_census(
     count = RowCount(so_far.used, so_far.stored - so_far.used, observations, missing, so_far.zero_weight)
     optional = {key: gap for key, gap in so_far.missing.items() if key not in request.required}
     return Census(rows, count, optional, so_far.levels)
+
+
+def without_uninformative(census: Census, dropped: Mapping[str, Indices]) -> Census:
+    """The census of a copy in memory that lacks the rows at these positions, which are given by reason."""
+    rows, before = census.rows, census.count
+    counts = {reason: len(positions) for reason, positions in dropped.items()}
+    kept = np.delete(np.arange(before.used), np.concatenate(list(dropped.values())))
+    if not kept.size:
+        reasons = " and ".join(f"{count:,} are {reason}" for reason, count in counts.items())
+        raise ReportgenError(
+            f"No row is left to estimate anything from: {reasons}. After '|', name only columns that put"
+            " several rows in each level. Instrumental variables cannot be audited from a formula."
+        )
+    parts = rearranged(rows, gather(rows, "Dropping rows"), kept).parts
+    after = take_census(Data(rows.columns, parts), rows.request, rows.runner)
+    count = structs.replace(
+        before,
+        used=len(kept),
+        dropped=before.dropped + sum(counts.values()),
+        observations=after.count.observations,
+        uninformative=counts,
+    )
+    return replace(after, count=count)
 
 
 def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:

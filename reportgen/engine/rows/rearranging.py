@@ -54,6 +54,13 @@ def rearranged(rows: Rows, gathered: Gathered, order: Indices | slice) -> Rows:
     )
 
 
+def on_this_machine(rows: Rows) -> Rows:
+    """The rows, fetched first if a cluster has them."""
+    if isinstance(rows.runner, Threads):
+        return rows
+    return replace(rearranged(rows, gather(rows, "Fetching rows"), slice(None)), runner=Threads())
+
+
 def thinned(rows: Rows, most: int) -> Rows:
     """About `most` rows, spread evenly through the file, or all if there are no more than that."""
     if rows.layout.count <= most:

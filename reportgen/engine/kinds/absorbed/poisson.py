@@ -1,0 +1,158 @@
+"""Poisson regression with absorbed effects, which is also the usual estimator for gravity models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from msgspec import structs
+
+from reportgen.engine.algebra.additions import AugmentedFit
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.inference import Estimates, SubModel
+from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb, rows_by_code
+from reportgen.engine.kinds.absorbed.influential import RefittedRows
+from reportgen.engine.kinds.absorbed.poisson_fits import FOR_DEVIANCE, PoissonFits
+from reportgen.engine.kinds.absorbed.within import WithinVariables, absorb_columns, within_of
+from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.kinds.linearised import ExactRows, widened_for_overdispersion
+from reportgen.engine.passes.cells import cells_where
+from reportgen.engine.passes.one_row import Rescaling
+from reportgen.engine.passes.segments import Segment, Segments
+from reportgen.engine.passes.solo import SoloFit, solo_estimates
+from reportgen.engine.passes.subsets import Subset
+from reportgen.engine.passes.working import SquaredError
+from reportgen.engine.problem import Outcome, Problem
+from reportgen.engine.results import Cell, FitStatistics, GroupFit, Solos
+from reportgen.engine.rows.sweep import Rows
+from reportgen.inputs.expressions import Expression
+from reportgen.inputs.terms import Formula
+from reportgen.record.scale import glm_scale
+
+MOST_EXACT_SEGMENTS = 20  # For the less influential segments, one step serves.
+_POISSON = Family("poisson", "log")
+
+
+class AbsorbedPoisson(AbsorbedKind):
+    """fixest's `fepois`, but its classical covariance is the plain inverse information, as in `glm`."""
+
+    families = ("poisson",)
+    drops_zero_levels = True
+    scale_known = True
+    compared_by_aic = True
+    solver_slack = 1e-2
+
+    @classmethod
+    def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
+        return bool(formula.absorbed) and options.family in cls.families and options.link in (None, "log")
+
+    @classmethod
+    def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
+        assert formula.outcome is not None
+        inspect = partial(_POISSON.inspect, formula.outcome.name())
+        return replace(super().read_outcome(formula, rows, options), inspect=inspect)
+
+    def __init__(self, problem: Problem, options: ModelOptions) -> None:
+        absorbed = absorb(problem)
+        super().__init__(absorbed.problem, options, SquaredError())
+        self._work_within(absorbed.controls)
+        self.scale = structs.replace(
+            glm_scale("poisson", "log", has_offset=problem.variables.offset is not None),
+            model="Poisson regression with fixed effects",
+            fit_measure="within deviance R²",
+        )
+        self._fits = PoissonFits(absorbed, problem.geometry.factored)
+        self.full, self.null_deviance = self._fits.full, self._fits.null.deviance
+        self.statistics = FitStatistics(deviance=self.full.deviance, null_deviance=self.null_deviance)
+
+    def errors(self, fit: Fit) -> Errors:
+        return widened_for_overdispersion(super().errors(fit), fit)
+
+    def aic(self, deviance: float, rank: int) -> float:
+        factored, likelihood = self.geometry.factored, self.problem.outcome_sums.likelihood
+        return _POISSON.aic(deviance, rank + factored.absorbed, likelihood, self.observations, factored.mass)
+
+    def fit_within(self, basis: Array) -> Fit:
+        return self._fits.fit_within(basis)
+
+    def without_columns(self, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
+        geometry, found = self.geometry_of(fit), []
+        for columns in column_sets:
+            refit, _ = self._fits.refit(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)], FOR_DEVIANCE)
+            rise = float(np.maximum(refit.deviance - fit.deviance, 0.0))
+            lost, change = len(geometry.hypothesis(columns)), refit.coefficients - fit.coefficients
+            found.append(SubModel(columns, lost, fit.hypothesis(columns), rise, change))
+        return found
+
+    def deviances(self, coefficients: Array) -> Array:
+        """The effects are refitted for each."""
+        return np.array([self._fits.deviance_at(line) for line in coefficients])
+
+    def separated_cells(self) -> list[Cell]:
+        if not self.separated:
+            return []
+        within = within_of(self.full)
+        certain = np.asarray(within.working_weight) == 0
+        return cells_where(self.problem.rows, self.design, lambda block: certain[within.places.of(block)])
+
+    def solos(self, errors: Errors) -> Solos:
+        """Each term is fitted with the effects. It has its own weights, and so its own pass."""
+        found = np.full((4, self.design.width), np.nan)
+        for term in self.design.terms:
+            basis = self.design.raw_basis(term.columns)
+            refit, predictor = self._fits.refit(basis)
+            if np.isnan(refit.deviance):
+                continue
+            within = self._fits.linearised(refit.coefficients, predictor, np.flatnonzero(basis.any(axis=1)))
+            working = replace(self.working, variables=WithinVariables.of(self.problem.variables, within))
+            fit = SoloFit(Fit(self.geometry.factored, basis), refit, errors.for_claims.scale)
+            own = solo_estimates(working, replace(self.design, terms=[term]), [fit])
+            found = np.fmax(found, [own.estimate, own.error, own.low, own.high])
+        return Solos(*found)
+
+    def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
+        """Iterates from the one-step fit, which stands if the search fails."""
+        step = super().with_columns(fit, columns)
+        addition, within = step.addition, within_of(fit)
+        if not addition.kept.size:
+            return step
+        extra = self._added_to(fit).values([columns[j] for j in addition.kept])
+        absorb_columns(within.effects, extra)
+        # The whitened columns and the orthonormal extra ones, on the whitened and the extra columns.
+        basis = np.eye(len(step.change))
+        basis[:, fit.rank :] = np.vstack([-addition.displacement, addition.transform[addition.kept]])
+        found = self._fits.near(fit, basis.T @ np.vstack([fit.whitener.T @ within.columns, extra]))
+        if np.isnan(found.deviance) or found.lost.size:
+            return step
+        root = basis @ found.covariance_root
+        return AugmentedFit(addition, basis @ found.step, root @ root.T)
+
+    def _is_perfect(self, fit: Fit) -> bool:
+        return False  # The family fixes the scale.
+
+    def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
+        """Each group has effects of its own, and keeps the full fit's scale."""
+        uncertainty = Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df)
+        return [
+            GroupFit(
+                level, round(sums[level].observations), self._fits.on_rows(estimates.fit, rows), uncertainty
+            )
+            for level, rows in rows_by_code(self._segment_codes(column)).items()
+            if level >= 0
+        ]
+
+    def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
+        return RefittedRows(self.working, self._fits, estimates, rescaling)
+
+    def _without_subsets(
+        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment]
+    ) -> list[Refitted]:
+        refits = super()._without_subsets(fit, chosen, left_out)
+        moves = np.array([fit.factored.typical_move(each.coefficients - fit.coefficients) for each in refits])
+        for k in np.argsort(-moves, kind="stable")[:MOST_EXACT_SEGMENTS]:
+            refits[k], _ = self._fits.keeping(fit, self._kept(chosen[k]))
+        return refits
