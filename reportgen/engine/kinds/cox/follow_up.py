@@ -1,0 +1,98 @@
+"""Reads Surv(start, stop, event), and refuses what is no survival data."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, Indices, Mask
+from reportgen.engine.design.atoms import indicator
+from reportgen.engine.design.moments import all_values, measure
+from reportgen.engine.design.transforms import settled
+from reportgen.engine.kinds.cox.risk_sets import SAME_TIME
+from reportgen.engine.rows.sweep import Rows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression, quoted
+from reportgen.inputs.terms import FollowUp
+
+# Text says which level is the event only if it is in these words. Sorting would put "deceased" first.
+EVENT_WORDS = frozenset({"1", "yes", "y", "true", "event", "dead", "died", "death", "deceased", "failed"})
+CENSORED_WORDS = frozenset({"0", "no", "n", "false", "censored", "alive", "living", "survived", "no event"})
+
+
+class Events(NamedTuple):
+    """Which rows end in an event."""
+
+    happened: Mask
+    level: str | None  # The value that marks them, unless it is 1.
+
+
+def read_times(follow_up: FollowUp, rows: Rows, numbers: Indices) -> tuple[Array | None, Array]:
+    """Each row's start, if rows have one, and its stop."""
+    values = _finite_values(follow_up.times, rows)
+    stop, name = values[-1], follow_up.stop.name()
+    if follow_up.start is None:
+        if (stop < 0).any():
+            at = (stop < 0).argmax()
+            raise ReportgenError(
+                f"The time '{name}' is {stop[at]:g} in row {numbers[at]:,}, and a survival time is never"
+                " negative. Correct the value, or leave it empty."
+            )
+        return None, stop
+    start = values[0]
+    empty = stop - start <= SAME_TIME * np.abs(np.unique(values)).mean()
+    if empty.any():
+        at = empty.argmax()
+        raise ReportgenError(
+            f"Row {numbers[at]:,} stops at {stop[at]:g} ('{name}'), which is not after its start at"
+            f" {start[at]:g} ('{follow_up.start.name()}'). Correct such rows ({empty.sum():,}), or leave"
+            " their times empty. The order is Surv(start, stop, event)."
+        )
+    return start, stop
+
+
+def read_events(event: Expression, rows: Rows, numbers: Indices) -> Events:
+    """As in R, an event is 1 among 0 and 1, or 2 among 1 and 2."""
+    name = event.name()
+    if event.operation == "column" and rows.columns[name].kind == "category":
+        level = _event_level(name, rows.levels(name))
+        found = Events(all_values([indicator(name, level)], rows)[0] == 1, level) if level else None
+    else:
+        (values,) = _finite_values((event,), rows)
+        coded_from_1 = values.min() == 1 and values.max() == 2
+        wrong = ~np.isin(values, (1, 2) if coded_from_1 else (0, 1))
+        if wrong.any():
+            at = wrong.argmax()
+            raise ReportgenError(
+                f"The event '{name}' is {values[at]:g} in row {numbers[at]:,}, where 1 (an event) or 0"
+                " (censored) belongs. The order is Surv(time, event). To count one code as the event and the"
+                f" others as censored, write Surv(time, {event.code()} == {values.max():g})."
+            )
+        found = Events(values == 2, "2") if coded_from_1 else Events(values == 1, None)
+    if found is None or not found.happened.any():
+        raise ReportgenError(
+            f"No audited row has an event: '{name}' marks every one as censored, so there is nothing to fit."
+            " Check its coding, and the rows that were dropped."
+        )
+    return found
+
+
+def _event_level(name: str, levels: tuple[str, ...]) -> str | None:
+    """None if the only level says that its rows are censored."""
+    events = [level for level in levels if level.casefold() not in CENSORED_WORDS]
+    if not events:
+        return None
+    if len(events) == 1 and (len(levels) == 2 or events[0].casefold() in EVENT_WORDS):
+        return events[0]
+    named = [level for level in levels if level.casefold() in EVENT_WORDS]
+    example = (named or events)[-1][:60]
+    raise ReportgenError(
+        f"The event '{name}' holds text that does not say which rows had the event and which were censored."
+        f" Name the event, as in Surv(time, {quoted(name)} == '{example}')."
+    )
+
+
+def _finite_values(expressions: tuple[Expression, ...], rows: Rows) -> Array:
+    ready = [settled(each, rows) for each in expressions]
+    rows.sweep(partial(measure, ready), "Checking values", len(ready))
+    return all_values(ready, rows)

@@ -1,0 +1,171 @@
+"""The likelihood of a cumulative-link model, F⁻¹(P(level ≤ j)) = θⱼ − η, with θ profiled out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.engine.algebra.additions import AdditionSums
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.kinds.ordinal.links import CutTerms, Link
+from reportgen.engine.kinds.profiled.likelihood import Likelihood, Point, RowParts
+from reportgen.engine.kinds.profiled.newton import FIRST_REACH, MOST_HALVINGS, MOST_STEPS, SAFE_STEP
+from reportgen.engine.kinds.profiled.scores import sums_by
+
+# The thresholds are settled when another step would lower the deviance by less than this. Within a search
+# a rough figure serves, since each point allows for that step, and the next one starts from it.
+SETTLED, SETTLED_IN_SEARCH = 1e-14, 1e-3
+RIDGE = 1e-14  # Of the rows' weight. It keeps a threshold that separation has freed from an infinite step.
+
+
+@dataclass(frozen=True)
+class CumulativeLikelihood(Likelihood):
+    """Every level must have a row."""
+
+    levels: Indices  # Each row's, from 0.
+    weight: Array
+    count: Array
+    link: Link
+    names: tuple[str, ...]  # Of the levels, as a report may print them.
+
+    @cached_property
+    def mass(self) -> Array:
+        return self.weight * self.count
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool((self.mass != 1).any())
+
+    @cached_property
+    def shares(self) -> Array:
+        """For each threshold, the share of the rows below it."""
+        return np.cumsum(np.bincount(self.levels, self.mass))[:-1] / self.mass.sum()
+
+    def at(self, predictor: Array, near: Point | None = None) -> Point:
+        """Newton's method on the thresholds alone."""
+        unit = self.mass.sum() / self.count.sum()
+        if isinstance(near, OrdinalPoint):
+            point, tolerance = (
+                OrdinalPoint(self, predictor, near.thresholds_for(predictor)),
+                SETTLED_IN_SEARCH,
+            )
+        else:
+            start = self.link.quantile(self.shares) + np.average(predictor, weights=self.mass)
+            point, tolerance = OrdinalPoint(self, predictor, start), SETTLED
+        for _ in range(MOST_STEPS):
+            if not point.decrement > tolerance * unit:
+                return point
+            point = self._stepped(point, checked=point.decrement > SAFE_STEP * unit)
+        point.deviance = np.nan
+        return point
+
+    def _stepped(self, point: "OrdinalPoint", checked: bool) -> "OrdinalPoint":
+        reach = max(FIRST_REACH, np.abs(point.predictor).max())
+        step = point.step * min(1.0, reach / np.abs(point.step).max())
+        for _ in range(MOST_HALVINGS):
+            trial = OrdinalPoint(self, point.predictor, point.thresholds + step)
+            if trial.log_likelihood >= point.log_likelihood or (np.isfinite(trial.deviance) and not checked):
+                break
+            step = step / 2
+        return trial
+
+    def only(self, rows: Indices, count: Array) -> Likelihood:
+        levels = self.levels[rows]
+        present = np.bincount(levels, minlength=len(self.names)) > 0
+        names = tuple(name for name, kept in zip(self.names, present, strict=True) if kept)
+        return CumulativeLikelihood(
+            np.cumsum(present)[levels] - 1, self.weight[rows], count, self.link, names
+        )
+
+    def halves(self) -> dict[str, Likelihood]:
+        """The outcome cut in two, at the thresholds that are nearest to its quartiles."""
+        if len(self.shares) < 2:
+            return {}
+        low = int(np.abs(self.shares[:-1] - 0.25).argmin())
+        high = low + 1 + int(np.abs(self.shares[low + 1 :] - 0.75).argmin())
+        return {
+            f"for the step from {self.names[j]} to {self.names[j + 1]}": CumulativeLikelihood(
+                (self.levels > j).astype(np.intp), self.weight, self.count, self.link, self.names[j : j + 2]
+            )
+            for j in (low, high)
+        }
+
+
+class OrdinalPoint(Point):
+    """Its deviance and gradient are those after one more step of the thresholds."""
+
+    def __init__(self, likelihood: CumulativeLikelihood, predictor: Array, thresholds: Array) -> None:
+        self.predictor, self.thresholds = predictor, thresholds
+        self._likelihood, self._levels = likelihood, likelihood.levels
+        terms = likelihood.link.terms(
+            np.concatenate([[-np.inf], thresholds, [np.inf]]), self._levels, predictor
+        )
+        if likelihood.weighted:
+            terms = CutTerms(*(each * likelihood.mass for each in terms))
+        self._terms, self.log_likelihood = terms, float(terms.log_probability.sum())
+        if not np.isfinite(self.log_likelihood) or (np.diff(thresholds) <= 0).any():
+            self.log_likelihood = self.deviance = self.decrement = np.nan
+            return
+
+        upper, lower, gap = (
+            np.bincount(self._levels, each) for each in (terms.upper, terms.lower, terms.gap)
+        )
+        own = (upper + gap)[:-1] + (lower + gap)[1:] + RIDGE * (likelihood.mass.sum() + gap.max())
+        beside = np.eye(len(own), k=1) * gap[:-1]  # Two neighbouring thresholds share the level between them.
+        information = np.diag(own) - beside - beside.T
+        self._root = np.linalg.inv(np.linalg.cholesky(information)).T  # Of the thresholds' covariance.
+        (score,) = self._by_threshold(terms.upper_score[None], terms.lower_score[None])
+        self.step = self._root @ (score @ self._root)
+        self.decrement = float(score @ self.step)
+        self.deviance = -2 * self.log_likelihood - self.decrement
+
+    @cached_property
+    def curvature(self) -> Array:  # type: ignore[override]
+        return self._terms.upper + self._terms.lower
+
+    @cached_property
+    def gradient(self) -> Array:  # type: ignore[override]
+        terms, (upper, lower) = self._terms, self._at_cuts(self.step[None])
+        return terms.upper * upper[0] + terms.lower * lower[0] - terms.upper_score - terms.lower_score
+
+    def _by_threshold(self, upper: Array, lower: Array) -> Array:
+        """Lines × thresholds: the sum of `upper` over the level below, and of `lower` over that above."""
+        size = len(self.thresholds) + 1
+        return sums_by(self._levels, upper, size)[:, :-1] + sums_by(self._levels, lower, size)[:, 1:]
+
+    def _at_cuts(self, by_threshold: Array) -> tuple[Array, Array]:
+        """Lines × rows: the figure of each row's upper threshold, and of its lower one. The ends have 0."""
+        padded = np.zeros((len(by_threshold), len(self.thresholds) + 2))
+        padded[:, 1:-1] = by_threshold
+        return padded[:, 1:].take(self._levels, axis=1), padded[:, :-1].take(self._levels, axis=1)
+
+    def thresholds_for(self, predictor: Array) -> Array:
+        """A guess at the best thresholds for another predictor."""
+        guess = self.thresholds + self.step + self._root @ self.spent((predictor - self.predictor)[None])[0]
+        return guess if (np.diff(guess) > 0).all() else self.thresholds
+
+    def spent(self, columns: Array) -> Array:
+        return self._by_threshold(columns * self._terms.upper, columns * self._terms.lower) @ self._root
+
+    def row_parts(self, columns: Array) -> RowParts:
+        """Each column is measured from what the thresholds take up of it, at the row's two cuts."""
+        terms = self._terms
+        upper, lower = self._at_cuts(self.spent(columns) @ self._root.T)
+        upper -= columns
+        lower -= columns
+        roots = upper * terms.upper + lower * terms.lower
+        roots /= -np.sqrt(np.where(self.curvature > 0, self.curvature, np.inf))
+        return RowParts(upper * terms.upper_score + lower * terms.lower_score, roots)
+
+    def drift(self, columns: Array) -> AdditionSums:
+        """At each threshold, g is the share of the rows below it."""
+        terms = self._terms
+        (upper,), (lower,) = self._at_cuts(self._likelihood.shares[None])
+        at_upper, at_lower, apart = terms.upper * upper, terms.lower * lower, terms.gap * (upper - lower)
+        spent = self._by_threshold(columns * (at_upper + apart), columns * (at_lower - apart)) @ self._root
+        squares = at_upper * upper + at_lower * lower + apart * (upper - lower)
+        return AdditionSums(
+            cross=(columns * (at_upper + at_lower)) @ columns.T - self.spent(columns) @ spent.T,
+            gram=(columns * squares) @ columns.T - spent @ spent.T,
+            score=-columns @ (terms.upper_score * upper + terms.lower_score * lower),
+        )
