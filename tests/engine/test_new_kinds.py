@@ -1,0 +1,63 @@
+"""A kind of model is one class and one line in a list, as docs/development.md says."""
+
+import msgspec
+import numpy as np
+import pytest
+from support import claim, design
+
+import reportgen
+from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.kinds import KINDS
+from reportgen.engine.kinds.base import Kind
+from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.engine.results import FitStatistics
+from reportgen.record.scale import LEAST_SQUARES
+
+
+class UnitVariance(Kind):
+    """Least squares whose errors are known to have a variance of 1. It offers nothing else."""
+
+    families = ("unit",)
+    scale = msgspec.structs.replace(LEAST_SQUARES, distribution="standard normal")
+    solver_slack = 1e-4
+
+    def __init__(self, problem, options):
+        super().__init__(problem, options)
+        self.full = problem.geometry
+        self.null_deviance = float(np.square(self.full.factored.residual[1:]).sum())
+        self.statistics = FitStatistics(sse=self.full.squares)
+
+    def errors(self, fit):
+        known = Uncertainty(scale=1.0, df=np.inf)
+        return Errors(own=known, for_claims=known, scale_estimated=False)
+
+
+class Renamed(LeastSquares):
+    families = ("renamed",)
+
+
+@pytest.fixture(autouse=True)
+def listed():
+    KINDS.extend([UnitVariance, Renamed])
+    yield
+    del KINDS[-2:]
+
+
+def test_a_kind_inherits_the_whole_audit():
+    found, expected = (
+        reportgen.audit(design(), "y ~ a + b + g", family=name) for name in ("renamed", "gaussian")
+    )
+    assert found.record.claims == expected.record.claims
+
+
+def test_what_a_kind_lacks_is_reported_as_not_assessed(tmp_path):
+    data = design()
+    found = reportgen.audit(data, "y ~ a + b + c + g", family="unit")
+    x = np.column_stack([np.ones(60), data.a, data.b, data.c, data.g == "q", data.g == "r"])
+    assert found.coefficients["c"].se == pytest.approx(np.sqrt(np.linalg.inv(x.T @ x)[3, 3]))
+    assert found.checks["refit_stability"].status == "not_assessed"
+    about_c = claim(found, "direction", "c")
+    assert {each.skipped for each in about_c.challenges if each.name == "one_row"} == {"unavailable"}
+    assert about_c.verdict == "unchallenged"
+    found.save(tmp_path / "audit.html", tmp_path / "audit.md")
+    assert "which this kind of model lacks" in (tmp_path / "audit.html").read_text("utf-8")
