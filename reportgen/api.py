@@ -32,6 +32,7 @@ def audit(
     family: str | None = None,
     link: str | None = None,
     levels: str | Iterable[str | float] | None = None,
+    ties: str | None = None,
     weights: str | None = None,
     freq_weights: str | None = None,
     offset: str | None = None,
@@ -96,6 +97,8 @@ def audit(
         Another link than the family's default, such as "probit".
     levels : list, or str with commas
         The levels of an ordinal outcome, lowest first.
+    ties : {"efron", "breslow"}, default "efron"
+        How a Cox model treats events at the same time.
     weights : str
         The column of precision weights; for proportions, of the number of trials.
     freq_weights : str
@@ -103,7 +106,8 @@ def audit(
     offset : str
         A column, or an expression such as "log(exposure)", to add to the linear predictor.
     cov : str, default "classical"
-        The covariance of the estimates: also "HC0" to "HC3", "cluster:COLUMN" or "HAC:LAGS".
+        The covariance of the estimates: also "HC0" to "HC3", "cluster:COLUMN", "cluster:A,B" for two-way
+        clusters, or "HAC:LAGS".
     claims : list of str or dict
         Claims to judge, such as "tv > radio". A dict has the `claim`, and the author's own `sentence`.
     labels : dict

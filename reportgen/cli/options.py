@@ -32,10 +32,11 @@ OPTIONS = {
     "family": CommandOption("NAME", "The outcome's distribution, such as binomial. Default: gaussian."),
     "link": CommandOption("NAME", "Another link than the family's default, such as probit."),
     "levels": CommandOption("A,B,C", "The levels of an ordinal outcome, lowest first.", "joined"),
+    "ties": CommandOption("RULE", "For tied times in a Cox model: efron or breslow. Default: efron."),
     "weights": CommandOption("COLUMN", "Precision weights; for proportions, the number of trials."),
     "freq_weights": CommandOption("COLUMN", "How many times each row counts."),
     "offset": CommandOption("COLUMN", 'An offset on the linear predictor, or "log(COLUMN)".'),
-    "cov": CommandOption("KIND", "classical (default), HC0 to HC3, cluster:COLUMN or HAC:LAGS."),
+    "cov": CommandOption("KIND", "classical (default), HC0 to HC3, cluster:COLUMN, cluster:A,B or HAC:LAGS."),
     "claims": CommandOption(
         "TEXT", 'A claim to judge, such as "tv > radio". Repeatable.', "listed", ("--claim",)
     ),

@@ -61,6 +61,7 @@ class Options(Setting, frozen=True):
     family: str = "gaussian"
     link: str | None = None
     levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
+    ties: str | None = None  # A Cox model's rule for events at the same time.
     weights: str | None = None
     freq_weights: str | None = None
     offset: str | None = None
