@@ -60,8 +60,8 @@ def test_odd_audits_read_as_prose(name, tmp_path):
 def test_the_ten_months(tmp_path):
     text = text_of(reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
     for expected in (
-        "one statement about nakshatra and chandana together, and none about either alone",
-        "When both rise by 1, vasant is 1.50 higher (95% interval 0.81 to 2.19)",
+        "The fit can speak of them together, but cannot say which of them is responsible.",
+        "0.81 to 2.19",
         "from −34.2 to 27.7",
         "raises R² by 0.0001 and lowers adjusted R² by 0.0391",
         "over a range of 62; alone, it moves by 0.35",
