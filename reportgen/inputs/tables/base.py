@@ -64,6 +64,7 @@ class Column:
     level_order: tuple[str, ...] | None = None  # Set when the source orders its own categories.
     level_codes: Mapping[str, str] | None = None  # Each value label's stored code, as in a Stata file.
     identifies_people: bool = False  # By its name or its values. Reports then number its levels.
+    unordered: bool = False  # `level_order` then sets the reference level, but is no ranking.
 
 
 class Part(Protocol):

@@ -26,11 +26,12 @@ class Texts:
     values: pa.Array
     declared: bool = False  # The source says that these are categories, in this order.
     level_codes: Mapping[str, str] | None = None  # Value label -> the code that the source stores.
+    unordered: bool = False  # It also says that the order means nothing, as a plain Categorical does.
 
     @classmethod
-    def of(cls, codes: Codes, values: pa.Array, declared: bool = False) -> "Texts":
+    def of(cls, codes: Codes, values: pa.Array, declared: bool = False, unordered: bool = False) -> "Texts":
         """The texts without the spaces around them."""
-        return cls(codes, arrays.compute().utf8_trim(values, SPACES), declared)
+        return cls(codes, arrays.compute().utf8_trim(values, SPACES), declared, unordered=unordered)
 
     def counts(self) -> NDArray[np.intp]:
         """How many cells hold each of the values."""

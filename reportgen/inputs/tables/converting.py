@@ -47,7 +47,11 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, role: Role, *, keeps_order: bo
         if pa.types.is_dictionary(kind):
             labels = ["" if value is None else label_of(value) for value in array.dictionary.to_pylist()]
             declared = keeps_order or kind.ordered
-            return Cells(texts=Texts.of(arrays.codes(array.indices), arrays.strings(labels), declared))
+            return Cells(
+                texts=Texts.of(
+                    arrays.codes(array.indices), arrays.strings(labels), declared, not kind.ordered
+                )
+            )
         if isinstance(kind, pa.BaseExtensionType) and kind.extension_name == "pandas.period":
             return from_objects(array.to_pandas().tolist(), role)
         codes, values = arrays.distinct(array.cast(pa.large_string()))
@@ -90,7 +94,9 @@ def from_pandas(series: Any, role: Role) -> Cells:
         if role in (Role.NUMBER, Role.TIME) and dtype.categories.dtype.kind in "iuf":
             return Cells(arrays.spread(dtype.categories.to_numpy(np.float64), array.codes, np.nan))
         labels = arrays.strings([label_of(each) for each in dtype.categories])
-        return Cells(texts=Texts.of(array.codes.astype(np.int32), labels, declared=True))
+        return Cells(
+            texts=Texts.of(array.codes.astype(np.int32), labels, declared=True, unordered=not dtype.ordered)
+        )
     if dtype.name.startswith("period") and role is not Role.CATEGORY:
         return from_numpy(np.asarray(array.to_timestamp()), role)
     if hasattr(array, "__arrow_array__") and not dtype.name.startswith(("period", "interval")):

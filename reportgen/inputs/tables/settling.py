@@ -212,7 +212,9 @@ class Settler:
         if order is not None:
             used = (respellings.get(label, label) for label in order if label in survey.labels)
             order = tuple(dict.fromkeys(used))
-        column = Column("category", level_order=order, level_codes=survey.level_codes or None)
+        column = Column(
+            "category", level_order=order, level_codes=survey.level_codes or None, unordered=survey.unordered
+        )
         return Rule(column, "word", drops_missing_words=False, respellings=respellings)
 
     def _figures_as_labels(self, meaning: Meaning) -> Rule:

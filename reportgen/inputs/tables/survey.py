@@ -53,6 +53,7 @@ class Survey:
     first: dict[str, Spot] = field(default_factory=dict)
     labels: set[str] = field(default_factory=set)  # Stops growing past MOST_LABELS, unless declared.
     declared: bool = False  # The source says that the column holds categories.
+    unordered: bool = False
     orders: set[tuple[str, ...]] = field(default_factory=set)  # Each stretch's own order of them.
     level_codes: dict[str, str] = field(default_factory=dict)  # Value label -> stored code.
     examples: dict[str, set[str]] = field(default_factory=dict)  # Some distinct texts of each kind.
@@ -94,6 +95,7 @@ class Survey:
         if later.declared or len(self.labels) <= MOST_LABELS:
             self.labels |= later.labels
         self.declared |= later.declared
+        self.unordered |= later.unordered
         self.orders |= later.orders
         self.level_codes |= later.level_codes
         self.stored |= later.stored
@@ -172,7 +174,7 @@ class _TextSurveyor:
         kept = used if self.texts.declared else used[: MOST_LABELS + 1]
         self.survey.labels = set(map(normal_form, kept.to_pylist()))
         if self.texts.declared and len(self.values):
-            self.survey.declared = True
+            self.survey.declared, self.survey.unordered = True, self.texts.unordered
             self.survey.orders = {tuple(dict.fromkeys(map(normal_form, self.values.to_pylist())))}
             self.survey.level_codes = dict(self.texts.level_codes or {})
         if arrays.matches(used, "[0-9０-９]").any():
