@@ -12,8 +12,8 @@ from reportgen.engine.model import DiagnosticsWanted
 from reportgen.engine.passes.new_rows import extrapolation
 from reportgen.engine.problem import Problem, prepare
 from reportgen.engine.results import Extrapolation
-from reportgen.engine.rows.census import Census, take_census
-from reportgen.engine.rows.rearranging import thinned
+from reportgen.engine.rows.census import Census, take_census, without_uninformative
+from reportgen.engine.rows.rearranging import on_this_machine, thinned
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.rows.time_order import in_time_order
@@ -52,7 +52,7 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     examined, options = columns_to_examine(job), job.options
     request = examined.request
     data = read(job.table, request)
-    census = take_census(data, request, runner)
+    census = choose_kind(job).informative_rows(job.formula, take_census(data, request, runner))
     rows, order_note = _ordered(census, one_series=job.covariance.kind == "HAC")
     decisions = [*data.notes, *job.handover.notes]
     if order_note:
@@ -111,6 +111,13 @@ class ChosenKind:
                 f"'{formula}' cannot be audited: this {self.options.family} model cannot have {names}."
                 " Leave that part out, or enter the groups as an input with C(...)."
             )
+
+    def informative_rows(self, formula: Formula, census: Census) -> Census:
+        """The census without the rows that this kind can learn nothing from."""
+        if self.kind.in_memory:
+            census = replace(census, rows=on_this_machine(census.rows))
+        dropped = self.kind.uninformative_rows(formula, census.rows, self.options)
+        return without_uninformative(census, dropped) if dropped else census
 
     def prepare(self, formula: Formula, loaded: LoadedRows) -> Problem:
         self.check_parts(formula)

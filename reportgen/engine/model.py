@@ -94,6 +94,11 @@ class FittedModel(ABC):
         null_df = self.observations - 1 if self.design.centred else self.observations
         return 1 - unexplained, 1 - unexplained * null_df / (self.observations - rank)
 
+    @property
+    def deviance_per_r_squared(self) -> float:
+        """Near the fit, R² falls by a rise in the deviance over this."""
+        return self.null_deviance
+
     def aic(self, deviance: float, rank: int) -> float:
         """Akaike's criterion for a fit of this deviance and rank, or NaN if there is none."""
         return np.nan

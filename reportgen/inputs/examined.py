@@ -33,6 +33,11 @@ _QUALIFIERS = re.compile(
     r"|report|reporting|ref|sale|sales|sold|order|trade|trading|start|end|ending|school|academic|step|point"
 )
 _NOT_WHEN_OBSERVED = re.compile(r"birth|born|dob|built|found(ed|ing)|expir")
+# In survival data only the time of entry is a clock. Any other may be when follow-up ended: the outcome.
+_WHEN_ENTERED = re.compile(
+    r"entry|enter|enrol|recruit|diagnos|dx|admi|random|baseline|index|inclu|start|sign|join|hire|origin|cohort"
+    r"|surgery|transplant|calendar"
+)
 _UNIT_WORDS = re.compile(
     r"id|unit|subject|patient|person|customer|client|employee|student|household|firm|company|store|shop|site"
     r"|school|class|hospital|clinic|cluster|group|country|state|county|region|city|branch|account|team|plant"
@@ -72,6 +77,8 @@ def columns_to_examine(job: Job) -> Examined:
     in_model = {job.table.find(request.name(key)): key for key in request.required}
     outcome = {job.table.find(name) for name in job.formula.outcome_columns}
     barred = {*outcome, *map(job.table.find, request.weight_columns)}
+    if job.formula.follow_up:
+        barred |= {name for name in previews if not _WHEN_ENTERED.search(name.lower())}
 
     parts = []
     if request.time_key:

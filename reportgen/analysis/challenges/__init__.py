@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from reportgen.analysis.challenges import (
     between_groups,
+    changing_effect,
     copies,
     far_rows,
     handed_over,
@@ -33,6 +34,7 @@ CHALLENGES: list[Challenge] = [
     far_rows.CHALLENGE,
     imputed_values.CHALLENGE,
     shape.CHALLENGE,
+    changing_effect.CHALLENGE,
     many_tests.CHALLENGE,
 ]
 

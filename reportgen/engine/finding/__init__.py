@@ -38,14 +38,17 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
     clock_columns = clock.columns if clock else ()
     # A clock with a time for each row explains the order. One that repeats says nothing about a sort.
     others = [each for each in columns if each.name not in clock_columns]
-    units = [] if options.by else unit_candidates(others, rows.layout.count)
-    panel = find_panel(clock, [each.grouping for each in others if each.grouping])
+    outcomes = problem.design.formula.outcome_columns
+    labels = [each for each in others if each.name not in outcomes]  # An outcome's levels are no units.
+    units = [] if options.by else unit_candidates(labels, rows.layout.count)
+    panel = find_panel(clock, [each.grouping for each in labels if each.grouping])
     series = timelines(rows, clock, panel)
+    if problem.design.formula.follow_up:  # Such files are often sorted by survival, and are never one series.
+        series = [each for each in series if each.columns]
     if clock and not options.by:  # Rows of one period can share a shock, as the rows of one unit do.
         units += unit_candidates(
             [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
         )
-    outcomes = problem.design.formula.outcome_columns
     within = next(
         filter(None, (sorted_within(each, others) for each in others if each.name in outcomes)), None
     )

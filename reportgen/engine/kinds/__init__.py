@@ -1,5 +1,6 @@
 """The kinds of model. Each is one module here, and one line in `KINDS`."""
 
+from reportgen.engine.kinds.absorbed import AbsorbedLeastSquares, AbsorbedPoisson
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.glm import GeneralisedLinear
 from reportgen.engine.kinds.least_squares import LeastSquares
@@ -7,6 +8,8 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
 
 KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
+    AbsorbedLeastSquares,
+    AbsorbedPoisson,
     LeastSquares,
     GeneralisedLinear,
 ]

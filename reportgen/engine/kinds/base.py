@@ -34,9 +34,7 @@ class Kind(FittedModel):
 
     families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
     special_parts: ClassVar[frozenset[str]] = frozenset()  # Those of `Formula.special_parts` that it fits.
-    in_memory: ClassVar[bool] = (
-        False  # Whether its passes use arrays of rows, and so must run on this machine.
-    )
+    in_memory: ClassVar[bool] = False  # Whether its passes use arrays of rows, and so cannot go to a cluster.
     own_options: ClassVar[tuple[str, ...]] = ()  # Those of `levels` and `ties` that it uses.
 
     @classmethod
