@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from reportgen.inputs.expressions import Expression, column
 LOG_SUFFICES = 0.8  # The share of a curve's gain that a logarithm must give, to be advised.
 MOST_MULTIPLIED = 10  # Inputs whose products are tried.
 MOST_LEVELS = 6  # Of a category, for it to be one of them.
-SCREENING_KNOTS = (5, 35, 65, 95)  # In percent (Harrell, 2015, table 2.3).
-ROWS_A_KNOT, MOST_KNOTS = 20, 16  # For the refit, where any misfit that is left passes to the claim.
+KNOTS = (5, 35, 65, 95)  # In percent (Harrell, 2015, table 2.3).
+ROWS_A_RAMP, MOST_RAMPS = 20, 16  # For the refit, where any misfit that is left passes to the claim.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +40,18 @@ class Curve:
         return self.variable.positive and not self.variable.expression.operands
 
     def screening_columns(self) -> list[Expression]:
-        return self._spline(SCREENING_KNOTS) or [self._square()]
+        return self._spline() or [self._square()]
 
     def columns(self, rows: int) -> list[Expression]:
-        """For the refit: any logarithm, the square, and a finer spline."""
-        variable, count = self.variable, int(np.clip(rows // ROWS_A_KNOT, len(SCREENING_KNOTS), MOST_KNOTS))
+        """For the refit: any logarithm, the square and the spline, and then a broken line for what is left."""
+        variable = self.variable
         logarithm = [call("log", call("/", variable.expression, variable.mean))] if self._has_log else []
-        percents = np.rint(100 * (np.arange(count) + 0.5) / count).astype(int).tolist()
-        return [*logarithm, self._square(), *self._spline(percents)]
+        return [
+            *logarithm,
+            self._square(),
+            *self._spline(),
+            *self._ramps(min(rows // ROWS_A_RAMP, MOST_RAMPS)),
+        ]
 
     def advice(self, added: Addition) -> str:
         """What to write in the formula, given what `columns` add to the fit."""
@@ -58,10 +62,17 @@ class Curve:
     def _square(self) -> Expression:
         return call("**", call("-", self.variable.expression, self.variable.mean), 2)
 
-    def _spline(self, percents: Sequence[int]) -> list[Expression]:
+    def _spline(self) -> list[Expression]:
         """The curved columns of a natural cubic spline. There are none if too few values differ."""
-        knots = np.unique(self.variable.quantiles[list(percents)])
+        knots = np.unique(self.variable.quantiles[list(KNOTS)])
         return [call("spline", self.variable.expression, knot, knots[-2], knots[-1]) for knot in knots[:-2]]
+
+    def _ramps(self, count: int) -> list[Expression]:
+        """Each is |x − a| − |x − b|, which rises between two quantiles and is level elsewhere."""
+        percents = np.rint(np.linspace(0, 100, count + 1)).astype(int)
+        edges = np.unique(self.variable.quantiles[percents])[1:]
+        distances = [call("abs", call("-", self.variable.expression, edge)) for edge in edges]
+        return [call("-", *pair) for pair in pairwise(distances)]
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def test_rows_of_few_values_repeat_by_chance_alone():
 
 
 def test_far_rows_are_left_out_together():
-    data = normal(90, "x z y")
+    data = normal(90, "x z y", 1)
     data.loc[[5, 40, 77], ["x", "y"]] += 9
     found = about_x(data)
     assert ruling(found) == ("fragile", "far_rows")

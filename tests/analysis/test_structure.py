@@ -118,7 +118,7 @@ def test_embedded_data_give_the_same_audit_and_disclose_no_more(data, tmp_path):
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 def test_small_pieces_find_the_same(family, in_small_pieces):
     data = in_units().assign(z=lambda d: np.exp(normal(240, "z").z), year=np.resize(range(2000, 2020), 240))
-    data = data.assign(x=data.x + np.log(data.z), y=data.y + 2 * np.log(data.z) + data.year / 8 - 251)
+    data = data.assign(x=data.x + np.log(data.z), y=data.y / 2 + 3 * np.log(data.z) + data.year / 8 - 251)
     data = pd.concat([data, data[:60]]).assign(y=lambda d: d.y if family == "gaussian" else (d.y > 0) * 1)
     whole = reportgen.audit(data, "y ~ x + z", family=family)
     names = {result.name for each in whole.claims for result in each.challenges if result.held is not None}

@@ -26,9 +26,9 @@ def test_the_ten_months():
     assert list(found.checks.to_frame().status) == ["fail"] * 3 + ["review"] + ["fail"] * 3 + ["pass"]
 
 
-def test_the_marketing_mix_has_every_verdict():
+def test_the_marketing_mix_has_every_verdict_that_rows_can_give():
     claims = reportgen.audit(EXAMPLES / "marketing-mix" / "audit.toml").claims[:5]
-    assert {each.verdict for each in claims} == set(Verdict)
+    assert {each.verdict for each in claims} == set(Verdict) - {Verdict.UNCHALLENGED}
 
 
 @pytest.mark.parametrize("text", ["c < 0", "0 > c", "-c > 0", "2 * c <= 0", "c < 0.0", "C<0", "c != 0"])

@@ -230,6 +230,7 @@ def test_serial_refit_is_iterated_prais_winsten(rows, lags, monkeypatch):
     from scipy.signal import lfilter
 
     monkeypatch.setattr("reportgen.analysis.time_patterns._curve", lambda *_: [])
+    monkeypatch.setattr("reportgen.analysis.time_patterns._season_p_value", lambda *_: 1.0)
     data = normal(rows, "a y", 4).apply(lambda column: lfilter([1], [1, -0.8], column))
     data["y"] += data.a
     x, y, phi = np.column_stack([np.ones(rows), data.a, np.arange(rows)]), data.y.to_numpy(), np.zeros(lags)
@@ -241,6 +242,9 @@ def test_serial_refit_is_iterated_prais_winsten(rows, lags, monkeypatch):
         phi += (2 + 4 * phi.sum()) / rows / lags
     df = fit.df_resid - lags
     half = stats.t.ppf(0.975, df) * fit.bse[1] * np.sqrt(fit.df_resid / df)
+    plain = sm.OLS(y, x[:, :2]).fit()
+    uneven = plain.HC3_se[1] / plain.bse[1]
+    half *= uneven if uneven > 1.25 else 1
     found = challenge(claim(reportgen.audit(data, "y ~ a"), "direction", "a"), "serial_errors")
     assert [found.ci_low, found.ci_high] == pytest.approx(
         [fit.params[1] - half, fit.params[1] + half], rel=1e-4

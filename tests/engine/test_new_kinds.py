@@ -29,7 +29,7 @@ class UnitVariance(Kind):
 
     def errors(self, fit):
         known = Uncertainty(scale=1.0, df=np.inf)
-        return Errors(own=known, for_claims=known, scale_estimated=False)
+        return Errors(own=known, for_claims=known, scale_estimated=False, robust=False)
 
 
 class Renamed(LeastSquares):

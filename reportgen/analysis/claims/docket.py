@@ -42,7 +42,7 @@ class Docket:
             )
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
             claim = replace(each.claim, **vars(ruling))
-            if claim.verdict is Verdict.SUPPORTED and not case.model.has_rows:
+            if claim.verdict is Verdict.SUPPORTED and case.evidence.diagnostics is None:
                 claim = replace(claim, verdict=Verdict.UNCHALLENGED, cause="no_rows")
             claims.append(claim)
         return claims
