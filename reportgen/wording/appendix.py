@@ -1,7 +1,7 @@
 """The appendix: every coefficient and term, what was left out, and where the report came from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reportgen.record.base import Status
 from reportgen.record.checks import ConditionIndices, Inflation, VarianceInflation
@@ -13,12 +13,12 @@ from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.groups import MOST_GROUPS
 from reportgen.wording.method import method
 from reportgen.wording.provenance import data_decisions, not_assessed, provenance
-from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note, left_out
+from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note
 from reportgen.wording.words import Words
 
-MOST_TERMS = 40
 MOST_MEMBERS = 40
-MOST_SHRUNK = 20
+MOST_SHRUNK = 12
+_LEFT_OUT = "With one row left out"
 LARGEST_SHARE_SHOWN = 0.99  # A larger share of a variance is written "0.99+".
 
 
@@ -49,7 +49,7 @@ def appendix(
     tables = {
         "Coefficients": _all_coefficients(words, with_verdicts=bool(unlisted)),
         "Other estimates of the model": _parameters(words),
-        "Terms": _terms(words),
+        "Terms and their VIFs": _terms(words),
         "Belsley’s condition indices": _belsley(words),
         "Further claims": _other_claims(words, unlisted),
         "Further groups": _other_groups(words),
@@ -86,7 +86,7 @@ def coefficient_table(words: Words, names: Mapping[str, str]) -> TextTable | Non
     for name, label in names.items():
         coefficient = words.record.coefficients[name]
         rows.append([label, *_estimate_cells(coefficient), loo_range(coefficient)])
-    headings = [*_estimate_headings(words), "With one row left out"]
+    headings = [*_estimate_headings(words), _LEFT_OUT]
     return TextTable("tnnnnn", headings, rows) if rows else None
 
 
@@ -105,27 +105,27 @@ def _estimate_cells(coefficient: Coefficient) -> Row:
 
 
 def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
-    """Every coefficient, with its VIF and verdict or else with its leave-one-out range."""
+    """Every coefficient with its term's VIF, and with its verdict or else its leave-one-out range."""
     record = words.record
-    labels = {name: _full_label(words, each) for name, each in record.coefficients.items()}
-    table = coefficient_table(words, labels)
-    if table is None:
+    if not record.coefficients:
         return None
-    notes = []
+    claims = {claim.coefficient: claim for claim in words.separate}
+    rows = []
+    for name, coefficient in record.coefficients.items():
+        last = loo_range(coefficient)
+        if with_verdicts:
+            claim = claims.get(name)
+            last = f"{words.number(claim)} {VERDICTS[claim.verdict]}" if claim else ""
+        vif = graded_vif(words, coefficient.term or "")
+        rows.append([_full_label(words, coefficient), *_estimate_cells(coefficient), vif, last])
+
+    notes = ["A VIF is how many times overlap multiplies the variance of an estimate."]
     if words.scale:
         notes.append(f"Coefficients are on the {words.scale} scale.")
     if record.fit and record.fit.overdispersion:
         notes.append("These are the model’s own errors, not widened for overdispersion.")
-    if not with_verdicts:
-        return replace(table, notes=as_one_note(notes))
-    claims = {claim.coefficient: claim for claim in words.separate}
-    rows = []
-    for name, coefficient in record.coefficients.items():
-        claim = claims.get(name)
-        verdict = f"{words.number(claim)} {VERDICTS[claim.verdict]}" if claim else ""
-        vif = graded_vif(words, coefficient.term or "")
-        rows.append([labels[name], *_estimate_cells(coefficient), vif, verdict])
-    return TextTable("tnnnnnt", [*_estimate_headings(words), "VIF", "Claim"], rows, notes=as_one_note(notes))
+    headings = [*_estimate_headings(words), "VIF", "Claim" if with_verdicts else _LEFT_OUT]
+    return TextTable("tnnnnnt" if with_verdicts else "tnnnnnn", headings, rows, notes=as_one_note(notes))
 
 
 def _full_label(words: Words, coefficient: Coefficient) -> str:
@@ -156,19 +156,28 @@ def _terms(words: Words) -> TextTable | None:
     if check is None:
         return None
     shown = list(check.terms)
-    if len(shown) > MOST_TERMS and record.coefficients:  # The table of coefficients then has every VIF.
-        shown = [each for each in shown if record.terms[each.term].df > 1 or words.is_blurred(each.term)]
+    if record.coefficients:  # Their table has the graded VIFs, so only the terms with another are needed.
+        shown = [each for each in shown if _has_second_vif(words, each)]
     if not shown:
         return None
     notes = []
-    if any(term.df > 1 for term in record.terms.values()):
+    if any(record.terms[each.term].df > 1 for each in shown):
         notes.append(
             "For a term of several columns, the first VIF is the generalised one (GVIF), "
             "and the rest are per column."
         )
-    notes += left_out(len(check.terms) - len(shown), "term", "The table above has their VIFs.")
     headings = ["Term", "Columns", "VIF as coded", "VIF as graded", "R² on the others", "Error widened"]
     return TextTable("tnnnnn", headings, [_term_row(words, each) for each in shown], notes=notes)
+
+
+def _has_second_vif(words: Words, inflation: Inflation) -> bool:
+    """Whether the term's VIF as it is coded, which other programs print, differs from the graded one."""
+    vif = words.record.terms[inflation.term].vif
+    limits = words.record.options.thresholds.variance_inflation
+    return (
+        graded(vif, limits) != graded(inflation.graded, limits)
+        and inflation.term not in words.record.controls
+    )
 
 
 def _term_row(words: Words, inflation: Inflation) -> Row:
@@ -239,7 +248,7 @@ def _shrinkage(words: Words) -> TextTable | None:
     if shrinkage is None:
         return None
     rows = []
-    for name in list(shrinkage.ridge)[:MOST_SHRUNK]:
+    for name in shrinkage.ridge:
         audited = words.record.coefficients[name]
         rows.append(
             [
@@ -258,5 +267,5 @@ def _shrinkage(words: Words) -> TextTable | None:
     # Both come from the fit's curvature, which gives the true optimum only under a quadratic loss.
     if not words.record.model.scale.quadratic:
         note += " Both are one weighted step from the audited fit."
-    notes = [note, *left_out(len(shrinkage.ridge) - len(rows), "coefficient")]
-    return TextTable("tnnn", ["Coefficient", "Audited", "Ridge", "Principal components"], rows, notes=notes)
+    headings = ["Coefficient", "Audited", "Ridge", "Principal components"]
+    return TextTable("tnnn", headings, rows[:MOST_SHRUNK], notes=[note], more_rows=rows[MOST_SHRUNK:])

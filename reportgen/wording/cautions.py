@@ -16,8 +16,13 @@ def dropped_share(rows: RowCount) -> str | None:
     """The share of rows that were dropped, if it is worth a warning."""
     if not rows.dropped:
         return None
-    share = rows.dropped / (rows.used + rows.dropped)
+    share = _lost(rows) / (rows.used + rows.dropped)
     return figures.percent(share, limits=[MANY_DROPPED]) if share > MANY_DROPPED else None
+
+
+def _lost(rows: RowCount) -> int:
+    """Rows that absorbed effects drop hold no information, so their loss biases nothing."""
+    return rows.dropped - sum(rows.uninformative.values())
 
 
 def certain_outcomes(words: Words) -> str:
@@ -44,7 +49,7 @@ def _dropped_rows(rows: RowCount, share: str) -> str:
     commonest = max(counts, key=lambda reason: counts[reason])
     why = f"mostly for {commonest}" if len(counts) > 1 else f"for {commonest}"
     return (
-        f"{rows.dropped:,} of {rows.used + rows.dropped:,} rows ({share}) were dropped, {why}. "
+        f"{_lost(rows):,} of {rows.used + rows.dropped:,} rows ({share}) were dropped, {why}. "
         "The results hold for the rest only."
     )
 

@@ -25,6 +25,7 @@ class ClaimRow:
     statement: str
     reason: str  # Why it is not supported, if there is more to say than its figures do.
     remarks: Sequence[str]  # The author's words, the reason, and what can be said instead.
+    on_screen: str  # What an automatic claim survived. Paper has no room for it.
     figures: str
     mark: Mark
     evidence: Sequence[Link]  # Its inputs and its group.
@@ -70,7 +71,9 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
         quotation = f" and “{text.quotation}”" if text.quotation else "."
         remarks.append(f"The author writes {text.typed}{quotation}")
     reason = "" if is_plainly_unclear(claim) else text.reason
-    remarks.append(f"{reason} {text.survived}".strip())
+    remarks.append(reason)
+    if claim.kind == "stated":
+        remarks.append(text.survived)
     if claim.kind == "stated" and not claim.verdict.stands and (other := replacement(words, claim)):
         remarks.append(f"Say instead ({words.number(other)}): “{quotable(words, other)}”")
     return ClaimRow(
@@ -79,6 +82,7 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
         statement=text.statement,
         reason=reason,
         remarks=[remark for remark in remarks if remark],
+        on_screen="" if claim.kind == "stated" else text.survived,
         figures=text.figures,
         mark=text.mark,
         evidence=_evidence(words, claim),

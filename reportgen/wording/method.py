@@ -33,9 +33,9 @@ def method(words: Words) -> list[str]:
             f"{intervals} No stress test could be run, so no claim is better than unchallenged.",
             _thresholds(words),
         ]
-    *tests, last = (challenge.description for challenge in record.challenges)
+    tests = "; ".join(challenge.description for challenge in record.challenges)
     stress_tests = (
-        f"The stress tests are: {'; '.join([*tests, f'and {last}'])}. Every refit uses the audited rows and "
+        f"The stress tests are: {tests}. Every refit uses the audited rows and "
         "weights. Rows are numbered from 1, counting those that were left out."
     )
     decision = _DECISION_FOR_PREDICTION if record.options.purpose == "prediction" else _DECISION

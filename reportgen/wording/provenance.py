@@ -55,6 +55,7 @@ def _dropped_rows(rows: RowCount) -> str:
     reasons = [(f"with no {name}", count) for name, count in rows.missing.items()]
     if rows.zero_weight:
         reasons.append(("with a weight of zero", rows.zero_weight))
+    reasons += rows.uninformative.items()
     were = agree(rows.dropped, "was", "were")
     text = f"Of {rows.used + rows.dropped:,} rows, {rows.dropped:,} {were} left out"
     if len(reasons) == 1:

@@ -1,38 +1,14 @@
-import shutil
-
 import pytest
 from support import BOTH, EXAMPLES, TEN_MONTHS, design
 
 import reportgen
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 HOSTILE = '</script><img src=x onerror="document.title=1">{{7*7}}'
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not installed, so the HTML is not tried in a browser")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
-
-
-def opened(browser, audit, folder, **options):
-    audit.save(folder / "audit.html")
-    page, events = browser.new_page(viewport={"width": 390, "height": 800}, **options), []
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(str(error)))
-    page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
-    page.goto((folder / "audit.html").as_uri())
-    assert events == [(folder / "audit.html").as_uri()]
-    return page
-
-
 @pytest.mark.parametrize("settings", sorted(EXAMPLES.glob("*/audit.toml")), ids=lambda path: path.parent.name)
-def test_examples_on_a_phone(browser, settings, tmp_path):
-    page = opened(browser, reportgen.audit(settings), tmp_path)
+def test_examples_on_a_phone(opened, settings):
+    page = opened(reportgen.audit(settings))
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     targets = page.eval_on_selector_all(
         "nav a", "links => links.map(link => !!document.querySelector(link.hash))"
@@ -41,7 +17,7 @@ def test_examples_on_a_phone(browser, settings, tmp_path):
     assert all(targets)
 
 
-def test_long_and_hostile_names_stay_text(browser, tmp_path):
+def test_long_and_hostile_names_stay_text(opened):
     names = {"a": HOSTILE, "b": "x" * 60, "c": "<svg onload=1>"}
     audit = reportgen.audit(
         design().rename(columns=names),
@@ -51,7 +27,7 @@ def test_long_and_hostile_names_stay_text(browser, tmp_path):
         author=HOSTILE,
         by="site",
     )
-    page = opened(browser, audit, tmp_path)
+    page = opened(audit)
     assert (page.title(), page.locator("img").count()) == (HOSTILE, 0)
     assert (
         page.evaluate("JSON.parse(document.getElementById('reportgen-record').textContent)")
@@ -60,8 +36,8 @@ def test_long_and_hostile_names_stay_text(browser, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_it_is_complete_without_scripts(browser, tmp_path):
-    page = opened(browser, reportgen.audit(TEN_MONTHS, BOTH), tmp_path, java_script_enabled=False)
+def test_it_is_complete_without_scripts(opened):
+    page = opened(reportgen.audit(TEN_MONTHS, BOTH), java_script_enabled=False)
     assert not page.locator(".slider").is_visible()
     assert "Three equations" in page.locator("main").inner_text()
 

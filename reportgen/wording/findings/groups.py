@@ -60,11 +60,14 @@ def _what_to_quote(words: Words, index: int, tie: str) -> Iterator[Finding]:
 
 
 def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
-    advice = f"Do not quote a separate effect of {inputs_of(words, blocked, 'or')}."
+    """Each set that has a claim of its own gets that claim's wording."""
+    sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
     # A finding on one of the author's claims may already give the wording.
     given = [replacement(words, claim) for claim in words.stated if not claim.verdict.stands]
-    sets = filter(None, (set_claim(words, claim) for claim in blocked))
-    sentences = list(dict.fromkeys(quotable(words, claim) for claim in sets if claim not in given))
-    if not sentences:
-        return advice
-    return f"{advice} Say instead: " + " And: ".join(f"“{each}”" for each in sentences[:MOST_SENTENCES])
+    advice = []
+    for combined in list(sets.values())[:MOST_SENTENCES]:
+        members = [claim for claim in blocked if set_claim(words, claim) is combined]
+        advice.append(f"Do not quote {inputs_of(words, members, 'or')} alone.")
+        if combined not in given:
+            advice.append(f"Say instead: “{quotable(words, combined)}”")
+    return " ".join(advice) or f"Do not quote a separate effect of {inputs_of(words, blocked, 'or')}."
