@@ -95,7 +95,11 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         "with_links": with_links,
         "column_widths": column_widths,
     }
-    environment.globals["anchors"] = {"of_group": anchors.of_group, "of_finding": anchors.of_finding}
+    environment.globals["anchors"] = {
+        "of_check": anchors.of_check,
+        "of_finding": anchors.of_finding,
+        "of_group": anchors.of_group,
+    }
     environment.globals["shapes"] = SHAPES
     return environment
 

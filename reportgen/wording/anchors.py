@@ -4,8 +4,9 @@ from reportgen.record import Record
 
 
 def of_term(record: Record, name: str) -> str:
-    """The place that gathers all that is said of this term."""
-    return f"input-{list(record.terms).index(name) + 1}"
+    """The place that gathers all that is said of this term's input. A curve's terms share one."""
+    inputs = [term.about for term in record.terms.values()]
+    return f"input-{inputs.index(record.terms[name].about) + 1}"
 
 
 def of_claim(number: str) -> str:

@@ -68,8 +68,8 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
     text = describe(words, claim)
     remarks = []
     if text.typed:
-        quotation = f" and “{text.quotation}”" if text.quotation else "."
-        remarks.append(f"The author writes {text.typed}{quotation}")
+        quotation = f": “{text.quotation}”" if text.quotation else "."
+        remarks.append(f"The author’s claim ({text.typed}){quotation}")
     reason = "" if is_plainly_unclear(claim) else text.reason
     remarks.append(reason)
     if claim.kind == "stated":
@@ -97,9 +97,18 @@ def _evidence(words: Words, claim: Claim) -> list[Link]:
 
 
 def term_links(words: Words, terms: Sequence[str]) -> list[Link]:
-    """A link to the place of each of these terms, each once."""
-    known = [name for name in dict.fromkeys(terms) if name in words.record.terms]
-    return [Link(words.term(name), anchors.of_term(words.record, name)) for name in known]
+    """A link to the place of each of these terms' inputs, each once."""
+    known = [name for name in terms if name in words.record.terms]
+    links = (Link(input_name(words, name), anchors.of_term(words.record, name)) for name in known)
+    return list(dict.fromkeys(links))
+
+
+def input_name(words: Words, term: str) -> str:
+    """The term's own name or, if it is one of several for the same input, that input's."""
+    about = words.record.terms[term].about
+    if sum(each.about == about for each in words.record.terms.values()) == 1:
+        return words.term(term)
+    return " × ".join(map(words.name, about))
 
 
 def group_link(index: int) -> Link:

@@ -13,11 +13,10 @@ from reportgen.record.checks import (
     SoloVsJoint,
     VarianceInflation,
 )
-from reportgen.record.model import Coefficient
 from reportgen.wording import anchors, figures
 from reportgen.wording.appendix import coefficient_table, graded_vif
 from reportgen.wording.checks import CheckText
-from reportgen.wording.claim_table import ClaimRow, ClaimTable, group_link
+from reportgen.wording.claim_table import ClaimRow, ClaimTable, group_link, input_name
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.standing import inputs_of
 from reportgen.wording.tables import VERDICTS, Link, TextTable
@@ -26,7 +25,7 @@ from reportgen.wording.words import RARE_LEVEL, Words
 
 @dataclass(frozen=True)
 class InputEntry:
-    """What is said of one term."""
+    """What is said of one input."""
 
     name: str
     anchor: str
@@ -39,30 +38,27 @@ class InputEntry:
 def input_entries(
     words: Words, claims: ClaimTable, checks: Sequence[CheckText], findings: Sequence[Finding]
 ) -> list[InputEntry]:
-    """An entry for each term, in the model's order."""
+    """An entry for each input, and for each product of inputs, in the model's order."""
     record = words.record
+    terms_at = defaultdict(list)
+    for term in record.terms:
+        terms_at[anchors.of_term(record, term)].append(term)
     rows = {row.number: row for row in (*claims.rows, *claims.more_rows)}
-    claims_on, links_from = defaultdict(list), defaultdict(list)
-    coefficients_of: dict[str | None, dict[str, str]] = defaultdict(dict)
-    for claim in record.claims:
-        for term in claim.about:
-            claims_on[term].append(rows[words.number(claim)])
-    for name, coefficient in record.coefficients.items():
-        if not _compares_rare_level(words, coefficient):
-            coefficients_of[coefficient.term][name] = words.coefficient(name)
-    for term, link in _links(words, checks, findings):
-        links_from[term].append(link)
-    return [
-        InputEntry(
-            name=words.term(term),
-            anchor=anchors.of_term(record, term),
-            overlap=_overlap(words, term),
-            claims=claims_on[term],
-            coefficients=coefficient_table(words, coefficients_of[term]),
-            see_also=list(dict.fromkeys(links_from[term])),
+    links = list(_links(words, checks, findings))
+    entries = []
+    for anchor, terms in terms_at.items():
+        own_claims = [claim for claim in record.claims if not set(terms).isdisjoint(claim.about)]
+        entries.append(
+            InputEntry(
+                name=input_name(words, terms[0]),
+                anchor=anchor,
+                overlap=_overlap(words, terms),
+                claims=[rows[words.number(claim)] for claim in own_claims],
+                coefficients=_coefficients(words, terms),
+                see_also=list(dict.fromkeys(link for term, link in links if term in terms)),
+            )
         )
-        for term in record.terms
-    ]
+    return entries
 
 
 def inputs_by_verdict(words: Words) -> list[tuple[str, str]]:
@@ -74,9 +70,16 @@ def inputs_by_verdict(words: Words) -> list[tuple[str, str]]:
     return [(word, inputs_of(words, having)) for word, having in claims.items() if having]
 
 
-def _compares_rare_level(words: Words, coefficient: Coefficient) -> bool:
-    """Such a coefficient could point to a person, so only the appendix has it."""
-    return RARE_LEVEL in words.without_rare_levels(coefficient.label)
+def _coefficients(words: Words, terms: Sequence[str]) -> TextTable | None:
+    """One that compares a rare level could point to a person, so only the appendix has it."""
+    if terms[0] in words.record.controls:
+        return None
+    names = {
+        name: words.coefficient(name)
+        for name, coefficient in words.record.coefficients.items()
+        if coefficient.term in terms and RARE_LEVEL not in words.without_rare_levels(coefficient.label)
+    }
+    return coefficient_table(words, names)
 
 
 def _links(
@@ -116,11 +119,18 @@ def _flagged_terms(words: Words, check_id: str) -> Sequence[str]:
     return [words.record.coefficients[name].term or "" for name in coefficients]
 
 
-def _overlap(words: Words, term: str) -> str:
-    inflation = words.inflation(term)
-    if inflation is None or inflation.status is Status.NOT_ASSESSED:
+def _overlap(words: Words, terms: Sequence[str]) -> str:
+    """A sentence on the term that overlaps most."""
+    controls = words.record.controls
+    if terms[0] in controls.absorbed:
+        return "The controls determine it, so it has no claim of its own."
+    if terms[0] in controls:
+        return "It is a control: the model only adjusts for it."
+    graded = [each for each in map(words.inflation, terms) if each and each.status is not Status.NOT_ASSESSED]
+    if not graded:
         return ""
-    if inflation.graded is None or inflation.r_squared is None:
+    if any(each.graded is None for each in graded):
         return "The other inputs determine it, or a part of it, exactly."
-    share = figures.near_one(inflation.r_squared)
-    return f"Its VIF is {graded_vif(words, term)}: its R² on the other inputs is {share}."
+    worst = max(graded, key=lambda each: each.graded or 0.0)
+    share = figures.near_one(worst.r_squared)
+    return f"Its VIF is {graded_vif(words, worst.term)}: its R² on the other inputs is {share}."
