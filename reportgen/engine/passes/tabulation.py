@@ -1,16 +1,18 @@
-"""Summaries of the inputs alone: cross-tables, and how far a change in the coefficients moves any row."""
+"""Summaries of the inputs alone: cross-tables, grids of counts, and how far a change moves any row."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.grids import ColumnBins, Grid
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.rows.merging import Range
 from reportgen.engine.rows.sweep import Block, Rows
 
 Against = str | Array  # Another category's name, or a combination of working columns.
+ON_THE_EDGE = 1e-6  # Of a bin. A round value on its lower edge falls in it, whichever way it was rounded.
 
 
 def tabulate(rows: Rows, variables: Variables, pairs: Sequence[tuple[str, Against]]) -> list[Array]:
@@ -42,6 +44,28 @@ def _tables(
             sums = np.bincount(codes, mass * (against @ columns), size)
             tables.append(np.column_stack([sums, np.bincount(codes, mass, size)]))
     return tuple(tables)
+
+
+def count_in_grids(rows: Rows, variables: Variables, grids: Sequence[Grid]) -> list[Array]:
+    """For each grid, the observations in each cell: bins of its first axis × bins of its second."""
+    return list(rows.sweep(partial(_grid_counts, variables, grids), "Counting rows", variables.recipe.width))
+
+
+def _grid_counts(variables: Variables, grids: Sequence[Grid], block: Block) -> tuple[Array, ...]:
+    columns = variables.on(block).columns
+    counts = []
+    for x, y in grids:
+        across, up = _bin_numbers(x, columns), _bin_numbers(y, columns)
+        cells = across * (y.size + 2) + up
+        with_margins = np.bincount(cells, block.count, (x.size + 2) * (y.size + 2)).astype(float)
+        counts.append(with_margins.reshape(x.size + 2, y.size + 2)[1:-1, 1:-1])
+    return tuple(counts)
+
+
+def _bin_numbers(bins: ColumnBins, columns: Array) -> Indices:
+    """From 1. Rows below the first bin get 0, and those above the last get the next number."""
+    places = (bins.combination @ columns - bins.start) / bins.width + ON_THE_EDGE
+    return np.clip(places + 1, 0, bins.size + 1).astype(np.intp)
 
 
 def largest_moves(rows: Rows, variables: Variables, changes: Array) -> Array:
