@@ -11,7 +11,9 @@ def exact_dependency(collinearity: Collinearity) -> ExactDependency:
     columns = list(design.coefficient_columns)
     if geometry.rank == len(columns) and not collinearity.inputs.tied:
         return ExactDependency(status=Status.PASS)
-    relations = list(exact_relations(design, geometry))
+    relations = list(exact_relations(design, geometry, collinearity.controls.all))
+    if not relations:
+        return ExactDependency(status=Status.PASS)
     crowded = len(columns) > geometry.factored.observations
     # Without an intercept, columns that add to a constant can stand in for it and harm no coefficient.
     harmless = design.centred and geometry.determines(design.quantities[columns]).all()

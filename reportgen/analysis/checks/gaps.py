@@ -40,7 +40,7 @@ def find_gaps(collinearity: Collinearity, evidence: Evidence | None) -> list[Gap
     apart = (np.abs(solo - joint) > half) | (member & flipped)
     gaps = []
     for t, term in enumerate(design.terms):
-        if not apart[list(term.columns)].any():
+        if not apart[list(term.columns)].any() or term.name in collinearity.controls.summary:
             continue
         holders = collinearity.subjects.in_term[t]
         same_input = list(dict.fromkeys(s for subject in holders for s in subject.terms if s != t))

@@ -14,6 +14,8 @@ def variance_inflation(collinearity: Collinearity, limits: Limits) -> VarianceIn
         return VarianceInflation(status=Status.NOT_ASSESSED, reason="too_few_rows")
     found = []
     for t, term in enumerate(collinearity.design.terms):
+        if term.name in collinearity.controls.summary:
+            continue
         graded = collinearity.information.inflation[t]
         status = Status.NOT_ASSESSED if np.isnan(graded) else collinearity.capped(limits.grade(graded), t)
         raw = raw_vif(collinearity, t) ** (1 / len(term.columns))
