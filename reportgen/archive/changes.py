@@ -8,7 +8,7 @@ from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
 from reportgen.wording.checks import CHECKS
-from reportgen.wording.decision import model_kind
+from reportgen.wording.heading import model_kind
 from reportgen.wording.printable import printable
 from reportgen.wording.statements import statement
 from reportgen.wording.tables import STATUSES, VERDICTS

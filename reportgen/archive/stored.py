@@ -48,7 +48,7 @@ class StoredReport:
         """Refuse a record that matches the schema, and still names a term or a group that it lacks."""
         try:
             document = Document(printable(self.record))
-            for part in ("decision", "claims", "groups", "checks", "remedies", "appendix"):
+            for part in ("decision", "claims", "inputs", "groups", "checks", "remedies", "appendix"):
                 getattr(document, part)  # Each is composed when it is first read.
         except (LookupError, ValueError, TypeError, ArithmeticError) as error:
             raise ReportgenError(

@@ -108,6 +108,8 @@ class Group(Frozen, frozen=True):
     parting: PredictionRisk | None = None
     remedies: tuple[Remedy, ...] = ()
     blocks: tuple[Block, ...] = ()
+    # For each member set aside, those that predict it.
+    partners: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 class Suggestion(Frozen, frozen=True):

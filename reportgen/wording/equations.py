@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group, Relation
 from reportgen.wording import figures
+from reportgen.wording.controls import control_names
 from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words, capital
 
@@ -26,8 +27,15 @@ class EquationText:
     closeness: str
 
 
-def describe_relation(words: Words, relation: Relation, maybe_exact: bool = True) -> EquationText:
-    """The relation as an equation. Without `maybe_exact` it is approximate, however near 1 its R² is."""
+def describe_relation(
+    words: Words, relation: Relation, maybe_exact: bool = True, within: bool = False
+) -> EquationText:
+    """The relation as an equation. Without `maybe_exact` it is approximate, however near 1 its R² is.
+
+    `within` says that it holds among what any controls leave of the columns.
+    """
+    # Under controls the constant differs from row to row, and the relation has none.
+    rest = f" + an amount set by {control_names(words)}" if words.record.controls.terms and within else ""
     if maybe_exact and relation.r_squared > 1 - figures.ROUNDING_NEAR_ONE:
         equation = f"{relation.subject} = {_right_side(relation, digits=7, most_levels=MOST_TERMS)}"
         closeness = "exact"
@@ -38,7 +46,7 @@ def describe_relation(words: Words, relation: Relation, maybe_exact: bool = True
             f"R² {figures.near_one(relation.r_squared, 3)}, "
             f"typically off by {figures.significant(relation.residual_sd, 2)}"
         )
-    return EquationText(words.without_rare_levels(equation), closeness)
+    return EquationText(words.name(equation) + rest, closeness)
 
 
 def _right_side(relation: Relation, digits: int, most_levels: int) -> str:
@@ -76,7 +84,7 @@ def _signed_term(weight: float, label: str, digits: int) -> str:
 def as_sum(words: Words, claim: Claim) -> str:
     """A sentence that gives a combined claim's estimate in the audited coefficients, or nothing."""
     # Only under a quadratic loss is the refit's estimate exactly this sum.
-    if not words.record.model.scale.quadratic or not 1 < len(claim.weights) <= MOST_SUMMED:
+    if claim.is_block or not words.record.model.scale.quadratic or not 1 < len(claim.weights) <= MOST_SUMMED:
         return ""
     terms = [
         _signed_term(weight, f"β({words.coefficient(name)})", digits=4)
@@ -100,7 +108,8 @@ def alternatives_table(words: Words, group: Group) -> TextTable | None:
         values = [each.coefficients[name] for each in equations]
         places = figures.places_for(max(map(abs, values)), 3)
         rows.append([words.coefficient(name), *(figures.fixed(value, places) for value in values)])
-    rows.append([capital(words.r_squared), *(figures.near_one(each.r_squared, 4) for each in equations)])
+    if any(each.r_squared is not None for each in equations):
+        rows.append([capital(words.r_squared), *(figures.near_one(each.r_squared, 4) for each in equations)])
     if group.exact:
         note = "These are examples, not estimates: the data prefer none of them."
         return TextTable(

@@ -8,13 +8,21 @@ from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Estimate
 from reportgen.record.groups import Collection, CrossTable, Group, Refit, Remedy
 from reportgen.wording import figures
+from reportgen.wording.advice import exact_members
 from reportgen.wording.cross_tables import category_pair
 from reportgen.wording.tables import VERDICTS, TextTable, as_one_note, left_out
+from reportgen.wording.tie_kinds import Tie, tie_of
 from reportgen.wording.words import Words
 
 MOST_CENTRED = 20
 HALF_WHEN_ROUNDED = 0.47  # A target of half the present width is over this share of it, once rounded.
 MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
+MOST_REFITS = 8
+# No new row can break a definition, and an average of one measurement in two units is no remedy.
+MOOT_REMEDIES = {
+    Tie.DUMMIES: ("combine", "collect_rows", "level_and_difference"),
+    Tie.CONVERSION: ("combine", "collect_rows"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,9 @@ class Remedies:
 def describe_remedies(words: Words, index: int) -> Remedies:
     """The remedies for the record's group at this index."""
     group = words.record.groups[index]
-    return Remedies([_describe(words, index, remedy) for remedy in group.remedies], _refits(words, group))
+    moot = MOOT_REMEDIES.get(tie_of(words.record, group), ())
+    suited = [remedy for remedy in group.remedies if remedy.kind not in moot]
+    return Remedies([_describe(words, index, remedy) for remedy in suited], _refits(words, group, suited))
 
 
 def centring_table(words: Words) -> TextTable | None:
@@ -57,11 +67,11 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
     group = words.record.groups[index]
     match remedy.kind:
         case "keep_one":
-            return _keep_one(group)
+            return _keep_one(words, group, remedy)
         case "combine":
             return _combine(words, group, remedy)
         case "drop":
-            return RemedyText(f"Drop {words.terms(remedy.members)}", "A model with no such group.", "")
+            return _drop(words, group, remedy)
         case "report_group":
             return _report_group(words, index)
         case "level_and_difference":
@@ -70,29 +80,49 @@ def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
             return _collect_rows(words, group, remedy)
 
 
-def _keep_one(group: Group) -> RemedyText:
+def _those(words: Words, group: Group, remedy: Remedy) -> str:
+    """The members that the remedy is about: by name, unless they are the whole group."""
+    if remedy.members and remedy.members != group.members:
+        return words.terms(remedy.members, most=4)
+    return "both" if len(group.members) == 2 else "the whole group"
+
+
+def _keep_one(words: Words, group: Group, remedy: Remedy) -> RemedyText:
     needed = len(group.members) - len(group.set_aside)
-    if needed > 1:
+    if needed > 1 and not remedy.members:
         gives = f"Only part of what the group carries: it takes {needed} members to stand for the rest."
     else:
-        gives = "One input, which then stands for the whole group."
-    if len(group.members) != 2:
+        gives = f"One input, which then stands for {_those(words, group, remedy)}."
+    if len(remedy.members or group.members) != 2:
         cost = "Whatever only the others carried."
-    elif group.exact and not group.tables:
+    elif len(group.members) == 2 and group.exact and not group.tables:
         cost = "No loss of fit."
     else:
         cost = "Whatever only the other carried."
     return RemedyText("Keep one", gives, cost)
 
 
+def _drop(words: Words, group: Group, remedy: Remedy) -> RemedyText:
+    count = len(remedy.members)
+    takes_over = f"The others take over {agree(count, 'its effect', 'their effects')}."
+    is_free = group.exact and set(remedy.members) <= set(exact_members(group)) and not group.tables
+    return RemedyText(
+        f"Drop {words.terms(remedy.members, most=3)}",
+        gives=f"A model without the {agree(count, 'member', 'members')} that the others predict.",
+        cost=f"{takes_over} No fit is lost."
+        if is_free
+        else f"{takes_over} The rest of the fit that {agree(count, 'it', 'they')} gave is lost.",
+    )
+
+
 def _combine(words: Words, group: Group, remedy: Remedy) -> RemedyText:
-    is_pair = len(group.members) == 2
+    is_pair = len(remedy.weights) == 2
     how = "their average, after standardising each" if remedy.standardised else "their average"
     if negated := [words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0]:
         how += f", with {listed(negated)} reversed"
     return RemedyText(
         "Combine",
-        gives=f"One input in place of {'the two' if is_pair else 'the group'}: {how}.",
+        gives=f"One input in place of {_those(words, group, remedy)}: {how}.",
         cost=f"Nothing can be said of {'either' if is_pair else 'any one'} alone.",
     )
 
@@ -102,7 +132,7 @@ def _report_group(words: Words, index: int) -> RemedyText:
     return RemedyText(
         "Keep all, report the group",
         gives=f"The model unchanged, quoted as in {listed(claims)}.",
-        cost="The separate claims.",
+        cost="It does not say which member is responsible.",
     )
 
 
@@ -131,7 +161,10 @@ def _level_and_difference_names(words: Words, remedy: Remedy) -> tuple[str, str]
 def _collect_rows(words: Words, group: Group, remedy: Remedy) -> RemedyText:
     counts = category_pair(group)
     unusual = _unusual_rows(counts) if counts else 0
-    if remedy.collection:
+    tie = tie_of(words.record, group)
+    if tie is Tie.LAGS:
+        gives = "A longer series, or periods in which the input is changed abruptly, as in an experiment."
+    elif remedy.collection:
         gives = _collection_plan(words, group, remedy.collection)
     elif unusual:
         gives = (
@@ -156,7 +189,10 @@ def _unusual_rows(table: CrossTable) -> int:
 
 def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
     name = words.coefficient(plan.coefficient)
-    others = words.terms([member for member in group.members if words.term(member) != name], most=3)
+    member = words.record.coefficients[plan.coefficient].term or ""
+    others = words.terms(
+        group.partners.get(member) or [each for each in group.members if each != member], most=3
+    )
     present = plan.present_half_width
     halves_present = present is not None and plan.half_width > HALF_WHEN_ROUNDED * present
     target = "its present width" if halves_present else "the group’s combined effect"
@@ -172,7 +208,7 @@ def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
     )
 
 
-def _refits(words: Words, group: Group) -> TextTable | None:
+def _refits(words: Words, group: Group, remedies: Sequence[Remedy]) -> TextTable | None:
     """The audited model beside each remedy's refits, if there are any."""
     fit = words.record.fit
     if fit is None:
@@ -185,9 +221,10 @@ def _refits(words: Words, group: Group) -> TextTable | None:
         return [figures.near_one(adjusted_r_squared, 4), loss_text]
 
     rows, any_without_estimate = [], False
-    for remedy in group.remedies:
+    # The many ways to keep one come last, so that they are the ones to be cut.
+    for remedy in sorted(remedies, key=lambda remedy: remedy.kind == "keep_one"):
         for refit in remedy.refits:
-            for name, estimate in zip_longest(_refit_names(words, remedy, refit), refit.estimates):
+            for name, estimate in zip_longest(_refit_names(words, group, remedy, refit), refit.estimates):
                 rows.append([name, *_estimate_cells(estimate), *scores(refit.adj_r_squared, refit.sse)])
                 if estimate is None:
                     any_without_estimate = True
@@ -195,10 +232,13 @@ def _refits(words: Words, group: Group) -> TextTable | None:
         return None
 
     notes = []
-    kept_alone = sum(len(remedy.refits) for remedy in group.remedies if remedy.kind == "keep_one")
-    if kept_alone < len(group.members):
-        notes.append(f"Of the {len(group.members):,} members, {kept_alone:,} are shown kept alone.")
-    if any_without_estimate:
+    for remedy in remedies:
+        count = len(remedy.members or group.members)
+        if remedy.kind == "keep_one" and len(remedy.refits) < count:
+            notes.append(f"Of the {count:,} members, {len(remedy.refits):,} were tried alone.")
+    if any(remedy.kind == "combine" and remedy.standardised for remedy in remedies):
+        notes.append("The estimate for an average is for one standard deviation more of every input in it.")
+    if any_without_estimate and len(rows) > 1:
         notes.append("A refit that keeps several columns has no single estimate.")
     headings = [
         "Refit",
@@ -209,16 +249,30 @@ def _refits(words: Words, group: Group) -> TextTable | None:
         words.record.model.scale.loss,
     ]
     audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
-    return TextTable("tnnnnn", headings, [audited, *rows], "The refits", as_one_note(notes))
+    return TextTable(
+        "tnnnnn",
+        headings,
+        [audited, *rows[:MOST_REFITS]],
+        "The refits",
+        as_one_note(notes),
+        rows[MOST_REFITS:],
+    )
 
 
-def _refit_names(words: Words, remedy: Remedy, refit: Refit) -> list[str]:
+def _refit_names(words: Words, group: Group, remedy: Remedy, refit: Refit) -> list[str]:
     """A name for each row that the refit has in the table."""
     if remedy.kind == "combine":
-        return ["Their average"]
+        return [
+            "Their average" if len(group.blocks) < 2 else f"Average of {words.terms(refit.keeps, most=3)}"
+        ]
+    if remedy.kind == "drop":
+        return [f"Drop {words.terms(remedy.members, most=4)}"]
     if remedy.kind == "level_and_difference":
         level, difference = _level_and_difference_names(words, remedy)
         return [f"Level: {level}", f"Difference: {difference}"]
+    if len(group.blocks) > 1:
+        others = (name for name in remedy.members if name not in refit.keeps)
+        return [f"Keep {words.terms(refit.keeps)}, not {words.terms(others, most=3, word='or')}"]
     return [f"Keep {words.terms(refit.keeps, most=4)}"]
 
 

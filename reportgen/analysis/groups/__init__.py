@@ -44,6 +44,7 @@ def describe_groups(
                 region=pair_region(model, estimates, group) if estimates else None,
                 parting=_prediction_risk(model, collinearity, group),
                 remedies=remedies(model, collinearity, audited, index, combined) if audited else (),
+                partners={design.terms[t].name: design.names(others) for t, others in group.partners.items()},
                 blocks=tuple(_block(design, each) for each in collinearity.blocks_in(index)),
             )
         )

@@ -34,7 +34,10 @@ def rows_to_collect(
         return critical(estimates.confidence, df) ** 2 * variance / target**2 - information
 
     gap = rounded(
-        min(collinearity.spreads[j], np.sqrt(information_lacking(errors.df) / row_weight / FEWEST_ROWS))
+        min(
+            collinearity.inputs.spreads([j])[0],
+            np.sqrt(information_lacking(errors.df) / row_weight / FEWEST_ROWS),
+        )
     )
     per_row = gap**2 * row_weight
     # New rows add degrees of freedom too, unless those count clusters. Half go each way.

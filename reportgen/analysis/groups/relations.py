@@ -81,7 +81,9 @@ def auxiliary_regression(
         if abs(slope) * spreads[j] > NEGLIGIBLE * spreads[column]
     }
     r_squared = 1 - (residual / float(lengths(target[design.first_slope :]))) ** 2
-    degrees = factored.mass * max(1 - (span.rank + within.rank) / factored.observations, NEGLIGIBLE)
+    degrees = factored.mass * max(
+        1 - (span.rank + within.rank + factored.absorbed) / factored.observations, NEGLIGIBLE
+    )
     return AuxiliaryRegression(constant, weights, r_squared, residual / np.sqrt(degrees))
 
 

@@ -152,5 +152,5 @@ class _GroupRemedies:
         return self._collinearity.inputs.correlations[members[0], list(members)]
 
     def _share_a_unit(self, members: Sequence[int]) -> bool:
-        spreads = self._collinearity.spreads[[self._plain_columns[t] for t in members]]
+        spreads = self._collinearity.inputs.spreads([self._plain_columns[t] for t in members])
         return bool(spreads.max() < SAME_UNITS * spreads.min() and self._correlations(members).min() > 0)

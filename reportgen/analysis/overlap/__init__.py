@@ -11,9 +11,8 @@ from reportgen.analysis.overlap.grouping import TermGroup, find_groups
 from reportgen.analysis.overlap.measures import Overlap
 from reportgen.analysis.subjects import Subjects, subjects_of
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.fit import Factored, Fit
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.engine.design.design import Design, DesignTerm
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.design.design import Design
 from reportgen.record.base import Status
 from reportgen.record.controls import ControlRole, Controls
 from reportgen.record.model import TermKind
@@ -91,7 +90,10 @@ def find_collinearity(
     information = inputs if fit is geometry or separated else Overlap(design, fit, list(roles))
     controls = _controls(inputs, roles, effects)
     subjects = subjects_of(design, controls=list(roles), absorbed=controls.absorbed)
-    kinds = ["flag" if _is_flag(term, design, geometry.factored) else term.kind for term in design.terms]
+    kinds: list[TermKind] = [
+        "flag" if term.kind == "number" and term.columns[0] in design.flags else term.kind
+        for term in design.terms
+    ]
 
     groups = find_groups(inputs, thresholds) if geometry.residual_df > 0 else []
     numbers = {design.term_of[j] for j in subjects.directed if kinds[design.term_of[j]] == "number"}
@@ -136,16 +138,3 @@ def _controls(inputs: Overlap, roles: Mapping[int, ControlRole], effects: Contro
         absorbed=tuple(dict.fromkeys([*effects.absorbed, *design.names(absorbed)])),
     )
     return TermControls(roles, absorbed, summary)
-
-
-def _is_flag(term: DesignTerm, design: Design, factored: Factored) -> bool:
-    """Values from 0 to 1 reach a variance of mean × (1 − mean) only if each is 0 or 1."""
-    coded = design.columns[term.columns[0]]
-    if term.kind != "number" or list(coded.powers.values()) != [1] or coded.multiple != 1:
-        return False
-    (atom,) = coded.powers
-    extent = design.extents[atom]
-    if not extent.runs_from_0_to_1:
-        return False
-    variance = np.square(factored.columns[1:, term.columns[0]]).sum() / factored.mass
-    return bool(np.isclose(variance, extent.mean * (1 - extent.mean), rtol=NEGLIGIBLE, atol=0))

@@ -45,8 +45,9 @@ class Overlap:
 
     @property
     def free_observations(self) -> int:
-        """The observations, less one for any constant and for each column of the controls."""
-        return self.fit.factored.observations - self.design.first_slope - self.within.rank
+        """The observations, less those that any constant, controls and absorbed effects take."""
+        factored = self.fit.factored
+        return factored.observations - factored.absorbed - self.design.first_slope - self.within.rank
 
     def spreads(self, columns: Sequence[int]) -> Array:
         """The standard deviations of what the controls leave of these raw columns."""

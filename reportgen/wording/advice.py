@@ -1,0 +1,117 @@
+"""What to do about a group, in one sentence that suits the way in which its members are tied."""
+
+from reportgen.phrases import listed
+from reportgen.record.groups import Group
+from reportgen.wording.controls import control_names
+from reportgen.wording.tie_kinds import Tie, clock_member, fixing_category, lagged_series, tie_of
+from reportgen.wording.words import Words
+
+
+def group_advice(words: Words, index: int) -> str:
+    """For the record's group at this index. It is complete in itself, so it can stand on page one."""
+    group = words.record.groups[index]
+    own = [claim for claim in words.separate if claim.about[0] in group.members]
+    blurred = [claim for claim in own if any(map(words.is_blurred, claim.about))]
+    if blurred and all(claim.verdict.stands for claim in blurred):
+        names = listed(map(words.input_of, blurred))
+        return f"Nothing needs to change for {names}: the data are enough to outweigh the overlap."
+    quotable = any(claim.verdict.stands for claim in words.combined(index))
+    return _for_a_known_tie(words, group, quotable) or _for_any_tie(words, group, quotable)
+
+
+def _for_a_known_tie(words: Words, group: Group, quotable: bool) -> str:
+    """`quotable` says that some statement about the members together stands."""
+    record, members, aside = words.record, words.terms(group.members), words.terms(group.set_aside)
+    match tie_of(record, group):
+        case Tie.LAGS:
+            return (
+                f"{'Quote' if quotable else 'Judge'} {words.terms(lagged_series(record, group), most=4)} by"
+                " their total effect: single lags of a slowly changing series are hard to tell apart."
+            )
+        case Tie.DUMMIES:
+            return (
+                f"Treat {members} as the levels of one category, and leave the commonest out of the formula"
+                " as the one that the others are compared with."
+            )
+        case Tie.SHARES:
+            return (
+                f"Leave out one of {members}, which add up to a fixed whole, and read each other coefficient"
+                " as the effect of swapping that part for the one left out."
+            )
+        case Tie.TOTAL:
+            return (
+                f"Leave out one of {members}: any one is a sum or difference of the rest, so more rows of"
+                " this kind cannot tell them apart."
+            )
+        case Tie.CONVERSION:
+            return f"Drop {aside}: {members} are one measurement on two scales, so nothing is lost."
+        case Tie.CATEGORIES:
+            return _for_categories(words, group)
+        case Tie.SET_BY_CATEGORY:
+            return _for_a_fixing_category(words, group)
+        case Tie.TREND:
+            clock = str(clock_member(record, group))
+            return (
+                f"Refit on the changes from one period to the next in"
+                f" {words.terms(name for name in group.members if name != clock)}, since their levels"
+                f" drift with {words.term(clock)}."
+            )
+    return ""
+
+
+def _for_categories(words: Words, group: Group) -> str:
+    coarse = words.terms(group.set_aside)
+    fine = words.terms(name for name in group.members if name not in group.set_aside)
+    return (
+        f"Choose between {fine} and {coarse}: keep {fine} to allow for both, or {coarse} alone to compare"
+        " its levels."
+    )
+
+
+def _for_a_fixing_category(words: Words, group: Group) -> str:
+    category = str(fixing_category(words.record, group))
+    fixed = words.terms(name for name, partners in group.partners.items() if category in partners)
+    name = words.term(category)
+    return (
+        f"Decide whether {name} is only adjusted for, and if so name it with --controls: {fixed} can be"
+        f" judged only from the small differences among rows with the same {name}."
+    )
+
+
+def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
+    record, members = words.record, words.terms(group.members)
+    if group.exact:
+        return f"Drop {words.terms(exact_members(group))}, which the other inputs determine exactly."
+    if tie_of(record, group) is Tie.NEAR_COPIES:
+        return (
+            f"Ask the data’s owner whether {members} are one measurement recorded twice and, if so, drop"
+            " one."
+        )
+    if any(control.role != "stated" for control in record.controls.terms):
+        return (
+            f"Look for rows in which {members} change at different times: they move as one even after"
+            f" allowing for {control_names(words)}, so more rows like these will do little to part them."
+        )
+    if record.structure.time and record.structure.panel is None and record.structure.units is None:
+        return (
+            f"Check whether {members} merely drift together over time, by refitting on their changes from one"
+            " period to the next."
+        )
+    if group.blocks:
+        block = max(group.blocks, key=lambda each: len(each.members))
+        return (
+            f"Treat {words.terms(block.members)} as measures of one thing:"
+            f" {'quote them together, or ' if quotable else ''}put one of them or their average in their place."
+        )
+    return (
+        f"Ask the data’s owner whether a rule ties {members} together, or only this sample: more rows can"
+        " help only in the second case."
+    )
+
+
+def exact_members(group: Group) -> list[str]:
+    """The members that were set aside because an exact relation determines them."""
+    relations = [set(members) for members in group.exact_relations]
+    return [name for name in group.set_aside if {name, *group.partners.get(name, ())} in relations] or list(
+        group.set_aside
+    )
