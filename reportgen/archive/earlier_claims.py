@@ -1,7 +1,8 @@
 """Does today's method confirm the claims of a report that an earlier method judged?
 
-A claim that both methods make is compared directly. One that today's method no longer makes is put to
-it as a stated claim. One that cannot be put so stays unconfirmed: it could have been made up.
+A claim that both methods make is compared directly. One that today's method no longer makes is asked of
+it: by judging as an input what it takes for a control, or else as a stated claim. One that cannot be asked
+stays unconfirmed: it could have been made up.
 """
 
 from collections.abc import Mapping, Sequence
@@ -32,13 +33,13 @@ def confirm_claims(stored: Record, fresh: Recomputation) -> Verification:
     today = Words(fresh.record)
     comparer = FigureComparer(fresh.record)
     pairs, left_over = pair_claims(stored, fresh.record)
-    result = Verification()
+    result, unmatched = _compare_matched(stored, pairs, today, comparer)
+    answered, unmatched = _compare_without_controls(stored, unmatched, fresh, comparer)
+    result += answered
     to_restate = []
-    for pair in pairs:
+    for pair in unmatched:
         claim = pair.stored
-        if pair.fresh is not None and _same_quantity(claim, pair.fresh, comparer):
-            result += _compare(pair.number, claim, pair.fresh, today, comparer)
-        elif claim.kind in _ASKED_FOR:
+        if claim.kind in _ASKED_FOR:
             unasked = f"Verdict: {pair.number} ({claim.text}) is not a claim that the report's options give."
             result += Verification(differences=(unasked,))
         elif claim.coefficient is not None:
@@ -54,9 +55,61 @@ def today_says(words: Words, claim: Claim) -> str:
     return " ".join(filter(None, [f"{text.mark.word}: {text.statement}", text.figures, text.reason]))
 
 
-def _same_quantity(stored: Claim, fresh: Claim, comparer: FigureComparer) -> bool:
-    """Combined claims about the same terms may still weigh them differently."""
-    return stored.kind != "combined" or not comparer.mismatches("weights", stored.weights, fresh.weights)
+def _compare_matched(
+    stored: Record, pairs: Sequence[ClaimPair], today: Words, comparer: FigureComparer
+) -> tuple[Verification, list[ClaimPair]]:
+    """Compare the pairs that are about the same quantity, and give back the others."""
+    same_reduced_model = _set_aside(stored) == _set_aside(today.record)
+    result, unmatched = Verification(), []
+    for pair in pairs:
+        if pair.fresh is not None and _same_quantity(pair.stored, pair.fresh, same_reduced_model, comparer):
+            result += _compare(pair.number, pair.stored, pair.fresh, today, comparer)
+        else:
+            unmatched.append(pair)
+    return result, unmatched
+
+
+def _set_aside(record: Record) -> set[str]:
+    return {name for group in record.groups for name in group.set_aside}
+
+
+def _same_quantity(stored: Claim, fresh: Claim, same_reduced_model: bool, comparer: FigureComparer) -> bool:
+    """Combined claims about the same terms may weigh them differently, or come from different models."""
+    if stored.kind != "combined":
+        return True
+    if stored.coefficient and not same_reduced_model:
+        return False
+    return not comparer.mismatches("weights", stored.weights, fresh.weights)
+
+
+def _compare_without_controls(
+    stored: Record, pairs: Sequence[ClaimPair], fresh: Recomputation, comparer: FigureComparer
+) -> tuple[Verification, list[ClaimPair]]:
+    """Compare claims with those that today's method makes when the controls that it found are inputs.
+
+    A factor is no control once a claim is stated about it. The pairs that stay unmatched are given back.
+    """
+    record = fresh.record
+    found = [each.name for each in record.controls.terms if each.role in ("units", "periods")]
+    waiting = {pair.number for pair in pairs if pair.stored.kind not in _ASKED_FOR}
+    if not found or not waiting:
+        return Verification(), list(pairs)
+    one_of = {each.term: name for name, each in record.coefficients.items()}
+    try:
+        answers = fresh.with_claims([_not_zero({one_of[term]: 1.0}) for term in found])
+    except ReportgenError:
+        return Verification(), list(pairs)
+    again = [pair for pair in pair_claims(stored, answers)[0] if pair.number in waiting]
+    result, unmatched = _compare_matched(stored, again, Words(answers), comparer)
+    answered = waiting - {pair.number for pair in unmatched}
+    if answered:
+        numbers = listed([pair.number for pair in pairs if pair.number in answered], _MOST_NUMBERS)
+        names = Words(record).terms(found)
+        note = (
+            f"Today's method only adjusts for {names}. To check {numbers}, it was run with no such control."
+        )
+        result += Verification(notes=(note,))
+    return result, [pair for pair in pairs if pair.number not in answered]
 
 
 def _compare(
@@ -70,13 +123,20 @@ def _compare(
         return Verification(differences=figure_lines(edited))
     if stored.verdict != fresh.verdict:
         finding = "Today's method gives"
-    elif comparer.field_mismatches(number, stored, fresh, _INTERVAL):
+    elif not _same_interval(stored, fresh, today.record, comparer):
         finding = "Today's method gives another interval"
     elif not _same_names(stored, fresh, today.record):
         finding = "Today's method names its subject otherwise"
     else:
         return Verification()
     return _unconfirmed(number, stored, finding, today_says(today, fresh))
+
+
+def _same_interval(stored: Claim, fresh: Claim, record: Record, comparer: FigureComparer) -> bool:
+    """Near separation today's interval is the likelihood's. A stored Wald interval is its coefficient's."""
+    if fresh.likelihood_ratio and fresh.coefficient and not stored.likelihood_ratio:
+        return not comparer.field_mismatches("", stored, record.coefficients[fresh.coefficient], _INTERVAL)
+    return not comparer.field_mismatches("", stored, fresh, _INTERVAL)
 
 
 def _same_names(stored: Claim, fresh: Claim, record: Record) -> bool:

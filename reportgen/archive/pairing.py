@@ -29,7 +29,7 @@ class ClaimPair:
 def topic_of(claim: Claim) -> Topic:
     """The key that is equal for claims which ask the same."""
     if claim.kind == "stated":
-        return Topic(claim.kind, text=claim.text)
+        return Topic(claim.kind, text=claim.as_typed)
     if claim.kind == "prediction":
         return Topic(claim.kind)
     # A claim about one coefficient has that term first. A combined one may go on to list its group.

@@ -30,6 +30,18 @@ _PDF_START = b"%PDF-"
 _EMAIL_START = re.compile(rb"(\xef\xbb\xbf)?(From |[A-Za-z][\w-]*:)")  # A mailbox's separator, or a header.
 _CARRIED_SCRIPT = re.compile(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>')
 
+_DOCUMENT_PARTS = (
+    "decision",
+    "claims",
+    "inputs",
+    "controls",
+    "groups",
+    "checks",
+    "suggestion",
+    "remedies",
+    "appendix",
+)
+
 
 @dataclass(frozen=True)
 class StoredReport:
@@ -48,7 +60,7 @@ class StoredReport:
         """Refuse a record that matches the schema, and still names a term or a group that it lacks."""
         try:
             document = Document(printable(self.record))
-            for part in ("decision", "claims", "inputs", "groups", "checks", "remedies", "appendix"):
+            for part in _DOCUMENT_PARTS:
                 getattr(document, part)  # Each is composed when it is first read.
         except (LookupError, ValueError, TypeError, ArithmeticError) as error:
             raise ReportgenError(

@@ -84,13 +84,12 @@ def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
         return f"Drop {words.terms(exact_members(group))}, which the other inputs determine exactly."
     if tie_of(record, group) is Tie.NEAR_COPIES:
         return (
-            f"Ask the data’s owner whether {members} are one measurement recorded twice and, if so, drop"
-            " one."
+            f"Ask the data’s owner whether {members} are one measurement recorded twice and, if so, drop one."
         )
     if any(control.role != "stated" for control in record.controls.terms):
         return (
             f"Look for rows in which {members} change at different times: they move as one even after"
-            f" allowing for {control_names(words)}, so more rows like these will do little to part them."
+            f" allowing for {control_names(words)}, so more rows like these can hardly part them."
         )
     if record.structure.time and record.structure.panel is None and record.structure.units is None:
         return (

@@ -9,6 +9,7 @@ from reportgen.wording import anchors
 from reportgen.wording.appendix import Appendix, appendix
 from reportgen.wording.checks import CheckText, describe_checks
 from reportgen.wording.claim_table import ClaimTable, claim_table, claims_left_off_paper, term_links
+from reportgen.wording.controls import control_sentences, shares_table
 from reportgen.wording.data_tables import DataTable, data_tables
 from reportgen.wording.decision import Decision, decide
 from reportgen.wording.findings import findings
@@ -18,6 +19,7 @@ from reportgen.wording.heading import date
 from reportgen.wording.input_entries import InputEntry, input_entries, inputs_by_verdict
 from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
 from reportgen.wording.sections import CENTRING, LABELS, Section, sections
+from reportgen.wording.suggestion import SuggestionText, describe_suggestion
 from reportgen.wording.tables import Link, TextTable
 from reportgen.wording.words import Words
 
@@ -50,7 +52,8 @@ class Document:
     @cached_property
     def sections(self) -> list[Section]:
         """The parts that follow page one."""
-        return sections(self.words, bool(self.remedies or self.centring), bool(self.findings))
+        has_remedies = bool(self.suggestion or self.remedies or self.centring)
+        return sections(self.words, has_remedies, bool(self.findings))
 
     @cached_property
     def claims(self) -> ClaimTable:
@@ -66,6 +69,21 @@ class Document:
     def inputs_by_verdict(self) -> list[tuple[str, str]]:
         """Each verdict with the inputs that have it, for a summary that has no chart."""
         return inputs_by_verdict(self.words)
+
+    @cached_property
+    def controls(self) -> list[str]:
+        """The sentences on what the model only adjusts for."""
+        return control_sentences(self.words)
+
+    @cached_property
+    def control_shares(self) -> TextTable | None:
+        """How much of each input the controls take."""
+        return shares_table(self.words)
+
+    @cached_property
+    def suggestion(self) -> SuggestionText | None:
+        """A smaller formula with no group, and what it costs."""
+        return describe_suggestion(self.words)
 
     @cached_property
     def groups(self) -> list[GroupText]:

@@ -42,7 +42,7 @@ class GroupText:
     sums: Sequence[str]  # What each of them adds up, or how far it moves each member.
     alternatives: TextTable | None
     parting: str  # What becomes of predictions if the members stop moving together.
-    question: str  # What to do about it, or to ask of the data's owner.
+    advice: str  # What to do about it, or to ask of the data's owner.
 
 
 class MemberSupport(NamedTuple):
@@ -72,7 +72,7 @@ def describe_group(words: Words, index: int) -> GroupText:
         sums=[text for text in notes if text],
         alternatives=alternatives_table(words, group),
         parting=prediction_risk(words, group),
-        question=group_advice(words, index),
+        advice=group_advice(words, index),
     )
 
 
@@ -89,14 +89,6 @@ def member_support(words: Words, index: int) -> MemberSupport:
 def is_wholly_exact(group: Group) -> bool:
     """Whether every member is in an exact relation. Others can join a group by merely overlapping."""
     return {name for members in group.exact_relations for name in members} == set(group.members)
-
-
-def how_tied(words: Words, group: Group) -> str:
-    """The start of a sentence about the whole group."""
-    if is_wholly_exact(group):
-        return words.exact_ties(group.exact_relations)
-    overlap = f"The inputs {words.terms(group.members)} overlap"
-    return f"{words.exact_ties(group.exact_relations)}. {overlap}" if group.exact else overlap
 
 
 def prediction_risk(words: Words, group: Group) -> str:

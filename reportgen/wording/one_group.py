@@ -1,7 +1,7 @@
 """The classic case, in which one pair of inputs overlaps: why neither can be quoted alone."""
 
 from reportgen.wording import figures
-from reportgen.wording.groups import are_near_copies
+from reportgen.wording.tie_kinds import are_near_copies
 from reportgen.wording.words import Words
 
 

@@ -17,7 +17,8 @@ LABELS = {
     "download": "Download:",
     "group_claims": "What can be said of the group",
     "for_prediction": "For prediction.",
-    "for_owner": "For the data’s owner.",
+    "advice": "What to do.",
+    "suggestion": "A smaller model with no overlap",
     "remedy": "Remedy",
     "gives": "What it gives",
     "costs": "What it costs",
@@ -67,6 +68,8 @@ def sections(words: Words, has_remedies: bool, has_findings: bool) -> list[Secti
         found.append(Section("claims", "Claims", "Claims", _claims(words)))
     opening = "Each entry gathers what this report says of one input."
     found.append(Section("inputs", "Input by input", "Inputs", opening, on_paper=False))
+    if record.controls.terms:
+        found.append(Section("controls", "What the model only adjusts for", "Controls", ""))
     if record.groups:
         found.append(Section("groups", "Which inputs overlap", "Overlap", _groups(words)))
     if has_remedies:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from reportgen.phrases import counted
 from reportgen.record.base import Status
 from reportgen.record.checks import ExactDependency, VarianceInflation
-from reportgen.wording.groups import are_near_copies, is_wholly_exact
+from reportgen.wording.groups import is_wholly_exact
 from reportgen.wording.standing import named
+from reportgen.wording.tie_kinds import are_near_copies
 from reportgen.wording.words import Words
 
 MOST_TIES = 3

@@ -27,7 +27,7 @@ def test_two_relations_are_told_as_two():
     data = normal(200, "a b c y").assign(ab=lambda d: d.a + d.b, bc=lambda d: d.b + d.c)
     audit = reportgen.audit(data, "y ~ a + b + c + ab + bc")
     assert audit.groups[0].exact_relations == (("a", "b", "ab"), ("b", "c", "bc"))
-    assert "One exact relation ties a, b and ab, and another ties b, c and bc" in said(audit)
+    assert "a, b and ab are tied exactly; and b, c and bc are tied exactly" in said(audit)
 
 
 def ward_counts():

@@ -16,6 +16,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 REPORT, SETTINGS = FIXTURES / "version-1.json", FIXTURES / "version-1.toml"
 MIXED = FIXTURES / "version-1-mixed.csv"
 LOGISTIC = FIXTURES / "version-1-logistic.json"
+ONLY_THE_MODEL = pd.read_csv(MIXED)[["event", "a", "b", "c"]]  # With no units for a new challenge to find.
 
 
 def status(result):
@@ -157,7 +158,7 @@ def later_method(monkeypatch):
     return install
 
 
-@pytest.mark.parametrize(("report", "data"), [(REPORT, SETTINGS), (LOGISTIC, MIXED)])
+@pytest.mark.parametrize(("report", "data"), [(REPORT, SETTINGS), (LOGISTIC, ONLY_THE_MODEL)])
 def test_a_claim_that_is_no_longer_made_is_confirmed_by_stating_it(later_method, edited, report, data):
     later_method(lambda claims: [each for each in claims if each.kind == "stated" or not each.coefficient])
     result = reportgen.verify(report, data)
