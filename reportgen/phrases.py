@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 AFFIRMATIVE = ("1", "true", "yes", "y")  # Levels, in lower case, of which a column's name says it all.
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # A list is cut sooner when its names are longer than this on average, unless it is short anyway.
 _CHARACTERS_A_NAME = 26
 _SHORT_LIST = 90  # Characters.
@@ -11,6 +12,11 @@ _SHORT_LIST = 90  # Characters.
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Such as "1 row" or "1,200 rows". Give `plural` if it is not the noun with an s."""
     return f"{count:,} {agree(count, noun, plural or noun + 's')}"
+
+
+def in_words(count: int) -> str:
+    """Such as "six", or "14" for a count that is too large to spell."""
+    return _NUMBERS[count] if count < len(_NUMBERS) else f"{count:,}"
 
 
 def agree(count: int, one: str, several: str) -> str:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.engine.design.design import Extent
+from reportgen.engine.design.atoms import level_test
+from reportgen.engine.design.design import Design, Extent
 from reportgen.inputs.expressions import COMPARISONS, Expression
-from reportgen.record.forms import Form, Forms
+from reportgen.record.forms import Form, Forms, Product
 from reportgen.record.model import Coefficient
 
 MOST_ADJUSTERS = 3
@@ -36,8 +37,32 @@ def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coeffi
     return Forms(
         outcome=form_of(outcome, design.extents) if outcome else None,
         terms=terms,
+        products=_products(design),
         adjusted_by=_adjusters(collinearity, coefficients),
     )
+
+
+def _products(design: Design) -> dict[str, Product]:
+    """The terms of one column that multiply several inputs, each once."""
+    products = {}
+    for term in design.terms:
+        coded = design.columns[term.columns[0]]
+        is_product = len(coded.powers) > 1 and set(coded.powers.values()) == {1} and coded.multiple > 0
+        if len(term.columns) > 1 or not is_product:
+            continue
+        numbers, levels = [], {}
+        for atom in coded.powers:
+            test, form = level_test(atom), form_of(atom, design.extents)
+            if test and atom.operation == "==":
+                levels[test[0]] = design.categories[test[0]].shown_as[test[1]]
+            elif atom.operation == "column" and design.extents[atom].runs_from_0_to_1:
+                levels[atom.text] = "1"
+            else:
+                numbers.append(
+                    form.input if form and form.shape == "line" and form.rate > 0 else atom.label()
+                )
+        products[coded.name] = Product(tuple(numbers), levels)
+    return products
 
 
 def form_of(node: Expression, extents: Mapping[Expression, Extent]) -> Form | None:

@@ -21,10 +21,18 @@ class Form(Frozen, frozen=True):
     values: tuple[float, float] | None = None  # Set if x has only these two, as a 1/2 code has.
 
 
+class Product(Frozen, frozen=True):
+    """A column that is the product of some numbers in the rows that have these levels, and is else zero."""
+
+    numbers: tuple[str, ...]  # By their labels.
+    levels: dict[str, str]  # A flag's is "1".
+
+
 class Forms(Frozen, frozen=True):
     """A term or an outcome that has none of the shapes of a `Form` is absent."""
 
     outcome: Form | None = None
     terms: dict[str, Form] = field(default_factory=dict)
+    products: dict[str, Product] = field(default_factory=dict)  # By coefficient.
     # For a coefficient, the terms that do most to make it differ from its estimate alone.
     adjusted_by: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from reportgen.phrases import agree, counted, listed
-from reportgen.record.base import Verdict
+from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim, NewRows
 from reportgen.wording import figures
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
-from reportgen.wording.importance import adds_little
-from reportgen.wording.reasons import challenge_sentences, reason
-from reportgen.wording.statements import rises_together, statement
+from reportgen.wording.instead import instead
+from reportgen.wording.reasons import Reason, challenge_sentences, reason
+from reportgen.wording.statements import quotable, statement
 from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words
 
@@ -23,9 +22,11 @@ class ClaimText:
     mark: Mark
     statement: str
     figures: str
-    reason: str  # Why it is not supported.
+    quotable: str  # If it stands: one sentence that is true alone, with its size and its interval.
+    reason: str  # Why it does not stand.
+    short_reason: str  # The same in one plain sentence, with no figures.
     survived: str  # The challenges worth a mention that it passed.
-    instead: str  # What can be said in its place.
+    instead: str  # What can be said in its place, ready to paste.
     typed: str  # A stated claim, as typed.
     quotation: str  # The author's own sentence.
 
@@ -33,16 +34,19 @@ class ClaimText:
 def describe(words: Words, claim: Claim) -> ClaimText:
     """The text of one of the record's claims."""
     effect = Effect(words, claim)
-    supported = claim.verdict is Verdict.SUPPORTED
+    stands = claim.verdict.stands
+    why = Reason("") if stands else reason(words, claim, effect)
     return ClaimText(
         number=words.number(claim),
         mark=Mark.of(claim.verdict),
         statement=statement(words, claim),
         figures=_figures(words, claim, effect),
-        reason="" if supported else reason(words, claim, effect),
-        survived=_survived(words, claim, effect) if supported else "",
-        instead="" if supported else _instead(words, claim, effect),
-        typed=claim.text if claim.kind == "stated" else "",
+        quotable=quotable(words, claim) if stands else "",
+        reason=str(why),
+        short_reason=why.short,
+        survived=_survived(words, claim, effect) if stands else "",
+        instead="" if stands else instead(words, claim, effect),
+        typed=claim.as_typed if claim.kind == "stated" else "",
         quotation=claim.sentence or "",
     )
 
@@ -72,7 +76,7 @@ def _new_row_figures(new: NewRows) -> str:
 
 def _widest_contrast(words: Words, claim: Claim) -> str:
     """For a supported category on its own, the two levels that lie furthest apart."""
-    if claim.kind != "term" or len(claim.about) != 1 or claim.verdict is not Verdict.SUPPORTED:
+    if claim.kind != "term" or len(claim.about) != 1 or not claim.verdict.stands:
         return ""
     effects = _level_effects(words, claim.about[0])
     levels = [level for level in effects if not words.is_rare(claim.subject, level)]
@@ -87,7 +91,9 @@ def _widest_contrast(words: Words, claim: Claim) -> str:
         ratio = figures.significant(math.exp(difference), 2, limits=[1])
         return f"The largest {words.ratio} is {ratio}, for {pair}."
     size = figures.significant(difference, 2)
-    return f"The largest difference is {size}{words.on_scale}, for {claim.subject} = {pair}."
+    if words.logged_outcome and difference / words.logged_outcome.rate < LARGEST_EXPONENT:
+        size = figures.percent(math.expm1(difference / words.logged_outcome.rate))
+    return f"The largest difference is {size}{words.on_scale}, for {pair}."
 
 
 def _level_effects(words: Words, term: str) -> dict[str, float]:
@@ -108,25 +114,3 @@ def _survived(words: Words, claim: Claim, effect: Effect) -> str:
     routine = {challenge.name for challenge in words.record.challenges if challenge.routine}
     notable = [result for result in claim.challenges if result.held and result.name not in routine]
     return " ".join(challenge_sentences(words, result, effect) for result in notable if result.condition)
-
-
-def _instead(words: Words, claim: Claim, effect: Effect) -> str:
-    offers = []
-    if together := _group_claims_to_offer(words, claim):
-        numbers = listed(map(words.number, together))
-        offers.append(f"the {agree(len(together), 'statement', 'statements')} about the group ({numbers})")
-    safe_range = effect.safe_range()
-    # Beside a statement about the group, a very wide range adds nothing unless the author asked.
-    if safe_range and (claim.kind == "stated" or not offers):
-        offers.append(f"that {safe_range}, which survives every challenge")
-    return "; and ".join(offers) + "." if offers else ""
-
-
-def _group_claims_to_offer(words: Words, claim: Claim) -> list[Claim]:
-    """What the claim's group supports, if overlap is what stands in the claim's way."""
-    if claim.kind == "combined" or claim.verdict is Verdict.CONTRADICTED:
-        return []
-    if not any(map(words.is_blurred, claim.about)):
-        return []
-    supported = words.combined(claim.group, Verdict.SUPPORTED)
-    return [each for each in supported if rises_together(words, each) or not adds_little(words, each)]

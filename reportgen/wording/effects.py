@@ -2,83 +2,116 @@
 
 import math
 
-from reportgen.phrases import listed
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
-from reportgen.wording.words import Words, capital, is_sign
+from reportgen.wording.changes import change_of, slope_change
+from reportgen.wording.words import Words, capital, is_directed
 
 LARGEST_EXPONENT = 12.0  # Beyond this a ratio is unreadable, and the coefficient is shown.
 LARGEST_FINITE_EXPONENT = 700  # The exponential of a float overflows a little above this.
-# A ratio is per unit of an input whose standard deviation is in this range, and else per power of ten.
-SMALLEST_UNIT_SPREAD, LARGEST_UNIT_SPREAD = 0.5, 10
 FAR_WIDER = 10  # An interval this many times as wide as the claim's own is rounded by its own width.
 COARSEST_RATIO_ERROR = 0.5  # As a share of the ratio, so that rounding leaves it two digits.
+SHORT_BOUND = 5  # A bound of no more digits than this is one that the author typed.
+LOGGED_RATIO = "ratio"  # For an outcome that is a logarithm. Strictly, it is one of geometric means.
+
+Bounds = tuple[float | None, float | None]
 
 
 class Effect:
-    """The figures of one claim as text.
+    """The figures of one claim, for the `change` in its inputs that its sentence speaks of.
 
-    `flag` is true for a yes-or-no input, and `per_unit` for a number. With `as_ratio`, each figure is
-    exp(coefficient × `step`), where `step` is a number of the input's units.
+    A figure is the quantity × `step`. With `as_ratio` it is the exponential of that.
     """
 
     def __init__(self, words: Words, claim: Claim) -> None:
-        self._words = words
-        self._claim = claim
-        coefficient = words.record.coefficients.get(claim.coefficient or "")
-        term = words.record.terms.get(coefficient.term or "") if coefficient else None
-        self.contrast = claim.contrast
-        self.flag = term is not None and term.kind == "flag"
-        self.per_unit = term is not None and not self.contrast and term.kind not in ("flag", "category")
-        self.step = 1.0
-        if words.ratio and self.per_unit and coefficient:
-            self.step = _step_for(coefficient.spread)
-        has_ratio = bool(words.ratio and (term or self.contrast)) and is_sign(claim)
-        self.as_ratio = has_ratio and self._is_readable_as_ratio()
+        self._words, self._claim = words, claim
+        self.change = change_of(words, claim)
+        self.step, self.per = claim.ratio_per or 1.0, ""
+        if self.change:
+            self.step, self.per = self.change.size, self.change.per
+        elif len({slope.input for slope in claim.slopes}) == 1 and claim.ratio_per is None:
+            change = slope_change(words, claim, claim.slopes[0])
+            self.step, self.per = change.size, change.per
+
+        logged = words.logged_outcome
+        self.ratio = words.ratio or (LOGGED_RATIO if logged else None)  # Its name.
+        self._exponent = self.step / logged.rate if logged else self.step
+        # Bounds on a logged outcome's coefficient, such as an elasticity, are left as they were typed.
+        suits = self.change is not None and (words.ratio is not None or is_directed(claim))
+        self.as_ratio = bool(self.ratio and (suits or claim.ratio_per)) and self._is_readable_as_ratio()
         self.no_effect = "1" if self.as_ratio else "zero"
-        self._limits = [bound for bound in (claim.above, claim.below) if bound is not None] or [0.0]
+
+    def scaled(self, value: float) -> float:
+        """A value of the quantity as the figure that is shown."""
+        if not self.as_ratio:
+            return value * self.step
+        exponent = min(value * self._exponent, LARGEST_FINITE_EXPONENT)
+        return math.exp(max(exponent, -LARGEST_FINITE_EXPONENT))
+
+    @property
+    def error(self) -> float:
+        """The standard error of the figure that is shown. A ratio's is by the delta method."""
+        error = self._claim.se or 0.0
+        if self.as_ratio:
+            return error * self._exponent * self.scaled(self._claim.estimate or 0.0)
+        return error * self.step
 
     def point(self) -> str:
         """The estimate."""
-        estimate = self._claim.estimate or 0.0
-        return self._ratio_text(estimate) if self.as_ratio else figures.measured(estimate, self._claim.se)
+        estimate = self.scaled(self._claim.estimate or 0.0)
+        if self.as_ratio:
+            return self._ratio_text(estimate)
+        return figures.measured(estimate, self.error, self._limits() if self._claim.kind == "stated" else ())
 
     def interval(self, low: float | None, high: float | None) -> str:
         """Such as "1.10 to 1.38", from ends on the coefficient's scale. They may be a challenge's."""
         if low is None or high is None:
             return figures.NONE
+        low, high = self.scaled(low), self.scaled(high)
         if self.as_ratio:
             return f"{self._ratio_text(low)} to {self._ratio_text(high)}"
-        error = self._claim.se
         implied_error = (high - low) / figures.ERRORS_IN_INTERVAL
-        if implied_error > FAR_WIDER * (error or 0.0):
-            error = implied_error
-        return figures.span(low, high, error, self._limits)
+        error = implied_error if implied_error > FAR_WIDER * self.error else self.error
+        return figures.span(low, high, error, self._limits())
+
+    @property
+    def interval_name(self) -> str:
+        """Such as "95% interval"."""
+        kind = "likelihood-ratio interval" if self._claim.likelihood_ratio else "interval"
+        return f"{self._words.level} {kind}"
 
     def with_interval(self) -> str:
         """The claim's own interval in brackets, to follow the estimate. It is empty if there is none."""
         claim = self._claim
         if claim.ci_low is None:
             return ""
-        kind = "likelihood-ratio interval" if claim.likelihood_ratio else "interval"
-        return f" ({self._words.level} {kind} {self.interval(claim.ci_low, claim.ci_high)})"
+        return f" ({self.interval_name} {self.interval(claim.ci_low, claim.ci_high)})"
+
+    def estimate(self) -> str:
+        """Such as "odds ratio 1.23 per year"."""
+        words, per = self._words, f" {self.per}" if self.per else ""
+        if self.as_ratio:
+            return f"{self.ratio if self.change else 'ratio'} {self.point()}{per}"
+        is_difference = len(self._claim.slopes) == 2 or (self.change and self.change.groups)
+        on_scale = " on the log scale" if words.logged_outcome else words.on_scale
+        return f"{'difference' if is_difference else 'estimate'} {self.point()}{per}{on_scale}"
 
     def sentence(self) -> str:
-        """Such as "Odds ratio 1.23 per unit (95% interval 1.10 to 1.38)."."""
-        words, claim = self._words, self._claim
-        if claim.estimate is None:
-            return self._one_limit() if claim.likelihood_ratio else ""
-        if self.as_ratio:
-            return f"{capital(str(words.ratio))} {self.point()}{self._per_step()}{self.with_interval()}."
-        name = "Difference" if self.contrast or self.flag else "Estimate"
-        per = " per unit" if self.per_unit else ""
-        if self.per_unit and claim.kind == "combined":
-            per += f" of {words.without_rare_levels(claim.subject)}"
-        return f"{name} {self.point()}{per}{words.on_scale}{self.with_interval()}."
+        """Such as "Odds ratio 1.23 per year (95% interval 1.10 to 1.38)."."""
+        if self._claim.estimate is None:
+            return self._one_limit() if self._claim.likelihood_ratio else ""
+        return f"{capital(self.estimate())}{self.with_interval()}."
 
-    def _per_step(self) -> str:
-        step = "unit" if self.step == 1 else f"{figures.plain(self.step)} units"
-        return f" per {step} of {self._claim.subject}" if self.per_unit else ""
+    def bounds(self) -> Bounds:
+        """The author's bounds as they are shown. One that had to be converted is rounded."""
+        return self._shown_bound(self._claim.above), self._shown_bound(self._claim.below)
+
+    def safe_range(self) -> Bounds:
+        """The range that survives every challenge as it is shown, rounded outwards."""
+        claim = self._claim
+        low = None if claim.safe_low is None else self._outward(claim.safe_low, figures.DOWN)
+        high = None if claim.safe_high is None else self._outward(claim.safe_high, figures.UP)
+        return low, high
 
     def _one_limit(self) -> str:
         """Under separation the likelihood bounds the quantity on one side only."""
@@ -86,83 +119,49 @@ class Effect:
         side, end = ("above", claim.ci_low) if claim.is_positive else ("below", claim.ci_high)
         if end is None:
             return ""
-        if self.as_ratio:
-            limit = figures.significant(self._ratio(end), 2, limits=[1.0])
-            bound = f"The {words.ratio}{self._per_step()} is {side} {limit}"
-        else:
-            bound = f"{capital(quantity_name(words, claim))} is {side} {figures.significant(end, 2)}"
-        return f"{bound} ({words.level} limit, by the likelihood ratio)."
-
-    def safe_range(self) -> str | None:
-        """The wording about this quantity that survives every challenge, if there is one."""
-        claim = self._claim
-        if not claim.se or (claim.safe_low is None and claim.safe_high is None):
-            return None
-        low = None if claim.safe_low is None else self._outward(claim.safe_low, figures.DOWN)
-        high = None if claim.safe_high is None else self._outward(claim.safe_high, figures.UP)
-        per = f" per {figures.plain(self.step)}" if self.step != 1 else ""
-        quantity = f"the {self._words.ratio}{per}" if self.as_ratio else quantity_name(self._words, claim)
-        if low and high:
-            return f"{quantity} lies between {low} and {high}"
-        return f"{quantity} is above {low}" if low else f"{quantity} is below {high}"
+        limit = figures.significant(self.scaled(end), 2, limits=[1.0] if self.as_ratio else [])
+        name = self.ratio if self.as_ratio else f"effect{words.on_scale}"
+        quantity = f"{name} {self.per}".strip()
+        return f"The {quantity} is {side} {limit} ({words.level} limit, by the likelihood ratio)."
 
     def _is_readable_as_ratio(self) -> bool:
-        ends = [end for end in (self._claim.ci_low, self._claim.ci_high) if end is not None]
-        return bool(ends) and all(abs(end) * self.step < LARGEST_EXPONENT for end in ends)
+        claim = self._claim
+        figures_shown = [claim.ci_low, claim.ci_high, claim.above, claim.below]
+        known = [each for each in figures_shown if each is not None]
+        return bool(known) and all(abs(each) * self._exponent < LARGEST_EXPONENT for each in known)
 
-    def _ratio(self, value: float) -> float:
-        exponent = min(value * self.step, LARGEST_FINITE_EXPONENT)
-        return math.exp(max(exponent, -LARGEST_FINITE_EXPONENT))
+    def _limits(self) -> list[float]:
+        """The values that a figure must be seen on its own side of: no effect, and the bounds."""
+        exact = [
+            self.scaled(each) for each in (0.0, self._claim.above, self._claim.below) if each is not None
+        ]
+        return [*exact, *(bound for bound in self.bounds() if bound is not None)]
 
-    def _ratio_text(self, value: float) -> str:
+    def _shown_bound(self, bound: float | None) -> float | None:
+        if bound is None:
+            return None
+        value, claim = self.scaled(bound), self._claim
+        typed = round(value, figures.places_for(value, figures.TYPED_DIGITS))
+        if not self.as_ratio or typed == round(value, figures.places_for(value, SHORT_BOUND)):
+            return typed
+        ends = [claim.estimate, claim.ci_low, claim.ci_high]
+        ends += [end for result in claim.challenges for end in (result.ci_low, result.ci_high)]
+        places = max(figures.places_for(value, 2), figures.places_for(value - 1, 2))
+        return figures.rounded(value, places, [self.scaled(end) for end in ends if end is not None])
+
+    def _ratio_text(self, ratio: float) -> str:
         """An estimate and its intervals share their decimals, unless a figure is too small for them."""
-        ratio = self._ratio(value)
-        centre = self._ratio(self._claim.estimate or 0.0)
-        # By the delta method, a ratio's standard error is the ratio times that of its logarithm.
-        width = figures.ERRORS_IN_INTERVAL * (self._claim.se or 1.0) * self.step * centre
+        width = figures.ERRORS_IN_INTERVAL * (self.error or self.scaled(self._claim.estimate or 0.0))
         places = max(figures.places_for(width, 2), figures.places_for(ratio, 2))
         digits = places - figures.places_for(ratio, 1) + 1
-        return figures.significant(ratio, min(digits, figures.MOST_ESTIMATE_DIGITS), limits=[1.0])
+        return figures.significant(ratio, min(digits, figures.MOST_ESTIMATE_DIGITS), self._limits())
 
-    def _outward(self, end: float, direction: int) -> str:
+    def _outward(self, end: float, direction: int) -> float:
         """An end of the safe range, rounded the more coarsely the further it lies from the estimate."""
         distance = abs(end - (self._claim.estimate or 0.0))
         error = max(self._claim.se or 1.0, distance / 2)
         if not self.as_ratio:
-            return figures.outward(end, error, direction)
-        ratio = self._ratio(end)
-        relative_error = min(figures.ERRORS_IN_INTERVAL * error * self.step, COARSEST_RATIO_ERROR)
+            return figures.outward(self.scaled(end), error * self.step, direction)
+        ratio = self.scaled(end)
+        relative_error = min(figures.ERRORS_IN_INTERVAL * error * self._exponent, COARSEST_RATIO_ERROR)
         return figures.outward(ratio, ratio * relative_error, direction, limits=[1.0])
-
-
-def _step_for(spread: float | None) -> float:
-    """The number of units that a ratio is quoted for, given the input's standard deviation."""
-    if not spread or SMALLEST_UNIT_SPREAD <= spread < LARGEST_UNIT_SPREAD:
-        return 1.0
-    return 10.0 ** math.floor(math.log10(spread))
-
-
-def quantity_name(words: Words, claim: Claim) -> str:
-    """What the claim is about, such as "the coefficient of age"."""
-    if claim.kind == "combined":
-        return "the combined coefficient"
-    if claim.contrast:
-        column, level, reference = claim.contrast
-        first, second = words.level_of(column, level), words.level_of(column, reference)
-        return f"the difference between {first} and {second} in {column}"
-    if claim.coefficient:
-        return f"the coefficient of {words.coefficient(claim.coefficient)}"
-    if set(claim.weights.values()) == {1}:
-        return f"the sum of the coefficients of {listed(map(words.coefficient, claim.weights))}"
-    if pair := ranked_pair(claim):
-        first, second = map(words.coefficient, pair)
-        return f"the coefficient of {first} less that of {second}"
-    return f"the combination of coefficients {claim.subject}"
-
-
-def ranked_pair(claim: Claim) -> tuple[str, str] | None:
-    """The two coefficients, if the quantity is the first less the second."""
-    if sorted(claim.weights.values()) != [-1, 1]:
-        return None
-    by_weight = {weight: name for name, weight in claim.weights.items()}
-    return by_weight[1], by_weight[-1]

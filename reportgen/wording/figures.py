@@ -11,6 +11,7 @@ NONE = "—"  # In place of a figure that does not exist.
 DOWN, UP = -1, 1
 ERRORS_IN_INTERVAL = 4  # A 95% interval is about this many standard errors wide.
 MOST_ESTIMATE_DIGITS = 7
+TYPED_DIGITS = 10  # Enough to give back a number as the author typed it.
 NOTICEABLE_FACTOR = 1.05  # An error that grows by less is not worth a mention.
 
 # Differences smaller than these come from floating-point rounding, and are not shown.
@@ -57,17 +58,22 @@ def _scientific(size: float, places: int) -> str:
     return f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
 
 
-def _places_to_keep_sides(value: float, places: int, limits: Iterable[float]) -> int:
+def places_to_keep_sides(value: float, places: int, limits: Iterable[float]) -> int:
     """`places`, or as many more as it takes for the value to be seen on its own side of each limit."""
-    for limit in limits:
-        most = places_for(value, _MOST_DIGITS)
-        while places < most and value != limit and not _same_side(round(value, places), value, limit):
-            places += 1
+    apart = [limit for limit in limits if limit != value]
+    most = places_for(value, _MOST_DIGITS)
+    while places < most and not all(_same_side(round(value, places), value, limit) for limit in apart):
+        places += 1
     return places
 
 
-def _same_side(rounded: float, value: float, limit: float) -> bool:
-    return (rounded - limit) * (value - limit) > 0
+def _same_side(shown: float, value: float, limit: float) -> bool:
+    return (shown - limit) * (value - limit) > 0
+
+
+def rounded(value: float, places: int, limits: Iterable[float] = ()) -> float:
+    """To this many places, or to more if it would otherwise reach or pass a limit."""
+    return round(value, places_to_keep_sides(value, places, limits))
 
 
 def significant(value: float | None, digits: int = 3, limits: Iterable[float] = ()) -> str:
@@ -76,7 +82,7 @@ def significant(value: float | None, digits: int = 3, limits: Iterable[float] = 
         return NONE
     if not value:
         return "0"
-    return fixed(value, _places_to_keep_sides(value, places_for(value, digits), limits))
+    return fixed(value, places_to_keep_sides(value, places_for(value, digits), limits))
 
 
 def plain(value: float, digits: int = 6) -> str:
@@ -100,7 +106,7 @@ def measured(value: float | None, error: float | None, limits: Iterable[float] =
         places += 1
     places = min(places, places_for(value or error, MOST_ESTIMATE_DIGITS))
     if abs(value) > _ROUNDING_OF_ESTIMATE * error:
-        places = _places_to_keep_sides(value, places, limits)
+        places = places_to_keep_sides(value, places, limits)
     return fixed(value, places)
 
 
@@ -117,21 +123,21 @@ def span(
 
     def text(end: float) -> str:
         if abs(end) > _ROUNDING_OF_END * error:
-            return fixed(end, _places_to_keep_sides(end, places, limits))
+            return fixed(end, places_to_keep_sides(end, places, limits))
         return fixed(end, places)
 
     return f"{text(low)} to {text(high)}"
 
 
-def outward(value: float, error: float, direction: int, limits: Iterable[float] = (0.0,)) -> str:
+def outward(value: float, error: float, direction: int, limits: Iterable[float] = (0.0,)) -> float:
     """Rounded strictly `DOWN` or `UP`, but never to or past zero, so that a range stays true."""
-    fewest = _places_to_keep_sides(value, places_for(error, 2), limits)
+    fewest = places_to_keep_sides(value, places_for(error, 2), limits)
     for places in range(fewest, fewest + _MOST_DIGITS):
         unit = 10.0**-places
-        rounded = direction * (math.floor(direction * value / unit) + 1) * unit
-        if not value or _same_side(rounded, value, 0.0):
-            return fixed(rounded, places)
-    return plain(value, _MOST_DIGITS)
+        moved = direction * (math.floor(direction * value / unit) + 1) * unit
+        if not value or _same_side(moved, value, 0.0):
+            return round(moved, places)
+    return value
 
 
 def near_one(value: float | None, places: int = 2, limits: Iterable[float] = ()) -> str:
@@ -143,7 +149,7 @@ def near_one(value: float | None, places: int = 2, limits: Iterable[float] = ())
         return "−1" if value < 0 else "1"
     if 0 < shortfall < _RUN_OF_NINES:
         places = max(places, places_for(shortfall, 2))
-    return fixed(value, _places_to_keep_sides(abs(value), places, limits))
+    return fixed(value, places_to_keep_sides(abs(value), places, limits))
 
 
 def change(value: float, places: int) -> str:
@@ -169,4 +175,4 @@ def percent(share: float, limits: Iterable[float] = ()) -> str:
     percentage = 100 * share
     places = 0 if share >= _SMALLEST_WHOLE_PERCENT or not share else places_for(percentage, 2)
     percent_limits = [100, *(100 * limit for limit in limits)]
-    return fixed(percentage, _places_to_keep_sides(percentage, places, percent_limits)) + "%"
+    return fixed(percentage, places_to_keep_sides(percentage, places, percent_limits)) + "%"

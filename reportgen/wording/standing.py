@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.claims import describe
+from reportgen.wording import statements
 from reportgen.wording.words import Words
 
 MOST_NAMED = 12  # A reader of page one needs the names, so a list is cut only when it is this long.
@@ -60,8 +60,7 @@ def _spoken_for(words: Words, combined: Claim) -> set[str]:
 
 def quotable(words: Words, claim: Claim) -> str:
     """A claim that holds, with its size, ready to paste."""
-    text = describe(words, claim)
-    return f"{text.statement} {text.figures}".strip()
+    return statements.quotable(words, claim)
 
 
 def replacement(words: Words, stated: Claim) -> Claim | None:

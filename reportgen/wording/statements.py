@@ -1,192 +1,198 @@
-"""Each claim as a sentence, without its figures or its verdict."""
+"""Each claim as a sentence, without its verdict. It must stay true when it is pasted alone into a slide."""
 
 from msgspec.structs import replace
 
-from reportgen.phrases import listed
+from reportgen.phrases import joined
 from reportgen.record import Record
 from reportgen.record.base import Verdict
-from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
-from reportgen.record.groups import Group
-from reportgen.record.model import Term
-from reportgen.wording.effects import Effect, quantity_name, ranked_pair
-from reportgen.wording.figures import plain
-from reportgen.wording.words import Words, capital, is_sign
+from reportgen.wording.changes import Change, read_at
+from reportgen.wording.conditions import Conditions, conditions_of
+from reportgen.wording.effects import Bounds, Effect
+from reportgen.wording.quantities import bounded_quantity, direction_of_quantity, range_text
+from reportgen.wording.sizes import Size, bounded_size, has_plain_differences, size_of
+from reportgen.wording.together import (
+    MOST_MEMBERS_NAMED,
+    block_rows,
+    followers,
+    rises_together,
+    who_is_responsible,
+)
+from reportgen.wording.words import Words, capital, is_directed
 
-NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
-BOUND_DIGITS = 10  # Enough to give back a bound as the author typed it.
-_POWERS = frozenset("²³⁴⁵⁶⁷⁸⁹")
+__all__ = ["quotable", "read_at", "rises_together", "statement", "with_texts", "within_bounds"]
 
 
 def with_texts(record: Record) -> Record:
-    """The record with a sentence in each claim that the author did not write."""
+    """The record with a sentence in each automatic claim, and the ratio beside bounds on a link's scale."""
     words = Words(record)
 
     def with_text(claim: Claim) -> Claim:
         if claim.kind == "stated":
-            return claim
+            return _with_ratio(words, claim)
         text = statement(words, claim)
-        if words.several_inputs and claim.kind in ("direction", "term"):
+        if claim.kind in ("direction", "term") and not _conditions(words, claim).holds_the_rest:
             text = text.removesuffix(".") + ", the other inputs held fixed."
         return replace(claim, text=text)
 
     return replace(record, claims=tuple(map(with_text, record.claims)))
 
 
+def _with_ratio(words: Words, claim: Claim) -> Claim:
+    """`smoke < 2` is easily read as a claim about the odds ratio, so its text says what it means."""
+    effect = Effect(words, claim)
+    if not effect.as_ratio or is_directed(claim) or claim.ratio_per:
+        return claim
+    text = f"{claim.as_typed} ({effect.ratio} {range_text(effect.bounds())})"
+    return replace(claim, text=text, typed=claim.as_typed)
+
+
 def statement(words: Words, claim: Claim) -> str:
-    """The claim as one sentence. One that has no evidence behind it is put as an open question."""
+    """What the author claims or, with its size, what the audit found. A doubtful finding is a question."""
     if claim.kind == "prediction":
         return "The new rows keep the pattern of the inputs that the model was fitted on."
-    if claim.kind == "stated":
-        return _stated(words, claim)
-    return _automatic(words, claim)
-
-
-def rises_together(words: Words, claim: Claim) -> bool:
-    """Whether the claim stands for its whole group, and all the members move the same way."""
-    group = words.record.groups[claim.group or 0]
-    all_numbers = all(words.record.terms[member].kind == "number" for member in group.members)
-    one_kept = len(group.members) - len(group.set_aside) == 1
-    return all_numbers and one_kept and all(claim.weights.get(member, 0.0) > 0 for member in group.members)
-
-
-def read_at(words: Words, claim: Claim) -> str:
-    """Where a coefficient applies, when its input is also in a higher-order term: "b = 0"."""
-    if not (claim.coefficient or claim.contrast):
-        return ""
-    terms = words.record.terms
-    own_terms = [terms[name] for name in claim.about if name in terms]
-    inputs: list[str] = []
-    for own in own_terms:
-        for other in terms.values():
-            if set(own.about) < set(other.about):
-                inputs += [name for name in other.about if name not in own.about]
-            elif _is_power_of(other, own):
-                inputs.append(own.label)
-    references = _reference_levels(words.record)
-    return listed(words.cell({name: references.get(name, "0")}) for name in dict.fromkeys(inputs))
-
-
-def _is_power_of(power: Term, base: Term) -> bool:
-    return base.about == power.about == (base.label,) and power.label[len(base.label) :] in _POWERS
-
-
-def _reference_levels(record: Record) -> dict[str, str]:
-    contrasts = (each.contrast for each in record.coefficients.values() if each.contrast)
-    return {column: reference for column, _, reference in contrasts}
-
-
-def _automatic(words: Words, claim: Claim) -> str:
-    settled = claim.verdict in (Verdict.SUPPORTED, Verdict.FRAGILE)
-    way = words.higher(claim.is_positive) if settled else "higher or lower"
-    conditions, followers = _through_zero(words), ""
-    if claim.kind == "combined":
-        group = words.record.groups[claim.group or 0]
-        conditions += _held_fixed(words, claim, group)
-        followers = _followers(words, claim, group)
-
-    if claim.coefficient is None:
-        text = f"{claim.subject}{followers} matters for {words.outcome}."
-        if settled and not conditions:  # A user's name keeps its case, so it cannot open the sentence.
-            text = f"the input {text}" if followers else f"taken as a whole, {text}"
-    elif claim.kind == "combined" and rises_together(words, claim):
-        text = f"higher {words.terms(group.members)} together go with {way} {words.response}."
-    else:
-        text = _direction(words, claim, way, followers)
-
-    if settled:
-        return capital(conditions + text)
-    return f"Whether, {conditions}{text}" if conditions else f"Whether {text}"
-
-
-def _through_zero(words: Words) -> str:
-    return "" if words.record.model.centred else "with the fit forced through zero, "
-
-
-def _held_fixed(words: Words, claim: Claim, group: Group) -> str:
-    """The opening clause that names the members which a combined claim holds fixed, if any."""
-    moving = set(claim.about)
-    if comparison := words.record.check(FitComparison):
-        for model in comparison.models:
-            if model.kind == "reduced":
-                moving.update(model.removed)
-    fixed = [member for member in group.members if member not in moving]
-    return f"with {words.terms(fixed, most=3)} held fixed, " if fixed else ""
-
-
-def _followers(words: Words, claim: Claim, group: Group) -> str:
-    """The bracket that says which way the members set aside move with a combined claim's subject."""
-    shifts = _noticeable_weights(words.record, claim, group)
-    moves = []
-    if rising := [member for member, weight in shifts.items() if weight > 0]:
-        moves.append(f"higher {words.terms(rising, most=3)}")
-    if falling := [member for member, weight in shifts.items() if weight < 0]:
-        moves.append(f"lower {words.terms(falling, most=3)}")
-    if moves:
-        return f" (and with it {', and '.join(moves)})"
-    return f" (with {words.terms(group.set_aside, most=3)} left free)"
-
-
-def _noticeable_weights(record: Record, claim: Claim, group: Group) -> dict[str, float]:
-    """How far each member set aside moves for a unit of the subject, where that is worth saying."""
-    if not claim.coefficient:
-        return {}
-    subject_spread = record.coefficients[claim.coefficient].spread or 0.0
-    weights = {}
-    for member in group.set_aside:
-        if record.terms[member].kind not in ("number", "flag"):
-            continue
-        weight = claim.weights.get(member, 0.0)
-        member_spread = record.coefficients[member].spread or 0.0
-        if abs(weight) * subject_spread > NOTICEABLE * member_spread:
-            weights[member] = weight
-    return weights
-
-
-def _direction(words: Words, claim: Claim, way: str, followers: str = "") -> str:
-    """That the outcome goes this `way` with the claim's subject, or from one level to another."""
     effect = Effect(words, claim)
-    if not (effect.contrast or effect.flag):
-        subject = words.without_rare_levels(claim.subject)
-        return f"higher {subject}{followers} goes with {way} {words.response}."
-    name, level, reference = effect.contrast or (claim.subject, "1", "0")
-    these, those = words.cell({name: level}), words.cell({name: reference})
-    return f"rows with {these}{followers} have {way} {words.response} than rows with {those}."
+    if claim.kind == "stated":
+        return f"{capital(_stated(words, claim, effect))}."
+    if not _is_settled(claim):
+        conditions = _conditions(words, claim)
+        text = conditions.before(_found(words, claim, effect, conditions, None))
+        return f"Whether, {text}." if conditions.clauses else f"Whether {text}."
+    return _finding(words, claim, effect, with_interval=False)
 
 
-def _stated(words: Words, claim: Claim) -> str:
-    applies_at = read_at(words, claim)
-    if _states_a_direction(words, claim):
-        where = f"where {applies_at}, " if applies_at else ""
-        way = words.higher(claim.above is not None)
-        return capital(where + _through_zero(words) + _direction(words, claim, way))
-    pair = ranked_pair(claim)
-    if pair and claim.above == 0 and claim.below is None:
-        larger, smaller = map(words.coefficient, pair)
-        return f"The coefficient of {larger} is above that of {smaller}."
-    quantity = quantity_name(words, claim)
-    if applies_at:
-        quantity += f", which applies only where {applies_at},"
-    return capital(f"{quantity} {_bounds(claim)}.")
+def quotable(words: Words, claim: Claim) -> str:
+    """A claim that stands, as a sentence with its size and its interval."""
+    effect = Effect(words, claim)
+    if claim.kind == "prediction":
+        return statement(words, claim)
+    if claim.kind == "stated" and not is_directed(claim):
+        name = f"estimate {effect.point()}" if words.ratio and effect.as_ratio else effect.estimate()
+        return f"{capital(_stated(words, claim, effect))}{_figures(claim, effect, name)}."
+    return _finding(words, claim, effect, with_interval=True)
 
 
-def _states_a_direction(words: Words, claim: Claim) -> bool:
-    """Whether the claim gives the sign of a contrast, or of an input that has just one column."""
-    if not is_sign(claim) or (claim.above is None and claim.below is None):
-        return False
-    if claim.contrast:
-        return True
-    terms = words.record.terms
-    inputs = {name for term in claim.about if term in terms for name in terms[term].about}
-    terms_with_inputs = [term for term in terms.values() if inputs.intersection(term.about)]
-    return len(terms_with_inputs) == 1 and terms[claim.about[0]].df == 1
+def within_bounds(words: Words, claim: Claim, effect: Effect, bounds: Bounds) -> str:
+    """That the claim's quantity lies within these bounds, which are on the effect's own scale."""
+    change = effect.change
+    conditions = conditions_of(words, claim, change.where if change else "")
+    is_percent = effect.as_ratio and words.logged_outcome is not None
+    if change and (change.each or change.groups) and (is_percent or has_plain_differences(words)):
+        size = Size(bounded_size(words, effect, bounds), interval="")
+        return conditions.before(_goes_with(change, change.each, size, conditions))
+    return conditions.before(bounded_quantity(words, claim, effect, bounds))
 
 
-def _bounds(claim: Claim) -> str:
-    if claim.above is not None and claim.below is not None:
-        return f"lies between {plain(claim.above, BOUND_DIGITS)} and {plain(claim.below, BOUND_DIGITS)}"
-    if claim.above is not None:
-        return f"is above {plain(claim.above, BOUND_DIGITS)}"
-    if claim.below is not None:
-        return f"is below {plain(claim.below, BOUND_DIGITS)}"
-    return "is not zero"
+def _is_settled(claim: Claim) -> bool:
+    return claim.verdict.stands or claim.verdict is Verdict.FRAGILE
+
+
+def _conditions(words: Words, claim: Claim, change: Change | None = None) -> Conditions:
+    """An open question needs no list of what is held fixed, since it asserts nothing."""
+    if claim.kind != "stated" and not _is_settled(claim):
+        return Conditions() if claim.kind != "combined" else conditions_of(words, claim)
+    return conditions_of(words, claim, change.where if change else "")
+
+
+def _stated(words: Words, claim: Claim, effect: Effect) -> str:
+    if is_directed(claim):
+        positive = None if claim.above is claim.below else claim.above is not None
+        conditions = _conditions(words, claim, effect.change)
+        if text := _direction(words, claim, effect, conditions, positive):
+            return conditions.before(text)
+        return conditions.before(bounded_quantity(words, claim, effect, effect.bounds()))
+    return within_bounds(words, claim, effect, effect.bounds())
+
+
+def _finding(words: Words, claim: Claim, effect: Effect, with_interval: bool) -> str:
+    """The direction that the fit gives, with its size if that can be put in words."""
+    change = effect.change
+    conditions = _conditions(words, claim, change)
+    has_step = change is not None and bool(change.each or change.groups or claim.is_block)
+    size = size_of(words, claim, effect) if has_step else None
+    text = conditions.before(_found(words, claim, effect, conditions, claim.is_positive, size))
+    if with_interval:
+        text += (
+            f" ({effect.interval_name} {size.interval})"
+            if size
+            else _figures(claim, effect, effect.estimate())
+        )
+    after = who_is_responsible(words, claim) if claim.is_block else ""
+    return f"{capital(text)}. {after}".strip()
+
+
+def _figures(claim: Claim, effect: Effect, estimate: str) -> str:
+    if claim.estimate is None or claim.ci_low is None or claim.ci_high is None:
+        return ""
+    return f" ({estimate}; {effect.interval_name} {effect.interval(claim.ci_low, claim.ci_high)})"
+
+
+def _found(
+    words: Words,
+    claim: Claim,
+    effect: Effect,
+    conditions: Conditions,
+    positive: bool | None,
+    size: Size | None = None,
+) -> str:
+    """What the fit says of the claim's subject. `positive` is None for a question."""
+    if claim.coefficient is None and not claim.weights:
+        return _as_a_whole(words, claim, opens=positive is not None and not conditions.clauses)
+    if text := _direction(words, claim, effect, conditions, positive, size):
+        return text
+    if claim.kind == "stated":
+        bounds = (effect.scaled(0.0), None) if positive else (None, effect.scaled(0.0))
+        return bounded_quantity(words, claim, effect, bounds)
+    return f"higher {words.name(claim.subject)} goes with {words.higher(positive)} {words.moved}"
+
+
+def _direction(
+    words: Words,
+    claim: Claim,
+    effect: Effect,
+    conditions: Conditions,
+    positive: bool | None,
+    size: Size | None = None,
+) -> str | None:
+    """That the outcome goes one way with the claim's change, by this `size` if one is given."""
+    change = effect.change
+    if change is None:
+        return direction_of_quantity(words, claim, positive)
+    outcome = size or Size(f"{words.higher(positive)} {words.moved}", interval="")
+    if claim.is_block:
+        return (
+            f"{conditions.rows} that are {block_rows(words, claim, size is not None)} have {outcome.phrase}"
+        )
+    if claim.kind != "combined":
+        return _goes_with(change, change.each if size else change.higher, outcome, conditions)
+    if size is None and not change.groups and rises_together(words, claim):
+        members = words.terms(words.record.groups[claim.group or 0].members, MOST_MEMBERS_NAMED)
+        return f"higher {members} together go with {outcome.phrase}"
+    subject = change.each if size else change.higher
+    return _goes_with(change, subject, outcome, conditions, f", {followers(words, claim)},")
+
+
+def _goes_with(change: Change, subject: str, size: Size, conditions: Conditions, aside: str = "") -> str:
+    if change.groups is None:
+        return f"{subject}{aside} goes with {size.phrase}"
+    these, those = change.groups
+    rest = f"{conditions.rows} with {those}" if those else "the rest"
+    than = ", compared with" if size.is_multiple else " than"
+    return f"{conditions.rows} with {these}{aside} have {size.phrase}{than} {rest}"
+
+
+def _as_a_whole(words: Words, claim: Claim, opens: bool) -> str:
+    """An input of several coefficients, which were tested together. The test gives no direction."""
+    terms = [words.record.terms[name] for name in claim.about]
+    aside = f", {followers(words, claim)}," if claim.kind == "combined" else ""
+    outcome = f"the {words.moved}" if words.record.model.scale.response else words.moved
+    text = f"{words.name(claim.subject)}{aside} is linked to {outcome}"
+    if opens:  # A user's name keeps its case, so it cannot open the sentence.
+        text = f"taken as a whole, {text}"
+    if claim.kind == "combined" or not _is_settled(claim):
+        return text
+    partners = [name for term in terms for name in term.about if name != claim.subject]
+    if partners:
+        return f"{text}, in a way that may change with {joined([*map(words.name, dict.fromkeys(partners))])}"
+    is_curve = all(term.kind != "category" for term in terms) and claim.subject not in words.dummy_sets
+    return f"{text}, along a line that may bend" if is_curve else text

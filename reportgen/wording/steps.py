@@ -4,14 +4,13 @@ import math
 from dataclasses import dataclass
 
 from reportgen.record.forms import Form
-from reportgen.wording.figures import plain
-from reportgen.wording.names import Names
+from reportgen.record.names import Names
+from reportgen.wording.figures import TYPED_DIGITS, plain
 
 # The step is one unit of an input whose standard deviation is in this range, and else a power of ten.
 SMALLEST_UNIT_SPREAD, LARGEST_UNIT_SPREAD = 0.5, 10
 # A logged input rises by the largest of these shares that is within a standard deviation, or by the last.
 RELATIVE_STEPS = (1.0, 0.1, 0.01)
-_DIGITS = 10  # Enough to give back a step as the user typed it.
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def usual_step(names: Names, form: Form, spread: float | None) -> Step:
 
 def step_of(names: Names, form: Form, units: float) -> Step:
     """This many of the input's own units."""
-    name, amount = names.of(form.input), names.difference(form.input, plain(units, _DIGITS))
+    name, amount = names.of(form.input), names.difference(form.input, plain(units, TYPED_DIGITS))
     if units == 1 and (word := names.one(form.input)):
         return Step(form.rate, amount, f"per {word}", f"each extra {word} of {name}")
     return Step(units * form.rate, amount, f"per {amount}", f"each {amount} more of {name}")

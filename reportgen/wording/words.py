@@ -1,6 +1,7 @@
 """The vocabulary of one record: its names, its scale of effects, and its claims' numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -10,12 +11,13 @@ from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.record.forms import Form
+from reportgen.record.names import Names
 from reportgen.wording.figures import plain
-from reportgen.wording.names import Names
 from reportgen.wording.steps import Step, usual_step
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
+_FIRST_CLUSTER = re.compile(r"cluster:(?:`([^`]*)`|([^,]*))")
 
 
 def capital(text: str) -> str:
@@ -41,8 +43,8 @@ class Words:
         self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
         self.on_scale = f" on the {scale.name} scale" if scale.name else ""
         self.predictions = f"fitted values{self.on_scale}"
-        columns = [column for term in record.terms.values() for column in term.inputs]
         self.forms = record.forms
+        columns = [column for term in record.terms.values() for column in term.inputs]
         self.names = Names(record.options.labels, columns)
         self.outcome = self.name(model.outcome or "")
         self.event = self.outcome
@@ -51,8 +53,39 @@ class Words:
         # What goes up or down: it completes "goes with higher ...".
         self.response = f"{scale.response} of {self.event}" if scale.response else self.outcome
         # The column that puts the rows into named groups or clusters, if any.
-        _, _, cluster_column = model.covariance.partition("cluster:")
-        self.grouping = record.options.by or cluster_column
+        cluster = _FIRST_CLUSTER.match(model.covariance)
+        self.grouping = record.options.by or (cluster[1] or cluster[2] if cluster else "")
+
+    @cached_property
+    def logged_outcome(self) -> Form | None:
+        """Set if the outcome is a logarithm, so that a difference in it is a percentage of its column."""
+        form, scale = self.forms.outcome, self.record.model.scale
+        is_log = form is not None and form.shape == "log" and form.rate > 0
+        return form if is_log and scale.name is None and scale.response is None else None
+
+    @cached_property
+    def moved(self) -> str:
+        """The response as sentences name it. A logged outcome goes by its own column."""
+        return self.name(self.logged_outcome.input) if self.logged_outcome else self.response
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """All that the model adjusts for: its terms' inputs, and any absorbed effects."""
+        terms = self.record.terms
+        absorbed = [control.name for control in self.record.controls.terms if control.name not in terms]
+        return list(dict.fromkeys([*(name for term in terms.values() for name in term.about), *absorbed]))
+
+    @cached_property
+    def terms_of_inputs(self) -> Counter[tuple[str, ...]]:
+        """How many terms are about exactly these inputs."""
+        return Counter(term.about for term in self.record.terms.values())
+
+    @cached_property
+    def dummy_sets(self) -> frozenset[str]:
+        """The inputs that are stored as several 0/1 columns, and are no column themselves."""
+        stored = self.record.structure.one_input
+        columns = {name for term in self.record.terms.values() for name in term.inputs}
+        return frozenset(name for inputs in stored.values() for name in inputs if name not in columns)
 
     def name(self, text: str) -> str:
         """A column's name, or any label or subject of the record, in the readers' names."""
@@ -64,7 +97,8 @@ class Words:
 
     def form(self, coefficient: str) -> Form | None:
         """How the coefficient's column is made from one input, if it has one of the plain shapes."""
-        return self.forms.terms.get(self.record.coefficients[coefficient].term or "")
+        form = self.forms.terms.get(self.record.coefficients[coefficient].term or "")
+        return form if form and form.rate > 0 else None  # One that falls with its input goes by its label.
 
     def step(self, coefficient: str) -> Step:
         """The rise that sentences quote this coefficient's effect for."""
@@ -148,8 +182,10 @@ class Words:
         rows, columns = self.record.rows.observations, self.record.model.columns
         return f"{counted(rows, 'row')} for {counted(columns, 'column')}"
 
-    def higher(self, positive: bool) -> str:
+    def higher(self, positive: bool | None) -> str:
         """Which way the outcome goes for a coefficient of this sign. The inverse link turns it round."""
+        if positive is None:
+            return "higher or lower"
         return "higher" if positive != self.record.model.scale.reversed else "lower"
 
     @cached_property
@@ -213,7 +249,11 @@ class Words:
         return len(self.separate) > 1
 
 
+def is_directed(claim: Claim) -> bool:
+    """Whether the claim is only that its quantity is above zero, below zero, or not zero."""
+    return (claim.above, claim.below) in ((None, None), (0, None), (None, 0))
+
+
 def is_sign(claim: Claim) -> bool:
     """Whether the claim is about the sign of one coefficient, or of one level against another."""
-    bounds = [bound for bound in (claim.above, claim.below) if bound is not None]
-    return bool(claim.coefficient or claim.contrast) and bounds in ([], [0])
+    return bool(claim.coefficient or claim.contrast) and is_directed(claim)

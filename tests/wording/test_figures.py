@@ -45,6 +45,6 @@ def test_rounding_never_crosses_a_limit(limit, share):
 
 @given(values, st.floats(1e-4, 10))
 def test_a_safe_range_is_rounded_outward_and_keeps_its_sign(value, share):
-    low, high = (read(figures.outward(value, abs(value) * share, direction)) for direction in (-1, 1))
+    low, high = (figures.outward(value, abs(value) * share, direction) for direction in (-1, 1))
     assert low <= value <= high
     assert low * value > 0 < high * value

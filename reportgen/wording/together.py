@@ -1,0 +1,85 @@
+"""The words for inputs that move together, in a claim about a block or about a group."""
+
+from collections.abc import Sequence
+
+from reportgen.phrases import in_words, joined, listed
+from reportgen.record import Record
+from reportgen.record.claims import Claim
+from reportgen.record.groups import Group
+from reportgen.wording import figures
+from reportgen.wording.words import Words
+
+NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
+MOST_MEMBERS_NAMED = 16
+
+
+def rises_together(words: Words, claim: Claim) -> bool:
+    """Whether the claim stands for a whole block or group, and all the members move the same way."""
+    if claim.is_block:
+        return all(weight > 0 for weight in claim.weights.values())
+    group = words.record.groups[claim.group or 0]
+    all_numbers = all(words.record.terms[member].kind == "number" for member in group.members)
+    one_kept = len(group.members) - len(group.set_aside) == 1
+    return all_numbers and one_kept and all(claim.weights.get(member, 0.0) > 0 for member in group.members)
+
+
+def block_rows(words: Words, claim: Claim, with_step: bool) -> str:
+    """Such as "a typical step higher on all three of a, b and c". It completes "rows that are"."""
+    rising = [name for name, weight in claim.weights.items() if weight > 0]
+    falling = [name for name, weight in claim.weights.items() if weight < 0]
+    sides = [
+        f"{way} on {_every(words, names)}" for way, names in (("higher", rising), ("lower", falling)) if names
+    ]
+    text = ", and ".join(sides) if len(claim.weights) > 2 else " and ".join(sides)
+    return f"a typical step {text}{_example_step(words, claim)}" if with_step else text
+
+
+def _every(words: Words, coefficients: Sequence[str]) -> str:
+    names = listed(map(words.coefficient, coefficients), MOST_MEMBERS_NAMED)
+    if len(coefficients) > 2:
+        return f"all {in_words(len(coefficients))} of {names}"
+    return f"both {names}" if len(coefficients) == 2 else names
+
+
+def _example_step(words: Words, claim: Claim) -> str:
+    """What a typical step is for one member, by preference one that has a unit."""
+    labels = {name: words.record.coefficients[name].label for name in claim.weights}
+    name = next((name for name, label in labels.items() if words.unit(label)), next(iter(labels)))
+    amount = words.names.difference(labels[name], figures.significant(abs(claim.weights[name]), 2))
+    return f" (for {words.coefficient(name)}, a step is {amount})"
+
+
+def who_is_responsible(words: Words, claim: Claim) -> str:
+    """A sentence to follow a block's, if none of its members can be quoted alone."""
+    if any(each.verdict.stands for each in words.separate if each.about[0] in claim.about):
+        return ""
+    return f"The data cannot say which of the {in_words(len(claim.about))} is responsible."
+
+
+def followers(words: Words, claim: Claim) -> str:
+    """Such as "with b rising and c falling in step": how the members set aside move with the subject."""
+    group = words.record.groups[claim.group or 0]
+    shifts = _noticeable_weights(words.record, claim, group)
+    moves = []
+    for verb, sign in (("rising", 1), ("falling", -1)):
+        if members := [member for member, weight in shifts.items() if weight * sign > 0]:
+            moves.append(f"{words.terms(members, MOST_MEMBERS_NAMED)} {verb}")
+    if moves:
+        return f"with {joined(moves)} in step"
+    return f"with no allowance for {words.terms(group.set_aside, most=3, word='or')}"
+
+
+def _noticeable_weights(record: Record, claim: Claim, group: Group) -> dict[str, float]:
+    """How far each member set aside moves for a unit of the subject, where that is worth saying."""
+    if not claim.coefficient:
+        return {}
+    subject_spread = record.coefficients[claim.coefficient].spread or 0.0
+    weights = {}
+    for member in group.set_aside:
+        if record.terms[member].kind not in ("number", "flag"):
+            continue
+        weight = claim.weights.get(member, 0.0)
+        member_spread = record.coefficients[member].spread or 0.0
+        if abs(weight) * subject_spread > NOTICEABLE * member_spread:
+            weights[member] = weight
+    return weights
