@@ -26,6 +26,7 @@ from reportgen.analysis.groups.shrinkage import shrinkage
 from reportgen.analysis.groups.suggestion import suggest_formula, terms_to_keep
 from reportgen.analysis.overlap import find_collinearity
 from reportgen.analysis.overlap.controls import find_controls
+from reportgen.analysis.profiles import profiled_inputs, profiles
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
 from reportgen.engine.design.slopes import Slopes
@@ -39,6 +40,7 @@ from reportgen.engine.loading import (
     load_rows,
     place_new_rows,
 )
+from reportgen.engine.passes.profiles import compare_values
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.structure import Structure
@@ -139,6 +141,9 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     # Run the checks, describe the groups, and write it all down.
     suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
     data_hash = hash_with_found_columns(problem, structure, judged.units)
+    compared = compare_values(
+        model.design, problem.rows, loaded.sample, profiled_inputs(collinearity, claims)
+    )
     coefficients = coefficient_table(model, collinearity, evidence) if evidence else {}
     return Record(
         format_version=FORMAT_VERSION,
@@ -152,6 +157,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         groups=describe_groups(model, collinearity, evidence, claims),
         coefficients=coefficients,
         forms=describe_forms(collinearity, coefficients),
+        profiles=profiles(collinearity, evidence.full.estimates, compared) if evidence else {},
         terms=term_table(collinearity),
         condition_indices=tuple(collinearity.condition_indices.tolist()),
         centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),

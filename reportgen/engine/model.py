@@ -17,6 +17,7 @@ from reportgen.engine.algebra.inference import Estimates, JointTest, SubModel
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.uncertainty import Alternative, Errors
 from reportgen.engine.design.design import Design
+from reportgen.engine.grids import Grid
 from reportgen.engine.results import (
     Cell,
     Drift,
@@ -197,6 +198,10 @@ class FittedModel(ABC):
 
     def largest_moves(self, changes: Array) -> Array:
         """The most that any row's linear predictor moves, for each line of changes in the coefficients."""
+        raise Unavailable
+
+    def count_in_grids(self, grids: Sequence[Grid]) -> list[Array]:
+        """For each grid, the observations in each of its cells."""
         raise Unavailable
 
     def tabulate(self, pairs: Sequence[tuple[str, str | Array]]) -> list[Array]:

@@ -22,6 +22,7 @@ from reportgen.record.model import (
     Term,
 )
 from reportgen.record.options import Options, Presentation
+from reportgen.record.profiles import Profile
 from reportgen.record.reproduction import ReportedValue
 
 # How a record is laid out. A new optional field does not change it.
@@ -60,6 +61,7 @@ class Record(Frozen, frozen=True):
     controls: Controls = Controls()
     suggested_formula: str | None = None  # A smaller model with no group.
     suggestion: Suggestion | None = None  # What it drops, and what that costs.
+    profiles: dict[str, Profile] = msgspec.field(default_factory=dict)  # By input.
     decision: Readiness = Readiness.NOT_READY  # It is worked out last, from all the rest.
 
     def check(self, kind: type[CheckT]) -> CheckT | None:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.transforms import settled
+from reportgen.engine.grids import Grid
 from reportgen.engine.model import FittedModel
 from reportgen.engine.passes import cells, tabulation
 from reportgen.engine.problem import Outcome, Problem
@@ -74,6 +75,9 @@ class Kind(FittedModel):
 
     def largest_moves(self, changes: Array) -> Array:
         return tabulation.largest_moves(self.problem.rows, self.problem.variables, changes)
+
+    def count_in_grids(self, grids: Sequence[Grid]) -> list[Array]:
+        return tabulation.count_in_grids(self.problem.rows, self.problem.variables, grids)
 
     def tabulate(self, pairs: Sequence[tuple[str, str | Array]]) -> list[Array]:
         return tabulation.tabulate(self.problem.rows, self.problem.variables, pairs)
