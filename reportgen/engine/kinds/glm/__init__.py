@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.design.atoms import indicator
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.glm.extensions import profile_interval, refitted_with
-from reportgen.engine.kinds.glm.families import LINKS, Family, OutcomeSums
+from reportgen.engine.kinds.glm.families import LINKS, QUASI, Family, OutcomeSums
 from reportgen.engine.kinds.glm.influential import InfluentialRows
 from reportgen.engine.kinds.glm.one_step import OneStep
 from reportgen.engine.kinds.glm.solver import Solver
@@ -36,7 +37,7 @@ from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
-from reportgen.record.scale import glm_scale
+from reportgen.record.model import Parameter
 
 OVERDISPERSION_LEVEL = 0.01
 MOST_EXACT_SEGMENTS = 30  # For the less influential segments, one step serves.
@@ -44,14 +45,17 @@ PERFECT_FIT = 1e-20  # Of the null deviance.
 
 
 class GeneralisedLinear(LinearisedKind):
-    families = tuple(LINKS)
-    compared_by_aic = True
+    families: ClassVar[tuple[str, ...]] = (*LINKS, *QUASI)
     solver_slack = 1e-2
 
     @classmethod
     def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
+        return cls._outcome_for(Family(options.family, options.link), formula, rows, options)
+
+    @classmethod
+    def _outcome_for(cls, family: Family, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
         assert formula.outcome is not None
-        family, name = Family(options.family, options.link), formula.outcome.name()
+        name = formula.outcome.name()
         stored = rows.columns[name].kind if formula.outcome.operation == "column" else "number"
         if family.name == "binomial" and stored == "category":
             event = _event_of(name, rows)
@@ -63,36 +67,39 @@ class GeneralisedLinear(LinearisedKind):
         return replace(outcome, inspect=partial(family.inspect, name))
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
-        self._family = family = Family(options.family, options.link)
-        self._sums: OutcomeSums = problem.outcome_sums
-        super().__init__(problem, options, family)
-        self.scale = glm_scale(family.name, family.link, has_offset=problem.variables.offset is not None)
-        self.scale_known = family.known_scale
+        family = Family(options.family, options.link)
         if family.name == "binomial":
-            self._check_trials()
-            self.event = problem.outcome.event or (None if self._sums.proportions else "1")
+            _check_trials(problem, options, family)
+            self.event = problem.outcome.event or (None if problem.outcome_sums.proportions else "1")
+        self._adopt(problem, options, Solver(problem, family))
 
-        self._solver = Solver(problem, family)
-        self.full = self._solver.full
-        self.null_deviance = self._solver.null.deviance
+    def _adopt(self, problem: Problem, options: ModelOptions, solver: Solver) -> None:
+        """Becomes the model that this solver has fitted."""
+        self._solver, self._family = solver, solver.refitter.family
+        self._sums: OutcomeSums = problem.outcome_sums
+        super().__init__(problem, options, self._family)
+        self.scale = self._family.scale(has_offset=problem.variables.offset is not None)
+        self.scale_known, self.compared_by_aic = self._family.known_scale, not self._family.quasi
+        self.full = solver.full
+        self.null_deviance = solver.null.deviance
         if not self.design.centred:
             self.null_deviance = float(self.deviances(np.zeros((1, self.design.width)))[0])
-        self.statistics = FitStatistics(deviance=self.full.deviance, null_deviance=self.null_deviance)
+        self.statistics = FitStatistics(
+            deviance=self.full.deviance, null_deviance=self.null_deviance, parameters=self._dispersion()
+        )
 
-    def _check_trials(self) -> None:
-        counted = self.problem.rows.request.weight_columns or self.options.covariance.kind != "classical"
-        if self._sums.proportions and not counted:
-            raise ReportgenError(
-                "The outcome holds proportions, so each row needs its number of trials. Give that column "
-                "as --weights, or use --cov HC3 if the proportions are not counts."
-            )
+    def _dispersion(self) -> tuple[Parameter, ...]:
+        if not self._family.quasi or self._is_perfect(self.full):
+            return ()
+        meaning = f"The outcome’s variance, as a multiple of what a {self.scale.distribution} model allows."
+        return (Parameter("Dispersion", self.full.squares / self.full.residual_df, meaning),)
 
     def errors(self, fit: Fit) -> Errors:
         """Claims about counts and proportions are widened by Pearson's χ²/df when that is significant."""
         errors = super().errors(fit)
         name, df = self._family.name, fit.residual_df - fit.factored.saturated
         counts = name == "poisson" or (name == "binomial" and self._sums.proportions)
-        if not counts or errors.robust or errors.own.scale != 1 or df <= 0:
+        if not (counts and self.scale_known) or errors.robust or errors.own.scale != 1 or df <= 0:
             return errors
         dispersion = fit.squares / df
         if not f_tail(dispersion, df, np.inf) < OVERDISPERSION_LEVEL:
@@ -190,6 +197,15 @@ class GeneralisedLinear(LinearisedKind):
 
     def profile_interval(self, column: int, confidence: float) -> tuple[float, float]:
         return profile_interval(self._solver, self.design.to_raw[column], column, confidence)
+
+
+def _check_trials(problem: Problem, options: ModelOptions, family: Family) -> None:
+    counted = problem.rows.request.weight_columns or options.covariance.kind != "classical"
+    if problem.outcome_sums.proportions and family.known_scale and not counted:
+        raise ReportgenError(
+            "The outcome holds proportions, so each row needs its number of trials. Give that column "
+            "as --weights, or use --cov HC3 if the proportions are not counts."
+        )
 
 
 def _certain_rows(variables: Variables, family: Family, coefficients: Array, block: Block) -> Mask:

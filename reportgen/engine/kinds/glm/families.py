@@ -7,6 +7,7 @@ where μ′ = dμ/dη (McCullagh and Nelder, 1989, section 2.5).
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 from scipy.special import gammaln, xlogy
 
 from reportgen.engine.algebra.arrays import Array, Mask, total
@@ -14,6 +15,7 @@ from reportgen.engine.kinds.least_squares import log_weights, normal_aic
 from reportgen.engine.passes.working import WorkingResiduals
 from reportgen.engine.rows.sweep import Block
 from reportgen.errors import ReportgenError
+from reportgen.record.scale import Scale, glm_scale
 
 LINKS = {  # The default comes first.
     "gaussian": ("identity", "log", "inverse"),
@@ -21,6 +23,7 @@ LINKS = {  # The default comes first.
     "poisson": ("log", "identity", "sqrt"),
     "gamma": ("log", "inverse", "identity"),
 }
+QUASI = {"quasibinomial": "binomial", "quasipoisson": "poisson"}  # The same fits, with an estimated scale.
 STATSMODELS_LINKS = {
     "identity": "Identity",
     "log": "Log",
@@ -58,15 +61,23 @@ class Family:
     """A distribution with its link. It is the `Loss` of a GLM."""
 
     def __init__(self, name: str, link: str | None) -> None:
-        self.name, self.link = name, link or LINKS[name][0]
-        if self.link not in LINKS[name]:
-            raise ReportgenError(
-                f"The {name} family has no {link} link. Use one of: {', '.join(LINKS[name])}."
-            )
-        self.known_scale = name in ("binomial", "poisson")
+        self.name, self.quasi = QUASI.get(name, name), name in QUASI
+        links = LINKS[self.name]
+        self.link = link or links[0]
+        if self.link not in links:
+            raise ReportgenError(f"The {name} family has no {link} link. Use one of: {', '.join(links)}.")
+        self.discrete = self.name in ("binomial", "poisson")
+        self.known_scale = self.discrete and not self.quasi
+
+    def scale(self, has_offset: bool) -> Scale:
+        """The words for its effects."""
+        scale = glm_scale(self.name, self.link, has_offset)
+        if self.quasi:
+            return structs.replace(scale, model=f"Quasi-{scale.distribution} regression, {self.link} link")
+        return scale
 
     def _statsmodels(self) -> Any:
-        # Importing statsmodels takes over a second, which the logit need not pay.
+        # Importing statsmodels takes over a second, which the commonest models need not pay.
         from statsmodels.genmod import families
 
         link = getattr(families.links, STATSMODELS_LINKS[self.link])()
@@ -76,12 +87,16 @@ class Family:
         """The link function."""
         if self.link == "logit":
             return float(np.log(mean / (1 - mean)))
+        if self.link == "log":
+            return float(np.log(mean))
         return float(self._statsmodels().link(np.array(mean)))
 
     def row_terms(self, outcome: Array, predictor: Array) -> RowTerms:
         """`predictor` may have a line for each of several fits. An impossible mean has a deviance of NaN."""
         if self.link == "logit":
             return _logit(outcome, predictor)
+        if (self.name, self.link) == ("poisson", "log"):
+            return _log_linear(outcome, predictor)
         family = self._statsmodels()
         mean, slope = family.link.inverse(predictor), family.link.inverse_deriv(predictor)
         ratio = slope / family.variance(mean.ravel()).reshape(mean.shape)
@@ -97,7 +112,7 @@ class Family:
 
     def certain(self, outcome: Array, deviance: Array) -> Mask:
         """Rows predicted too closely to carry information. Without them, separation is a loss of rank."""
-        if not self.known_scale:
+        if not self.discrete:
             return np.zeros(len(outcome), dtype=bool)
         at_edge = outcome == 0
         if self.name == "binomial":
@@ -121,8 +136,9 @@ class Family:
             return
         if wrong.any():
             at = wrong.argmax()
+            model = self.scale(has_offset=False).distribution
             raise ReportgenError(
-                f"The outcome '{name}' is {outcome[at]:g} in row {block.numbers[at]:,}. A {self.name} model"
+                f"The outcome '{name}' is {outcome[at]:g} in row {block.numbers[at]:,}. A {model} model"
                 f" needs {needs}"
             )
 
@@ -145,6 +161,8 @@ class Family:
 
     def aic(self, deviance: float, rank: int, likelihood_sum: float, observations: int, mass: float) -> float:
         """As R's AIC(), which counts an estimated scale as a parameter. `mass` is the sum of the weights."""
+        if self.quasi:  # It has no likelihood.
+            return np.nan
         if self.name == "gaussian":
             return normal_aic(deviance, rank, observations, 2 * likelihood_sum)
         if self.name == "gamma":
@@ -178,3 +196,10 @@ def _logit(outcome: Array, predictor: Array) -> RowTerms:
         deviance[..., between] += share * np.log(share) + (1 - share) * np.log1p(-share)
     deviance *= 2
     return RowTerms(weight, score, deviance)
+
+
+def _log_linear(outcome: Array, predictor: Array) -> RowTerms:
+    """Poisson with the log link: the weight is μ, and the deviance 2·(y·log(y/μ) − (y − μ))."""
+    mean = np.exp(predictor)
+    score = outcome - mean
+    return RowTerms(mean, score, 2 * (xlogy(outcome, outcome) - outcome * predictor - score))

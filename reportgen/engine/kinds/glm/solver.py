@@ -35,13 +35,14 @@ DEVIANCE_ROUNDING = 1e-11  # Of the null deviance.
 class Solver:
     """Making one fits the model with a constant alone, and then with all its columns."""
 
-    def __init__(self, problem: Problem, family: Family) -> None:
+    def __init__(self, problem: Problem, family: Family, guess: Array | None = None) -> None:
         self._problem, self._family = problem, family
         self._inputs = problem.geometry.factored
         self.refitter = Refitter(problem.rows, problem.variables, family)
         self.null = self._fit_null()
         self._row_deviance = self._typical_row_deviance()
-        self.full = self._settle(self._plan_from_null(problem.design.basis()), problem.design.basis())
+        basis = problem.design.basis()
+        self.full = self._settle(replace(self._plan_from_null(basis), guess=guess), basis)
 
     def fit_within(self, basis: Array) -> Fit:
         return self._settle(self.plan(basis), basis)
@@ -147,7 +148,7 @@ class Solver:
 
     def _typical_row_deviance(self) -> float:
         observations = self._inputs.observations
-        if self._family.known_scale:
+        if self._family.discrete:
             return max(min(1.0, self._inputs.mass / observations), DEVIANCE_ROUNDING * self.null.deviance)
         return self.null.deviance / observations
 
