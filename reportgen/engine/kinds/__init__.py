@@ -4,6 +4,7 @@ from reportgen.engine.kinds.absorbed import AbsorbedLeastSquares, AbsorbedPoisso
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.glm import GeneralisedLinear
 from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.engine.kinds.negative_binomial import NegativeBinomial
 from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
 
@@ -12,6 +13,7 @@ KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
     AbsorbedPoisson,
     LeastSquares,
     GeneralisedLinear,
+    NegativeBinomial,
 ]
 
 
