@@ -21,6 +21,7 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
 
 _LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
+_FEW_GROUPS = 32  # Up to here, a product with their dummies is the quickest way to sum within them.
 
 
 def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance: Covariance) -> Uncertainty:
@@ -80,15 +81,25 @@ class GroupSums:
     def merge(self, later: "GroupSums") -> "GroupSums":
         pending = (*self.pending, GroupSums(later.codes, later.sums), *later.pending)
         merged = replace(self, pending=pending)
-        if sum(len(each.codes) for each in pending) > len(self.codes):
+        # While the groups come in order, adding up early would save no room.
+        in_order = (self.pending or (self,))[-1].codes[-1] <= later.codes[0]
+        if not in_order and sum(len(each.codes) for each in pending) > len(self.codes):
             return merged.combined()
         return merged
 
     def combined(self) -> "GroupSums":
         """With each group once, in the order of the codes."""
-        pieces = (self, *self.pending)
-        codes, inverse = np.unique(np.concatenate([each.codes for each in pieces]), return_inverse=True)
-        lines = np.hstack([each.sums for each in pieces])
+        codes, lines = self.codes, self.sums
+        if self.pending:
+            codes = np.concatenate([each.codes for each in (self, *self.pending)])
+            lines = np.hstack([each.sums for each in (self, *self.pending)])
+        steps = np.diff(codes, prepend=codes[:1] - 1)
+        if (steps >= 0).all():  # Files are often sorted by their units, and that is much quicker.
+            starts = np.flatnonzero(steps)
+            return GroupSums(codes[starts], np.add.reduceat(lines, starts, axis=1))
+        codes, inverse = np.unique(codes, return_inverse=True)
+        if len(codes) <= _FEW_GROUPS:
+            return GroupSums(codes, lines @ np.eye(len(codes))[inverse])
         sums = np.array([np.bincount(inverse, line, len(codes)) for line in lines], dtype=float)
         return GroupSums(codes, sums.reshape(len(lines), len(codes)))
 
@@ -109,13 +120,13 @@ def cluster_meat(working: WorkingRows, fit: Fit, names: Sequence[str]) -> Array:
     """
     ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
     (found,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, ways))
-    meats = [scores @ scores.T for scores in (each.combined().sums for each in found)]
+    meats = [scores @ scores.T for scores in (fit.whitener.T @ each.combined().sums for each in found)]
     return meats[0] if len(names) == 1 else meats[0] + meats[1] - meats[2]
 
 
 def _cluster_scores(ways: Sequence[Sequence[str]], view: WhitenedBlock) -> tuple[GroupSums, ...]:
-    residual = view.residual if view.count is None else view.residual * view.count
-    scores = view.columns * residual
+    """On the working columns, because the sums are fewer to whiten than the rows."""
+    scores = view.model.columns * (view.residual * view.root_count * view.row_scale)
     return tuple(GroupSums(view.block.joint_codes(names), scores).combined() for names in ways)
 
 

@@ -1,7 +1,7 @@
 """The audited rows, and the one way to visit them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import TypeVar
 
@@ -37,6 +37,8 @@ class PartPlace:
     first_row: int  # Data rows are numbered from 1, dropped ones included.
     first_position: int  # Audited rows are counted from 0.
     complete: bool  # It has no row to drop.
+    # For each category, its code among all the rows of each of the part's levels. The first pass fills it.
+    recodings: dict[str, Indices] = field(default_factory=dict, compare=False, repr=False)
 
 
 def gaps(values: Values) -> Mask:
@@ -69,12 +71,17 @@ class _AuditedPart:
         if key not in self._ready:
             values = self._columns[key]
             if isinstance(values, Labels):
-                known = self.layout.levels[key]
-                recode = np.array([*(known.get(level, UNSEEN) for level in values.levels), MISSING])
-                self._ready[key] = recode[values.codes[self._keep]]
+                self._ready[key] = self._recoding(key, values)[values.codes[self._keep]]
             else:
                 self._ready[key] = values[self._keep]
         return self._ready[key]
+
+    def _recoding(self, key: str, labels: Labels) -> Indices:
+        if key not in self.place.recodings:
+            known = self.layout.levels[key]
+            codes = [known.get(level, UNSEEN) for level in labels.levels]
+            self.place.recodings[key] = np.array([*codes, MISSING])
+        return self.place.recodings[key]
 
 
 class Block:
@@ -97,6 +104,8 @@ class Block:
 
     def joint_codes(self, names: Sequence[str]) -> Indices:
         """A number for each combination of these categories' levels."""
+        if len(names) == 1:
+            return self.codes(names[0])
         counts = [len(self.layout.levels[self.layout.request.label_key(name)]) for name in names]
         return np.ravel_multi_index([self.codes(name) for name in names], counts)
 

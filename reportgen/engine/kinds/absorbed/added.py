@@ -16,7 +16,7 @@ from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Timeline
 from reportgen.inputs.expressions import Expression
 
-BATCH_CELLS = 16_000_000  # Of extra columns in memory at once, unless one set has more.
+BATCH_CELLS = 32_000_000  # Of extra columns in memory at once, unless one set has more.
 
 ColumnSet = tuple[Expression, ...]
 
@@ -48,21 +48,18 @@ class AddedColumns:
 
     def _multiply(self, batch: Sequence[ColumnSet]) -> None:
         """The within variables are orthogonal to the effects, so only BᵀB needs them taken out of B."""
-        within, effects = self.within, self.within.effects
-        values = self.values([column for each in batch for column in each])
-        weighted = values if effects.weights is None else values * effects.weights
-        cross, score = within.columns @ weighted.T, weighted @ within.outcome
-        sums, squares = effects.dummies.sums(weighted), np.einsum("ij,ij->i", values, weighted)
-        solved = effects.solve(sums, squares)
+        effects, columns = self.within.effects, [column for each in batch for column in each]
+        weighted = np.empty((self._rows.layout.count, len(columns)))
+        probe = partial(_products, self.within, columns, weighted)
+        cross, products, score = self._rows.sweep(probe, "Trying other shapes", len(columns))
+        sums, squares = (effects.dummies.matrix.T @ weighted).T, products.diagonal()
+        gram = products - sums @ effects.solve(sums, squares).T
+        varies = gram.diagonal() > SPANNED * squares
+        found = AdditionSums(cross * varies, gram * np.outer(varies, varies), score * varies)
         start = 0
         for each in batch:
-            own = slice(start, start + len(each))
-            start = own.stop
-            gram = values[own] @ weighted[own].T - sums[own] @ solved[own].T
-            varies = gram.diagonal() > SPANNED * squares[own]
-            self._products[each] = AdditionSums(
-                cross[:, own] * varies, gram * np.outer(varies, varies), score[own] * varies
-            )
+            self._products[each] = found.only(range(start, start + len(each)))
+            start += len(each)
 
     def values(self, columns: Sequence[Expression]) -> Array:
         """Columns × rows, as they are."""
@@ -77,3 +74,14 @@ class AddedColumns:
 
     def _look_up(self, timeline: Timeline, block: Block) -> Array:
         return self._times[timeline][:, self.within.places.of(block)]
+
+
+def _products(
+    within: Within, columns: Sequence[Expression], weighted: Array, block: Block
+) -> tuple[Array, Array, Array]:
+    """XᵀWB, BᵀWB and BᵀWy. It also fills in the block's rows of WB, to be summed by level afterwards."""
+    at, weights = within.places.of(block), within.effects.weights
+    values = values_of(columns, block)
+    times_weight = values if weights is None else values * weights[at]
+    weighted[at] = times_weight.T
+    return within.columns[:, at] @ times_weight.T, values @ times_weight.T, times_weight @ within.outcome[at]
