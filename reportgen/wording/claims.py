@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim, NewRows
 from reportgen.wording import figures
+from reportgen.wording.alike import why_it_differs
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.instead import instead
 from reportgen.wording.reasons import Reason, challenge_sentences, reason
@@ -25,7 +26,7 @@ class ClaimText:
     quotable: str  # If it stands: one sentence that is true alone, with its size and its interval.
     reason: str  # Why it does not stand.
     short_reason: str  # The same in one plain sentence, with no figures.
-    survived: str  # The challenges worth a mention that it passed.
+    survived: str  # If it stands: why, where that is surprising, and the notable challenges that it passed.
     instead: str  # What can be said in its place, ready to paste.
     typed: str  # A stated claim, as typed.
     quotation: str  # The author's own sentence.
@@ -36,13 +37,15 @@ def describe(words: Words, claim: Claim) -> ClaimText:
     effect = Effect(words, claim)
     stands = claim.verdict.stands
     why = Reason("") if stands else reason(words, claim, effect)
+    # The section on groups says this once for all the automatic claims.
+    alike = why_it_differs(words, claim) if claim.kind == "stated" and not stands else ""
     return ClaimText(
         number=words.number(claim),
         mark=Mark.of(claim.verdict),
         statement=statement(words, claim),
         figures=_figures(words, claim, effect),
         quotable=quotable(words, claim) if stands else "",
-        reason=str(why),
+        reason=_sentences(str(why), alike),
         short_reason=why.short,
         survived=_survived(words, claim, effect) if stands else "",
         instead="" if stands else instead(words, claim, effect),
@@ -113,4 +116,9 @@ def _level_effects(words: Words, term: str) -> dict[str, float]:
 def _survived(words: Words, claim: Claim, effect: Effect) -> str:
     routine = {challenge.name for challenge in words.record.challenges if challenge.routine}
     notable = [result for result in claim.challenges if result.held and result.name not in routine]
-    return " ".join(challenge_sentences(words, result, effect) for result in notable if result.condition)
+    passed = (challenge_sentences(words, result, effect) for result in notable if result.condition)
+    return _sentences(why_it_differs(words, claim), *passed)
+
+
+def _sentences(*texts: str) -> str:
+    return " ".join(filter(None, texts))

@@ -9,6 +9,7 @@ from reportgen.record.claims import ChallengeResult, Claim, NewRows
 from reportgen.wording import figures
 from reportgen.wording.cautions import certain_outcomes
 from reportgen.wording.changes import are_plain
+from reportgen.wording.controls import absorbed_reason
 from reportgen.wording.effects import Effect
 from reportgen.wording.words import Words, capital, is_directed
 
@@ -40,13 +41,16 @@ def reason(words: Words, claim: Claim, effect: Effect) -> Reason:
             return _broken(words, broken, effect)
         against = "The data point against it, though not firmly."
         return Reason(against, f"{against} {challenge_sentences(words, broken, effect)}")
+    if claim.cause == "exact_dependency" and set(claim.about) & set(words.record.controls.absorbed):
+        return Reason(absorbed_reason(words, claim))
     if claim.cause == "exact_dependency":
         return Reason(f"{_exact_dependency(words, claim)}, so the data cannot determine this.")
     if claim.cause == "perfect_fit":
         return Reason("The model fits every row exactly, so there is no way to tell how sure this is.")
     if claim.p_value is None:
         return Reason("Too few rows or clusters bear on it to tell how sure it is.")
-    return _weak_evidence(words, claim, effect)
+    why = _weak_evidence(words, claim, effect)
+    return Reason(why.short, f"{why} {absorbed_reason(words, claim)}".strip())
 
 
 def broken_by(claim: Claim) -> ChallengeResult | None:
