@@ -18,13 +18,11 @@ from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices, starts_of
 from reportgen.engine.kinds.cox.risk_sets import RiskSets
 from reportgen.engine.kinds.profiled.likelihood import Likelihood, Point, RowParts
-from reportgen.engine.kinds.profiled.scores import sums_by
 
 
 class _Terms(NamedTuple):
     """The terms of the sums over k, laid end to end."""
 
-    time: Indices
     fraction: Array  # f
     starts: Indices  # Where each time's terms begin.
     sizes: Indices
@@ -64,7 +62,7 @@ class PartialLikelihood(Likelihood):
         sizes = events if self.efron else np.ones_like(events)
         time, starts = np.repeat(np.arange(len(sizes)), sizes), starts_of(sizes)
         fraction = (np.arange(len(time)) - starts[time]) / sizes[time]
-        return _Terms(time, fraction, starts, sizes, self.sets.over_events(self.event_mass) / sizes)
+        return _Terms(fraction, starts, sizes, self.sets.over_events(self.event_mass) / sizes)
 
     @cached_property
     def progress(self) -> Array:
@@ -99,8 +97,10 @@ class _CoxPoint(Point):
         self._likelihood, self._predictor = likelihood, predictor
         centred = predictor - predictor.max()
         self._risk = risk = likelihood.mass * np.exp(centred)
-        self._at_risk = at_risk = sets.over_rows_at_risk(risk[None], risk)[0]
-        share_left = 1 - terms.fraction * (sets.over_events(risk) / at_risk)[terms.time]
+        self._bands = sets.bands(risk)
+        at_risk, of_events = sets.sums(risk, self._bands)
+        self._at_risk = at_risk
+        share_left = 1 - terms.fraction * np.repeat(of_events / at_risk, terms.sizes)
         self._inverse = inverse = 1 / share_left
         logs = terms.summed(np.log(share_left)) + terms.sizes * np.log(at_risk)
         self.deviance = float(-2 * (likelihood.event_mass @ centred - terms.weight @ logs))
@@ -114,8 +114,7 @@ class _CoxPoint(Point):
     def _accumulated(self, at_each_time: Array, less_at_own_event: Array) -> Array:
         """Lines × rows: a row's risk times the sum, over its times at risk, of these figures times ω/S."""
         sets, step = self._likelihood.sets, self._likelihood.terms.weight / self._at_risk
-        sums = sets.over_times_at_risk(at_each_time * step, step)
-        sums[:, sets.events] -= (less_at_own_event * step).take(sets.event_times, axis=1)
+        sums = sets.over_times_at_risk(at_each_time * step, less_at_own_event * step, step)
         sums *= self._risk
         return sums
 
@@ -128,9 +127,11 @@ class _CoxPoint(Point):
 
     def _means(self, columns: Array) -> tuple[Array, Array]:
         """x̄ and d̄, as columns × times."""
-        sets, weighted = self._likelihood.sets, columns * self._risk
-        of_events = sums_by(sets.event_times, weighted.take(sets.events, axis=1), len(sets.times))
-        return sets.over_rows_at_risk(weighted, self._risk) / self._at_risk, of_events / self._at_risk
+        sums = np.empty((2, len(columns), len(self._at_risk)))
+        for k, line in enumerate(columns):
+            sums[:, k] = self._likelihood.sets.sums(line * self._risk, self._bands)
+        sums /= self._at_risk
+        return sums[0], sums[1]
 
     def spent(self, columns: Array) -> Array:
         """NNᵀ = Σ ω·mean·meanᵀ over all terms. A time's sum has rank 2, so it takes at most two columns."""
@@ -147,8 +148,8 @@ class _CoxPoint(Point):
         expected = columns * self.curvature
         expected -= self._accumulated(a * at_risk - b * of_events, b * at_risk - c * of_events)
         means = (self._sums[0] * at_risk - self._sums[1] * of_events) / likelihood.terms.sizes
-        scores = columns.copy()
-        scores[:, sets.events] -= means.take(sets.event_times, axis=1)
+        scores = sets.at_own_event(-means)
+        scores += columns
         scores *= likelihood.event_mass
         scores -= expected
         expected /= np.sqrt(np.where(self.curvature > 0, self.curvature, np.inf))

@@ -4,9 +4,10 @@ The event times of all the strata stand in one list, and each row is at risk for
 sums are then cumulative, and take one pass however many strata and late entries there are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ SAME_TIME = 1.5e-8  # Of the mean time: closer times differ only by rounding, an
 # A difference of cumulative sums loses a small value that follows large ones. So values are summed in
 # bands, within which they differ by at most this factor.
 BAND = 1e5
+
+
+class Band(NamedTuple):
+    """Some rows, and the times at which any of them is at risk. At the others their sum is exactly zero."""
+
+    rows: Indices | slice
+    present: Mask | bool
 
 
 @dataclass(frozen=True)
@@ -67,37 +75,56 @@ class RiskSets:
         """For each time, the sum of the rows' values over its events."""
         return np.bincount(self.event_times, values[self.events], len(self.times)).astype(float)
 
-    def over_rows_at_risk(self, values: Array, sizes: Array) -> Array:
-        """For each line of values and each time, the sum over the rows at risk. Values are near `sizes`."""
+    @cached_property
+    def _exit_codes(self) -> Indices:
+        return 2 * self.exit + self.event
+
+    def sums(self, values: Array, bands: Sequence[Band]) -> tuple[Array, Array]:
+        """For each time, the sum of the rows' values over those at risk, and over those with an event."""
         length = len(self.times) + 1
-        sums = np.zeros((len(values), length - 1))
-        for band in [slice(None)] if self.nested else _bands(sizes):
-            entry, exit = self.entry[band], self.exit[band]
-            present = True if self.nested else _from_end(_changes(entry, exit, None, length)) > 0
-            for line, total in zip(values, sums, strict=True):
-                changes = (
-                    np.bincount(exit, line, length)
-                    if self.nested
-                    else _changes(entry, exit, line[band], length)
-                )
-                total += _from_end(changes) * present
-        return sums
+        at_risk, of_events = np.zeros((2, length - 1))
+        for rows, present in bands:
+            leaving = np.bincount(self._exit_codes[rows], values[rows], 2 * length)
+            changes = leaving[::2] + leaving[1::2]
+            if not self.nested:
+                changes -= np.bincount(self.entry[rows], values[rows], length)
+            at_risk += _from_end(changes) * present
+            of_events += leaving[3::2]
+        return at_risk, of_events
 
-    def over_times_at_risk(self, values: Array, sizes: Array) -> Array:
-        """For each line of values and each row, the sum over its times at risk. Values are near `sizes`."""
-        if self.nested:
-            return _from_start(values).take(self.exit, axis=1)
-        sums = np.zeros((len(values), len(self.exit)))
-        for band in _bands(sizes):
-            own = np.zeros_like(values)
-            own[:, band] = values[:, band]
-            running = _from_start(own)
-            sums += running.take(self.exit, axis=1) - running.take(self.entry, axis=1)
-        return sums
+    def bands(self, sizes: Array) -> list[Band]:
+        """The rows in sets of like size, for `sums` of values that are near these sizes."""
+        found = [] if self.nested else list(_alike(sizes))
+        if len(found) < 2:
+            return [Band(slice(None), True)]
+        length = len(self.times) + 1
+        changes = (
+            np.bincount(self.exit[rows], None, length) - np.bincount(self.entry[rows], None, length)
+            for rows in found
+        )
+        return [Band(rows, _from_end(each) > 0) for rows, each in zip(found, changes, strict=True)]
 
+    def over_times_at_risk(self, values: Array, less_at_own_event: Array, sizes: Array) -> Array:
+        """Lines × rows: each line's sum over the row's times at risk. The values are near `sizes`."""
+        sums = None
+        for times in [slice(None)] if self.nested else _alike(sizes):
+            own = np.zeros((2, len(values), len(self.times) + 1))
+            own[0, :, 1:][:, times], own[1, :, 1:][:, times] = values[:, times], less_at_own_event[:, times]
+            running = np.cumsum(own[0], axis=1)
+            found = self._at_exit(running, running - own[1])
+            if not self.nested:
+                found -= running.take(self.entry, axis=1)
+            sums = found if sums is None else sums + found
+        return np.asarray(sums)
 
-def _changes(entry: Indices, exit: Indices, values: Array | None, length: int) -> np.ndarray:
-    return np.bincount(exit, values, length) - np.bincount(entry, values, length)
+    def at_own_event(self, values: Array) -> Array:
+        """Lines × rows: each line's value at the time of the row's event, or 0 if it has none."""
+        padded = np.pad(values, ((0, 0), (1, 0)))
+        return self._at_exit(np.zeros_like(padded), padded)
+
+    def _at_exit(self, if_censored: Array, if_event: Array) -> Array:
+        interleaved = np.stack([if_censored, if_event], axis=2).reshape(len(if_event), 2 * if_event.shape[1])
+        return interleaved.take(self._exit_codes, axis=1)
 
 
 def _from_end(changes: np.ndarray) -> np.ndarray:
@@ -105,13 +132,7 @@ def _from_end(changes: np.ndarray) -> np.ndarray:
     return np.cumsum(changes[:0:-1])[::-1]
 
 
-def _from_start(values: Array) -> Array:
-    running = np.zeros((len(values), values.shape[1] + 1))
-    np.cumsum(values, axis=1, out=running[:, 1:])
-    return running
-
-
-def _bands(sizes: Array) -> Iterator[Indices | slice]:
+def _alike(sizes: Array) -> Iterator[Indices | slice]:
     """The positions of sizes that are alike. Usually that is all of them."""
     if not sizes.size or not sizes.max() > BAND * sizes.min():
         yield slice(None)

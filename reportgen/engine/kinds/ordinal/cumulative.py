@@ -8,13 +8,14 @@ import numpy as np
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.kinds.ordinal.links import CutTerms, Link
-from reportgen.engine.kinds.profiled.likelihood import Likelihood, Point, RowParts
+from reportgen.engine.kinds.profiled.likelihood import STRETCH, Likelihood, Point, RowParts, weighted_products
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, MOST_HALVINGS, MOST_STEPS, SAFE_STEP
 from reportgen.engine.kinds.profiled.scores import sums_by
 
 # The thresholds are settled when another step would lower the deviance by less than this. Within a search
 # a rough figure serves, since each point allows for that step, and the next one starts from it.
 SETTLED, SETTLED_IN_SEARCH = 1e-14, 1e-3
+FEW_LEVELS = 10  # Sums over so few are quickest as a product of matrices.
 RIDGE = 1e-14  # Of the rows' weight. It keeps a threshold that separation has freed from an infinite step.
 
 
@@ -33,17 +34,45 @@ class CumulativeLikelihood(Likelihood):
         return self.weight * self.count
 
     @cached_property
-    def weighted(self) -> bool:
-        return bool((self.mass != 1).any())
+    def total(self) -> float:
+        return float(self.mass.sum())
 
     @cached_property
     def shares(self) -> Array:
         """For each threshold, the share of the rows below it."""
-        return np.cumsum(np.bincount(self.levels, self.mass))[:-1] / self.mass.sum()
+        return np.cumsum(np.bincount(self.levels, self.mass))[:-1] / self.total
+
+    @cached_property
+    def _members(self) -> Array | None:
+        """Levels × rows, with 1 for a row's own level. None if there are too many levels to hold that."""
+        levels = np.arange(len(self.names))
+        return (self.levels == levels[:, None]).astype(float) if len(levels) <= FEW_LEVELS else None
+
+    def by_level(self, lines: Array, weight: Array | None = None) -> Array:
+        """Lines × levels: the weighted sums over each level's rows."""
+        members = self._members
+        if members is not None and weight is not None and len(lines) > len(members):
+            return lines @ (members * weight).T
+        weighted = lines if weight is None else lines * weight
+        if members is not None:
+            return weighted @ members.T
+        return sums_by(self.levels, weighted).reshape(len(lines), len(self.names))
+
+    def terms(self, thresholds: Array, predictor: Array) -> Array:
+        """The link's `CutTerms` as lines, times the rows' weights."""
+        edges = np.concatenate([[-np.inf], thresholds, [np.inf]])
+        lines = np.empty((len(CutTerms._fields), len(predictor)))
+        for start in range(0, len(predictor), STRETCH):
+            rows = slice(start, start + STRETCH)
+            for line, values in zip(
+                lines, self.link.terms(edges, self.levels[rows], predictor[rows]), strict=True
+            ):
+                np.multiply(values, self.mass[rows], out=line[rows])
+        return lines
 
     def at(self, predictor: Array, near: Point | None = None) -> Point:
         """Newton's method on the thresholds alone."""
-        unit = self.mass.sum() / self.count.sum()
+        unit = self.total / self.count.sum()
         if isinstance(near, OrdinalPoint):
             point, tolerance = (
                 OrdinalPoint(self, predictor, near.thresholds_for(predictor)),
@@ -97,24 +126,19 @@ class OrdinalPoint(Point):
     def __init__(self, likelihood: CumulativeLikelihood, predictor: Array, thresholds: Array) -> None:
         self.predictor, self.thresholds = predictor, thresholds
         self._likelihood, self._levels = likelihood, likelihood.levels
-        terms = likelihood.link.terms(
-            np.concatenate([[-np.inf], thresholds, [np.inf]]), self._levels, predictor
-        )
-        if likelihood.weighted:
-            terms = CutTerms(*(each * likelihood.mass for each in terms))
-        self._terms, self.log_likelihood = terms, float(terms.log_probability.sum())
+        lines = likelihood.terms(thresholds, predictor)
+        self._terms, totals = CutTerms(*lines), CutTerms(*likelihood.by_level(lines))
+        self.log_likelihood = float(totals.log_probability.sum())
         if not np.isfinite(self.log_likelihood) or (np.diff(thresholds) <= 0).any():
             self.log_likelihood = self.deviance = self.decrement = np.nan
             return
 
-        upper, lower, gap = (
-            np.bincount(self._levels, each) for each in (terms.upper, terms.lower, terms.gap)
-        )
-        own = (upper + gap)[:-1] + (lower + gap)[1:] + RIDGE * (likelihood.mass.sum() + gap.max())
+        upper, lower, gap = totals.upper, totals.lower, totals.gap
+        own = (upper + gap)[:-1] + (lower + gap)[1:] + RIDGE * (likelihood.total + gap.max())
         beside = np.eye(len(own), k=1) * gap[:-1]  # Two neighbouring thresholds share the level between them.
         information = np.diag(own) - beside - beside.T
         self._root = np.linalg.inv(np.linalg.cholesky(information)).T  # Of the thresholds' covariance.
-        (score,) = self._by_threshold(terms.upper_score[None], terms.lower_score[None])
+        score = totals.upper_score[:-1] + totals.lower_score[1:]
         self.step = self._root @ (score @ self._root)
         self.decrement = float(score @ self.step)
         self.deviance = -2 * self.log_likelihood - self.decrement
@@ -128,10 +152,10 @@ class OrdinalPoint(Point):
         terms, (upper, lower) = self._terms, self._at_cuts(self.step[None])
         return terms.upper * upper[0] + terms.lower * lower[0] - terms.upper_score - terms.lower_score
 
-    def _by_threshold(self, upper: Array, lower: Array) -> Array:
-        """Lines × thresholds: the sum of `upper` over the level below, and of `lower` over that above."""
-        size = len(self.thresholds) + 1
-        return sums_by(self._levels, upper, size)[:, :-1] + sums_by(self._levels, lower, size)[:, 1:]
+    def _by_threshold(self, columns: Array, upper: Array, lower: Array) -> Array:
+        """Columns × thresholds: Σ column·upper over the level below, plus Σ column·lower over that above."""
+        by_level = self._likelihood.by_level
+        return by_level(columns, upper)[:, :-1] + by_level(columns, lower)[:, 1:]
 
     def _at_cuts(self, by_threshold: Array) -> tuple[Array, Array]:
         """Lines × rows: the figure of each row's upper threshold, and of its lower one. The ends have 0."""
@@ -145,7 +169,7 @@ class OrdinalPoint(Point):
         return guess if (np.diff(guess) > 0).all() else self.thresholds
 
     def spent(self, columns: Array) -> Array:
-        return self._by_threshold(columns * self._terms.upper, columns * self._terms.lower) @ self._root
+        return self._by_threshold(columns, self._terms.upper, self._terms.lower) @ self._root
 
     def row_parts(self, columns: Array) -> RowParts:
         """Each column is measured from what the thresholds take up of it, at the row's two cuts."""
@@ -162,10 +186,10 @@ class OrdinalPoint(Point):
         terms = self._terms
         (upper,), (lower,) = self._at_cuts(self._likelihood.shares[None])
         at_upper, at_lower, apart = terms.upper * upper, terms.lower * lower, terms.gap * (upper - lower)
-        spent = self._by_threshold(columns * (at_upper + apart), columns * (at_lower - apart)) @ self._root
+        spent = self._by_threshold(columns, at_upper + apart, at_lower - apart) @ self._root
         squares = at_upper * upper + at_lower * lower + apart * (upper - lower)
         return AdditionSums(
-            cross=(columns * (at_upper + at_lower)) @ columns.T - self.spent(columns) @ spent.T,
-            gram=(columns * squares) @ columns.T - spent @ spent.T,
-            score=-columns @ (terms.upper_score * upper + terms.lower_score * lower),
+            cross=weighted_products(columns, at_upper + at_lower) - self.spent(columns) @ spent.T,
+            gram=weighted_products(columns, squares) - spent @ spent.T,
+            score=-(columns @ (terms.upper_score * upper + terms.lower_score * lower)),
         )

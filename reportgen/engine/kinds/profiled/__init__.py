@@ -24,7 +24,7 @@ from reportgen.engine.kinds.profiled.leaving_out import basis_without, rise_with
 from reportgen.engine.kinds.profiled.likelihood import Likelihood
 from reportgen.engine.kinds.profiled.newton import FOR_COEFFICIENTS, FOR_DEVIANCE, maximise
 from reportgen.engine.kinds.profiled.refits import Anchor, fit_alone, fit_from, least_deviance
-from reportgen.engine.kinds.profiled.scores import RowScores, sums_by
+from reportgen.engine.kinds.profiled.scores import sums_by
 from reportgen.engine.model import FittedModel, NoConvergence
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.sandwich import fewest_clusters, without_negative_variances
@@ -181,13 +181,12 @@ class ProfiledKind(ScoredKind):
             found = fit_alone(self.held, design.raw_basis(columns), self.null)
             if found is None:
                 continue
-            narrow, fit = found
-            quantities = design.to_raw[columns]
+            fit, quantities = found.fit, design.to_raw[columns]
             estimate[columns] = fit.estimates(quantities)
             if np.isfinite(estimate[columns]).all():
                 sizes = lengths(quantities @ fit.whitener)
                 units = quantities / sizes[:, None]
-                shift, _ = row_shifts(RowScores.of(narrow, fit), units @ fit.whitener, units)
+                shift, _ = row_shifts(found, units @ fit.whitener, units)
                 error[columns] = sizes * np.sqrt(errors.for_claims.scale)
                 low[columns] = estimate[columns] + sizes * shift.min(axis=1)
                 high[columns] = estimate[columns] + sizes * shift.max(axis=1)
@@ -197,12 +196,13 @@ class ProfiledKind(ScoredKind):
         rows = self.scores_of(fit)
         if not (rows.at_optimum and self.held.sample.likelihood.halves()):
             return None
-        cross, gram, score = rows.point.drift(rows.columns())
+        cross, gram, score = rows.drift
         return Drift(score, gram - cross.T @ cross, self.drift_finding, self.drift_mend)
 
     def around_null(self, columns: Sequence[int]) -> FittedModel:
         null = self.fit_within(basis_without(self.full.basis, columns))
         model = copy(self)
+        model.point, model._scores = self.held.sample.at(self.held.to_held @ null.factored.start), {}
         model.full, model._convention = Fit(null.factored, self.full.basis), Convention()
         return model
 

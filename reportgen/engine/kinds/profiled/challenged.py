@@ -26,7 +26,8 @@ from reportgen.engine.results import GroupFit, GroupScores, Pull, RowDiagnostics
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.inputs.expressions import Expression
 
-MOST_EXTRA_CELLS = 20_000_000  # Of extra columns that are held at once.
+BATCH_CELLS = 3_000_000  # Of extra columns that are screened at once,
+MOST_EXTRA_CELLS = 20_000_000  # and that are refitted with.
 FITS_KEPT = 2  # Whose scores stay in memory: the audited fit's and the reduced one's.
 
 
@@ -35,6 +36,7 @@ class ScoredKind(Kind):
 
     held: HeldRows
     null: Point  # Where all coefficients are zero.
+    point: Point  # At the full fit.
     numbers: Indices  # Each row's number in the data.
     _scores: dict[Fit, RowScores]
 
@@ -43,7 +45,9 @@ class ScoredKind(Kind):
         if fit not in self._scores:
             if len(self._scores) == FITS_KEPT:
                 self._scores.popitem()
-            self._scores[fit] = RowScores.of(self.held, fit)
+            at_full = fit.factored.start is self.full.factored.start
+            point = self.point if at_full else self.held.sample.at(self.held.to_held @ fit.factored.start)
+            self._scores[fit] = RowScores.of(self.held, fit, point)
         return self._scores[fit]
 
     def diagnostics(self, estimates: Estimates, wanted: DiagnosticsWanted) -> RowDiagnostics:
@@ -78,7 +82,7 @@ class ScoredKind(Kind):
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
         rows, found = self.scores_of(fit), []
-        at_once = max(MOST_EXTRA_CELLS // len(self.numbers) // max(map(len, column_sets)), 1)
+        at_once = max(BATCH_CELLS // len(self.numbers) // max(map(len, column_sets)), 1)
         for start in range(0, len(column_sets), at_once):
             batch = column_sets[start : start + at_once]
             values = all_values([column for each in batch for column in each], self.problem.rows)

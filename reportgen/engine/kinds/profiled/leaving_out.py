@@ -23,7 +23,7 @@ from reportgen.engine.rows.merging import Highest
 ROW_MATTERS = 0.1  # Standard errors that a quantity moves by. One step is then good to about 0.02.
 HIGH_LEVERAGE = 0.2  # Such a row may be alone in some direction, whatever its score.
 SEGMENT_MATTERS = 0.2  # The share of the information in some direction, or the move of a typical predictor.
-ROWS_AN_END = 2  # Refitted for the lowest and for the highest value of each quantity.
+RIVAL = 0.75  # A row with this share of a quantity's largest move in one step may really move it most.
 ROWS_A_TEST = 3
 TEST_MATTERS = 0.98  # A test that keeps more of its statistic without any row needs no refit.
 
@@ -69,11 +69,8 @@ def _suspicion(shift: Array, leverage: Array) -> Array:
     """For each row that could give some quantity's lowest or highest value, its largest move. Otherwise 0."""
     sizes = np.maximum(shift.max(axis=0), -shift.min(axis=0))
     suspect = sizes > ROW_MATTERS
-    ends = min(ROWS_AN_END, shift.shape[1] - 1)
     for line in shift:
-        low, high = np.partition(line, [ends - 1, -ends])[[ends - 1, -ends]]
-        if low < high:
-            suspect |= (line <= low) | (line >= high)
+        suspect |= (line < RIVAL * line.min()) | (line > RIVAL * line.max())
     return np.where(suspect, sizes, 0.0) + np.where(leverage > HIGH_LEVERAGE, leverage, 0.0)
 
 

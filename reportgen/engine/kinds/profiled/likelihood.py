@@ -12,6 +12,17 @@ import numpy as np
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
 
+STRETCH = 8_192  # Rows that are worked on at once, so that they stay in the processor's cache.
+
+
+def weighted_products(columns: Array, weight: Array) -> Array:
+    """X·diag(weight)·Xᵀ, for weights that are not negative."""
+    products, root = np.zeros((len(columns), len(columns))), np.sqrt(weight)
+    for start in range(0, len(weight), STRETCH):
+        weighted = columns[:, start : start + STRETCH] * root[start : start + STRETCH]
+        products += weighted @ weighted.T
+    return products
+
 
 class RowParts(NamedTuple):
     """Each row's part in a fit, along some columns. Both are columns × rows."""
@@ -45,8 +56,8 @@ class Point(ABC):
 
     def information(self, columns: Array) -> Array:
         """The observed information of these columns' coefficients."""
-        weighted, spent = columns * np.sqrt(self.curvature), self.spent(columns)
-        return weighted @ weighted.T - spent @ spent.T
+        spent = self.spent(columns)
+        return weighted_products(columns, self.curvature) - spent @ spent.T
 
 
 class Likelihood(ABC):

@@ -10,6 +10,7 @@ from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.kinds.profiled.held import SEPARATED, HeldRows, Subspace
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, FOR_SUBSETS, Optimum, Sample, maximise
+from reportgen.engine.kinds.profiled.scores import RowScores
 
 # The work of a refit is about rows × (columns + ROW_WORK)².
 ROW_WORK = 20
@@ -59,8 +60,8 @@ def fit_from(held: HeldRows, subspace: Subspace, optimum: Optimum, basis: Array)
     return held.fit_at(subspace.working @ (optimum.coefficients @ subspace.held), optimum.point, basis)
 
 
-def fit_alone(held: HeldRows, basis: Array, null: Point) -> tuple[HeldRows, Fit] | None:
-    """The fit of a few columns, and the narrow rows that go with it. None if it does not converge."""
+def fit_alone(held: HeldRows, basis: Array, null: Point) -> RowScores | None:
+    """The fit of a few columns, with its rows' scores. None if it does not converge."""
     subspace = held.subspace(basis)
     narrow, identity = held.narrowed(subspace), np.eye(subspace.held.shape[1])
     first_step = narrow.sample.columns @ null.gradient
@@ -69,7 +70,8 @@ def fit_alone(held: HeldRows, basis: Array, null: Point) -> tuple[HeldRows, Fit]
     optimum = maximise(narrow.sample, identity, start, FOR_SUBSETS, identity, null)
     if optimum is None:
         return None
-    return narrow, fit_from(narrow, Subspace(subspace.working, identity), optimum, basis)
+    fit = fit_from(narrow, Subspace(subspace.working, identity), optimum, basis)
+    return RowScores.of(narrow, fit, optimum.point)
 
 
 def refit(held: HeldRows, fit: Fit, sample: Sample, information: Array | None = None) -> Refitted:

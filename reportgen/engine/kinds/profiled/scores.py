@@ -34,9 +34,8 @@ class RowScores:
     roots: Array  # Rank × rows, and orthonormal.
 
     @staticmethod
-    def of(held: HeldRows, fit: Fit, near: Point | None = None) -> "RowScores":
-        """For a fit that is one step from its point, the scores are those after the step."""
-        point = held.sample.at(held.to_held @ fit.factored.start, near)
+    def of(held: HeldRows, fit: Fit, point: Point) -> "RowScores":
+        """`point` is that of the fit's start. If the fit is a step from there, so are the scores."""
         scores, roots = point.row_parts(_whitened(held, fit))
         constant = fit.factored.columns[0] @ fit.whitener / np.sqrt(fit.factored.mass)
         scores[0], roots[0] = constant[0] * point.gradient, constant[0] * np.sqrt(point.curvature)
@@ -126,14 +125,22 @@ class RowScores:
         return found
 
     @cached_property
+    def drift(self) -> AdditionSums:
+        """`Point.drift`, for the whitened columns."""
+        directions = self.held.to_held @ self.fit.whitener
+        cross, gram, score = self.point.drift(self.held.sample.columns)
+        return AdditionSums(
+            directions.T @ cross @ directions, directions.T @ gram @ directions, score @ directions
+        )
+
+    @cached_property
     def _spent(self) -> Array:
         return self.point.spent(self.held.sample.columns)
 
 
-def sums_by(codes: Indices, lines: Array, size: int = 0) -> Array:
-    """Lines × codes: each line's sums over the rows of each code. There are at least `size` codes."""
-    size = max(size, codes.max(initial=-1) + 1)
-    return np.array([np.bincount(codes, line, size) for line in lines], dtype=float).reshape(len(lines), size)
+def sums_by(codes: Indices, lines: Array) -> Array:
+    """Lines × codes: each line's sums over the rows of each code."""
+    return np.array([np.bincount(codes, line) for line in lines], dtype=float)
 
 
 def _whitened(held: HeldRows, fit: Fit) -> Array:
