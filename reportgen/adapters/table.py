@@ -242,5 +242,8 @@ def _as_category(name: str, series: pd.Series) -> tuple[Column, Labels]:
     declared = tuple(map(label_of, series.cat.categories)) if series.dtype.name == "category" else ()
     order = declared if set(found.levels) <= set(declared) else None
     return Column(
-        "category", level_order=order, identifies_people=identifies_people(name, found.levels)
+        "category",
+        level_order=order,
+        unordered=not getattr(series.dtype, "ordered", False),
+        identifies_people=identifies_people(name, found.levels),
     ), found
