@@ -43,7 +43,7 @@ class Curve:
         return self._spline() or [self._square()]
 
     def columns(self, rows: int) -> list[Expression]:
-        """For the refit: any logarithm, the square and the spline, and then a broken line for what is left."""
+        """For the refit: any logarithm, the square and the spline, and a broken line for what is left."""
         variable = self.variable
         logarithm = [call("log", call("/", variable.expression, variable.mean))] if self._has_log else []
         return [
