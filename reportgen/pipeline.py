@@ -50,6 +50,7 @@ from reportgen.inputs.tables import is_table, open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.inputs.terms import Formula
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
+from reportgen.record.names import Names
 from reportgen.record.options import Options, Presentation
 from reportgen.wording.statements import with_texts
 
@@ -126,6 +127,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         reconciled = reproduction(model, evidence.full.estimates.errors, handover)
         circumstances = Circumstances(
             covariance=job.covariance,
+            names=Names(options.labels, (name for term in model.design.terms for name in term.sources)),
             groups=wanted.groups,
             structure=structure,
             rows_are_counts=bool(options.freq_weights),

@@ -15,6 +15,7 @@ from reportgen.engine.design.atoms import call, indicator
 from reportgen.engine.design.design import Design
 from reportgen.engine.structure import Variable
 from reportgen.inputs.expressions import Expression, column
+from reportgen.record.names import Names
 
 LOG_SUFFICES = 0.8  # The share of a curve's gain that a logarithm must give, to be advised.
 MOST_MULTIPLIED = 10  # Inputs whose products are tried.
@@ -31,9 +32,8 @@ class Curve:
     def inputs(self) -> frozenset[str]:
         return self.variable.inputs
 
-    @property
-    def name(self) -> str:
-        return f"curve in {self.variable.label}"
+    def name(self, names: Names) -> str:
+        return f"curve in {names.of(self.variable.label)}"
 
     @property
     def _has_log(self) -> bool:
@@ -94,9 +94,8 @@ class InputProduct:
     def inputs(self) -> frozenset[str]:
         return self.first.inputs | self.second.inputs
 
-    @property
-    def name(self) -> str:
-        return f"product of {self.first.label} and {self.second.label}"
+    def name(self, names: Names) -> str:
+        return f"product of {names.of(self.first.label)} and {names.of(self.second.label)}"
 
     def screening_columns(self) -> list[Expression]:
         return [call("*", *pair) for pair in product(self.first.columns, self.second.columns)]

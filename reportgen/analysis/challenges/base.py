@@ -16,6 +16,7 @@ from reportgen.engine.results import RowDiagnostics
 from reportgen.engine.structure import Grouping, Structure
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import ChallengeSummary
+from reportgen.record.names import Names
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Circumstances:
     """What is known of the rows and the model's history, beyond the fit."""
 
     covariance: Covariance
+    names: Names  # What readers call the columns.
     groups: str | None = None  # The column whose levels are left out in turn.
     structure: Structure = field(default_factory=Structure)
     rows_are_counts: bool = False  # Under frequency weights.
@@ -60,6 +62,10 @@ class Case:
     def estimates(self) -> Estimates:
         return self.evidence.estimates
 
+    def name(self, label: str) -> str:
+        """A column or a term as the report's readers know it."""
+        return self.circumstances.names.of(label)
+
     @property
     def diagnostics(self) -> RowDiagnostics:
         if self.evidence.diagnostics is None:
@@ -71,7 +77,7 @@ class Case:
 class Telling:
     """How a report tells of one trial."""
 
-    condition: str = ""  # It completes "…, the interval is 0.2 to 1.9". With none, the finding says it all.
+    condition: str = ""  # It opens "…, the claim no longer holds". With none, the finding says it all.
     mend: str = ""  # What to do if the claim fails it.
     finding: str = ""  # What the challenge found in the data or, if it was skipped, what went unexamined.
 

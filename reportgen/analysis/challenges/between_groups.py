@@ -59,9 +59,8 @@ def _trial(case: Case, question: Question, column: str, between: Alternative, sh
         return Trial(question, agree, skipped="groups_agree")
     if level_count < 2 or len(between.still_testable(question.white)) > between.uncertainty.df:
         return Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
-    telling = Telling(
-        f"judged by how it varies from one {column} to the next", f"Look at each {column} alone."
-    )
+    name = case.name(column)
+    telling = Telling(f"judged by how it varies from one {name} to the next", f"Look at each {name} alone.")
     return trial_between(case, between, question, shares, column, telling)
 
 
@@ -75,11 +74,10 @@ def trial_between(
     """
     tested = len(between.still_testable(question.white))
     if not tested or shares.max() > ONE_GROUP_CARRIES:
-        alone = (
-            f"Nearly all that is known of this comes from one {column}, which may differ for other reasons."
-        )
+        name = case.name(column)
+        alone = f"Nearly all that is known of this comes from one {name}, which may differ for other reasons."
         return Trial(
-            question, Telling(mend=f"Collect rows from more than one {column} like it.", finding=alone)
+            question, Telling(mend=f"Collect rows from more than one {name} like it.", finding=alone)
         )
     df = max(1 / np.square(shares).sum() - 1, tested)
     uncertainty = replace(between.uncertainty, df=df)

@@ -59,7 +59,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             rows = counted(pull.rows, "row")
             these = agree(pull.rows, "that row", "those rows")
             telling = Telling(
-                condition=f"without the {rows} whose {variable.label} lies far from the rest",
+                condition=f"without the {rows} whose {case.name(variable.label)} lies far from the rest",
                 mend=f"Check {these} for errors. If there are none, say that the claim rests on {these}.",
             )
             yield trial_of_refit(case, refit, question, telling)

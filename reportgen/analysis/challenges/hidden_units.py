@@ -43,7 +43,8 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
                 jackknives[units] = jackknife(fit, refits, case.estimates.errors.for_claims.scale)
             between = jackknives[units]
         telling = Telling(
-            condition=f"allowing for rows that move together within {units.column}",
+            finding=f"Rows repeat within {case.name(units.column)}.",
+            condition="allowing for that",
             mend=f"Cluster the errors by {units.column}.",
         )
         yield replace(

@@ -41,6 +41,7 @@ from reportgen.record.claims import ChallengeSummary
 
 FEWEST_PERIODS = 8  # With fewer, only a trend can be allowed for.
 BEYOND_SORTING = 0.5  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
+CARRY_OVER = "carry-over from one period to the next"  # Serial correlation, for any reader.
 PLAINLY_UNEVEN = 1.25  # The factor that HC3 puts on a standard error, when that is more than chance.
 
 
@@ -97,7 +98,7 @@ def _with_serial_errors(
         about_clock = _is_about_clock(case, question, timeline)
         if about_clock not in refits:
             refits[about_clock] = _refit(sums, addition, found.degree, with_added=not about_clock)
-        allowed = ["serial correlation"] if about_clock else ["a trend", *found.seasons, "serial correlation"]
+        allowed = [CARRY_OVER] if about_clock else ["a trend", *found.seasons, CARRY_OVER]
         telling = _telling(timeline, allowed)
         refit = _alternative(refits[about_clock], rank, question, sums.within)
         if sums.within:  # Rows within a period were taken as independent, which their units may belie.
@@ -195,9 +196,9 @@ def _makes_up_trend(case: Case, question: Question, trend: Array) -> bool:
 def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
     mend = f"Model {joined(allowed)}."
     if timeline.columns:
-        return Telling(f"allowing for {joined(allowed)} over {joined(timeline.columns)}", mend)
+        return Telling(f"in order of {joined(timeline.columns)}, and allowing for {joined(allowed)}", mend)
     return Telling(
-        f"allowing for {joined(allowed)} in the order of the rows",
+        f"taking the rows’ order as time, and allowing for {joined(allowed)}",
         f"{mend} If the rows are in no time order, say so with --independent.",
     )
 

@@ -100,12 +100,13 @@ def _leaves_meaning(case: Case, question: Question, shape: Shape) -> bool:
 
 
 def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:
-    shape, condition = added[0], "with it" if len(added) == 1 else "with it, and other such shapes"
+    shape, condition = added[0], "with that added" if len(added) == 1 else "with such shapes added"
+    name = shape.name(case.circumstances.names)
     if not chief.p_value(case.estimates) < LEVEL:
-        hardly = f"The input can hardly be told from a {shape.name}."
+        hardly = f"The input can hardly be told from a {name}."
         return Telling(condition, "Collect rows in which the two part.", hardly)
     return Telling(
-        condition, f"Try {shape.advice(chief)}.", f"The outcome follows a {shape.name} that the model lacks."
+        condition, f"Try {shape.advice(chief)}.", f"The outcome follows a {name} that the model lacks."
     )
 
 

@@ -10,12 +10,16 @@ from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.uncertainty import Alternative
 from reportgen.record.claims import ChallengeSummary
 
+CONDITION = "allowing for some rows that scatter more than others"
+
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    telling = Telling("allowing for uneven errors (HC3)", "Report robust (HC3) errors.")
+    is_classical = case.circumstances.covariance.kind == "classical"
+    mend = "Report robust standard errors." if is_classical else "Confirm the result on more rows."
+    telling = Telling(CONDITION, mend)
     yield from trials_under(case, Alternative(case.diagnostics.hc3), questions, telling)
     telling = Telling(
-        "allowing for uneven errors (the robust score test)",
+        CONDITION,
         "Look for levels or values that only a few noisy rows have, and merge them.",
     )
     for question in questions:
@@ -37,7 +41,7 @@ CHALLENGE = Challenge(
     ChallengeSummary(
         name="uneven_errors",
         description="uneven errors (HC3)",
-        problem="does not survive allowing for uneven errors",
+        problem="does not survive allowing for rows that scatter more than others",
         routine=True,
     ),
     trials,
