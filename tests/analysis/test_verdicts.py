@@ -220,6 +220,14 @@ def test_a_file_sorted_by_input_and_outcome_keeps_its_effect(levels, formula):
     assert share_supported(lambda rng: doses(levels)(rng).sort_values(["x", "y"]), formula, runs=10) == 1
 
 
+def test_a_file_with_its_events_last_keeps_its_effect():
+    def draw(rng):
+        x = rng.normal(size=300)
+        return pd.DataFrame({"x": x, "y": (1.5 * x > rng.logistic(size=300)) * 1}).sort_values("y")
+
+    assert share_supported(draw, runs=10, family="binomial") == 1
+
+
 def test_two_groups_that_agree_do_not_cost_a_claim():
     assert share_supported(doses(2), by="site") >= 0.9
     assert (

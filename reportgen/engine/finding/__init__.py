@@ -11,7 +11,7 @@ from reportgen.engine.finding.clocks import find_clock, find_panel, timelines
 from reportgen.engine.finding.copies import find_copies
 from reportgen.engine.finding.groupings import (
     describe_columns,
-    sorted_within,
+    sorted_with_outcome,
     sorting_column,
     unit_candidates,
 )
@@ -50,7 +50,7 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
             [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
         )
     within = next(
-        filter(None, (sorted_within(each, others) for each in others if each.name in outcomes)), None
+        filter(None, (sorted_with_outcome(each, others) for each in others if each.name in outcomes)), None
     )
     return Structure(
         units=units,

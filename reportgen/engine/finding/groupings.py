@@ -152,8 +152,13 @@ def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | 
     return None
 
 
-def sorted_within(outcome: DescribedColumn, columns: Sequence[DescribedColumn]) -> str | None:
-    """The column within whose runs the outcome is sorted, if there is one. Then no order is left for time."""
+def sorted_with_outcome(outcome: DescribedColumn, columns: Sequence[DescribedColumn]) -> str | None:
+    """The column that the file is sorted by, if that leaves the outcome in order.
+
+    It is an outcome whose events come all together, or a column within whose runs the outcome is sorted.
+    """
+    if outcome.changes == 1:
+        return outcome.name
     if not (0 < outcome.reversals <= SELDOM * outcome.changes and outcome.unevenness > RAGGED):
         return None
     runs = (each for each in columns if outcome.reversals <= each.changes <= SELDOM * outcome.changes)

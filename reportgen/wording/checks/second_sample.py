@@ -82,8 +82,8 @@ def _shifts(words: Words, check: PopulationShift) -> TextTable:
         for each in check.columns[:MOST_ROWS]
     ]
     note = (
-        f"The stability index is zero if nothing has moved. It needs review from {figures.plain(REVIEW_INDEX)} "
-        f"and fails from {figures.plain(FAIL_INDEX)}, unless chance could explain it."
+        "The stability index is zero if nothing has moved. It needs review from "
+        f"{figures.plain(REVIEW_INDEX)} and fails from {figures.plain(FAIL_INDEX)}, unless chance could explain it."
     )
     notes = [note, *left_out(len(check.columns) - len(rows), "input")]
     return TextTable(
