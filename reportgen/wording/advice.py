@@ -100,7 +100,7 @@ def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
         block = max(group.blocks, key=lambda each: len(each.members))
         return (
             f"Treat {words.terms(block.members)} as measures of one thing:"
-            f" {'quote them together, or ' if quotable else ''}put one of them or their average in their place."
+            f" {'quote them together, or ' if quotable else ''}replace them by one or by their average."
         )
     return (
         f"Ask the data’s owner whether a rule ties {members} together, or only this sample: more rows can"

@@ -6,16 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.overlap.measures import Overlap
+from reportgen.analysis.overlap.partners import PartnerSearch
 from reportgen.analysis.overlap.precision import Precision
-from reportgen.engine.algebra.arrays import Array, Indices, Mask, lengths
-from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.ties import tie_proof
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.record.options import Thresholds
-
-WEAK_RAISE = 1.10  # A partner must raise the VIF by 10%,
-WEAK_P = 0.001  # and do so significantly.
-ONE_AT_A_TIME = 16  # With more weak partners than this, the weakest are tried together.
 
 
 @dataclass(frozen=True)
@@ -81,67 +75,13 @@ def _near_partners(overlap: Overlap, preferred: Sequence[int], limit: float) -> 
     partners: dict[int, list[int]] = {}
     if not (overlap.inflation >= limit).any():
         return partners
-    precision = Precision.of({t: overlap.blocks[t] for t in preferred})
-    free = overlap.free_observations
-    inflation = dict(zip(precision.terms, precision.inflation(), strict=True))
+    bases = {t: overlap.blocks[t] for t in preferred}
+    precision, search = Precision.of(bases), PartnerSearch(bases, overlap.free_observations)
     for t in reversed(preferred):  # Setting a term aside only lowers the others' VIFs, so one sweep does.
-        survivors = _survivors(precision, t, free) if inflation[t] >= limit else []
-        if survivors:
-            partners[t] = sorted(survivors)
+        if precision.inflation_of(t) >= limit and (found := search.partners(precision, t)):
+            partners[t] = found
             precision = precision.without([t])
-            inflation = dict(zip(precision.terms, precision.inflation(), strict=True))
     return partners
-
-
-def _survivors(precision: Precision, t: int, free: int) -> list[int]:
-    """The terms that still predict term t when the weak ones have been dropped, weakest first.
-
-    `free` is the number of observations, less those that the constant and the controls take.
-    """
-    while len(precision.terms) > 1:
-        own = np.linalg.qr(precision.lines([t]).T)[0]
-        size = own.shape[1]
-        df = free - (len(precision.root) - size)
-        firsts = precision.root[precision.starts]  # For terms of one column, Λ is 1 − partial r².
-        wilks = 1 - np.square(lengths(firsts @ own) / lengths(firsts))
-        for k in np.flatnonzero(precision.sizes > 1):
-            wilks[k] = _wilks(own, precision.lines([precision.terms[k]]))
-        weak = _is_weak(wilks, size, precision.sizes, df)
-        order = [
-            precision.terms[k]
-            for k in np.argsort(-wilks, kind="stable")
-            if weak[k] and precision.terms[k] != t
-        ]
-        if not order:
-            break
-        count = len(order) // 2 if len(order) > ONE_AT_A_TIME else 1
-        while count > 1:
-            lines = precision.lines(order[:count])
-            if _is_weak(np.array([_wilks(own, lines)]), size, np.array([len(lines)]), df)[0]:
-                break
-            count //= 2
-        precision = precision.without(order[:count])
-    return [s for s in precision.terms if s != t]
-
-
-def _wilks(own: Array, lines: Array) -> float:
-    """Wilks' Λ: the factor by which a term's GVIF falls when the terms with these lines are dropped."""
-    partial_correlations = np.linalg.svd(own.T @ np.linalg.qr(lines.T)[0], compute_uv=False)
-    return float(np.prod(np.maximum(1 - partial_correlations**2, 0.0)))
-
-
-def _is_weak(wilks: Array, size: int, sizes: Indices, df: int) -> Mask:
-    """Whether each partner, of `sizes` columns, does too little for a term of `size` columns.
-
-    Significance is by Rao's (1951) F = (Λ^(−1/s) − 1)·df₂/(p·q), with s = √((p²q² − 4)/(p² + q² − 5)).
-    It is the partial F test when either term has one column.
-    """
-    wilks = np.clip(wilks, np.finfo(float).tiny, 1.0)
-    tested, sum_of_squares = size * sizes, size**2 + sizes**2
-    power = np.sqrt(np.where(sum_of_squares > 5, (tested**2 - 4) / np.maximum(sum_of_squares - 5, 1), 1.0))
-    error_df = np.maximum((df - (size - sizes + 1) / 2) * power - tested / 2 + 1, NEGLIGIBLE)
-    p_values = f_tail((wilks ** (-1 / power) - 1) * error_df / tested, tested, error_df)
-    return (wilks ** (-1 / size) < WEAK_RAISE) | (p_values > WEAK_P)
 
 
 def _connected(links: Iterable[tuple[int, int]]) -> list[tuple[int, ...]]:
