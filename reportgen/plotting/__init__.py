@@ -7,8 +7,10 @@ wrap, take any script, and move above the strip on a phone.
 from functools import cached_property
 
 from reportgen.plotting.chart import Chart
+from reportgen.plotting.clouds import clouds
 from reportgen.plotting.coefficient_range import coefficient_range
 from reportgen.plotting.correlations import correlations
+from reportgen.plotting.curves import curves
 from reportgen.plotting.effects import USUAL_ROOM, EffectCharts, effects
 from reportgen.plotting.fit_comparison import fit_comparison
 from reportgen.plotting.inflation import inflation
@@ -56,6 +58,29 @@ class Charts:
     def inflation(self) -> Chart | None:
         """Each high VIF."""
         return inflation(self._words)
+
+    def of_check(self, check_id: str) -> Chart | None:
+        """The chart that goes with a check, if it has one."""
+        match check_id:
+            case "pair_correlation":
+                return self.correlations
+            case "fit_comparison":
+                return self.fit_comparison
+            case "refit_stability":
+                return self.coefficient_range
+            case "variance_inflation":
+                return self.inflation
+        return None
+
+    @cached_property
+    def curves(self) -> list[Chart]:
+        """The fitted shape of each input that has a curve."""
+        return curves(self._words)
+
+    def of_group(self, group: int) -> list[Chart]:
+        """The pictures of the group with this index: its closest pairs' rows, then its joint region."""
+        region = self.joint_region(group)
+        return [*clouds(self._words, group), *([region] if region else [])]
 
     def joint_region(self, group: int) -> Chart | None:
         """The joint confidence region of the pair in the group with this index."""

@@ -1,11 +1,11 @@
 """Scales, their ticks, and the frame of a plot with two axes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from reportgen.plotting.canvas import GREY, MUTED, RULE, Canvas
+from reportgen.plotting.canvas import GREY, MUTED, NONE, RULE, Canvas
 from reportgen.wording import figures
 from reportgen.wording.measure import text_width
 
@@ -13,10 +13,13 @@ TICK_LENGTH = 3.0
 AXIS_HEIGHT = 14.0  # Of the ticks and their labels.
 LABEL_GAP = 9.0  # The least room between two ticks' labels.
 MOST_TICKS = 8
+ELLIPSE_POINTS = 72
+LARGEST_LOG_RATIO = 14.0  # No axis goes beyond this ratio, of about a million.
 SAME_TICK = 1e-9  # As a share of a step. Rounding can leave a tick this far outside its axis.
 # The ratios that get a tick in each decade, from the most to the fewest.
 _RATIO_LADDERS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
+Span = tuple[float, float]
 Ticks = Mapping[float, str]  # Each tick's value, and its label.
 
 
@@ -80,10 +83,18 @@ def round_ticks(low: float, high: float, most: int) -> dict[float, str]:
     return {k * step: figures.fixed(k * step, places) if k else "0" for k in multiples}
 
 
-def padded(low: float, high: float, share: float) -> tuple[float, float]:
+def padded(low: float, high: float, share: float) -> Span:
     """The range with a margin at both ends. One of no width is given some."""
     margin = share * (high - low) or abs(high) or 1.0
     return low - margin, high + margin
+
+
+def ellipse(centre: Span, half_widths: Span, correlation: float) -> tuple[list[float], list[float]]:
+    """The points (x + a·cos t, y + b·cos(t + arccos ρ)) of an ellipse (Murdoch and Chow, 1996)."""
+    angles = [2 * math.pi * k / ELLIPSE_POINTS for k in range(ELLIPSE_POINTS)]
+    phase = math.acos(min(max(correlation, -1.0), 1.0))
+    xs = [centre[0] + half_widths[0] * math.cos(angle) for angle in angles]
+    return xs, [centre[1] + half_widths[1] * math.cos(angle + phase) for angle in angles]
 
 
 def draw_x_axis(canvas: Canvas, axis: Axis, ticks: Ticks, y: float) -> None:
@@ -109,8 +120,9 @@ class Frame:
     HEIGHT = 140.0
     MARGIN = 5.0
 
-    def __init__(self, x_range: tuple[float, float], y_range: tuple[float, float], description: str) -> None:
-        y_ticks = round_ticks(*y_range, most=6)
+    def __init__(self, x_range: Span, y_range: Span, description: str, y_as_ratios: bool = False) -> None:
+        upright = Axis(*y_range, 0.0, self.HEIGHT)
+        y_ticks = upright.ratio_ticks() if y_as_ratios else round_ticks(*y_range, most=6)
         left = max(map(text_width, y_ticks.values()), default=0.0) + 2 * TICK_LENGTH
         bottom = self.HEIGHT - AXIS_HEIGHT
         self.x = Axis(*x_range, left, self.WIDTH - self.MARGIN)
@@ -122,6 +134,10 @@ class Frame:
             y = self.y.place(value)
             self.canvas.line([left - TICK_LENGTH, left], [y, y], GREY)
             self.canvas.text(left - TICK_LENGTH - 2, y, label, "end", MUTED)
+
+    def polygon(self, xs: Sequence[float], ys: Sequence[float], fill: str, edge: str = NONE) -> None:
+        """Draws a closed shape whose corners are at these values."""
+        self.canvas.polygon(list(map(self.x.place, xs)), list(map(self.y.place, ys)), fill, edge, 1.0)
 
     def dash_x(self, value: float) -> None:
         """Draws a dashed line up the plot at this value of x, if the plot holds it."""

@@ -17,12 +17,11 @@ LINE_SPACING = 1.2  # As a multiple of the text's size.
 GUTTER = 6.0  # After the text of each column.
 INDENT = 8.0  # Of a member's name, under its heading.
 SHAPE_WIDTH = 11.0  # Of the shape that goes before a mark's word.
-KEY_GAP = 12.0  # Around each entry of a legend.
+KEY_GAP = 11.0  # Around each entry of a legend.
 BLOCK_GAP = 3.0  # Between a chart's title, strips, caption, legend and notes.
 MARGIN_ABOVE, MARGIN_BELOW = 10.0, 6.0
 _COLOURS = {
     "supported": "#1c6b40",
-    "unchallenged": "#1c6b40",
     "fragile": "#8a5a00",
     "contradicted": "#a72a22",
 }

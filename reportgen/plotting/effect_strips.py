@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from reportgen.plotting.axes import Axis, padded
+from reportgen.plotting.axes import LARGEST_LOG_RATIO, Axis, padded
 from reportgen.plotting.canvas import INK, MUTED, WHITE, Canvas
 from reportgen.plotting.chart import Strip, colour_of
-from reportgen.wording.effect_lines import EffectLine, effect_text
+from reportgen.wording.effect_lines import EffectLine
+from reportgen.wording.effect_texts import description, effect_text, ratio_title
 from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words
 
@@ -16,7 +17,6 @@ ALONE_HALF_HEIGHT = 3.8
 # One wide interval must not make slivers of the rest. So the axis reaches this many times as far as the
 # intervals that can be quoted, or else a little beyond the largest estimate, but never beyond the limit.
 USUAL_REACH, BEYOND_ESTIMATES, LONGEST_REACH = 3.0, 1.3, 12.0
-LARGEST_LOG_RATIO = 14.0  # A ratio of about a million.
 
 
 class EffectScale:
@@ -25,18 +25,18 @@ class EffectScale:
     def __init__(self, words: Words, lines: Sequence[EffectLine], width: float) -> None:
         self._words = words
         self._width = width
-        reach = min(_reach(lines), LARGEST_LOG_RATIO) if words.ratio else _reach(lines)
+        reach = min(_reach(lines), LARGEST_LOG_RATIO) if ratio_title(words) else _reach(lines)
         values = [0.0, *(value for line in lines for value in _values(line))]
         low, high = padded(max(min(values), -reach), min(max(values), reach), share=0.01)
         ends = [(end, line) for line in lines for end in line.interval or ()]
         below = [text_width(self._end_text(end, line)) + 2 for end, line in ends if end < low]
         above = [text_width(self._end_text(end, line)) + 2 for end, line in ends if end > high]
         self.axis = Axis(low, high, MARGIN + max(below, default=0), width - MARGIN - max(above, default=0))
-        self.ticks = self.axis.ratio_ticks() if words.ratio else self.axis.ticks()
+        self.ticks = self.axis.ratio_ticks() if ratio_title(words) else self.axis.ticks()
 
     def drawing(self, line: EffectLine, height: float) -> Canvas:
         """The strip of a line that has an estimate."""
-        canvas = Canvas(self._width, height, line.description(self._words))
+        canvas = Canvas(self._width, height, description(self._words, line))
         x, y, colour = self.axis.place, height / 2, colour_of(line.mark)
         if line.without_a_row:
             canvas.bar(x(line.without_a_row[0]), x(line.without_a_row[1]), y, REFITS_THICKNESS, REFITS)
@@ -112,5 +112,5 @@ def legend(words: Words, lines: Sequence[EffectLine]) -> list[Strip]:
     if any(line.other_levels for line in lines):
         level = Canvas(4, 8)
         _draw_level(level, 2, 4)
-        keys.append(Strip("Other levels", level))
+        keys.append(Strip("Other steps", level))
     return keys

@@ -20,14 +20,8 @@ from reportgen.plotting.chart import (
 )
 from reportgen.plotting.effect_strips import EffectScale, legend
 from reportgen.wording import anchors
-from reportgen.wording.effect_lines import (
-    EffectLine,
-    EffectSet,
-    effect_lines,
-    largest_effect,
-    reversal_note,
-    scale_title,
-)
+from reportgen.wording.effect_lines import EffectLine, EffectSet, effect_lines
+from reportgen.wording.effect_texts import estimate_text, largest_effect, notes_on, scale_title
 from reportgen.wording.measure import text_width
 from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words
@@ -39,7 +33,8 @@ HEADING_HEIGHT = 13.0
 WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
 WIDEST_STEPS = 112.0
 STEP_HEADING, EFFECT_HEADING = "Step", "Effect"
-NARROWEST_PLOT = 150.0
+NARROWEST_STEPS = 88.0
+NARROWEST_PLOT = 140.0
 
 
 @dataclass(frozen=True)
@@ -115,7 +110,7 @@ class _Layout:
         if any(line.estimate is not None for line in lines):
             axis = axis_strip(self._columns.plot, self._scale.axis, self._scale.ticks)
             rows.append(Strip("", axis, style="axis"))
-        note = " ".join([reversal_note(lines), *notes]).strip()
+        note = " ".join([*notes_on(lines), *notes])
         return Chart(
             title,
             rows,
@@ -135,7 +130,7 @@ class _Layout:
             None if line.estimate is None else self._scale.drawing(line, height),
             detail=line.step,
             remark=line.remark,
-            value=line.figure(self._words),
+            value=estimate_text(self._words, line),
             mark=replace(line.mark, word=f"{line.mark.word}*") if line.is_reversed else line.mark,
             style=style,
             shaded=overlaps,
@@ -153,11 +148,13 @@ def _anchor(words: Words, line: EffectLine) -> str:
 def _columns(words: Words, lines: Sequence[EffectLine]) -> Columns:
     """The texts take the room that they need, up to a limit, and the plot takes the rest."""
     steps = min(column_width([STEP_HEADING, *(line.step for line in lines)]), WIDEST_STEPS)
-    values = column_width([EFFECT_HEADING, *(line.figure(words) for line in lines)], bold=True) + GUTTER
+    values = (
+        column_width([EFFECT_HEADING, *(estimate_text(words, line) for line in lines)], bold=True) + GUTTER
+    )
     marks = column_width([line.mark.word for line in lines], bold=True) + SHAPE_WIDTH
     labels = max(text_width(line.label, NAME_SIZE, bold=line.kind == "together") for line in lines)
     labels = min(labels + INDENT + GUTTER + 1, WIDEST_LABELS)
     plot = math.floor(PAGE_WIDTH - labels - steps - values - marks)
     shortfall = max(NARROWEST_PLOT - plot, 0)  # Long steps give way first, and then the labels.
-    steps = max(steps - shortfall, min(steps, WIDEST_STEPS / 2))
+    steps = max(steps - shortfall, min(steps, NARROWEST_STEPS))
     return Columns(min(max(plot, NARROWEST_PLOT), WIDEST), steps, values, marks)

@@ -1,21 +1,26 @@
 """The models that a reader might choose between, by their fit before and after adjusting for their size."""
 
+import math
 from collections.abc import Sequence
 
 from reportgen.plotting.axes import Axis, axis_strip, padded
-from reportgen.plotting.canvas import GREY, INK, MUTED, WHITE, Canvas
-from reportgen.plotting.chart import Chart, Columns, Strip, column_width
-from reportgen.record.checks import ComparedModel, FitComparison
+from reportgen.plotting.canvas import GREY, INK, MUTED, WHITE, WIDEST, Canvas
+from reportgen.plotting.chart import GUTTER, NAME_SIZE, PAGE_WIDTH, Chart, Columns, Strip, Style, column_width
+from reportgen.record.checks import FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks import fits
+from reportgen.wording.checks.fits import Candidate
+from reportgen.wording.measure import text_width
 from reportgen.wording.words import Words, capital
 
-WIDTH = 170.0
+NARROWEST_PLOT = 160.0
 MARGIN = 10.0  # Room for the arrow of a model that lies off the scale.
-PITCH = 14.0
+PITCH = 16.0
 # One poor model must not make slivers of the differences between the good ones. A model is left off
 # the scale if it would make the scale this many times as long, or more.
 FAR_BELOW = 5.0
+# As a share of what the audited model leaves unexplained, so that a trifling difference looks trifling.
+SHORTEST_SCALE = 0.1
 
 
 def fit_comparison(words: Words) -> Chart | None:
@@ -23,61 +28,60 @@ def fit_comparison(words: Words) -> Chart | None:
     check = words.record.check(FitComparison)
     if check is None or check.reason:
         return None
-    models = fits.shown_models(words, check)
+    models = fits.candidates(words, check)
     if len(models) < 2:
         return None
     audited, places = models[0], fits.places(check)
-    axis = _axis(models)
-    sizes = [f"{model.columns:,}" for model in models]
+    plains = [figures.near_one(model.r_squared, places) for model in models]
     scores = [_score_text(model, audited, places) for model in models]
-    size_heading, score_heading = "Coefficients", "Adjusted (change)"
-    columns = Columns(
-        WIDTH, column_width([size_heading, *sizes]), column_width([score_heading, *scores], bold=True)
-    )
-    rows = [Strip("", detail=size_heading, value=score_heading, style="header", height=PITCH)]
-    for model, size, score in zip(models, sizes, scores, strict=True):
-        name = fits.model_name(words, model)
-        plain = figures.near_one(model.r_squared, places)
-        description = f"{name}: {words.r_squared} {plain}, adjusted {score}."
-        canvas = Canvas(WIDTH, columns.height_for(name, least=PITCH), description)
+    headings = (capital(words.r_squared), "Adjusted (change)")
+    columns = _columns(models, [headings[0], *plains], [headings[1], *scores])
+    axis = _axis(models, columns.plot)
+    rows = [Strip("", detail=headings[0], value=headings[1], style="header", height=PITCH)]
+    for model, plain, score in zip(models, plains, scores, strict=True):
+        description = f"{model.name}: {words.r_squared} {plain}, adjusted {score}."
+        canvas = Canvas(columns.plot, columns.height_for(model.name, least=PITCH), description)
         _draw(canvas, axis, model, audited, words.record.presentation.accent)
-        rows.append(Strip(name, canvas, size, value=score, style="strong" if model is audited else "plain"))
-    rows.append(Strip("", axis_strip(WIDTH, axis, axis.ticks()), style="axis"))
-    legend = _legend(words, off_scale=any(_adjusted(model) < axis.low for model in models))
-    return Chart(fits.finding(words, check), rows, columns, legend=legend)
+        style: Style = "strong" if model is audited else "plain"
+        rows.append(Strip(model.name, canvas, plain, value=score, style=style))
+    rows.append(Strip("", axis_strip(columns.plot, axis, axis.ticks()), style="axis"))
+    legend = _legend(words, off_scale=any(model.adjusted < axis.low for model in models))
+    return Chart(fits.finding(words, check, models), rows, columns, legend=legend)
 
 
-def _adjusted(model: ComparedModel) -> float:
-    return model.adj_r_squared or 0.0
+def _columns(models: Sequence[Candidate], plains: Sequence[str], scores: Sequence[str]) -> Columns:
+    """The plot takes what the texts leave."""
+    detail, value = column_width(plains), column_width(scores, bold=True)
+    names = max(text_width(model.name, NAME_SIZE) for model in models) + 2 * GUTTER
+    plot = math.floor(PAGE_WIDTH - names - detail - value)
+    return Columns(min(max(plot, NARROWEST_PLOT), WIDEST), detail, value)
 
 
-def _score_text(model: ComparedModel, audited: ComparedModel, places: int) -> str:
-    score = figures.near_one(model.adj_r_squared, places)
-    if model is audited or model.adj_r_squared is None:
+def _score_text(model: Candidate, audited: Candidate, places: int) -> str:
+    score = figures.near_one(model.adjusted, places)
+    if model is audited:
         return score
-    return f"{score} ({figures.change(_adjusted(model) - _adjusted(audited), places)})"
+    return f"{score} ({figures.change(model.adjusted - audited.adjusted, places)})"
 
 
-def _axis(models: Sequence[ComparedModel]) -> Axis:
+def _axis(models: Sequence[Candidate], width: float) -> Axis:
     """From the best fit down past the audited model and the next below it, and on while models are near."""
-    high = max(max(model.r_squared or 0.0, _adjusted(model)) for model in models)
-    low = _adjusted(models[0])
-    lower = sorted((score for score in map(_adjusted, models) if score < low), reverse=True)
+    audited = models[0].adjusted
+    high = max(max(model.r_squared, model.adjusted) for model in models)
+    low = min(audited, high - max(SHORTEST_SCALE * (1 - audited), figures.ROUNDING_OF_CHANGE))
+    lower = sorted((model.adjusted for model in models if model.adjusted < low), reverse=True)
     has_company = len(lower) < len(models) - 1
     for score in lower:
         if has_company and high - score >= FAR_BELOW * (high - low):
             break
         low, has_company = score, True
-    low, high = (
-        padded(low, high, share=0.04) if high - low > figures.ROUNDING_OF_CHANGE else (low - 0.1, high)
-    )
-    return Axis(low, high, MARGIN, WIDTH - MARGIN)
+    return Axis(*padded(low, high, share=0.04), MARGIN, width - MARGIN)
 
 
-def _draw(canvas: Canvas, axis: Axis, model: ComparedModel, audited: ComparedModel, accent: str) -> None:
+def _draw(canvas: Canvas, axis: Axis, model: Candidate, audited: Candidate, accent: str) -> None:
     y = canvas.height / 2
-    canvas.line([axis.place(_adjusted(audited))] * 2, [0, canvas.height], GREY, dashed=True)
-    plain, adjusted = model.r_squared or 0.0, _adjusted(model)
+    canvas.line([axis.place(audited.adjusted)] * 2, [0, canvas.height], GREY, dashed=True)
+    plain, adjusted = model.r_squared, model.adjusted
     canvas.line([axis.place(adjusted), axis.place(plain)], [y, y], GREY, 0.9)
     if plain >= axis.low:
         canvas.diamond(axis.place(plain), y, MUTED)

@@ -1,16 +1,13 @@
 """The joint confidence region of an overlapping pair, and the slider that moves a dot along it."""
 
-import math
 from dataclasses import dataclass
 
-from reportgen.plotting.axes import Frame
+from reportgen.plotting.axes import Frame, ellipse
 from reportgen.plotting.canvas import INK, WHITE, tint
 from reportgen.plotting.chart import Chart
 from reportgen.record.groups import PairRegion
 from reportgen.wording import figures
 from reportgen.wording.words import Words
-
-OUTLINE_POINTS = 72
 
 # Lengths along an axis, in half-widths of the ellipse.
 AXIS_HALF_LENGTH = 1.12
@@ -37,11 +34,7 @@ class Slider:
 
 
 def joint_region(words: Words, group: int) -> Chart | None:
-    """The chart for the group with this index, or None if the group has no joint region.
-
-    The ellipse is (b₁ + r·s₁·cos t, b₂ + r·s₂·cos(t + arccos ρ)) (Murdoch and Chow, 1996), where b are
-    the estimates, s their standard errors, ρ their correlation, and r the region's radius.
-    """
+    """The chart for the group with this index, or None if the group has no joint region."""
     region = words.record.groups[group].region
     if region is None:
         return None
@@ -50,9 +43,8 @@ def joint_region(words: Words, group: int) -> Chart | None:
     frame = _frame(region, f"The joint region of the coefficients of {first} and {second}. {title}.")
     frame.dash_x(0.0)
     frame.dash_y(0.0)
-    xs = map(frame.x.place, _outline(region, 0, phase=0.0))
-    ys = map(frame.y.place, _outline(region, 1, phase=math.acos(region.correlation)))
-    frame.canvas.polygon(list(xs), list(ys), tint(accent, 0.25), accent, 1.0)
+    half_widths = (region.radius * region.errors[0], region.radius * region.errors[1])
+    frame.polygon(*ellipse(region.estimates, half_widths, region.correlation), tint(accent, 0.25), accent)
     x, y = frame.x.place(region.estimates[0]), frame.y.place(region.estimates[1])
     frame.canvas.dot(x, y, WHITE, INK, radius=3.2)
     frame.canvas.dot(x, y, INK, role=_dot_class(group))
@@ -117,10 +109,3 @@ def _range(region: PairRegion, which: int) -> tuple[float, float]:
         return low, high
     margin = ROOM_BEYOND_ZERO * half_width
     return min(low, -margin), max(high, margin)
-
-
-def _outline(region: PairRegion, which: int, phase: float) -> list[float]:
-    """One coefficient's value at each point around the ellipse."""
-    angles = (2 * math.pi * k / OUTLINE_POINTS for k in range(OUTLINE_POINTS))
-    half_width = region.radius * region.errors[which]
-    return [region.estimates[which] + half_width * math.cos(angle + phase) for angle in angles]

@@ -16,12 +16,33 @@ class Pair(Frozen, frozen=True):
     status: Status
 
 
+class Bins(Frozen, frozen=True):
+    """Equal stretches of one axis, from `start` upwards, and the mean and standard deviation on it."""
+
+    start: float
+    width: float
+    mean: float
+    spread: float
+
+
+class Density(Frozen, frozen=True):
+    """How many rows lie in each cell of a grid. A cell with too few to be quoted is given as empty."""
+
+    terms: tuple[str, str]
+    correlation: float
+    x: Bins
+    y: Bins
+    # For each bin of x, the count in each bin of y. Empty if the rows are too few to make a picture.
+    counts: tuple[tuple[int, ...], ...]
+
+
 class PairCorrelation(Check, frozen=True, tag="pair_correlation"):
     pairs: tuple[Pair, ...] = ()  # Strongest first.
     pair_count: int = 0
     flagged_count: int = 0
-    order: tuple[str, ...] = ()  # The terms of `matrix`, with each group's members together.
+    order: tuple[str, ...] = ()  # The terms of `matrix`, with the members of each group and block together.
     matrix: tuple[tuple[float, ...], ...] = ()
+    densities: tuple[Density, ...] = ()  # Under controls, they are of what the controls leave of each term.
 
 
 class Gap(Frozen, frozen=True):
@@ -43,7 +64,7 @@ class SignFlip(Check, frozen=True, tag="sign_flip"):
 
 
 class ComparedModel(Frozen, frozen=True):
-    kind: Literal["full", "without", "reduced", "baseline"]
+    kind: Literal["full", "without", "reduced", "baseline", "block"]
     removed: tuple[str, ...] = ()
     formula: str | None = None
     columns: int | None = None
@@ -56,8 +77,16 @@ class ComparedModel(Frozen, frozen=True):
     gaps: int = 0  # Audited rows that a baseline lacks a value for.
 
 
+class BlockAlone(Frozen, frozen=True):
+    """The model with no inputs but one block's, and any controls."""
+
+    members: tuple[str, ...]
+    model: ComparedModel
+
+
 class FitComparison(Check, frozen=True, tag="fit_comparison"):
     models: tuple[ComparedModel, ...] = ()
+    blocks_alone: tuple[BlockAlone, ...] = ()
 
 
 class SignChange(Frozen, frozen=True):

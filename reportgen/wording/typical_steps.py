@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from reportgen.record.claims import Claim
 from reportgen.record.model import Coefficient
+from reportgen.record.profiles import Change
 from reportgen.wording import figures
 from reportgen.wording.words import Words
 
 DIGITS = 2
-LONGEST_LEVEL = 24  # Characters.
+LONGEST_LEVEL = 20  # Characters.
 
 
 class TypicalStep(NamedTuple):
@@ -47,6 +48,19 @@ def typical_step(words: Words, coefficient: Coefficient) -> TypicalStep:
         text = f"+{figures.plain(100 * share)}%" if share < 1 else f"×{figures.plain(1 + share)}"
         return TypicalStep(form.rate * math.log1p(share), text)
     return TypicalStep(form.rate * rounded(spread), rise_text(words, form.input, rounded(spread)))
+
+
+def change_text(words: Words, column: str, change: Change, is_curved: bool) -> str:
+    """The words for one of a profile's steps. On a curve, it matters where the step is taken."""
+    if isinstance(change.start, str) or isinstance(change.end, str):
+        return _against(words.level_of(column, str(change.end)), words.level_of(column, str(change.start)))
+    if (change.start, change.end) == (0, 1):
+        return "1 vs 0"
+    rise = change.end - change.start
+    if not is_curved:
+        return rise_text(words, column, rise)
+    places = figures.places_for(rise, DIGITS)
+    return f"{figures.fixed(change.start, places)} to {figures.fixed(change.end, places)}"
 
 
 def stepped_name(words: Words, claim: Claim) -> str:

@@ -31,7 +31,7 @@ def run_checks(
     limits, gaps = options.thresholds, find_gaps(collinearity, evidence)
     checks: list[AnyCheck | None] = [
         reproduction,  # None unless coefficients were handed over.
-        pair_correlation(collinearity, limits.pair_correlation),
+        pair_correlation(model, collinearity, limits.pair_correlation),
         solo_vs_joint(gaps),
         sign_flip(gaps),
         fit_comparison(model, collinearity, evidence, baselines),

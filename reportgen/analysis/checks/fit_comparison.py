@@ -1,6 +1,6 @@
-"""Does each term earn its place in the fit?"""
+"""Would a smaller model do as well?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from reportgen.analysis.evidence import Evidence, SmallerModel
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.tolerances import CANCELLATION
-from reportgen.engine.model import FittedModel
+from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.record.base import Status
-from reportgen.record.checks import ComparedModel, FitComparison
+from reportgen.record.checks import BlockAlone, ComparedModel, FitComparison
 
-Role = Literal["full", "without", "reduced", "baseline"]
+Role = Literal["full", "without", "reduced", "baseline", "block"]
+MOST_BLOCKS = 2  # That are fitted alone. Each takes a refit.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,27 @@ def fit_comparison(
     if model.full.residual_df <= 0:
         return FitComparison(status=Status.NOT_ASSESSED, reason="too_few_rows", models=tuple(models))
     idle_member = any(without_each[t].better for t in collinearity.group_of)
-    return FitComparison(status=Status.REVIEW if idle_member else Status.PASS, models=tuple(models))
+    return FitComparison(
+        status=Status.REVIEW if idle_member else Status.PASS,
+        models=tuple(models),
+        blocks_alone=tuple(_blocks_alone(model, collinearity)),
+    )
+
+
+def _blocks_alone(model: FittedModel, collinearity: Collinearity) -> Iterator[BlockAlone]:
+    """The largest blocks, each without the other inputs: do those add anything to it?"""
+    design = model.design
+    for block in sorted(collinearity.blocks, key=lambda block: -len(block.members))[:MOST_BLOCKS]:
+        kept = {*block.members, *collinearity.controls.all}
+        removed = [t for t in range(len(design.terms)) if t not in kept]
+        if not removed:
+            continue
+        try:
+            fit = model.fit_within(design.basis(removed))
+        except (NoConvergence, Unavailable):
+            continue
+        scored = _scored(model, "block", fit.deviance, model.geometry_of(fit).rank)
+        yield BlockAlone(design.names(block.members), replace(scored, removed=design.names(removed)))
 
 
 def _scored(model: FittedModel, role: Role, deviance: float, rank: int) -> ComparedModel:

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from reportgen.analysis.checks.pair_density import densities
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.ties import largest_shares_first
+from reportgen.engine.model import FittedModel
 from reportgen.record.base import Status
 from reportgen.record.checks import Pair, PairCorrelation
 from reportgen.record.options import Limits
@@ -12,7 +14,7 @@ FEWEST_PAIRS, MOST_PAIRS = 3, 500
 MOST_IN_MATRIX = 24
 
 
-def pair_correlation(collinearity: Collinearity, limits: Limits) -> PairCorrelation:
+def pair_correlation(model: FittedModel, collinearity: Collinearity, limits: Limits) -> PairCorrelation:
     overlap, design = collinearity.inputs, collinearity.design
     terms = np.array(list(overlap.blocks), dtype=np.intp)
     if len(terms) < 2:
@@ -45,6 +47,7 @@ def pair_correlation(collinearity: Collinearity, limits: Limits) -> PairCorrelat
         flagged_count=flagged,
         order=design.names(order),
         matrix=tuple(map(tuple, overlap.correlations[np.ix_(order, order)].tolist())),
+        densities=densities(model, collinearity),
     )
 
 
@@ -58,9 +61,13 @@ def _coded_pairs(collinearity: Collinearity) -> list[tuple[int, int]]:
 
 
 def _matrix_order(collinearity: Collinearity, terms: list[int]) -> list[int]:
-    """Groups first, as blocks, then the most correlated of the rest."""
+    """Groups first, with the members of each block together, then the most correlated of the rest."""
     correlations = collinearity.inputs.correlations
     closest = np.nanmax(np.abs(correlations - np.eye(len(correlations)))[terms], axis=1)
-    grouped = [t for group in collinearity.groups for t in group.members][:MOST_IN_MATRIX]
+    grouped = []
+    for index, group in enumerate(collinearity.groups):
+        in_blocks = [t for block in collinearity.blocks_in(index) for t in block.members]
+        grouped += [*in_blocks, *(t for t in group.members if t not in in_blocks)]
+    grouped = grouped[:MOST_IN_MATRIX]
     others = [terms[k] for k in largest_shares_first(closest) if terms[k] not in collinearity.group_of]
     return grouped + sorted(others[: MOST_IN_MATRIX - len(grouped)])

@@ -12,38 +12,63 @@ from reportgen.wording.words import Words
 
 
 class CheckWording(NamedTuple):
-    """A check's title, and the function that describes it, given the words and the check's own record."""
+    """A check's title, the question that it answers, and the function that describes its record."""
 
     title: str
+    question: str
     describe: Callable[[Words, Any], CheckDescription]
 
 
 CHECKS = {
-    "reproduction": CheckWording("Reproduction", reproduction.describe),
-    "pair_correlation": CheckWording("Pair correlation", inputs.pair_correlation),
-    "solo_vs_joint": CheckWording("Alone against together", gaps.solo_vs_joint),
-    "sign_flip": CheckWording("Sign flips", gaps.sign_flip),
-    "fit_comparison": CheckWording("Fit comparison", fits.describe),
-    "refit_stability": CheckWording("Refit stability", stability.describe),
-    "variance_inflation": CheckWording("Variance inflation", inputs.variance_inflation),
-    "condition_indices": CheckWording("Condition indices", inputs.condition_indices),
-    "exact_dependency": CheckWording("Exact dependency", inputs.exact_dependency),
+    "reproduction": CheckWording(
+        "Reproduction", "Is this the model that was handed over?", reproduction.describe
+    ),
+    "pair_correlation": CheckWording(
+        "Pair correlation", "Do any two inputs move together?", inputs.pair_correlation
+    ),
+    "solo_vs_joint": CheckWording(
+        "Effect of the other inputs",
+        "Does a coefficient change when the other inputs join the model?",
+        gaps.solo_vs_joint,
+    ),
+    "sign_flip": CheckWording(
+        "Reversed signs", "Does an input point the other way when it is the only one?", gaps.sign_flip
+    ),
+    "fit_comparison": CheckWording("Fit comparison", "Would a smaller model do as well?", fits.describe),
+    "refit_stability": CheckWording(
+        "Rows left out", "Do the signs hold when a few rows are left out?", stability.describe
+    ),
+    "variance_inflation": CheckWording(
+        "Variance inflation",
+        "How much precision does overlap cost? A variance inflation factor (VIF) of 1 means none.",
+        inputs.variance_inflation,
+    ),
+    "condition_indices": CheckWording(
+        "Condition indices", "Is some combination of the inputs nearly constant?", inputs.condition_indices
+    ),
+    "exact_dependency": CheckWording(
+        "Exact dependency", "Does any column follow exactly from the others?", inputs.exact_dependency
+    ),
 }
 _NOT_ASSESSED: dict[Reason, CheckDescription] = {
     "unavailable": CheckDescription(
-        "not for this model", ["This kind of model cannot be checked in this way."]
+        "cannot be done for this kind of model", ["This kind of model cannot be checked in this way."]
     ),
     "no_outcome": CheckDescription(
         "needs an outcome", ["It needs an outcome, and only the inputs were screened."]
     ),
-    "one_term": CheckDescription("nothing to compare", ["It needs two or more terms that vary."]),
-    "too_few_rows": CheckDescription("too few rows", ["There are no more rows than columns."]),
-    "no_intervals": CheckDescription(
-        "no intervals", ["The fit leaves no residual error, so there are no intervals to compare with."]
+    "one_term": CheckDescription("needs two inputs", ["It needs two or more terms that vary."]),
+    "too_few_rows": CheckDescription(
+        "needs more rows than columns", ["There are no more rows than columns."]
     ),
-    "no_estimates": CheckDescription("no estimates", ["No input’s coefficient is identifiable."]),
+    "no_intervals": CheckDescription(
+        "the fit is perfect, so there are no intervals",
+        ["The fit leaves no residual error, so there are no intervals to compare with."],
+    ),
+    "no_estimates": CheckDescription("no input has an estimate", ["No input’s coefficient is identifiable."]),
     "no_match": CheckDescription(
-        "nothing to compare", ["None of the reported coefficients could be compared with the refit."]
+        "none of the coefficients handed over could be compared",
+        ["None of the reported coefficients could be compared with the refit."],
     ),
 }
 
@@ -54,12 +79,14 @@ class CheckText:
 
     id: str
     title: str
+    question: str
     mark: Mark
-    glance: str  # A few words, for page one.
+    glance: str  # What it found, in a few words.
     sentences: Sequence[str]
     tables: Sequence[TextTable]
     assessed: bool
     passed: bool
+    is_brief: bool  # Whether its glance says all that a reader needs.
 
 
 def describe_checks(words: Words) -> list[CheckText]:
@@ -72,12 +99,14 @@ def describe_checks(words: Words) -> list[CheckText]:
             CheckText(
                 id=check_id,
                 title=wording.title,
+                question=wording.question,
                 mark=Mark.of(check.status),
                 glance=description.glance,
                 sentences=[sentence for sentence in description.sentences if sentence],
                 tables=description.tables,
                 assessed=not check.reason,
                 passed=check.status is Status.PASS,
+                is_brief=not (check.status.severity or description.tables or description.in_full),
             )
         )
     return texts

@@ -10,6 +10,7 @@ from reportgen.wording.tables import TextTable
 class CheckDescription:
     """What one check found, in words and tables."""
 
-    glance: str  # A few words, for page one.
+    glance: str  # What it found, in a few words.
     sentences: Sequence[str]
     tables: Sequence[TextTable] = ()
+    in_full: bool = False  # Whether the sentences are worth reading even if the check passed.

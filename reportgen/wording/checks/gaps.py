@@ -1,4 +1,4 @@
-"""Coefficients that differ alone and together, and why."""
+"""Coefficients that change when the other inputs join the model, and why."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +7,13 @@ from reportgen.record.base import Status
 from reportgen.record.checks import Gap, SignFlip, SoloVsJoint
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Mark, Row, TextTable, left_out
+from reportgen.wording.tables import Row, TextTable
 from reportgen.wording.words import Words
 
 MOST_ROWS = 12
-MOST_FLIPS_DESCRIBED = 3
+MOST_FLIPS_DESCRIBED = 2
 CLEAR_OF_ZERO = 2  # In standard errors.
+_READINGS = {Status.FAIL: "Unclear", Status.REVIEW: "Reversed", Status.PASS: "Ordinary"}
 
 
 def reverses_a_finding(words: Words, gap: Gap) -> bool:
@@ -33,62 +34,73 @@ def _alone_and_together(words: Words, gap: Gap) -> tuple[str, str]:
 
 
 def _names(words: Words, gaps: Sequence[Gap]) -> str:
-    return listed((words.coefficient(gap.coefficient) for gap in gaps), most=4)
+    return listed((words.coefficient(gap.coefficient) for gap in gaps), most=6)
 
 
 def solo_vs_joint(words: Words, check: SoloVsJoint) -> CheckDescription:
     """Which coefficients differ when their term is fitted alone, and of what kind each gap is."""
     if not check.gaps:
         sentence = "Each coefficient that a term gives alone lies inside its interval in the audited model."
-        return CheckDescription("no gap", [sentence])
-    worst_count = sum(gap.status is check.status for gap in check.gaps)
-    glances = {Status.FAIL: f"{worst_count:,} unstable", Status.REVIEW: f"{worst_count:,} reversed"}
-    glance = glances.get(check.status, "no gap of concern")
-    tables = [] if check.status is Status.PASS else [_gap_table(words, check)]
-    return CheckDescription(glance, list(_explanations(words, check)), tables)
+        return CheckDescription("no coefficient changes by more than its interval allows", [sentence])
+    if check.status is Status.PASS:
+        glance = "coefficients change only as much as holding the others fixed explains"
+        return CheckDescription(glance, list(_explanations(words, check)))
+    worst = [gap for gap in check.gaps if gap.status is check.status]
+    how = (
+        "cannot be pinned down"
+        if check.status is Status.FAIL
+        else agree(len(worst), "is", "are") + " reversed"
+    )
+    glance = f"{counted(len(worst), 'coefficient')} {how}"
+    return CheckDescription(glance, list(_explanations(words, check)), [_gap_table(words, check)])
+
+
+def _listed_gaps(words: Words, check: SoloVsJoint) -> list[Gap]:
+    """Those of the table. Single levels of a category, and parts of a curve, mean little on their own."""
+    return [gap for gap in check.gaps if gap.kind != "coding" and words.is_whole_term(gap.coefficient)]
 
 
 def _gap_table(words: Words, check: SoloVsJoint) -> TextTable:
-    shown = [gap for gap in check.gaps if gap.kind != "coding" and words.is_whole_term(gap.coefficient)]
     rows: list[Row] = [
         [
             words.coefficient(gap.coefficient),
             *_alone_and_together(words, gap),
             words.terms(gap.movers, most=3) or figures.NONE,
-            gap.kind.capitalize(),
-            Mark.of(gap.status),
+            _READINGS[gap.status],
         ]
-        for gap in shown[:MOST_ROWS]
+        for gap in _listed_gaps(words, check)
     ]
-    headings = ["Coefficient", "Alone", "Together", "Moved by", "Kind", "Status"]
-    notes = left_out(len(check.gaps) - len(rows), "gap", "The appendix has every solo estimate.")
-    return TextTable("tnnttt", headings, rows, notes=notes)
+    headings = ["Coefficient", "As the only input", "In this model", "Changed mostly by", "Reading"]
+    return TextTable("tnntt", headings, rows[:MOST_ROWS], more_rows=rows[MOST_ROWS:])
 
 
 def _explanations(words: Words, check: SoloVsJoint) -> Iterator[str]:
-    record = words.record
-    if unstable := [gap for gap in check.gaps if gap.status is Status.FAIL]:
+    """Each count is of the table's rows with one reading."""
+    record, gaps = words.record, _listed_gaps(words, check)
+    if unclear := [gap for gap in gaps if gap.status is Status.FAIL]:
         yield (
-            f"For {_names(words, unstable)} it does, because the inputs overlap and the fit cannot place it:"
-            " that is instability."
+            f"It does for {counted(len(unclear), 'input')} whose own effect is unclear, because the data"
+            " cannot separate it from those of the inputs that it overlaps."
         )
-    if adjusted := [gap for gap in check.gaps if gap.kind != "coding" and gap not in unstable]:
+    if turned := [gap for gap in gaps if gap.status is Status.REVIEW]:
+        which = f"{len(turned):,} more" if unclear else counted(len(turned), "input")
+        yield f"For {which} ({_names(words, turned)}), the others reverse the sign."
+    if ordinary := [gap for gap in gaps if gap.status is Status.PASS]:
+        which = f"{len(ordinary):,} more" if unclear or turned else counted(len(ordinary), "input")
         yield (
-            f"For {counted(len(adjusted), 'coefficient')} it does because holding the other inputs fixed asks"
-            " a different question. That is adjustment, which is ordinary, and calls for review only when a"
-            " direction turns."
+            f"For {which} the change is ordinary: holding the other inputs fixed asks a different question."
         )
-        if not record.model.scale.collapsible and not all(gap.movers for gap in adjusted):
+        if not record.model.scale.collapsible and not all(gap.movers for gap in ordinary):
             yield (
                 f"On the {words.scale} scale, coefficients also grow when unrelated inputs that matter are"
                 " added."
             )
-    if coded := [gap for gap in check.gaps if gap.kind == "coding"]:
+    if any(gap.kind == "coding" for gap in check.gaps):
         if "Intercept" in record.coefficients:
             why = "the same input is in several terms"
         else:
             why = "a term alone is fitted with an intercept"
-        yield f"For {counted(len(coded), 'coefficient')} the change comes from the coding: {why}."
+        yield f"Some coefficients change only because {why}, which is no concern."
 
 
 def sign_flip(words: Words, check: SignFlip) -> CheckDescription:
@@ -100,23 +112,21 @@ def sign_flip(words: Words, check: SignFlip) -> CheckDescription:
             sentences.append(
                 f"Signs do change for {_names(words, check.flips)}, but those depend on the coding."
             )
-        return CheckDescription("none", sentences)
-    sentences = [_flip(words, flip) for flip in graded[:MOST_FLIPS_DESCRIBED]]
-    if rest := graded[MOST_FLIPS_DESCRIBED:]:
-        sentences.append(f"The sign also turns for {_names(words, rest)}.")
+        return CheckDescription("no input’s direction is reversed by the others", sentences)
     firm = [flip for flip in graded if _excludes_zero(words, flip)]
-    if loose := [flip for flip in graded if flip not in firm]:
-        which = f"For {_names(words, loose)} the" if firm else "The"
-        sentences.append(
-            f"{which} {agree(len(loose), 'interval includes', 'intervals include')} zero, so the reversal is"
-            " not a finding."
-        )
+    loose = [flip for flip in graded if flip not in firm]
+    sentences = [f"It does for {counted(len(graded), 'input')}."]
+    sentences += [_flip(words, flip) for flip in (firm or loose)[:MOST_FLIPS_DESCRIBED]]
     if firm:
         sentences.append(
-            f"For {_names(words, firm)} the interval excludes zero, but only with the other inputs held"
+            f"For {_names(words, firm)} the interval excludes zero, so any statement must say what is held"
             " fixed."
         )
-    return CheckDescription(counted(len(graded), "sign turns", "signs turn"), sentences)
+    if loose:
+        sentences.append(
+            f"For {_names(words, loose)} the interval includes zero, so the reversal may be chance."
+        )
+    return CheckDescription(counted(len(graded), "sign is reversed", "signs are reversed"), sentences)
 
 
 def _flip(words: Words, flip: Gap) -> str:
@@ -124,4 +134,7 @@ def _flip(words: Words, flip: Gap) -> str:
     unclear = "" if reverses_a_finding(words, flip) else ", which is no clear direction,"
     mover = f", chiefly through {words.terms(flip.movers, most=3)}" if flip.movers else ""
     name = words.coefficient(flip.coefficient)
-    return f"The coefficient of {name} is {alone} alone{unclear} and {together} in the audited model{mover}."
+    return (
+        f"The coefficient of {name} is {alone} as the only input{unclear} and {together} in this"
+        f" model{mover}."
+    )

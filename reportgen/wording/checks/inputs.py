@@ -3,7 +3,7 @@
 import math
 
 from reportgen.phrases import agree, counted, listed
-from reportgen.record.base import Status, Verdict
+from reportgen.record.base import Status
 from reportgen.record.checks import (
     ConditionIndices,
     ExactDependency,
@@ -16,9 +16,9 @@ from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.equations import describe_relation
 from reportgen.wording.tables import Mark, Row, TextTable, left_out
-from reportgen.wording.words import Words
+from reportgen.wording.words import Words, capital
 
-MOST_ROWS = 10
+MOST_ROWS = 6
 MOST_TERMS_WITH_FIGURES = 14  # A chart of more terms has no room for a figure in each cell.
 # A VIF or an index in this range is written with all its digits, unless a limit lies as high.
 SMALLEST_WHOLE, LARGEST_WHOLE = 1e3, 1e7
@@ -52,7 +52,7 @@ def pair_correlation(words: Words, check: PairCorrelation) -> CheckDescription:
         reach = agree(check.flagged_count, "reaches", "reach")
         sentences = [
             f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} "
-            f"a correlation of {figures.plain(limits.review)}."
+            f"a correlation of {figures.plain(limits.review)}, positive or negative."
         ]
     else:
         sentences = [f"The strongest of {check.pair_count:,} correlations is {strongest}."]
@@ -66,7 +66,7 @@ def pair_correlation(words: Words, check: PairCorrelation) -> CheckDescription:
             f"As coded, {words.terms(coded[0].terms)} correlate at {correlation(words, coded[0].raw)}. "
             "That comes from the coding, and is not graded."
         )
-    glance = f"strongest {correlation(words, top.correlation)}"
+    glance = f"the strongest is {strongest}"
     return CheckDescription(glance, sentences, _pair_tables(words, check))
 
 
@@ -78,10 +78,11 @@ def _pair_tables(words: Words, check: PairCorrelation) -> list[TextTable]:
         return []
     rows: list[Row] = [
         [*map(words.term, pair.terms), correlation(words, pair.correlation), Mark.of(pair.status)]
-        for pair in flagged[:MOST_ROWS]
+        for pair in flagged
     ]
-    notes = left_out(check.flagged_count - len(rows), "pair", where="")
-    return [TextTable("ttnt", ["Term", "With", "Correlation", "Status"], rows, notes=notes)]
+    notes = left_out(check.flagged_count - len(rows), "weaker pair", where="")
+    headings = ["Term", "With", "Correlation", "Status"]
+    return [TextTable("ttnt", headings, rows[:MOST_ROWS], notes=notes, more_rows=rows[MOST_ROWS:])]
 
 
 def worst_first(check: VarianceInflation) -> list[Inflation]:
@@ -106,8 +107,8 @@ def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescripti
         sentences = [f"The highest VIF is {value}, for {highest}."]
         if top.widening and top.widening >= figures.NOTICEABLE_FACTOR:
             sentences.append(
-                f"That makes a standard error {figures.significant(top.widening)} times "
-                "what it would be with no overlap."
+                f"That makes the interval {figures.significant(top.widening, 2)} times as wide as it would be"
+                " with no overlap."
             )
     high = {each.term for each in terms if each.status is not Status.PASS}
     if 0 < len(high) < len(terms) or len(high) > 2:  # For a lone pair, the count would add nothing.
@@ -118,11 +119,12 @@ def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescripti
     supported = [
         words.input_of(claim)
         for claim in words.separate
-        if claim.verdict is Verdict.SUPPORTED and high.intersection(claim.about)
+        if claim.verdict.stands and high.intersection(claim.about)
     ]
     if supported:
         sentences.append(
-            f"A high VIF is no verdict: the data still support a statement about {listed(supported)}."
+            f"Even so, what is said of {listed(supported)} holds:"
+            f" {agree(len(supported), 'its effect is', 'their effects are')} large enough to show through."
         )
     if high and not words.record.groups:
         sentences.append(NO_GROUP)
@@ -132,14 +134,16 @@ def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescripti
             f"As coded, {words.term(worst.term)} has a VIF of {graded(worst.raw, limits)}. "
             "That comes from the coding, and is not graded."
         )
-    return CheckDescription(f"highest {value}" if top.graded else value, sentences)
+    glance = f"the highest VIF is {value}, for {words.term(top.term)}"
+    return CheckDescription(glance, sentences, in_full=bool(words.record.centring))
 
 
 def condition_indices(words: Words, check: ConditionIndices) -> CheckDescription:
     """The condition number and, if it is high, the terms that make it so."""
-    value = graded(check.centred, words.record.options.thresholds.condition_indices)
+    limits = words.record.options.thresholds.condition_indices
+    value, limit = graded(check.centred, limits), figures.plain(limits.review)
     basis = "centred inputs" if words.record.model.centred else "inputs, which are not centred,"
-    sentences = [f"The condition number of the {basis} is {value}."]
+    sentences = [f"The condition number of the {basis} is {value}, and review starts at {limit}."]
     if check.status is not Status.PASS:
         combination = f"Some combination of {words.terms(check.terms)}"
         if check.centred is None:
@@ -150,14 +154,17 @@ def condition_indices(words: Words, check: ConditionIndices) -> CheckDescription
             )
             if not words.record.groups:
                 sentences.append(NO_GROUP)
-    return CheckDescription(f"largest {value}" if check.centred else value, sentences)
+    return CheckDescription(f"the condition number is {value}, and review starts at {limit}", sentences)
 
 
 def exact_dependency(words: Words, check: ExactDependency) -> CheckDescription:
     """The columns that are constant or follow exactly from others, with their equations."""
     model = words.record.model
     if check.status is Status.PASS:
-        return CheckDescription("none", ["No column is constant, or an exact combination of others."])
+        glance = "no column is constant, or follows exactly from others"
+        if words.record.controls.terms:
+            glance = f"apart from the controls and what they absorb, {glance}"
+        return CheckDescription(glance, [f"{capital(glance)}."])
     sentences = []
     if check.more_columns_than_rows:
         sentences.append(
@@ -167,7 +174,7 @@ def exact_dependency(words: Words, check: ExactDependency) -> CheckDescription:
     if model.empty_cells:
         sentences.append(f"There are no rows with {words.cells(model.empty_cells)}.")
     if check.constants:
-        constants = listed(map(words.without_rare_levels, check.constants), most=8)
+        constants = listed(map(words.name, check.constants), most=8)
         sentences.append(
             f"In the audited rows, {constants} never {agree(len(check.constants), 'varies', 'vary')}."
         )
@@ -187,9 +194,8 @@ def exact_dependency(words: Words, check: ExactDependency) -> CheckDescription:
         )
     tables = []
     if check.relations:
-        rows = [[describe_relation(words, relation).equation] for relation in check.relations[:MOST_ROWS]]
-        notes = left_out(len(check.relations) - MOST_ROWS, "relation")
-        tables.append(TextTable("t", ["In every audited row"], rows, notes=notes))
+        rows = [[describe_relation(words, relation).equation] for relation in check.relations]
+        tables.append(TextTable("t", ["In every audited row"], rows[:MOST_ROWS], more_rows=rows[MOST_ROWS:]))
     return CheckDescription(_dependency_glance(check), sentences, tables)
 
 

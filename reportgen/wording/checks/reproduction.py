@@ -8,10 +8,10 @@ from reportgen.record.base import Status
 from reportgen.record.reproduction import Reconciled, Reproduction, RowResult, TableConvention
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import TextTable, left_out
+from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words
 
-MOST_ROWS = 25
+MOST_ROWS = 12
 DIGITS = 4
 OPPOSITE = 0.01  # How near two estimates' sizes must be, beyond rounding, to differ only in sign.
 
@@ -50,7 +50,8 @@ def describe(words: Words, check: Reproduction) -> CheckDescription:
         sentences.append(_CONVENTIONS[check.convention])
     sentences += _orders(check)
     sentences += _not_compared(words, check)
-    return CheckDescription(glance, sentences, [] if check.status is Status.PASS else [_table(words, check)])
+    tables = [] if check.status is Status.PASS else [_table(words, check)]
+    return CheckDescription(glance, sentences, tables, in_full=check.convention is not None)
 
 
 def mismatch(words: Words, check: Reproduction) -> str:
@@ -132,7 +133,11 @@ def _glance(check: Reproduction) -> str:
         return counted(len(renamed), "name differs", "names differ")
     if check.assumed_orders:
         return "order of levels assumed"
-    return counted(len(_with_result(check, "agrees")), "estimate agrees", "estimates agree")
+    if check.status is Status.PASS:
+        return counted(len(_with_result(check, "agrees")), "estimate agrees", "estimates agree")
+    if absent := [each for each in _with_result(check, "absent") if each.name != "Intercept"]:
+        return counted(len(absent), "coefficient was not handed over", "coefficients were not handed over")
+    return "some estimates could not be compared"
 
 
 def _agreement(words: Words, check: Reproduction) -> Iterator[str]:
@@ -154,8 +159,8 @@ def _agreement(words: Words, check: Reproduction) -> Iterator[str]:
             f" {' as handed over, '.join(_errors(example))} refitted)."
         )
         yield (
-            "That usually means another covariance, such as a robust or a clustered one. This report’s"
-            f" intervals and verdicts use the {words.record.model.covariance} covariance."
+            "That usually means that they were worked out another way, such as robust or clustered. This"
+            f" report’s intervals and verdicts use {words.record.model.covariance} errors."
         )
     elif "close" in results:
         gap = max(_error_gap(each) for each in check.coefficients if each.se_result == "close")
@@ -191,7 +196,7 @@ def _table(words: Words, check: Reproduction) -> TextTable:
     )
     shows_errors = bool(_with_other_errors(check))
     rows = []
-    for each in ordered[:MOST_ROWS]:
+    for each in ordered:
         name = words.coefficient(each.name)
         if each.reported_name:
             name += f" (as {each.reported_name})"
@@ -199,11 +204,11 @@ def _table(words: Words, check: Reproduction) -> TextTable:
         is_error_only = each.result == "agrees" and each.se_result == "differs"
         result = "Standard error differs" if is_error_only else _RESULTS[each.result]
         rows.append([name, *_estimates(each), *errors, result])
-    notes = left_out(len(ordered) - MOST_ROWS, "coefficient")
+    layout, headings = "tnnt", ["Coefficient", "Handed over", "Refit", "Result"]
     if shows_errors:
-        headings = ["Coefficient", "Handed over", "Refit", "SE handed over", "SE of refit", "Result"]
-        return TextTable("tnnnnt", headings, rows, notes=notes)
-    return TextTable("tnnt", ["Coefficient", "Handed over", "Refit", "Result"], rows, notes=notes)
+        layout = "tnnnnt"
+        headings[3:3] = ["Standard error handed over", "Standard error of refit"]
+    return TextTable(layout, headings, rows[:MOST_ROWS], more_rows=rows[MOST_ROWS:])
 
 
 def _estimates(row: Reconciled) -> tuple[str, str]:

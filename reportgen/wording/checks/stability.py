@@ -1,4 +1,4 @@
-"""How far the coefficients travel over the refits."""
+"""The signs that change when rows are left out, or when each group of rows is fitted alone."""
 
 from reportgen.phrases import agree, counted
 from reportgen.record.base import Estimate, Status
@@ -6,24 +6,17 @@ from reportgen.record.checks import RefitStability, SignChange
 from reportgen.record.model import Coefficient
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
-from reportgen.wording.tables import Mark, Row, TextTable, left_out
+from reportgen.wording.tables import Row, TextTable, left_out
 from reportgen.wording.words import Words, capital
 
-MOST_CHANGES = 10
+MOST_CHANGES = 6
 MOST_CHARTED = 6
 # Of the tables in which each level of the `by` column is fitted alone.
 MOST_LEVELS = 40
 MOST_BY_COEFFICIENTS = 9
 COEFFICIENTS_A_TABLE = 3
-ROUNDING_OF_RANGE = 1e-11  # As a share of its upper end. A narrower range has no width.
-
-
-def travel(low: float | None, high: float | None) -> str:
-    """The width of a range of refitted coefficients."""
-    if low is None or high is None:
-        return figures.NONE
-    width = high - low
-    return figures.significant(width, 2) if width > ROUNDING_OF_RANGE * abs(high) else "0"
+MOST_IN_A_SENTENCE = 4  # More changes than this get a table.
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "last")
 
 
 def loo_range(coefficient: Coefficient) -> str:
@@ -48,87 +41,92 @@ def charted(words: Words) -> tuple[list[str], int]:
 
 
 def finding(words: Words, check: RefitStability) -> str:
-    """The chart's title: the first sign that one row turns, or else the first that changes at all."""
-    if not check.changes:
-        return "Leaving rows out reverses no input’s established direction"
-    for change in check.changes:
-        if change.refit == "row" and change.estimate is not None:
-            return _moved_by_one_row(words, change.coefficient)
-    first = check.changes[0]
-    what = "rests on a single row" if first.estimate is None else f"changes sign {_where(words, first)}"
-    return f"The coefficient of {words.coefficient(first.coefficient)} {what}"
-
-
-def _moved_by_one_row(words: Words, name: str) -> str:
-    coefficient = words.record.coefficients[name]
-    text = (
-        f"Leaving out one row moves the coefficient of {words.coefficient(name)} "
-        f"over a range of {travel(coefficient.loo_min, coefficient.loo_max)}"
-    )
-    if coefficient.solo_loo_min is not None:
-        text += f"; alone, it moves by {travel(coefficient.solo_loo_min, coefficient.solo_loo_max)}"
-    return text
+    """The chart's title: the first sign that one row reverses, or else the first that changes at all."""
+    changes = [change for change in check.changes if change.refit != "by"]
+    first = min(changes, key=lambda change: (change.refit != "row", change.estimate is None))
+    name = words.coefficient(first.coefficient)
+    if first.estimate is None:
+        return f"The coefficient of {name} rests on a single row"
+    if first.refit != "row":
+        return f"The coefficient of {name} changes sign {_where(words, first)}"
+    moves = loo_range(words.record.coefficients[first.coefficient])
+    return f"Leaving out one row can move the coefficient of {name} anywhere from {moves}"
 
 
 def _where(words: Words, change: SignChange) -> str:
     match change.refit:
         case "by":
-            return f"in {words.record.options.by} = {change.where} alone"
+            return f"in the rows with {words.cell({words.record.options.by or '': change.where})}"
         case "row":
             return f"without row {int(change.where):,}"
         case "tenth":
-            return f"without tenth {change.where} of the rows"
+            return f"without the {_ORDINALS[int(change.where) - 1]} tenth of the rows"
 
 
 def describe(words: Words, check: RefitStability) -> CheckDescription:
-    """Which signs change in the refits, and the coefficients of each level that was fitted alone."""
-    record = words.record
+    """Which signs change in the refits, and the coefficients of each level that was fitted alone.
+
+    An input that neither overlaps nor has a clear effect has no sign to lose, and is not counted.
+    """
+    record, by = words.record, words.name(words.record.options.by or "")
     has_tenths = any(each.tenth_min is not None for each in record.coefficients.values())
-    refits = "one row or one tenth of the rows is left out" if has_tenths else "one row is left out"
+    refits = "any one row or a tenth of the rows is left out" if has_tenths else "any one row is left out"
     if check.by_fits:
-        refits += f", or when each {record.options.by} is fitted alone"
-    changed = len({change.coefficient for change in check.changes})
-    if changed:
+        refits += f", or when each {by} is fitted alone"
+    tables = []
+    if changed := len({change.coefficient for change in check.changes}):
         glance = counted(changed, "sign does not hold", "signs do not hold")
-        what = agree(changed, "changes sign", "change sign")
-        if any(change.estimate is None for change in check.changes):
-            what += " or cannot be estimated"
-        sentences = [f"When {refits}, {counted(changed, 'coefficient')} {what}."]
+        sentences = [f"Among the inputs that overlap or have a clear effect, {glance}."]
+        if len(check.changes) > MOST_IN_A_SENTENCE:
+            tables.append(_change_table(words, check))
+        else:
+            sentences += [_change_sentence(words, change) for change in check.changes]
         if check.status is Status.FAIL:
-            sentences.append("A sign that one row can turn describes this sample, and nothing beyond it.")
-        tables = [_change_table(words, check)]
+            sentences.append("A sign that one row can reverse describes this sample, and nothing beyond it.")
     else:
-        glance = "signs hold"
-        sentences = [f"No input whose interval excludes zero changes its direction when {refits}."]
-        tables = []
+        glance = "every clear effect keeps its sign"
+        sentences = [f"Every input whose interval excludes zero keeps its sign when {refits}."]
     if record.data.by_gaps:
         sentences.append(
-            f"The {counted(record.data.by_gaps, 'row')} with no {record.options.by} stayed in the audit, "
-            "and were not fitted alone."
+            f"The {counted(record.data.by_gaps, 'row')} with no {by} stayed in the audit, "
+            f"and {agree(record.data.by_gaps, 'was', 'were')} not fitted alone."
         )
     return CheckDescription(glance, sentences, tables + _by_tables(words, check))
 
 
+def _change_sentence(words: Words, change: SignChange) -> str:
+    opening = f"{capital(_where(words, change))}, the coefficient of {words.coefficient(change.coefficient)}"
+    if change.estimate is None:
+        return f"{opening} cannot be estimated."
+    return f"{opening} is {figures.significant(change.estimate)} in place of {_audited(words, change)}."
+
+
+def _audited(words: Words, change: SignChange) -> str:
+    coefficient = words.record.coefficients[change.coefficient]
+    return figures.measured(coefficient.estimate, coefficient.se, limits=[0.0])
+
+
 def _change_table(words: Words, check: RefitStability) -> TextTable:
-    rows: list[Row] = []
-    for change in check.changes[:MOST_CHANGES]:
-        audited = words.record.coefficients[change.coefficient]
-        rows.append(
-            [
-                words.coefficient(change.coefficient),
-                capital(_where(words, change)),
-                figures.measured(audited.estimate, audited.se, limits=[0.0]),
-                "undetermined" if change.estimate is None else figures.significant(change.estimate),
-                Mark.of(change.status),
-            ]
-        )
-    notes = left_out(len(check.changes) - MOST_CHANGES, "change")
-    return TextTable("ttnnt", ["Coefficient", "Refit", "Audited", "Refitted", "Status"], rows, notes=notes)
+    """One row for each coefficient, with its worst change, so that the rows can be counted."""
+    worst: dict[str, SignChange] = {}
+    for change in check.changes:
+        worst.setdefault(change.coefficient, change)
+    rows: list[Row] = [
+        [
+            words.coefficient(name),
+            _audited(words, change),
+            "no estimate" if change.estimate is None else figures.significant(change.estimate),
+            capital(_where(words, change)),
+        ]
+        for name, change in worst.items()
+    ]
+    headings = ["Coefficient", "With all rows", "Refitted", "When"]
+    return TextTable("tnnt", headings, rows[:MOST_CHANGES], more_rows=rows[MOST_CHANGES:])
 
 
 def _by_tables(words: Words, check: RefitStability) -> list[TextTable]:
     """Each level's own coefficients, a few to a table, with those that change sign or overlap first."""
-    by = words.record.options.by or ""
+    by = words.name(words.record.options.by or "")
     estimated = dict.fromkeys(name for fit in check.by_fits for name in fit.estimates)
     changed = {change.coefficient for change in check.changes}
 

@@ -1,0 +1,186 @@
+import io
+import math
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support import BOTH, TEN_MONTHS, design, normal
+
+import reportgen
+from reportgen.plotting import Charts
+from reportgen.plotting.axes import Axis
+from reportgen.plotting.canvas import WIDEST, Circle, Label
+from reportgen.plotting.picture import picture
+from reportgen.plotting.png import png
+from reportgen.wording.checks import describe_checks
+from reportgen.wording.effect_lines import effect_lines
+from reportgen.wording.measure import text_width
+from reportgen.wording.words import Words
+
+
+def words_for(data, formula, **options):
+    return Words(reportgen.audit(data, formula, **options).record)
+
+
+def lines_of(words):
+    return {line.label: line for each in effect_lines(words) for line in each.lines}
+
+
+def named_rows(chart):
+    return {row.label: row for row in chart.rows if row.mark}
+
+
+def every_chart(words):
+    charts = Charts(words)
+    found = [charts.effects(), *map(charts.of_check, words.record.checks), *charts.curves]
+    for group in range(len(words.record.groups)):
+        found += charts.of_group(group)
+    return [chart for chart in found if chart]
+
+
+@pytest.fixture(scope="module")
+def wide():
+    names = [f"x{k}" for k in range(40)]
+    data = normal(300, " ".join([*names, "y"]))
+    data["y"] += 0.5 * data.x38 + 2 * data.x39
+    return words_for(data, f"y ~ {' + '.join(names)}", claims=["x20 > 0"])
+
+
+def test_effects_are_for_one_standard_deviation_whatever_the_units():
+    data = design(200).assign(c=lambda d: 1000 * d.c)
+    fit = smf.ols("y ~ a + c", data).fit()
+    lines = lines_of(words_for(data, "y ~ a + c"))
+    for name in "ac":
+        step = float(lines[name].step.replace(",", ""))
+        assert step == pytest.approx(data[name].std(), rel=0.05)
+        assert lines[name].interval == pytest.approx(tuple(step * fit.conf_int().loc[name]))
+        assert lines[name].alone == pytest.approx(step * smf.ols(f"y ~ {name}", data).fit().params[name])
+
+
+def test_a_glm_is_drawn_in_ratios_and_each_dot_stands_over_its_place_on_the_axis():
+    data = design(400).assign(flag=lambda d: (d.g == "q") * 1)
+    fit = smf.glm("event ~ a + flag", data, family=sm.families.Binomial()).fit()
+    chart = Charts(words_for(data, "event ~ a + flag", family="binomial")).effects()
+    row = named_rows(chart)["flag"]
+    assert row.value == f"×{math.exp(fit.params.flag):.1f}"
+    ticks = {float(each.text): each.x for each in chart.rows[-1].drawing.shapes if isinstance(each, Label)}
+    (dot,) = (each for each in row.drawing.shapes if isinstance(each, Circle))
+    assert (dot.x - ticks[1]) / (ticks[2] - ticks[1]) == pytest.approx(fit.params.flag / math.log(2))
+
+
+def test_a_pair_stands_under_its_line_and_is_quoted_only_together():
+    chart = Charts(words_for(TEN_MONTHS, BOTH)).effects()
+    assert [(label, row.mark.word) for label, row in named_rows(chart).items()] == [
+        ("Both together", "Quote together"),
+        ("chandana", "Quote only together"),
+        ("nakshatra", "Quote only together"),
+    ]
+    assert chart.title == "The one effect that can be quoted is that of nakshatra and chandana together"
+
+
+def test_a_reversed_sign_is_marked():
+    data = normal(500, "tries wins pay").assign(wins=lambda d: d.tries + 0.4 * d.wins)
+    chart = Charts(
+        words_for(data.assign(pay=data.pay + 3 * data.wins - data.tries), "pay ~ tries + wins")
+    ).effects()
+    assert [named_rows(chart)[name].mark.word for name in ("tries", "wins")] == [
+        "Quote alone*",
+        "Quote alone",
+    ]
+    assert "tries points the other way" in chart.notes[0]
+
+
+def test_controls_are_left_out():
+    assert set(lines_of(words_for(design(), "y ~ a + c + site", controls=["site"]))) == {"a", "c"}
+
+
+@pytest.mark.parametrize("room", [170, 260, 420])
+def test_what_has_no_room_goes_on_to_the_next_chart(wide, room):
+    first, rest = Charts(wide).effects(room), Charts(wide).effects_continued(room)
+    assert room - 25 < first.height <= room
+    assert {"x20", "x38", "x39"} <= named_rows(first).keys()
+    assert sorted([*named_rows(first), *named_rows(rest)]) == sorted(wide.record.terms)
+    assert first.notes[0].startswith(f"{len(named_rows(rest))} more inputs")
+    assert first.title == "The largest effect is that of x39"
+
+
+def test_the_usual_room_names_twenty_five_inputs(wide):
+    assert len(named_rows(Charts(wide).effects())) >= 25
+
+
+def test_the_fit_chart_has_whole_models_with_their_own_figures():
+    data = design(200).assign(mean=lambda d: (d.a + d.b) / 2)
+    chart = Charts(words_for(data, "y ~ a + b + c", baselines=["y ~ g"])).fit_comparison
+    shown = {row.label: row.value.split()[0].replace("−", "-") for row in chart.rows if row.label}
+    formulas = {
+        "The audited model": "a + b + c",
+        "With a and b as one": "mean + c",
+        "With nothing but a and b": "a + b",
+        "Suggested formula, without b": "a + c",
+        "Without a": "b + c",
+        "Baseline: g": "g",
+    }
+    assert shown == {
+        name: f"{smf.ols(f'y ~ {terms}', data).fit().rsquared_adj:.4f}" for name, terms in formulas.items()
+    }
+
+
+def test_a_curve_with_a_peak_says_where_it_is():
+    data = normal(400, "x y").assign(x=lambda d: 40 + 10 * d.x)
+    (chart,) = Charts(words_for(data.assign(y=data.y - (data.x - 46) ** 2 / 20), "y ~ poly(x, 2)")).curves
+    assert float(chart.title.removeprefix("The fitted curve is highest where x is near ")) == pytest.approx(
+        46, abs=2
+    )
+
+
+def test_the_signs_that_are_counted_are_those_in_the_chart():
+    words = words_for(TEN_MONTHS, BOTH)
+    (check,) = (each for each in describe_checks(words) if each.id == "refit_stability")
+    assert check.glance == "2 signs do not hold"
+    assert [row.label for row in Charts(words).coefficient_range.rows if row.label] == [
+        "nakshatra",
+        "chandana",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ a + b + poly(c, 2) + g", {}),
+        ("event ~ a + b + c * g", {"family": "binomial"}),
+        ("log(cost) ~ a + b + I(a + b) + log(w)", {}),
+        ("I(a + 2 * c) ~ a + b + c", {}),
+        ("y ~ 0 + a + b", {}),
+    ],
+)
+def test_every_chart_has_words_for_a_screen_reader_and_can_be_a_file(formula, options):
+    charts = every_chart(words_for(design(300), formula, **options))
+    assert len(charts) >= 3
+    for chart in charts:
+        drawings = [chart.drawing] if chart.drawing else [row.drawing for row in chart.rows if row.drawing]
+        assert all(each.width <= WIDEST for each in drawings)
+        assert any(each.description for each in drawings)
+        whole = picture(chart)
+        texts = " ".join(ElementTree.fromstring(whole.svg()).itertext())
+        assert all(word in texts for row in chart.rows for word in row.label.split())
+        assert "nan" not in whole.svg()
+        pixels = np.asarray(Image.open(io.BytesIO(png(whole, dots_per_inch=36))))
+        assert pixels.min() < 200
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6))
+def test_ticks_are_what_their_labels_say_and_never_touch(low, length):
+    axis = Axis(low, low + length, 0, 200)
+    ticks = axis.ticks()
+    assert [float(label.replace(",", "").replace("−", "-")) for label in ticks.values()] == pytest.approx(
+        list(ticks), abs=1e-6 * length
+    )
+    edges = [
+        axis.place(value) + side * text_width(label) / 2 for value, label in ticks.items() for side in (-1, 1)
+    ]
+    assert edges == sorted(edges)
