@@ -17,9 +17,8 @@ def ratio_title(words: Words) -> str | None:
     """What a change in the linear predictor multiplies by its exponential, if anything does."""
     if words.ratio:
         return f"{capital(words.ratio)} of {words.event}"
-    form = words.forms.outcome
-    if form and form.shape == "log" and form.rate == 1 and not words.scale:
-        return f"Factor that multiplies {words.name(form.input)}"
+    if words.logged_outcome and words.logged_outcome.rate == 1:
+        return f"Factor that multiplies {words.moved}"
     return None
 
 

@@ -15,6 +15,7 @@ from reportgen.record.model import FEWEST_QUOTED_ROWS
 
 MOST_PAIRS = 4
 WORTH_A_PICTURE = 0.7  # The least correlation.
+TIED_PLACES = 9  # Correlations that agree to this many places keep the formula's order on every machine.
 FINE_BINS = 48  # Along each axis, as counted.
 MERGES = (2, 3, 4, 6)  # Fine bins to a cell. The first that shows enough of the rows is used.
 ENOUGH_SHOWN = 0.8  # Of the rows.
@@ -40,8 +41,7 @@ def _closest_pairs(collinearity: Collinearity) -> list[tuple[int, int]]:
         for members in blocks or [group.members]:
             numbers = [t for t in members if _is_plain_number(collinearity, t)]
             candidates = [(s, t) for s in numbers for t in numbers if s < t]
-            # Rounded, so that pairs which tie are taken in the formula's order on every machine.
-            closest = max(candidates, key=lambda pair: round(correlations[pair], 9), default=None)
+            closest = max(candidates, key=lambda pair: round(correlations[pair], TIED_PLACES), default=None)
             if closest and correlations[closest] >= WORTH_A_PICTURE:
                 pairs.append(closest)
     return pairs

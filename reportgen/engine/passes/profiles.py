@@ -29,7 +29,6 @@ from reportgen.record.model import FEWEST_QUOTED_ROWS
 MOST_LEVELS = 30  # Of a category: the commonest.
 CURVE_POINTS = 25
 CURVE_REACH = 3.0  # In standard deviations from the mean.
-LEAST_BEND = 1e-4  # Of a column's range, from one point to the next. A stored product has some by rounding.
 NO_LEVEL = "none"  # The name for the rows in which no dummy of a stored set is 1.
 _SEPARATORS = "_.:=[]- "  # Around a level, in the name of a stored dummy.
 
@@ -75,6 +74,12 @@ class _Input:
         """Those that hold the input."""
         columns = self.design.columns_of(self.terms)
         return {atom for j in columns for atom in self.design.columns[j].powers if self.holds(atom)}
+
+    @property
+    def degree(self) -> int:
+        """The most times that the input's atoms are multiplied in any column."""
+        columns = (self.design.columns[j] for j in self.design.columns_of(self.terms))
+        return max(sum(power for atom, power in each.powers.items() if self.holds(atom)) for each in columns)
 
     @property
     def is_traceable(self) -> bool:
@@ -168,16 +173,16 @@ def _number(moved: _Input, spread: _Spread, sample: Rows) -> InputComparisons:
     if not deviation:
         return InputComparisons(moved.name, [])
 
-    def compared(pairs: Sequence[tuple[float, float]]) -> list[Comparison]:
-        points = np.ravel(pairs)
+    def atom_values(points: Array, atom: Expression) -> Array:
         at = {moved.name: points}
-        for name, function in functions.items():
-            others = {
-                each: np.full(len(points), design.extents[column(each)].mean) for each in function.bases
-            }
-            at[name] = function.values(others | {moved.name: points})
-        # An atom of numbers asks a block for nothing but its columns.
-        lines = moved.quantities(lambda atom: evaluate(atom, cast(Block, at)), len(points))
+        for name in functions.keys() & atom.columns():
+            means = {each: design.extents[column(each)].mean for each in functions[name].bases}
+            others = {each: np.full(len(points), value) for each, value in means.items()}
+            at[name] = functions[name].values(others | {moved.name: points})
+        return evaluate(atom, cast(Block, at))  # An atom of numbers asks a block for nothing but its columns.
+
+    def compared(pairs: Sequence[tuple[float, float]]) -> list[Comparison]:
+        lines = moved.quantities(partial(atom_values, np.ravel(pairs)), 2 * len(pairs))
         return [Comparison(*pair, lines[2 * k + 1] - lines[2 * k]) for k, pair in enumerate(pairs)]
 
     # Only a column of two values has so large a variance for its mean and its ends.
@@ -188,10 +193,10 @@ def _number(moved: _Input, spread: _Spread, sample: Rows) -> InputComparisons:
     middle = min(max(mean - step / 2, low), high - step)
     starts = [middle, *(start for start in (middle - step, middle + step) if low <= start <= high - step)]
     steps = compared([(start, start + step) for start in starts])
-    curve = compared([(mean, float(value)) for value in np.linspace(low, high, CURVE_POINTS)])
-    if _is_straight(curve):
+    points = np.linspace(low, high, CURVE_POINTS)
+    if moved.degree == 1 and all(_is_straight(atom_values(points, atom)) for atom in moved.atoms):
         return InputComparisons(moved.name, steps[:1])
-    return InputComparisons(moved.name, steps, curve)
+    return InputComparisons(moved.name, steps, compared([(mean, point) for point in points.tolist()]))
 
 
 def _drawn_range(lowest: float, highest: float, spread: _Spread) -> tuple[float, float]:
@@ -202,8 +207,6 @@ def _drawn_range(lowest: float, highest: float, spread: _Spread) -> tuple[float,
     return unit * math.ceil(low / unit), unit * math.floor(high / unit)
 
 
-def _is_straight(curve: Sequence[Comparison]) -> bool:
-    """Whether every column changes at one rate along the curve's evenly spaced points."""
-    quantities = np.array([each.quantity for each in curve])
-    bends = np.abs(np.diff(quantities, n=2, axis=0)).max(axis=0)
-    return bool((bends <= LEAST_BEND * np.abs(quantities).max(axis=0)).all())
+def _is_straight(values: Array) -> bool:
+    """Whether values at evenly spaced points lie on a line."""
+    return bool(np.abs(np.diff(values, n=2)).max() <= NEGLIGIBLE * np.ptp(values))

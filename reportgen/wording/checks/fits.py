@@ -17,6 +17,7 @@ MOST_NAMED = 3
 LONG_BASELINE = 90  # Characters. A formula of this length is cut.
 START_OF_LONG_BASELINE = 87
 FEWEST_PLACES = 4
+TIED_PLACES = 9  # Fits that agree to this many places keep their order on every machine.
 ROUNDING_OF_MOVE = 1e-9  # In residual standard deviations. Fitted values that move less have not moved.
 
 
@@ -43,7 +44,7 @@ def candidates(words: Words, check: FitComparison) -> list[Candidate]:
             found.setdefault(each.drops or each.name, each)
     baselines = [_baseline(model) for model in check.models if model.kind == "baseline"]
     others = [*found.values(), *filter(None, baselines)]
-    return [audited, *sorted(others, key=lambda each: -round(each.adjusted, 9))]
+    return [audited, *sorted(others, key=lambda each: -round(each.adjusted, TIED_PLACES))]
 
 
 def _of_model(name: str, model: ComparedModel) -> Candidate | None:
@@ -95,7 +96,7 @@ def _for_sets(words: Words, check: FitComparison) -> Iterator[Candidate | None]:
 
 def _keeping_one(words: Words, remedy: Remedy) -> Iterator[Candidate | None]:
     """Both choices for a pair, and the best for a larger set."""
-    best_first = sorted(remedy.refits, key=lambda refit: -round(refit.adj_r_squared or 0.0, 9))
+    best_first = sorted(remedy.refits, key=lambda refit: -round(refit.adj_r_squared or 0.0, TIED_PLACES))
     for refit in best_first if len(remedy.members) == 2 else best_first[:1]:
         drops = [member for member in remedy.members if member not in refit.keeps]
         name = f"With {words.terms(refit.keeps)} in place of its set of {len(remedy.members):,}"
@@ -113,12 +114,21 @@ def _without_one(words: Words, check: FitComparison) -> Iterator[Candidate | Non
 
 
 def _best_without_one(words: Words, check: FitComparison) -> list[ComparedModel]:
-    """Without each member of a group or, if there is no group, each term but the controls."""
+    """Without each member of a group or, if there is no group, each term but the controls.
+
+    The best come first, but a better model that the suggested formula agrees with comes before them.
+    """
     models = [model for model in check.models if model.kind == "without" and model.adj_r_squared is not None]
     models = [model for model in models if model.removed[0] not in words.record.controls]
     if words.grouped_terms:
         models = [model for model in models if model.removed[0] in words.grouped_terms]
-    return sorted(models, key=lambda model: -round(model.adj_r_squared or 0.0, 9))
+    suggestion = words.record.suggestion
+
+    def merit(model: ComparedModel) -> tuple[bool, float]:
+        is_suggested = suggestion is not None and model.removed[0] in suggestion.drops
+        return model.better and is_suggested, round(model.adj_r_squared or 0.0, TIED_PLACES)
+
+    return sorted(models, key=merit, reverse=True)
 
 
 def _some(words: Words, terms: Sequence[str], of_what: str) -> str:
@@ -182,7 +192,9 @@ def _weakest_term(words: Words, check: FitComparison) -> list[str]:
         return [f"The adjusted figure is no higher without {which}."]
     change = (full.r_squared or 0.0) - (weakest.r_squared or 0.0)
     plain = _change_in(words.r_squared, change, places(check))
-    adjusted = _change_in("the adjusted figure", full.adj_r_squared - weakest.adj_r_squared, places(check))
+    adjusted = _change_in(
+        f"adjusted {words.r_squared}", full.adj_r_squared - weakest.adj_r_squared, places(check)
+    )
     why = "the inputs that it overlaps say nearly the same" if words.grouped_terms else "it adds little"
     return [f"Adding {words.terms(weakest.removed, MOST_NAMED)} {plain} and {adjusted}: {why}."]
 

@@ -159,8 +159,8 @@ def _agreement(words: Words, check: Reproduction) -> Iterator[str]:
             f" {' as handed over, '.join(_errors(example))} refitted)."
         )
         yield (
-            "That usually means that they were worked out another way, such as robust or clustered. This"
-            f" report’s intervals and verdicts use {words.record.model.covariance} errors."
+            "That usually means another covariance: a different way of working out the errors, such as robust"
+            f" or clustered. This report uses {words.record.model.covariance} errors."
         )
     elif "close" in results:
         gap = max(_error_gap(each) for each in check.coefficients if each.se_result == "close")

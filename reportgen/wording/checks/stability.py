@@ -15,6 +15,7 @@ MOST_CHARTED = 6
 MOST_LEVELS = 40
 MOST_BY_COEFFICIENTS = 9
 COEFFICIENTS_A_TABLE = 3
+ROUNDING_OF_RANGE = 1e-11  # As a share of its upper end. A narrower range has no width.
 MOST_IN_A_SENTENCE = 4  # More changes than this get a table.
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "last")
 
@@ -49,8 +50,17 @@ def finding(words: Words, check: RefitStability) -> str:
         return f"The coefficient of {name} rests on a single row"
     if first.refit != "row":
         return f"The coefficient of {name} changes sign {_where(words, first)}"
-    moves = loo_range(words.record.coefficients[first.coefficient])
-    return f"Leaving out one row can move the coefficient of {name} anywhere from {moves}"
+    moved = words.record.coefficients[first.coefficient]
+    width = _width(moved.loo_min, moved.loo_max)
+    title = f"Leaving out one row moves the coefficient of {name} over a range of {width}"
+    if moved.solo_loo_min is not None and words.several_inputs:
+        title += f"; alone, it moves by {_width(moved.solo_loo_min, moved.solo_loo_max)}"
+    return title
+
+
+def _width(low: float | None, high: float | None) -> str:
+    width = (high or 0.0) - (low or 0.0)
+    return figures.significant(width, 2) if width > ROUNDING_OF_RANGE * abs(high or 0.0) else "0"
 
 
 def _where(words: Words, change: SignChange) -> str:
