@@ -11,7 +11,7 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design, Extent
 from reportgen.inputs.expressions import COMPARISONS, Expression
-from reportgen.record.forms import Form, Forms, Product
+from reportgen.record.forms import Form, Forms, ProductForm
 from reportgen.record.model import Coefficient
 
 MOST_ADJUSTERS = 3
@@ -42,7 +42,7 @@ def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coeffi
     )
 
 
-def _products(design: Design) -> dict[str, Product]:
+def _products(design: Design) -> dict[str, ProductForm]:
     """The terms of one column that multiply several inputs, each once."""
     products = {}
     for term in design.terms:
@@ -61,7 +61,7 @@ def _products(design: Design) -> dict[str, Product]:
                 numbers.append(
                     form.input if form and form.shape == "line" and form.rate > 0 else atom.label()
                 )
-        products[coded.name] = Product(tuple(numbers), levels)
+        products[coded.name] = ProductForm(tuple(numbers), levels)
     return products
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from reportgen.record.base import Frozen
+from reportgen.record.claims import Slope
 
 
 class Form(Frozen, frozen=True):
@@ -21,11 +22,25 @@ class Form(Frozen, frozen=True):
     values: tuple[float, float] | None = None  # Set if x has only these two, as a 1/2 code has.
 
 
-class Product(Frozen, frozen=True):
+class ProductForm(Frozen, frozen=True):
     """A column that is the product of some numbers in the rows that have these levels, and is else zero."""
 
     numbers: tuple[str, ...]  # By their labels.
     levels: dict[str, str]  # A flag's is "1".
+
+
+class FittedCurve(Frozen, frozen=True):
+    """The course of the linear predictor as one input rises through its range."""
+
+    rises_first: bool
+    turns: tuple[float, ...]  # The input's values at which it changes direction.
+
+
+class FittedSlope(Frozen, frozen=True):
+    """An input's slope in one group of rows."""
+
+    slope: Slope
+    estimate: float
 
 
 class Forms(Frozen, frozen=True):
@@ -33,6 +48,8 @@ class Forms(Frozen, frozen=True):
 
     outcome: Form | None = None
     terms: dict[str, Form] = field(default_factory=dict)
-    products: dict[str, Product] = field(default_factory=dict)  # By coefficient.
+    products: dict[str, ProductForm] = field(default_factory=dict)  # By coefficient.
+    curves: dict[str, FittedCurve] = field(default_factory=dict)  # By input.
+    slopes: dict[str, tuple[FittedSlope, ...]] = field(default_factory=dict)  # By input.
     # For a coefficient, the terms that do most to make it differ from its estimate alone.
     adjusted_by: dict[str, tuple[str, ...]] = field(default_factory=dict)

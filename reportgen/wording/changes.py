@@ -15,7 +15,7 @@ _POWERS = frozenset("²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
-class Change:
+class InputChange:
     """The claim's quantity times `size` is what goes with this change in the inputs."""
 
     name: str  # Such as "age", or "race = black against white". It completes "the odds ratio for".
@@ -27,10 +27,10 @@ class Change:
     where: str = ""  # Such as "sex = male", if the claim holds only there.
 
 
-def change_of(words: Words, claim: Claim) -> Change | None:
+def change_of(words: Words, claim: Claim) -> InputChange | None:
     """None if the claim's quantity is no plain change, as a product's or a square's coefficient is not."""
     if claim.is_block:
-        return Change(words.terms(claim.about), per="per typical step")
+        return InputChange(words.terms(claim.about), per="per typical step")
     if len(claim.slopes) == 1:
         return slope_change(words, claim, claim.slopes[0])
     if claim.slopes:
@@ -43,7 +43,7 @@ def change_of(words: Words, claim: Claim) -> Change | None:
     return _of_sum(words, claim)
 
 
-def slope_change(words: Words, claim: Claim, slope: Slope) -> Change:
+def slope_change(words: Words, claim: Claim, slope: Slope) -> InputChange:
     """The change that one of the claim's slopes is the effect of."""
     where = _cell(words, slope.at)
     if slope.levels:
@@ -71,38 +71,38 @@ def _cell(words: Words, values: Mapping[str, str | float]) -> str:
     )
 
 
-def _between(words: Words, column: str, level: str, reference: str) -> Change:
+def _between(words: Words, column: str, level: str, reference: str) -> InputChange:
     these, those = words.cell({column: level}), words.cell({column: reference})
-    return Change(f"{these} against {words.level_of(column, reference)}", groups=(these, those))
+    return InputChange(f"{these} against {words.level_of(column, reference)}", groups=(these, those))
 
 
-def _between_values(words: Words, form: Form) -> Change:
+def _between_values(words: Words, form: Form) -> InputChange:
     low, high = form.values or (0.0, 1.0)
     change = _between(words, form.input, plain(high, TYPED_DIGITS), plain(low, TYPED_DIGITS))
     name = words.name(form.input) if (low, high) == (0, 1) else change.name
     return replace(change, name=name, size=(high - low) * form.rate)
 
 
-def _of_step(words: Words, column: str, step: Step) -> Change:
+def _of_step(words: Words, column: str, step: Step) -> InputChange:
     name = words.name(column)
-    return Change(name, step.size, step.per, step.each, f"higher {name}")
+    return InputChange(name, step.size, step.per, step.each, f"higher {name}")
 
 
-def _of_coefficient(words: Words, claim: Claim, name: str) -> Change | None:
+def _of_coefficient(words: Words, claim: Claim, name: str) -> InputChange | None:
     coefficient, form = words.record.coefficients[name], words.form(name)
     term = words.record.terms.get(coefficient.term or "")
     if term is None or term.df > 1 or term.kind in ("compound", "category") or _is_on_a_curve(words, term):
         return None
     label = words.without_rare_levels(coefficient.label)
     if form and form.shape == "condition":
-        change = Change(words.name(form.input), form.rate, groups=(words.name(form.input), ""))
+        change = InputChange(words.name(form.input), form.rate, groups=(words.name(form.input), ""))
     elif form and form.values:
         change = _between_values(words, form)
     elif term.kind == "flag":
         change = _between_values(words, Form("line", label))
     elif form and form.shape == "curve":
         per = f"per unit of {words.name(label)}"
-        change = Change(words.name(label), per=per, higher=f"higher {words.name(form.input)}")
+        change = InputChange(words.name(label), per=per, higher=f"higher {words.name(form.input)}")
     else:
         change = _of_step(words, form.input if form else label, words.step(name))
     # The author's bounds are per unit of the term, or per the step that a ratio was typed with.
@@ -118,14 +118,14 @@ def _is_on_a_curve(words: Words, own: Term) -> bool:
     return words.terms_of_inputs[own.about] > 1
 
 
-def _of_sum(words: Words, claim: Claim) -> Change | None:
+def _of_sum(words: Words, claim: Claim) -> InputChange | None:
     """The sum of some plain inputs' coefficients is the effect of one unit more of each."""
     names = list(claim.weights)
     if claim.kind != "stated" or set(claim.weights.values()) != {1}:
         return None
     if len(names) == 2 and are_plain(words, names, values=(0, 1)) and claim.ratio_per in (None, 1):
         both = "both " + words.cell({words.record.coefficients[name].label: "1" for name in names})
-        return Change(f"{both} against neither", groups=(both, "neither"))
+        return InputChange(f"{both} against neither", groups=(both, "neither"))
     if not are_plain(words, names):
         return None
     inputs = listed(map(words.coefficient, names), most=len(names))
@@ -133,7 +133,7 @@ def _of_sum(words: Words, claim: Claim) -> Change | None:
     size = claim.ratio_per or 1.0
     rise = words.names.difference("", plain(size))
     each = f"a rise of {rise} in {every} {inputs}"
-    return Change(each, size, each=each, higher=f"an equal rise in {inputs}")
+    return InputChange(each, size, each=each, higher=f"an equal rise in {inputs}")
 
 
 def are_plain(words: Words, coefficients: list[str], values: tuple[float, float] | None = None) -> bool:

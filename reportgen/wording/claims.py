@@ -7,6 +7,7 @@ from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim, NewRows
 from reportgen.wording import figures
 from reportgen.wording.alike import why_it_differs
+from reportgen.wording.curves import fitted_shape
 from reportgen.wording.effects import LARGEST_EXPONENT, Effect
 from reportgen.wording.instead import instead
 from reportgen.wording.reasons import Reason, challenge_sentences, reason
@@ -61,7 +62,7 @@ def _figures(words: Words, claim: Claim, effect: Effect) -> str:
         return effect.sentence()
     p_value = figures.p_value(claim.p_value, words.alpha)
     test = f"Joint test of {counted(claim.joint_df, 'coefficient')}: {p_value}."
-    return f"{test} {_widest_contrast(words, claim)}".strip()
+    return _sentences(test, _widest_contrast(words, claim), fitted_shape(words, claim))
 
 
 def _new_row_figures(new: NewRows) -> str:
@@ -87,7 +88,7 @@ def _widest_contrast(words: Words, claim: Claim) -> str:
         return ""
     lowest, *_, highest = sorted(levels, key=lambda level: effects[level])
     difference = effects[highest] - effects[lowest]
-    pair = f"{highest} against {lowest}"
+    pair = f"{words.name(claim.subject)} = {highest} against {lowest}"
     if claim.subject in words.record.model.rare_levels:
         pair += ", rare levels aside"
     if words.ratio and difference < LARGEST_EXPONENT:

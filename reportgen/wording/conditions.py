@@ -53,7 +53,9 @@ def conditions_of(words: Words, claim: Claim, where: str = "") -> Conditions:
     conditions.holds_the_rest = True
     if len(others) < MOST_HELD_NAMED or set(named) == set(others):
         every = joined([words.name(name) for name in others])
-        clause = f"with {every} held fixed" if conditions.clauses else f"among rows with the same {every}"
+        # A joint test's sentence goes on with a name, which would seem to continue the list.
+        is_first = not conditions.clauses and claim.joint_df is None
+        clause = f"among rows with the same {every}" if is_first else f"with {every} held fixed"
     else:
         clause = f"with {joined([*map(words.name, named), 'the other inputs'])} held fixed"
     conditions.clauses.append(clause)

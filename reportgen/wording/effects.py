@@ -12,7 +12,7 @@ LARGEST_FINITE_EXPONENT = 700  # The exponential of a float overflows a little a
 FAR_WIDER = 10  # An interval this many times as wide as the claim's own is rounded by its own width.
 COARSEST_RATIO_ERROR = 0.5  # As a share of the ratio, so that rounding leaves it two digits.
 SHORT_BOUND = 5  # A bound of no more digits than this is one that the author typed.
-LOGGED_RATIO = "ratio"  # For an outcome that is a logarithm. Strictly, it is one of geometric means.
+PLAIN_RATIO = "ratio"  # Where the model has no name for it, as for an outcome that is a logarithm.
 
 Bounds = tuple[float | None, float | None]
 
@@ -34,7 +34,7 @@ class Effect:
             self.step, self.per = change.size, change.per
 
         logged = words.logged_outcome
-        self.ratio = words.ratio or (LOGGED_RATIO if logged else None)  # Its name.
+        self.ratio = words.ratio or (PLAIN_RATIO if logged or claim.ratio_per else None)  # Its name.
         self._exponent = self.step / logged.rate if logged else self.step
         # Bounds on a logged outcome's coefficient, such as an elasticity, are left as they were typed.
         suits = self.change is not None and (words.ratio is not None or is_directed(claim))
@@ -91,7 +91,7 @@ class Effect:
         """Such as "odds ratio 1.23 per year"."""
         words, per = self._words, f" {self.per}" if self.per else ""
         if self.as_ratio:
-            return f"{self.ratio if self.change else 'ratio'} {self.point()}{per}"
+            return f"{self.ratio if self.change else PLAIN_RATIO} {self.point()}{per}"
         is_difference = len(self._claim.slopes) == 2 or (self.change and self.change.groups)
         on_scale = " on the log scale" if words.logged_outcome else words.on_scale
         return f"{'difference' if is_difference else 'estimate'} {self.point()}{per}{on_scale}"

@@ -22,6 +22,7 @@ _ROUNDING_OF_END = 1e-9  # Of an interval's end from zero, in standard errors.
 
 _MOST_DIGITS = 15  # All that a float holds.
 _MOST_END_DIGITS = 9
+_MOST_RATIO_PLACES = 4
 _MOST_PLACES_OF_ZERO = 6
 _FEWEST_PLACES = -300  # A float has no higher power of ten to round to.
 _THOUSANDS = -3  # In places.
@@ -83,6 +84,11 @@ def significant(value: float | None, digits: int = 3, limits: Iterable[float] = 
     if not value:
         return "0"
     return fixed(value, places_to_keep_sides(value, places_for(value, digits), limits))
+
+
+def ratio(value: float) -> str:
+    """To two digits, or to two digits of its distance from 1 if that takes more, up to four places."""
+    return fixed(value, max(places_for(value, 2), min(places_for(value - 1, 2), _MOST_RATIO_PLACES)))
 
 
 def plain(value: float, digits: int = 6) -> str:

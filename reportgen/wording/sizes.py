@@ -23,7 +23,8 @@ def size_of(words: Words, claim: Claim, effect: Effect) -> Size | None:
     """None if the interval leaves the direction open, or the model's scale has no plain reading."""
     if claim.estimate is None or claim.ci_low is None or claim.ci_high is None:
         return None
-    if claim.ci_low <= 0 <= claim.ci_high or not (effect.as_ratio or has_plain_differences(words)):
+    is_known_ratio = effect.as_ratio and bool(words.ratio or words.logged_outcome)
+    if claim.ci_low <= 0 <= claim.ci_high or not (is_known_ratio or has_plain_differences(words)):
         return None
     point, *ends = (effect.scaled(value) for value in (claim.estimate, claim.ci_low, claim.ci_high))
     if effect.as_ratio and point >= TOLD_AS_TIMES:

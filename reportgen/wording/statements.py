@@ -6,7 +6,7 @@ from reportgen.phrases import joined
 from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.changes import Change, read_at
+from reportgen.wording.changes import InputChange, read_at
 from reportgen.wording.conditions import Conditions, conditions_of
 from reportgen.wording.effects import Bounds, Effect
 from reportgen.wording.quantities import bounded_quantity, direction_of_quantity, range_text
@@ -87,7 +87,7 @@ def _is_settled(claim: Claim) -> bool:
     return claim.verdict.stands or claim.verdict is Verdict.FRAGILE
 
 
-def _conditions(words: Words, claim: Claim, change: Change | None = None) -> Conditions:
+def _conditions(words: Words, claim: Claim, change: InputChange | None = None) -> Conditions:
     """An open question needs no list of what is held fixed, since it asserts nothing."""
     if claim.kind != "stated" and not _is_settled(claim):
         return Conditions() if claim.kind != "combined" else conditions_of(words, claim)
@@ -172,7 +172,7 @@ def _direction(
     return _goes_with(change, subject, outcome, conditions, f", {followers(words, claim)},")
 
 
-def _goes_with(change: Change, subject: str, size: Size, conditions: Conditions, aside: str = "") -> str:
+def _goes_with(change: InputChange, subject: str, size: Size, conditions: Conditions, aside: str = "") -> str:
     if change.groups is None:
         return f"{subject}{aside} goes with {size.phrase}"
     these, those = change.groups

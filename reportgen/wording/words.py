@@ -39,7 +39,8 @@ class Words:
         self.level = plain(100 * record.options.confidence) + "%"  # Of confidence.
         self.alpha = 1 - record.options.confidence
         self.r_squared = scale.fit_measure  # Its name, such as "deviance R²".
-        self.ratio = scale.ratio  # Such as "odds ratio", or None.
+        # Such as "odds ratio". A model of unstated kind may have none, so it is never read as one.
+        self.ratio = None if scale.link == "unstated" else scale.ratio
         self.scale = scale.name  # Such as "log-odds", or None for the outcome's own.
         self.on_scale = f" on the {scale.name} scale" if scale.name else ""
         self.predictions = f"fitted values{self.on_scale}"

@@ -23,7 +23,7 @@ def as_slopes(design: Design, assertion: Assertion, read: SlopeReader) -> tuple[
     if assertion.names_slopes:
         choices = [list(assertion.slopes)]
     else:
-        choices = [_cells(design, name) for name in _shared_inputs(design, assertion.weights)]
+        choices = [slopes_by_group(design, name) for name in _shared_inputs(design, assertion.weights)]
     for slopes in choices:
         for found, weights in _quantities(slopes, read, assertion.names_slopes):
             multiple = _multiple_of(weights, assertion.weights)
@@ -65,8 +65,8 @@ def _shared_inputs(design: Design, weights: Combination) -> list[str]:
     return sorted(shared, key=lambda name: len(_values(design, name)) > 1)
 
 
-def _cells(design: Design, name: str) -> list[Slope]:
-    """The input's slope in each group of rows, if it is in a product."""
+def slopes_by_group(design: Design, name: str) -> list[Slope]:
+    """The input's slope in each group of rows, if it is in a product. A measurement is taken at 0."""
     others = dict.fromkeys(
         other for term in design.terms if name in term.inputs for other in term.inputs if other != name
     )

@@ -52,6 +52,7 @@ class Slopes:
     def __init__(self, design: Design, sample: Rows | None) -> None:
         self._design, self._sample = design, sample
         self._derived = {name: each.inputs for name, each in design.stored.items() if each.order > 1}
+        self._sources = list(dict.fromkeys(name for term in design.terms for name in term.sources))
         self._functions: dict[str, StoredFunction] = {}
 
     def read(self, typed: Slope) -> tuple[Slope, Combination]:
@@ -70,8 +71,7 @@ class Slopes:
         return Slope(name, at), weights
 
     def _input_named(self, typed: str) -> str:
-        terms = self._design.terms
-        names = list(dict.fromkeys(name for term in terms for name in term.sources))
+        names = self._sources
         alike = [name for name in names if name.casefold() == typed.casefold()]
         if typed not in names and len(alike) != 1:
             raise ReportgenError(f"the model has no input '{typed}'. {suggestion(typed, names)}")
@@ -92,6 +92,8 @@ class Slopes:
     def _columns_with(self, name: str) -> list[CodedColumn]:
         design, found = self._design, []
         for term in design.terms:
+            if name not in term.sources and name not in term.inputs:
+                continue
             columns = [design.columns[j] for j in term.columns]
             own = [each for each in columns if any(name in self._behind(atom) for atom in each.powers)]
             if not own and name in term.inputs:
