@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from reportgen.record.base import Frozen, Verdict
+from reportgen.record.second_sample import NewEstimate
 
 
 class ChallengeSummary(Frozen, frozen=True):
@@ -58,7 +59,7 @@ class Claim(Frozen, frozen=True):
     text: str
     verdict: Verdict
     # The name of the challenge that broke it, or exact_dependency, separation, perfect_fit, overlap,
-    # weak_evidence, extrapolation or no_rows.
+    # weak_evidence, extrapolation, population_shift or no_rows.
     cause: str | None
     subject: str  # What is claimed about, as a reader would write it.
     estimate: float | None = None
@@ -78,6 +79,7 @@ class Claim(Frozen, frozen=True):
     safe_low: float | None = None  # The narrowest range that survives every challenge.
     safe_high: float | None = None
     new_rows: NewRows | None = None
+    new_sample: NewEstimate | None = None
     # Judged by the likelihood ratio, near separation. The estimate and one end of the interval may be None.
     likelihood_ratio: bool = False
     slopes: tuple[Slope, ...] = ()  # Set when the quantity is one slope, or one less another.

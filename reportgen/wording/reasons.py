@@ -32,6 +32,8 @@ def reason(words: Words, claim: Claim, effect: Effect) -> Reason:
     if claim.cause == "separation":
         lacking = "part of this input has" if claim.coefficient is None else "there is"
         return Reason(f"{capital(certain_outcomes(words))}, so {lacking} no finite estimate.")
+    if claim.cause == "population_shift":
+        return Reason("Some inputs are spread quite differently in the new rows.")
     if claim.new_rows:
         return Reason(_extrapolation(claim.new_rows))
     if claim.verdict is Verdict.CONTRADICTED:
