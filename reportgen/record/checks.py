@@ -5,6 +5,7 @@ from typing import Literal
 from reportgen.record.base import Check, Estimate, Frozen, Status
 from reportgen.record.groups import Relation
 from reportgen.record.reproduction import Reproduction
+from reportgen.record.second_sample import PopulationShift
 
 GapKind = Literal["instability", "adjustment", "coding"]
 
@@ -152,4 +153,5 @@ AnyCheck = (
     | ConditionIndices
     | ExactDependency
     | Reproduction
+    | PopulationShift
 )

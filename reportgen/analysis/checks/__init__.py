@@ -17,6 +17,7 @@ from reportgen.engine.model import FittedModel
 from reportgen.record.checks import AnyCheck
 from reportgen.record.options import Options
 from reportgen.record.reproduction import Reproduction
+from reportgen.record.second_sample import PopulationShift
 
 
 def run_checks(
@@ -26,11 +27,13 @@ def run_checks(
     reproduction: Reproduction | None,
     baselines: Sequence[Baseline],
     options: Options,
+    shift: PopulationShift | None = None,
 ) -> dict[str, AnyCheck]:
     """In the order in which a report shows them. A screen of the inputs has no evidence."""
     limits, gaps = options.thresholds, find_gaps(collinearity, evidence)
     checks: list[AnyCheck | None] = [
         reproduction,  # None unless coefficients were handed over.
+        shift,  # None unless there are new data.
         pair_correlation(model, collinearity, limits.pair_correlation),
         solo_vs_joint(gaps),
         sign_flip(gaps),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from reportgen.record.base import Reason, Status
-from reportgen.wording.checks import fits, gaps, inputs, reproduction, stability
+from reportgen.wording.checks import fits, gaps, inputs, reproduction, second_sample, stability
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.tables import Mark, TextTable
 from reportgen.wording.words import Words
@@ -22,6 +22,11 @@ class CheckWording(NamedTuple):
 CHECKS = {
     "reproduction": CheckWording(
         "Reproduction", "Is this the model that was handed over?", reproduction.describe
+    ),
+    "population_shift": CheckWording(
+        "Population shift",
+        "Are the new rows like those that the model was fitted on?",
+        second_sample.describe,
     ),
     "pair_correlation": CheckWording(
         "Pair correlation", "Do any two inputs move together?", inputs.pair_correlation
