@@ -9,7 +9,7 @@ from reportgen.inputs.tokens import Token, Tokens
 
 ROW_FUNCTIONS = ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "sin", "cos", "tan", "tanh")
 COLUMN_FUNCTIONS = ("center", "scale", "standardize")  # These need all the rows first.
-TERM_FUNCTIONS = ("C", "factor", "as.factor", "relevel", "poly")  # These give several columns.
+TERM_FUNCTIONS = ("C", "factor", "as.factor", "relevel", "poly", "ns", "bs")  # These give several columns.
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 TRUTH_VALUES = {"True": True, "TRUE": True, "False": False, "FALSE": False}
 MAX_OPERATIONS = 200
@@ -17,7 +17,9 @@ MAX_OPERATIONS = 200
 _IDENTITIES = ("I", "as.numeric")
 _INSTEAD = {
     **dict.fromkeys(TERM_FUNCTIONS, "It stands alone as a term, or in an interaction"),
-    **dict.fromkeys(("bs", "ns", "cr", "s"), "Use poly(x, 3), or audit the fitted statsmodels object"),
+    **dict.fromkeys(("cr", "rcs", "s", "pspline"), "Use ns(x, df = 4), or audit the fitted object"),
+    **dict.fromkeys(("cluster", "frailty"), "For clustered errors, use --cov cluster:COLUMN"),
+    "i": 'Write factor(year) or, with a reference level, relevel(factor(year), ref = "2010")',
     **dict.fromkeys(("ordered", "as.ordered", "as.character", "as_factor"), "Write factor(...)"),
     "fct_relevel": 'Write relevel(region, ref = "North")',
     "ifelse": "For a flag, write I(x > 3)",

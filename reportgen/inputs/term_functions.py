@@ -1,17 +1,19 @@
-"""Reads the functions that make a term of several columns: C(), factor(), relevel() and poly().
+"""Reads the functions that make a term of several columns: C(), factor(), relevel(), poly() and splines.
 
 A term is named as it was typed, with the spacing and quotes of the language that it comes from, so that
 its name matches a printout of the same model.
 """
 
+import math
 from dataclasses import replace
 
 from reportgen.inputs.arguments import Argument, read_arguments
 from reportgen.inputs.expressions import Expression, ExpressionParser, quoted_text
-from reportgen.inputs.terms import Factor
+from reportgen.inputs.terms import Factor, Spline
 from reportgen.inputs.tokens import Tokens
 
 MAX_DEGREE = 20
+MAX_SPLINE_COLUMNS = 200
 FACTOR_FUNCTIONS = ("factor", "as.factor")
 
 _C_USAGE = "the only coding that C() takes is a reference level: C(region, Treatment('North'))"
@@ -21,6 +23,10 @@ _FACTOR_USAGE = (
 )
 _RELEVEL_USAGE = 'relevel() takes a column and one level, or its position: relevel(region, ref = "North")'
 _POLY_USAGE = "poly() takes one column, a degree and, for plain powers, raw: poly(x, 2, raw = TRUE)"
+_SPLINE_USAGE = (
+    "a spline takes one column, and df or knots: ns(x, df = 3) or bs(x, knots = c(9, 12), degree = 2). "
+    "It can also have Boundary.knots = c(0, 100)"
+)
 
 
 def read_term_function(function: str, tokens: Tokens) -> Factor:
@@ -32,6 +38,8 @@ def read_term_function(function: str, tokens: Tokens) -> Factor:
             return _relevelled(tokens)
         case "poly":
             return _polynomial(tokens)
+        case "ns" | "bs":
+            return _spline(function, tokens)
         case _:
             return _r_factor(function, tokens)
 
@@ -114,3 +122,41 @@ def _polynomial(tokens: Tokens) -> Factor:
     name = _call("poly", source.code(), arguments, " = " if from_r else "=")
     label = f"{source.label()} (degree {degree:g})"
     return Factor(name, label, (source,), "polynomial", degree=int(degree), raw=raw)
+
+
+def _spline(function: str, tokens: Tokens) -> Factor:
+    """ns(x, df = 3) or bs(x, knots = c(9, 12), degree = 2). As in R, knots overrule df."""
+    source = ExpressionParser(tokens).comparison()
+    if not source.columns():
+        raise tokens.error(f"{source.name()} names no column")
+    natural = function == "ns"
+    keywords = ["knots", "Boundary.knots"] if natural else ["knots", "Boundary.knots", "degree"]
+    arguments = read_arguments(tokens, _SPLINE_USAGE, "df", keywords)
+    degree = _whole_number(arguments, "degree", 3, range(1, MAX_DEGREE + 1), tokens)
+    least = 1 if natural else degree
+    df = _whole_number(arguments, "df", least, range(least, MAX_SPLINE_COLUMNS + 1), tokens)
+    knots, ends = (_numbers(arguments, name, tokens) for name in ("knots", "Boundary.knots"))
+    if len(ends) not in (0, 2) or len(knots) > MAX_SPLINE_COLUMNS:
+        raise tokens.error(_SPLINE_USAGE)
+    spline = Spline(
+        natural, degree, len(knots) or df - least, knots, (min(ends), max(ends)) if ends else None
+    )
+    name, label = _call(function, source.code(), arguments), f"{source.label()} (spline, {spline.df} df)"
+    return Factor(name, label, (source,), "spline", spline=spline)
+
+
+def _whole_number(
+    arguments: dict[str, Argument], name: str, default: int, allowed: range, tokens: Tokens
+) -> int:
+    value = arguments[name].value if name in arguments else float(default)
+    if not (isinstance(value, float) and value in allowed):
+        raise tokens.error(f"this spline's {name} must be a whole number from {allowed[0]} to {allowed[-1]}")
+    return int(value)
+
+
+def _numbers(arguments: dict[str, Argument], name: str, tokens: Tokens) -> tuple[float, ...]:
+    value = arguments[name].value if name in arguments else ()
+    listed = value if isinstance(value, tuple) else (value,)
+    if not all(isinstance(each, float) and math.isfinite(each) for each in listed):
+        raise tokens.error(_SPLINE_USAGE)
+    return tuple(map(float, listed))

@@ -16,6 +16,22 @@ SPECIAL_PARTS = {
 
 
 @dataclass(frozen=True)
+class Spline:
+    """The settings of ns(), which is natural, or of bs()."""
+
+    natural: bool
+    degree: int
+    inner_knots: int
+    knots: tuple[float, ...] = ()  # Those inner knots, unless they go at quantiles.
+    boundary: tuple[float, float] | None = None  # By default, the range of the values.
+
+    @property
+    def df(self) -> int:
+        """The number of its columns."""
+        return self.inner_knots + (1 if self.natural else self.degree)
+
+
+@dataclass(frozen=True)
 class Factor:
     """One operand of a term: in `log(a):C(g)`, each of `log(a)` and `C(g)`.
 
@@ -26,12 +42,14 @@ class Factor:
     name: str  # As the formula spells it.
     label: str  # As the report shows it.
     expressions: tuple[Expression, ...]
-    kind: Literal["plain", "category", "polynomial", "block"] = "plain"
+    kind: Literal["plain", "category", "polynomial", "spline", "block"] = "plain"
     reference: str | int | None = None  # A category's reference level, or its position counted from 1.
     levels: tuple[str, ...] = ()  # A category's levels in order, if the formula lists them.
     degree: int = 1
     raw: bool = False  # A polynomial's columns are x, x², ... and are not orthogonal.
     block_inputs: tuple[str, ...] = ()  # What the fitted object made a block from.
+    spline: Spline | None = None
+    true_name: str | None = None  # Its name with the real levels, where `name` has numbered ones.
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
       | (?P<symbol>\*\*|[<>=!]=|[-+*/^:~()\[\]{},<>=|%]|\.(?![\w.]))
       | `(?P<quoted>[^`]+)`
       | (?P<text>"[^"]*"|'[^']*')
-      | (?P<name>(?:[\w.]|[^\x00-\x7f\s])+)""",
+      | (?:(?:splines|survival|stats)::)?(?P<name>(?:[\w.]|[^\x00-\x7f\s])+)""",
     re.VERBOSE,
 )
 # What word processors make of typed symbols.

@@ -12,6 +12,11 @@ def indicator(name: str, level: str) -> Expression:
     return Expression("==", (column(name), Expression("text", text=level)))
 
 
+def is_false(flag: Expression) -> Expression:
+    """1 where a flag is 0. Its text sets it apart from any comparison that a formula makes."""
+    return Expression("==", (flag, number(0)), text="false")
+
+
 def level_test(node: Expression) -> tuple[str, str] | None:
     """The column and the level, if the node compares one with the other."""
     texts = {operand.operation: operand.text for operand in node.operands}

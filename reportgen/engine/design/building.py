@@ -1,12 +1,12 @@
 """Builds a design in two steps: the raw columns from the formula, then the working ones from their means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.design.atoms import indicator, level_test
+from reportgen.engine.design.atoms import indicator, is_false, level_test
 from reportgen.engine.design.centring import CentredColumns, Monomial, centre, uncentred
 from reportgen.engine.design.coding import code_terms, inputs_of, is_category
 from reportgen.engine.design.design import (
@@ -116,8 +116,9 @@ def build_design(
         frozenset((index_of[atom], power) for atom, power in each.powers.items()) for each in raw.columns
     ]
     multiples = [each.multiple for each in raw.columns]
+    siblings = _siblings(index_of, rows)
     if centred:
-        centring = centre(monomials, multiples, means, _siblings(index_of, rows))
+        centring = centre(monomials, multiples, means, siblings)
     else:
         centring = uncentred(len(raw.columns))
 
@@ -140,7 +141,7 @@ def build_design(
         to_working=centring.to_working,
         quantities=centring.to_raw,
         dependants=_dependants(raw.terms, centring),
-        without_margins=_without_margins(raw, monomials, centring) if centred else [],
+        without_margins=_without_margins(raw, monomials, centring, siblings) if centred else [],
     )
     return BuiltDesign(design, recipe, _rounding_errors(recipe, Rounding(extents, rows.columns)))
 
@@ -156,7 +157,11 @@ def _siblings(index_of: Mapping[Expression, int], rows: Rows) -> dict[int, list[
         name: [index_of.get(indicator(name, level), -1) for level in rows.levels(name)]
         for name in set(category_of.values())
     }
-    return {index: indicators[name] for index, name in category_of.items() if index in indicators[name]}
+    siblings = {index: indicators[name] for index, name in category_of.items() if index in indicators[name]}
+    for atom, true in index_of.items():  # A logical factor that is coded with both its levels.
+        if (false := index_of.get(is_false(atom))) is not None:
+            siblings[false] = siblings[true] = [false, true]
+    return siblings
 
 
 def _dependants(terms: Sequence[DesignTerm], centring: CentredColumns) -> list[frozenset[int]]:
@@ -173,11 +178,15 @@ def _dependants(terms: Sequence[DesignTerm], centring: CentredColumns) -> list[f
     return [frozenset(each) for each in dependants]
 
 
-def _without_margins(raw: RawColumns, monomials: Sequence[Monomial], centring: CentredColumns) -> list[int]:
+def _without_margins(
+    raw: RawColumns, monomials: Sequence[Monomial], centring: CentredColumns, indicators: Collection[int]
+) -> list[int]:
     """Products that could not be centred. Their meaning changes with their inputs' origins."""
 
     def lacks_margin(j: int) -> bool:
-        left_raw = [raw.atoms[a] for a, _ in monomials[j] if a not in centring.centred[j]]
+        left_raw = [
+            raw.atoms[a] for a, _ in monomials[j] if a not in centring.centred[j] and a not in indicators
+        ]
         return len(monomials[j]) > 1 and not all(map(level_test, left_raw))
 
     return [t for t, term in enumerate(raw.terms) if any(map(lacks_margin, term.columns))]

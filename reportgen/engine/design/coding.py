@@ -3,16 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
 
-from reportgen.engine.design.atoms import indicator
+from reportgen.engine.design.atoms import indicator, is_false
 from reportgen.engine.design.design import Category, CodedColumn
+from reportgen.engine.design.splines import spline_columns
 from reportgen.engine.design.transforms import orthogonal_polynomials, settled
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.expressions import Expression, power
+from reportgen.inputs.expressions import COMPARISONS, Expression, power
 from reportgen.inputs.formula import MAX_DEGREE
 from reportgen.inputs.terms import Factor, Formula
 
@@ -23,6 +25,15 @@ MAX_LEVELS = 1_000
 def is_category(factor: Factor, rows: Rows) -> bool:
     name = factor.bare_column
     return name is not None and (factor.kind == "category" or rows.columns[name].kind == "category")
+
+
+def is_logical(factor: Factor, rows: Rows) -> bool:
+    """Whether it is true or false. R and patsy code such a factor as a category of those two levels."""
+    source = factor.expressions[0]
+    while source.operation == "I" and source.text == "I":  # as.numeric() makes it a number.
+        (source,) = source.operands
+    is_boolean = source.operation == "column" and rows.columns[source.text].kind == "boolean"
+    return factor.kind == "plain" and (is_boolean or source.operation in COMPARISONS)
 
 
 def inputs_of(factor: Factor) -> tuple[str, ...]:
@@ -60,13 +71,18 @@ def code_terms(
         factor: _levels(factor, rows, shown[factor]) if factor in categories else _numbers(factor, rows)
         for factor in formula.factors
     }
+    # Where it needs only one level, a logical factor is simply its column of 0 and 1.
+    flags = {factor: whole[factor] for factor in formula.factors if is_logical(factor, rows)}
+    whole |= {factor: _false_and_true(flag) for factor, (flag,) in flags.items()}
     spanned: set[frozenset[Factor]] = {frozenset()} if formula.intercept else set()
     coded, width = [], int(formula.intercept)
     for term in formula.terms:
         columns: list[CodedColumn] = []
-        for coding in _codings(term.factors, categories, spanned):
+        for coding in _codings(term.factors, {*categories, *flags}, spanned):
             choices = [
-                _contrasts(factor, rows, shown[factor]) if coding[factor] else whole[factor]
+                flags.get(factor) or _contrasts(factor, rows, shown[factor])
+                if coding[factor]
+                else whole[factor]
                 for factor in term.factors
                 if factor in coding
             ]
@@ -121,7 +137,7 @@ def _ordered_levels(factor: Factor, rows: Rows) -> Sequence[str]:
     levels = rows.levels(name)
     if not factor.levels:
         return levels
-    listed = dict.fromkeys(_as_in_data(level, levels) for level in factor.levels)
+    listed = dict.fromkeys(_as_in_data(name, level, rows) for level in factor.levels)
     if unlisted := [level for level in levels if level not in listed]:
         raise ReportgenError(
             f"'{name}' has the level '{unlisted[0]}', which {factor.name} does not list. Add it to the "
@@ -130,19 +146,22 @@ def _ordered_levels(factor: Factor, rows: Rows) -> Sequence[str]:
     return [level for level in listed if level in levels]
 
 
-def _as_in_data(level: str, levels: Sequence[str]) -> str:
-    """R spells the levels of booleans TRUE and FALSE."""
-    return level.capitalize() if level in ("TRUE", "FALSE") and level not in levels else level
+def _as_in_data(name: str, level: str, rows: Rows) -> str:
+    """A level may go by its number, and R spells those of booleans TRUE and FALSE."""
+    code = rows.layout.code_of(name, level)
+    if code is not None:
+        return rows.levels(name)[code]
+    return level.capitalize() if level in ("TRUE", "FALSE") else level
 
 
-def _reference(factor: Factor, levels: Sequence[str]) -> str:
-    name, reference = factor.bare_column, factor.reference
+def _reference(factor: Factor, levels: Sequence[str], rows: Rows) -> str:
+    name, reference = str(factor.bare_column), factor.reference
     if reference is None:
         return levels[0]
     if isinstance(reference, str):
-        if _as_in_data(reference, levels) not in levels:
+        if _as_in_data(name, reference, rows) not in levels:
             raise ReportgenError(f"'{name}' has no level '{reference}'. {suggestion(reference, levels)}")
-        return _as_in_data(reference, levels)
+        return _as_in_data(name, reference, rows)
     if reference > len(levels):
         raise ReportgenError(
             f"{factor.name} asks for level number {reference}, and '{name}' has {len(levels):,}. "
@@ -172,7 +191,7 @@ def _levels(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[CodedC
             f"{factor.name}[{shown.get(level, level)}]",
             f"{name}: {shown.get(level, level)}",
             {indicator(name, level): 1},
-            true_name=f"{factor.name}[{level}]",
+            true_name=f"{factor.true_name or factor.name}[{level}]",
         )
         for level in levels
     ]
@@ -181,7 +200,7 @@ def _levels(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[CodedC
 def _contrasts(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[CodedColumn]:
     name = str(factor.bare_column)
     levels = _ordered_levels(factor, rows)
-    reference = _reference(factor, levels)
+    reference = _reference(factor, levels, rows)
     if len(levels) == 1:  # It stays, as a constant column, so that the audit names it.
         return _levels(factor, rows, shown)
     against = shown.get(reference, reference)
@@ -191,10 +210,18 @@ def _contrasts(factor: Factor, rows: Rows, shown: Mapping[str, str]) -> list[Cod
             f"{name}: {shown.get(level, level)} against {against}",
             {indicator(name, level): 1},
             contrast=(name, shown.get(level, level), against),
-            true_name=f"{factor.name}[T.{level}]",
+            true_name=f"{factor.true_name or factor.name}[T.{level}]",
         )
         for level in levels
         if level != reference
+    ]
+
+
+def _false_and_true(flag: CodedColumn) -> list[CodedColumn]:
+    (atom,) = flag.powers
+    return [
+        CodedColumn(f"{flag.name}[{level}]", f"{flag.label}: {level}", {test: 1})
+        for level, test in (("False", is_false(atom)), ("True", atom))
     ]
 
 
@@ -203,8 +230,13 @@ def _numbers(factor: Factor, rows: Rows) -> list[CodedColumn]:
     if factor.kind == "block":
         return [CodedColumn(each.text, each.text, {each: 1}) for each in factor.expressions]
     values = settled(source, rows)
+    if factor.spline:
+        return [
+            CodedColumn(f"{factor.name}[{number}]", f"{source.label()}, spline column {number}", {basis: 1})
+            for number, basis in enumerate(spline_columns(factor, values, rows), start=1)
+        ]
     if factor.kind != "polynomial":
-        return [_as_product(factor.name, factor.label, values)]
+        return [replace(_as_product(factor.name, factor.label, values), true_name=factor.true_name)]
     if factor.raw:
         labels = [source.label(), *(power(source, order).label() for order in range(2, factor.degree + 1))]
         return [

@@ -1,6 +1,7 @@
 """An expression's values on a block of rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,19 @@ def _spline(values: Array, knot: float, next_to_last: float, last: float) -> Arr
     near, far = np.maximum(inside - knot, 0.0), np.maximum(inside - next_to_last, 0.0)
     curve = near * near * near / (last - knot) - far * far * far / (last - next_to_last)
     return curve + 3 * (next_to_last - knot) * (values - inside)
+
+
+def _b_spline(values: Array, degree: float, *knots_and_weights: float, natural: bool = False) -> Array:
+    """A weighted sum of B-splines. Past a boundary it is a line if natural, and else its last polynomial."""
+    from scipy.interpolate import BSpline  # It is slow to import, and few models need it.
+
+    order = int(degree) + 1
+    knots, weights = np.split(np.array(knots_and_weights), [(len(knots_and_weights) + order) // 2])
+    curve = BSpline.construct_fast(knots, weights, order - 1)
+    inside = np.clip(values, knots[0], knots[-1])
+    if natural and (inside != values).any():
+        return np.asarray(curve(inside) + (values - inside) * curve(inside, nu=1))
+    return np.asarray(curve(values))
 
 
 def _month_of(days: Array) -> Array:
@@ -67,6 +81,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     # The engine's own, which no formula can name.
     "legendre": _legendre,
     "spline": _spline,
+    "b_spline": _b_spline,
+    "natural_spline": partial(_b_spline, natural=True),
     "month_of": _month_of,
     "first_day": _first_day,
     "//": np.floor_divide,
@@ -101,7 +117,7 @@ def check_texts(node: Expression, rows: Rows) -> None:
     """Quoted text can only be compared with a column that has it as a level."""
     if test := level_test(node):
         name, level = test
-        if level not in rows.levels(name):
+        if rows.layout.code_of(name, level) is None:
             raise ReportgenError(f"'{name}' has no level '{level}'. {suggestion(level, rows.levels(name))}")
     elif node.operation == "text":
         raise ReportgenError(

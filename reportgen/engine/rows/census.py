@@ -59,9 +59,8 @@ def take_census(
     if levels is None:
         levels = {key: _numbered(seen, data.columns[key]) for key, seen in so_far.levels.items()}
     observations = round(so_far.observations) if np.isfinite(so_far.observations) else 0
-    rows = Rows(
-        data.columns, data.parts, places, RowLayout(request, levels, so_far.used), observations, runner
-    )
+    layout = RowLayout(request, levels, so_far.used)
+    rows = Rows(data.columns, data.parts, places, layout, observations, runner, data.parts)
     count = RowCount(so_far.used, so_far.stored - so_far.used, observations, missing, so_far.zero_weight)
     optional = {key: gap for key, gap in so_far.missing.items() if key not in request.required}
     return Census(rows, count, optional, so_far.levels)
@@ -87,7 +86,7 @@ def without_uninformative(census: Census, dropped: Mapping[str, Indices]) -> Cen
         observations=after.count.observations,
         uninformative=counts,
     )
-    return replace(after, count=count)
+    return replace(after, rows=replace(after.rows, parts_as_read=rows.parts_as_read), count=count)
 
 
 def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:

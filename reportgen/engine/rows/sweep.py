@@ -1,5 +1,6 @@
 """The audited rows, and the one way to visit them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -19,6 +20,7 @@ BLOCK_CELLS = 250_000  # Small enough that a block's temporaries stay in the pro
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
 MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
+_NUMBERED = re.compile(r"no\. ([1-9][0-9]{0,9})")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,14 @@ class RowLayout:
     request: Request
     levels: Mapping[str, Mapping[str, int]]
     count: int
+
+    def code_of(self, name: str, level: str) -> int | None:
+        """The level may also go by the number that a report gives it, to hide a person's name."""
+        codes = self.levels[self.request.label_key(name)]
+        number = _NUMBERED.fullmatch(level)
+        if level not in codes and number and int(number[1]) <= len(codes):
+            return int(number[1]) - 1
+        return codes.get(level)
 
 
 @dataclass(frozen=True)
@@ -110,8 +120,7 @@ class Block:
         return np.ravel_multi_index([self.codes(name) for name in names], counts)
 
     def has_level(self, name: str, level: str) -> Mask:
-        key = self.layout.request.label_key(name)
-        return self[key] == self.layout.levels[key][level]
+        return self.codes(name) == self.layout.code_of(name, level)
 
     @property
     def positions(self) -> Indices:
@@ -154,6 +163,7 @@ class Rows:
     layout: RowLayout
     observations: int  # More than the rows, under frequency weights.
     runner: Runner
+    parts_as_read: Sequence[Part]  # With every row of the table, even once `parts` are a copy of some.
 
     @property
     def request(self) -> Request:
