@@ -131,11 +131,25 @@ class ChosenKind:
 
 
 def choose_kind(job: Job) -> ChosenKind:
-    options = ModelOptions(job.options.family, job.options.link, job.covariance, job.handover.errors)
+    options = ModelOptions(
+        job.options.family,
+        job.options.link,
+        job.covariance,
+        job.handover.errors,
+        job.options.levels,
+        job.options.ties,
+    )
     kind = kind_for(job.formula, options)
     if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
         options = ModelOptions(covariance=job.covariance)
         kind = kind_for(job.formula, options)
+    if options.family not in kind.families:  # The formula chose the kind, as Surv() does.
+        options = replace(options, family=kind.families[0])
+    for name, model in {"levels": "--family ordinal", "ties": "a Cox model"}.items():
+        if getattr(options, name) and name not in kind.own_options:
+            raise ReportgenError(
+                f"--{name} goes with {model}, and this is a {options.family} model. Leave it out."
+            )
     chosen = ChosenKind(kind, options)
     chosen.check_parts(job.formula)
     return chosen

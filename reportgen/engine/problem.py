@@ -99,6 +99,22 @@ def prepare(
     )
 
 
+def on_other_rows(problem: Problem, rows: Rows) -> Problem:
+    """The same columns, coded and centred as before, on rows whose categories have the same levels."""
+    design, variables = problem.design, problem.variables
+    measured = [*variables.recipe.atoms, *filter(None, (variables.outcome, variables.offset))]
+    found = rows.sweep(partial(_inspect, measured, problem.outcome), "Checking values", len(measured))
+    built = BuiltDesign(design, variables.recipe, problem.geometry.factored.rounding)
+    geometry = Fit(_factor(rows, built, variables), design.basis())
+    return replace(
+        problem,
+        rows=rows,
+        outcome_sums=found.outcome_sums,
+        geometry=geometry,
+        data_hash=data_hash(rows, found.runs),
+    )
+
+
 def _mean(expression: Expression | None, extents: Mapping[Expression, Extent]) -> float:
     return extents[expression].mean if expression else 0.0
 

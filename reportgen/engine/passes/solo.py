@@ -91,9 +91,10 @@ def _moves(variables: Variables, loss: Loss, batch: _Batch, block: Block) -> tup
         leverage = np.square(along)
     else:
         leverage = np.add.reduceat(np.square(batch.slopes @ model.columns), starts_of(batch.sizes))
-    leverage += (
-        batch.constant_leverage[:, None] if model.absorbed_leverage is None else model.absorbed_leverage
-    )
+    if model.absorbed_leverage is None:  # The constant's column is all ones, unless rows were decorrelated.
+        leverage += np.outer(batch.constant_leverage, np.square(model.columns[0]))
+    else:
+        leverage += model.absorbed_leverage
     if root_weight is not None:
         leverage *= root_weight**2
         residual *= root_weight
