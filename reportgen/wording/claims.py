@@ -1,14 +1,13 @@
 """Each claim with its figures, the reason for its verdict, and what can be said instead."""
 
-import math
 from dataclasses import dataclass
 
 from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim, NewRows
 from reportgen.wording import figures
 from reportgen.wording.alike import why_it_differs
-from reportgen.wording.curves import fitted_shape
-from reportgen.wording.effects import LARGEST_EXPONENT, Effect
+from reportgen.wording.effects import Effect
+from reportgen.wording.fitted_shapes import fitted_shape
 from reportgen.wording.instead import instead
 from reportgen.wording.reasons import Reason, challenge_sentences, reason
 from reportgen.wording.statements import quotable, statement
@@ -62,7 +61,7 @@ def _figures(words: Words, claim: Claim, effect: Effect) -> str:
         return effect.sentence()
     p_value = figures.p_value(claim.p_value, words.alpha)
     test = f"Joint test of {counted(claim.joint_df, 'coefficient')}: {p_value}."
-    return _sentences(test, _widest_contrast(words, claim), fitted_shape(words, claim))
+    return _sentences(test, fitted_shape(words, claim))
 
 
 def _new_row_figures(new: NewRows) -> str:
@@ -76,42 +75,6 @@ def _new_row_figures(new: NewRows) -> str:
     if new.dropped:
         text += f" Another {new.dropped:,} could not be placed, for lack of an input."
     return text
-
-
-def _widest_contrast(words: Words, claim: Claim) -> str:
-    """For a supported category on its own, the two levels that lie furthest apart."""
-    if claim.kind != "term" or len(claim.about) != 1 or not claim.verdict.stands:
-        return ""
-    effects = _level_effects(words, claim.about[0])
-    levels = [level for level in effects if not words.is_rare(claim.subject, level)]
-    if len(levels) < 2:
-        return ""
-    lowest, *_, highest = sorted(levels, key=lambda level: effects[level])
-    difference = effects[highest] - effects[lowest]
-    pair = f"{words.name(claim.subject)} = {highest} against {lowest}"
-    if claim.subject in words.record.model.rare_levels:
-        pair += ", rare levels aside"
-    if words.ratio and difference < LARGEST_EXPONENT:
-        ratio = figures.significant(math.exp(difference), 2, limits=[1])
-        return f"The largest {words.ratio} is {ratio}, for {pair}."
-    size = figures.significant(difference, 2)
-    if words.logged_outcome and difference / words.logged_outcome.rate < LARGEST_EXPONENT:
-        size = figures.percent(math.expm1(difference / words.logged_outcome.rate))
-    return f"The largest difference is {size}{words.on_scale}, for {pair}."
-
-
-def _level_effects(words: Words, term: str) -> dict[str, float]:
-    """Each level's effect against the reference level. It is empty unless every level has one."""
-    effects, references = {}, {}
-    for coefficient in words.record.coefficients.values():
-        if coefficient.term != term:
-            continue
-        if not coefficient.contrast or coefficient.estimate is None:
-            return {}
-        _, level, reference = coefficient.contrast
-        effects[level] = coefficient.estimate
-        references[reference] = 0.0
-    return effects | references
 
 
 def _survived(words: Words, claim: Claim, effect: Effect) -> str:

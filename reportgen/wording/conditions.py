@@ -57,7 +57,8 @@ def conditions_of(words: Words, claim: Claim, where: str = "") -> Conditions:
         is_first = not conditions.clauses and claim.joint_df is None
         clause = f"among rows with the same {every}" if is_first else f"with {every} held fixed"
     else:
-        clause = f"with {joined([*map(words.name, named), 'the other inputs'])} held fixed"
+        chiefly = f" (above all {joined([words.name(name) for name in named])})" if named else ""
+        clause = f"with the other inputs held fixed{chiefly}"
     conditions.clauses.append(clause)
     return conditions
 

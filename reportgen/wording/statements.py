@@ -9,11 +9,13 @@ from reportgen.record.claims import Claim
 from reportgen.wording.changes import InputChange, read_at
 from reportgen.wording.conditions import Conditions, conditions_of
 from reportgen.wording.effects import Bounds, Effect
+from reportgen.wording.fitted_shapes import fitted_shape
 from reportgen.wording.quantities import bounded_quantity, direction_of_quantity, range_text
 from reportgen.wording.sizes import Size, bounded_size, has_plain_differences, size_of
 from reportgen.wording.together import (
     MOST_MEMBERS_NAMED,
     block_rows,
+    common_rise,
     followers,
     rises_together,
     who_is_responsible,
@@ -118,6 +120,8 @@ def _finding(words: Words, claim: Claim, effect: Effect, with_interval: bool) ->
             else _figures(claim, effect, effect.estimate())
         )
     after = who_is_responsible(words, claim) if claim.is_block else ""
+    if with_interval:
+        after = after or fitted_shape(words, claim)
     return f"{capital(text)}. {after}".strip()
 
 
@@ -168,6 +172,8 @@ def _direction(
     if size is None and not change.groups and rises_together(words, claim):
         members = words.terms(words.record.groups[claim.group or 0].members, MOST_MEMBERS_NAMED)
         return f"higher {members} together go with {outcome.phrase}"
+    if size and not change.groups and (rise := common_rise(words, claim)):
+        return f"{rise} goes with {size.phrase}"
     subject = change.each if size else change.higher
     return _goes_with(change, subject, outcome, conditions, f", {followers(words, claim)},")
 

@@ -7,10 +7,15 @@ from reportgen.record import Record
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.wording import figures
+from reportgen.wording.changes import are_plain
 from reportgen.wording.words import Words
 
 NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
 MOST_MEMBERS_NAMED = 16
+EQUAL, ABOUT_EQUAL = (
+    0.005,
+    0.1,
+)  # The most by which a member's rise may differ from its subject's, as a share.
 
 
 def rises_together(words: Words, claim: Claim) -> bool:
@@ -54,6 +59,18 @@ def who_is_responsible(words: Words, claim: Claim) -> str:
     if any(each.verdict.stands for each in words.separate if each.about[0] in claim.about):
         return ""
     return f"The data cannot say which of the {in_words(len(claim.about))} is responsible."
+
+
+def common_rise(words: Words, claim: Claim) -> str:
+    """Such as "a rise of 1 unit in both a and b", if a group's members are alike and rise by as much."""
+    members = words.record.groups[claim.group or 0].members
+    if not (claim.coefficient and rises_together(words, claim) and are_plain(words, list(members))):
+        return ""
+    apart = max(abs(claim.weights[member] - 1) for member in members)
+    if apart > ABOUT_EQUAL or len({words.unit(member) for member in members}) > 1:
+        return ""
+    about = "about " if apart > EQUAL else ""
+    return f"a rise of {about}{words.step(claim.coefficient).amount} in {_every(words, members)}"
 
 
 def followers(words: Words, claim: Claim) -> str:
