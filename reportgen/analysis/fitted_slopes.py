@@ -1,6 +1,6 @@
 """Describes the fit for inputs that have no single slope: where a curve turns, and each group's slope."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -9,32 +9,30 @@ from msgspec.structs import replace
 
 from reportgen.analysis.claims.slopes import slopes_by_group
 from reportgen.engine.design.design import Design
+from reportgen.engine.model import FittedModel
 from reportgen.errors import ReportgenError
 from reportgen.inputs.claims import SlopeReader
 from reportgen.inputs.expressions import COMPARISONS, column
 from reportgen.record.claims import Claim, Slope
 from reportgen.record.forms import FittedCurve, FittedSlope, Forms
-from reportgen.record.model import Coefficient
 
 MOST_INPUTS, MOST_GROUPS = 20, 4
 POINTS = 40  # At which a curve's slope is taken, evenly across its input's range.
 
 
-def with_fitted_slopes(
-    forms: Forms,
-    design: Design,
-    claims: Sequence[Claim],
-    coefficients: Mapping[str, Coefficient],
-    read: SlopeReader,
-) -> Forms:
+def with_fitted_slopes(forms: Forms, model: FittedModel, claims: Sequence[Claim], read: SlopeReader) -> Forms:
     """Only inputs whose joint test stands are described, since any other shape may be mere noise."""
+    design = model.design
 
     def fitted(slope: Slope) -> FittedSlope:
         found, weights = read(slope)
-        estimates = {name: coefficients[name].estimate for name, weight in weights.items() if weight}
-        if None in estimates.values():
-            raise ReportgenError("A coefficient has no estimate.")
-        return FittedSlope(found, sum(weights[name] * (value or 0.0) for name, value in estimates.items()))
+        quantity = sum(
+            weight * design.quantities[design.column_named[name]] for name, weight in weights.items()
+        )
+        (estimate,) = model.full.estimates(np.atleast_2d(quantity))
+        if np.isnan(estimate):
+            raise ReportgenError("The data do not determine this slope.")
+        return FittedSlope(found, float(estimate))
 
     curves, by_group = {}, {}
     inputs = [claim.subject for claim in claims if claim.kind == "term" and claim.verdict.stands]
@@ -48,7 +46,24 @@ def with_fitted_slopes(
                 slopes = [fitted(Slope(name, {name: value})).estimate for value in values.tolist()]
                 if all(slopes):
                     curves[name] = _curve(values.tolist(), slopes)
-    return replace(forms, curves=curves, slopes=by_group)
+    return replace(forms, curves=curves, slopes=by_group, dummies=_dummies(model, inputs))
+
+
+def _dummies(model: FittedModel, inputs: Sequence[str]) -> dict[str, float]:
+    """In a set with a dummy for every level no coefficient is determined, but their differences are."""
+    design, found = model.design, {}
+    for term in design.terms:
+        if not (term.stored and term.name in inputs):
+            continue
+        # A dummy that is never 1 stands for no level.
+        columns = [
+            j for j in term.columns if all(design.extents[atom].spread for atom in design.columns[j].powers)
+        ]
+        quantities = design.quantities[columns]
+        differences = model.full.estimates(quantities - quantities[:1])
+        if not model.full.determines(quantities).any() and np.isfinite(differences).all():
+            found |= dict(zip((design.columns[j].name for j in columns), differences.tolist(), strict=True))
+    return found
 
 
 def _has_jumps(design: Design, name: str) -> bool:

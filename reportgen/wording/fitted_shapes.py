@@ -55,8 +55,8 @@ def _level_effects(words: Words, claim: Claim) -> tuple[dict[str, float], bool]:
     """The effect of each level that may be named, and whether any may not. Empty unless all are known."""
     record, column = words.record, claim.subject
     effects, rare = {}, set(record.model.rare_levels.get(column, ()))
-    for coefficient in record.coefficients.values():
-        if coefficient.term != claim.about[0]:
+    for name, coefficient in record.coefficients.items():
+        if coefficient.term != claim.about[0] or coefficient.spread == 0:
             continue
         if coefficient.contrast:
             _, level, reference = coefficient.contrast
@@ -67,9 +67,12 @@ def _level_effects(words: Words, claim: Claim) -> tuple[dict[str, float], bool]:
                 rare.add(level)
         else:
             return {}, False
-        if coefficient.estimate is None:
+        if name in words.forms.dummies:
+            effects[level] = words.forms.dummies[name]
+        elif coefficient.estimate is not None:
+            effects |= {level: coefficient.estimate, reference: 0.0}
+        else:
             return {}, False
-        effects |= {level: coefficient.estimate, reference: 0.0}
     return {level: effect for level, effect in effects.items() if level not in rare}, bool(rare)
 
 
