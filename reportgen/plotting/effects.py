@@ -28,7 +28,8 @@ from reportgen.wording.words import Words
 
 USUAL_ROOM = 420.0  # It holds about 25 inputs.
 PAGE_ROOM = 660.0  # For the lines that go on to page two.
-PITCHES = (17.0, 15.0, 14.0, 13.0, 12.0, 11.0)  # From one line to the next: the widest that fits is used.
+# From one line to the next. The widest that fits is used.
+PITCHES = (22.0, 19.0, 17.0, 15.0, 14.0, 13.0, 12.0, 11.0)
 HEADING_HEIGHT = 13.0
 WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
 WIDEST_STEPS = 112.0

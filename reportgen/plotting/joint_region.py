@@ -49,7 +49,7 @@ def joint_region(words: Words, group: int) -> Chart | None:
     frame.canvas.dot(x, y, WHITE, INK, radius=3.2)
     frame.canvas.dot(x, y, INK, role=_dot_class(group))
 
-    note = f"The dot is the estimate. The data allow every pair of values in the {words.level} region."
+    note = f"The ring is the estimate. The data allow every pair of values in the {words.level} region."
     if abs(region.correlation) > LOOKS_LIKE_A_LINE:
         note += " It is so thin that it looks like a line."
     return Chart(

@@ -1,5 +1,6 @@
 """Every input's effect on one scale, that of a typical step, with what may be done with it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -18,6 +19,7 @@ from reportgen.wording.words import Words
 
 CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_NAMED_TOGETHER = 3
+SAME_STEP = 0.02  # As a share of the step.
 
 Span = tuple[float, float]
 
@@ -129,8 +131,16 @@ def _together_line(words: Words, claim: Claim, group: Group) -> EffectLine | Non
     name = f"{words.terms(members)} together"
     if len(members) > MOST_NAMED_TOGETHER:
         name = set_name(words, members)
-    line = EffectLine("together", claim, label, name, _mark(claim, "Quote together"))
+    line = EffectLine("together", claim, label, name, _mark(claim, "Quote together"), _each(words, claim))
     return _with_figures(line, claim, size)
+
+
+def _each(words: Words, claim: Claim) -> str:
+    """The step of a set: its members' own, if all take the same one and follow each other almost exactly."""
+    coefficients = [words.record.coefficients[name] for name in claim.weights]
+    steps = {typical_step(words, each).text for each in coefficients if each.term}
+    in_step = all(math.isclose(weight, 1, rel_tol=SAME_STEP) for weight in claim.weights.values())
+    return f"{steps.pop()} each" if claim.coefficient and in_step and len(steps) == 1 else "a step each"
 
 
 def set_name(words: Words, members: Sequence[str]) -> str:
