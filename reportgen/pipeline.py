@@ -29,6 +29,7 @@ from reportgen.analysis.overlap.controls import find_controls
 from reportgen.analysis.profiles import profiled_inputs, profiles
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
+from reportgen.engine.design.private_levels import without_private_levels
 from reportgen.engine.design.slopes import Slopes
 from reportgen.engine.finding import find_structure, hash_with_found_columns
 from reportgen.engine.kinds.base import Kind
@@ -93,11 +94,11 @@ def compute(
 
 @np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.
 def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Table | None) -> Record:
-    options, handover = job.options, job.handover
-
     # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
     kind = choose_kind(job)
     loaded = load_rows(job, runner)
+    job = without_private_levels(job, loaded.categories)
+    options, handover = job.options, job.handover
     problem = kind.prepare(job.formula, loaded)
     wanted = diagnostics_for(job, problem)
     expected = expected_signs(problem.design, options)

@@ -60,10 +60,10 @@ def _product(design: Design, powers: Mapping[Expression, int]) -> Expression:
 
 
 def _name(atom: Expression) -> str:
-    """A level goes by the name of its category, and a polynomial's column by that of its input."""
+    """A level goes by the name of its category, and a curve's column by that of its input."""
     return (
         listed(atom.columns())
-        if level_test(atom) or atom.operation in ("legendre", "/", "-")
+        if level_test(atom) or atom.operation in ("legendre", "b_spline", "natural_spline", "/", "-")
         else atom.label()
     )
 
