@@ -20,6 +20,7 @@ from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
 from reportgen.analysis.decision import with_decision
 from reportgen.analysis.evidence import gather_evidence
+from reportgen.analysis.fitted_slopes import with_fitted_slopes
 from reportgen.analysis.forms import describe_forms
 from reportgen.analysis.groups import describe_groups
 from reportgen.analysis.groups.shrinkage import shrinkage
@@ -159,7 +160,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         checks=run_checks(model, collinearity, evidence, reconciled, baselines, options),
         groups=describe_groups(model, collinearity, evidence, claims),
         coefficients=coefficients,
-        forms=describe_forms(collinearity, coefficients),
+        forms=with_fitted_slopes(describe_forms(collinearity, coefficients), model, claims, slopes.read),
         profiles=profiles(collinearity, evidence.full.estimates, compared) if evidence else {},
         terms=term_table(collinearity),
         condition_indices=tuple(collinearity.condition_indices.tolist()),
