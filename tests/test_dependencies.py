@@ -12,9 +12,10 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
+FOR_DEVELOPERS = {"benchmarks", "lint", "test"}
 FOR_USERS = [
     Requirement(line)
-    for lines in (PROJECT["dependencies"], *(EXTRAS[name] for name in EXTRAS.keys() - {"test", "lint"}))
+    for lines in (PROJECT["dependencies"], *(EXTRAS[name] for name in EXTRAS.keys() - FOR_DEVELOPERS))
     for line in lines
 ]
 
