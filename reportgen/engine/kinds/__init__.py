@@ -4,6 +4,7 @@ from reportgen.engine.kinds.absorbed import AbsorbedLeastSquares, AbsorbedPoisso
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.glm import GeneralisedLinear
 from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.engine.kinds.mixed import LinearMixed
 from reportgen.engine.kinds.negative_binomial import NegativeBinomial
 from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
@@ -11,6 +12,7 @@ from reportgen.inputs.terms import Formula
 KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
     AbsorbedLeastSquares,
     AbsorbedPoisson,
+    LinearMixed,
     LeastSquares,
     GeneralisedLinear,
     NegativeBinomial,

@@ -1,0 +1,161 @@
+"""Estimates the loadings, by restricted (REML) or plain maximum likelihood.
+
+The coefficients and σ² are profiled out (Bates, Mächler, Bolker and Walker, 2015, section 3.4). With S the
+generalised residual sum of squares and d = n − p, the REML criterion is
+
+    log det V + log det XᵀPX + d·(1 + log(2πS/d)).
+
+Maximum likelihood lacks the second term, and has d = n. A loading and its negative give the same V, so the
+search needs no bounds, and a variance of zero is an ordinary minimum.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.kinds.mixed.covariance import RandomDesign, RowCovariance
+from reportgen.engine.model import NoConvergence
+
+MOST_STEPS, MOST_HALVINGS = 200, 30
+SETTLED = 1e-11  # The fall in the criterion that another step would bring.
+GOOD_ENOUGH = 1e-5  # The same, when rounding error keeps any step from lowering it.
+# Parameters are measured in units of their own size, or of this if they are smaller.
+SMALLEST_UNIT = 0.1
+DIFFERENCE = 1e-4  # In those units: the step for a numerical derivative,
+LONGEST_STEP = 1.0  # the longest move,
+FLAT = 1e-4  # and the curvature below which the likelihood cannot tell values apart.
+LARGEST_LOADING = 1e5  # Groups that differ by this many residual errors leave none that can be measured.
+
+
+class _Point(NamedTuple):
+    parameters: Array
+    criterion: float
+    gradient: Array
+    squares: float  # S
+    covariance: RowCovariance
+
+
+@dataclass(frozen=True)
+class VarianceFit:
+    """The optimum, and how the uncertainty of the loadings bears on that of the coefficients."""
+
+    covariance: RowCovariance
+    criterion: float
+    identified: bool  # False if the likelihood is flat in some direction.
+    # Derivatives of log S and of XᵀPX, along directions in which the criterion's Hessian is the identity.
+    squares_changes: Array
+    information_changes: Array
+
+
+class Likelihood:
+    """`values` holds the fixed part's orthonormal columns, and last their least-squares residual."""
+
+    def __init__(self, design: RandomDesign, values: Array, restricted: bool) -> None:
+        self._design, self._restricted = design, restricted
+        self.products = design.products(values)
+        self._free = [factor.free for factor in design.factors]
+        rows, rank = len(values), values.shape[1] - 1
+        self.df = rows - rank if restricted else rows
+
+    def maximise(self) -> VarianceFit:
+        """Newton's method, from effects as large as the residual errors."""
+        point = self._at(self._flattened([np.eye(factor.width) for factor in self._design.factors]))
+        for _ in range(MOST_STEPS):
+            if not np.isfinite(point.criterion) or np.abs(point.parameters).max() > LARGEST_LOADING:
+                raise NoConvergence(
+                    "The random effects and the inputs leave no residual error, so the model cannot be"
+                    " fitted. If the outcome is the same throughout each group, keep one row for each and fit"
+                    " least squares."
+                )
+            units = self._units(point.parameters)
+            nearby = [self._at(point.parameters + move) for move in np.diag(units * DIFFERENCE)]
+            hessian = np.array([each.gradient - point.gradient for each in nearby]) * units / DIFFERENCE
+            step, gain = _newton_step(hessian, point.gradient * units)
+            lower = None if gain < SETTLED else self._lower(point, step * units)
+            if lower is None:
+                if gain < GOOD_ENOUGH:
+                    return self._described(self._at(point.parameters + step * units))
+                break
+            point = lower
+        raise NoConvergence(
+            "The search for the variances of the random effects does not converge, so no claim can be judged."
+            " Use fewer random slopes, or write || for uncorrelated ones."
+        )
+
+    def _lower(self, point: _Point, step: Array) -> _Point | None:
+        for halvings in range(MOST_HALVINGS):
+            trial = self._at(point.parameters + step / 2**halvings)
+            if trial.criterion < point.criterion:
+                return trial
+        return None
+
+    def _described(self, point: _Point) -> VarianceFit:
+        """With central differences, since the degrees of freedom rest on them."""
+        units = self._units(point.parameters)
+        hessian, squares, information = [], [], []
+        for move in np.diag(units * DIFFERENCE):
+            above, below = self._at(point.parameters + move), self._at(point.parameters - move)
+            hessian.append((above.gradient - below.gradient) * units)
+            squares.append(np.log(above.squares / below.squares))
+            information.append((above.covariance.weighted - below.covariance.weighted)[:-1, :-1])
+        curvatures, directions = _curvatures(np.array(hessian) / (2 * DIFFERENCE))
+        curved = curvatures > FLAT
+        weights = (directions[:, curved] / np.sqrt(curvatures[curved])).T / (2 * DIFFERENCE)
+        return VarianceFit(
+            point.covariance,
+            point.criterion,
+            identified=bool(curved.all()),
+            squares_changes=weights @ np.array(squares),
+            information_changes=np.tensordot(weights, np.array(information), axes=1),
+        )
+
+    def _at(self, parameters: Array) -> _Point:
+        covariance = RowCovariance(self._design, self._loadings(parameters), self.products)
+        try:
+            root = np.linalg.cholesky(covariance.weighted)
+        except np.linalg.LinAlgError:  # Nothing is left of the residual but rounding error.
+            return _Point(parameters, np.inf, np.full(len(parameters), np.nan), np.nan, covariance)
+        # The criterion is a weighted sum of the logarithms of the root's diagonal.
+        powers = np.append(np.full(len(root) - 1, float(self._restricted)), self.df)
+        criterion = covariance.log_determinant + 2 * powers @ np.log(np.diag(root))
+        criterion += self.df * (1 + np.log(2 * np.pi / self.df))
+        inverse = np.linalg.inv(root)
+        gradient = self._flattened(covariance.derivatives((inverse.T * powers) @ inverse))
+        return _Point(parameters, criterion, gradient, root[-1, -1] ** 2, covariance)
+
+    def _loadings(self, parameters: Array) -> list[Array]:
+        loadings, start = [], 0
+        for factor, free in zip(self._design.factors, self._free, strict=True):
+            loading = np.zeros((factor.width, factor.width))
+            loading[free] = parameters[start : start + len(free[0])]
+            loadings.append(loading)
+            start += len(free[0])
+        return loadings
+
+    def _flattened(self, matrices: Sequence[Array]) -> Array:
+        return np.concatenate([matrix[free] for matrix, free in zip(matrices, self._free, strict=True)])
+
+    def _units(self, parameters: Array) -> Array:
+        """For each parameter, the relative standard deviation of the effect whose line it is on."""
+        sizes = [
+            lengths(each)[free[0]] for each, free in zip(self._loadings(parameters), self._free, strict=True)
+        ]
+        return np.maximum(np.concatenate(sizes), SMALLEST_UNIT)
+
+
+def _curvatures(hessian: Array) -> tuple[Array, Array]:
+    return np.linalg.eigh((hessian + hessian.T) / 2)
+
+
+def _newton_step(hessian: Array, gradient: Array) -> tuple[Array, float]:
+    """The step, and the fall that it promises. Where the criterion curves down, it takes the longest move."""
+    curvatures, directions = _curvatures(hessian)
+    slopes = gradient @ directions
+    moves = -slopes / np.maximum(np.maximum(curvatures, FLAT), np.abs(slopes) / LONGEST_STEP)
+    falling = curvatures < -FLAT * max(curvatures.max(), 1.0)
+    moves[falling] = np.copysign(LONGEST_STEP, -slopes[falling])
+    gain = -slopes @ moves - curvatures[falling] @ moves[falling] ** 2
+    return directions @ moves, float(gain / 2)
