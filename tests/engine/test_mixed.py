@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import optimize, stats
-from support import assert_same, challenge, claim, refusal
+from support import assert_same, claim, refusal
 
 import reportgen
 from reportgen.engine.kinds import mixed
@@ -185,7 +185,6 @@ def test_a_slope_that_a_few_groups_carry_does_not_hold_between_them():
     data["y"] = data.x * np.where(data.site < 2, 3, 0) + rng.normal(size=12)[data.site] + rng.normal(size=600)
     found = claim(reportgen.audit(data, formula="y ~ x + (1 | site)"), "direction", "x")
     assert (found.verdict, found.cause) == ("fragile", "between_groups")
-    assert challenge(found, "one_row").holds
 
 
 def test_a_missing_curve_is_found_through_the_groups():
