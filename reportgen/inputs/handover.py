@@ -30,6 +30,7 @@ class Handover:
     event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
     notes: tuple[str, ...] = ()  # Sentences for the appendix.
     solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.
+    why_it_may_differ: str | None = None  # Sentences on a known weakness of that solver, and the cure.
     gradient_slack: float = 0.0  # The gradient of the mean loss at which that solver stops.
     # How many columns a pipeline's feature selectors chose from. None if it has no selector.
     candidates: int | None = None

@@ -67,3 +67,4 @@ class Reproduction(Check, frozen=True, tag="reproduction"):
     coefficients: tuple[Reconciled, ...] = ()
     convention: TableConvention | None = None
     assumed_orders: tuple[AssumedOrder, ...] = ()
+    likely_cause: str | None = None  # If it fails: what the object's own solver is known to get wrong.

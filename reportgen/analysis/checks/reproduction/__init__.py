@@ -13,6 +13,8 @@
 | `reconciliation` | tries what names cannot tell, such as effect coding, and gives the status |
 """
 
+from msgspec.structs import replace
+
 from reportgen.analysis.checks.reproduction.from_fit import columns_of, figures_of
 from reportgen.analysis.checks.reproduction.reconciliation import reconcile
 from reportgen.analysis.checks.reproduction.stored_names import with_stored_names
@@ -20,6 +22,7 @@ from reportgen.engine.algebra.uncertainty import Errors
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
 from reportgen.inputs.handover import Handover
+from reportgen.record.base import Status
 from reportgen.record.reproduction import ReportedValue, Reproduction
 
 __all__ = ["reported_for_record", "reproduction"]
@@ -31,7 +34,8 @@ def reproduction(model: FittedModel, errors: Errors, handover: Handover) -> Repr
         return None
     columns = columns_of(model.design)
     reported = with_stored_names(handover.reported, columns)
-    return reconcile(reported, columns, figures_of(model, errors, handover))
+    check = reconcile(reported, columns, figures_of(model, errors, handover))
+    return replace(check, likely_cause=handover.why_it_may_differ) if check.status is Status.FAIL else check
 
 
 def reported_for_record(design: Design, handover: Handover) -> tuple[ReportedValue, ...]:

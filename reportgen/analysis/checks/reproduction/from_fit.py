@@ -37,7 +37,7 @@ def columns_of(design: Design) -> ModelColumns:
         elif _is_comparison(source) or (factor.bare_column and design.extents[source].runs_from_0_to_1):
             flags.add(factor.name)
 
-    products: dict[str, Product] = {design.columns[0].name: ()} if formula.intercept else {}
+    products: dict[str, Product] = {design.columns[0].name: ()} if 0 in design.coefficient_columns else {}
     for term, coded_term in zip(formula.terms, design.terms, strict=True):
         for coded in (design.columns[j] for j in coded_term.columns):
             operands: list[Operand] = []
