@@ -33,6 +33,7 @@ def audit(
     link: str | None = None,
     levels: str | Iterable[str | float] | None = None,
     ties: str | None = None,
+    likelihood: str | None = None,
     weights: str | None = None,
     freq_weights: str | None = None,
     offset: str | None = None,
@@ -99,6 +100,8 @@ def audit(
         The levels of an ordinal outcome, lowest first.
     ties : {"efron", "breslow"}, default "efron"
         How a Cox model treats events at the same time.
+    likelihood : {"reml", "ml"}, default "reml"
+        What a mixed model maximises: the restricted likelihood, or the plain one.
     weights : str
         The column of precision weights; for proportions, of the number of trials.
     freq_weights : str

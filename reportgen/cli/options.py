@@ -33,6 +33,7 @@ OPTIONS = {
     "link": CommandOption("NAME", "Another link than the family's default, such as probit."),
     "levels": CommandOption("A,B,C", "The levels of an ordinal outcome, lowest first.", "joined"),
     "ties": CommandOption("RULE", "For tied times in a Cox model: efron or breslow. Default: efron."),
+    "likelihood": CommandOption("NAME", "What a mixed model maximises: reml or ml. Default: reml."),
     "weights": CommandOption("COLUMN", "Precision weights; for proportions, the number of trials."),
     "freq_weights": CommandOption("COLUMN", "How many times each row counts."),
     "offset": CommandOption("COLUMN", 'An offset on the linear predictor, or "log(COLUMN)".'),

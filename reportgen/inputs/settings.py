@@ -198,7 +198,7 @@ def _normalised(key: str, value: Any) -> Any:
             return labels_given(value)
         case "claims":
             return [{"claim": each} if isinstance(each, str) else each for each in _as_list(value)]
-        case "family" | "link" | "ties" if isinstance(value, str):
+        case "family" | "link" | "ties" | "likelihood" if isinstance(value, str):
             return value.strip().lower()  # The engine knows which of them exist.
         case "model_version" | "sheet" if isinstance(value, int | float):
             return str(value)

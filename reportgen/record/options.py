@@ -62,6 +62,7 @@ class Options(Setting, frozen=True):
     link: str | None = None
     levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
     ties: str | None = None  # A Cox model's rule for events at the same time.
+    likelihood: str | None = None  # What a mixed model maximises.
     weights: str | None = None
     freq_weights: str | None = None
     offset: str | None = None
