@@ -35,7 +35,7 @@ def control_sentences(words: Words) -> list[str]:
         f"No claim is made about {agree(len(controls), 'a control', 'the controls')}, and overlap among the"
         f" other inputs is measured after allowing for {them}."
     )
-    return [*lines, *filter(None, [absorbed_inputs(words), _largely_absorbed(words)])]
+    return [*lines, *filter(None, [absorbed_inputs(words), largely_absorbed(words)])]
 
 
 def absorbed_inputs(words: Words) -> str:
@@ -115,7 +115,8 @@ def _describe(words: Words, control: Control) -> str:
     )
 
 
-def _largely_absorbed(words: Words) -> str:
+def largely_absorbed(words: Words) -> str:
+    """A sentence on the inputs of which the controls leave little, if there are any."""
     controls = words.record.controls
     shares = {name: share for name, share in controls.shares.items() if name not in controls.absorbed}
     large = sorted((name for name in shares if shares[name] >= LARGE_SHARE), key=lambda name: -shares[name])

@@ -93,7 +93,7 @@ def _along_loosest(model: FittedModel, quantities: Array, half_widths: Array, sp
     white = quantities[loosest] @ model.full.whitener
     variance = white @ white
     direction = model.full.whitener @ white / variance
-    step = np.minimum(half_widths[loosest], np.sqrt(MOST_LOSS * model.null_deviance * variance))
+    step = np.minimum(half_widths[loosest], np.sqrt(MOST_LOSS * model.deviance_per_r_squared * variance))
     return _Line(direction, quantities @ direction, (0.0, -step, step))
 
 
@@ -112,5 +112,5 @@ def pair_region(model: FittedModel, estimates: Estimates, group: TermGroup) -> P
         correlation=float(np.clip(uncertainty.covariance(white)[0, 1] / errors.prod(), -1, 1)),
         radius=ellipse_radius(estimates.confidence, uncertainty.df),
         trade=first @ second / (first @ first),
-        r_squared_loss=1 / (first @ first) / model.null_deviance,
+        r_squared_loss=1 / (first @ first) / model.deviance_per_r_squared,
     )

@@ -93,17 +93,14 @@ def exact_relations(design: Design, geometry: Fit, controls: Sequence[int] = ())
     A relation among nothing but the `controls` harms no claim, and is left out.
     """
     harmless = {0, *design.columns_of(controls)}
+    labels = [_plain_label(design, j) for j in range(design.width)]
     for relation, aliased in zip(geometry.along_null(design.to_raw).T, geometry.span.aliased, strict=True):
         if controls and harmless.issuperset(np.flatnonzero(relation).tolist()):
             continue
         subject = int(aliased) if design.centred else int(aliased) + 1  # The basis then lacks column 0.
         weights = -relation / (relation[subject] or 1.0) + 0.0  # Adding zero makes −0 into 0.
-        others = {
-            _plain_label(design, j): weights[j]
-            for j in np.flatnonzero(weights).tolist()
-            if j not in (0, subject)
-        }
-        yield Relation(_plain_label(design, subject), weights[0], others, r_squared=1.0, residual_sd=0.0)
+        others = {labels[j]: weights[j] for j in np.flatnonzero(weights).tolist() if j not in (0, subject)}
+        yield Relation(labels[subject], weights[0], others, r_squared=1.0, residual_sd=0.0)
 
 
 def _plain_label(design: Design, column: int) -> str:

@@ -23,7 +23,7 @@ class PartnerSearch:
         self._owners = np.repeat(list(bases), [basis.shape[1] for basis in bases.values()])
 
     def partners(self, precision: Precision, t: int) -> list[int]:
-        """Of the terms in `precision`, those that still predict term t when the weak ones have been dropped."""
+        """Of the terms in `precision`, those that still predict term t once the weak ones are dropped."""
         weak = self._weak_partners(precision, t)
         if len(weak) > ONE_AT_A_TIME and (strong := self._without_all(precision, t, weak)):
             precision, weak = strong, self._weak_partners(strong, t)
