@@ -59,8 +59,8 @@ def _for_automatic(claims: Sequence[Claim]) -> Readiness:
     """An input that plainly shows no effect misleads nobody, so it sets no condition."""
     if all(claim.verdict is Verdict.NOT_IDENTIFIABLE for claim in claims):
         return Readiness.NOT_READY
-    unsupported = [claim for claim in claims if claim.verdict is not Verdict.SUPPORTED]
-    nothing_to_quote = len(unsupported) == len(claims)
+    nothing_to_quote = not any(claim.verdict.stands for claim in claims)
+    unsupported = [claim for claim in claims if claim.kind != "combined" and not claim.verdict.stands]
     if nothing_to_quote or not all(map(_is_plainly_unclear, unsupported)):
         return Readiness.CONDITIONS
     return Readiness.READY

@@ -20,11 +20,13 @@ def summary(record: Record, width: int = 100) -> str:
     document = Document(printable(record))
     decision, labels = document.decision, document.labels
     steps = [_wrapped(step, width, margin=f"  {k}. ") for k, step in enumerate(decision.steps, start=1)]
+    formula = document.record.suggested_formula  # It is not wrapped, so that it can be pasted.
     sections = {
         decision.claims_heading: _claims(decision, width),
         decision.quotes_heading: _bullets([quote.claim for quote in decision.quotes], width),
         labels["inputs"]: [_labelled(verdict, names, width) for verdict, names in document.inputs_by_verdict],
         decision.steps_heading: steps,
+        labels["suggestion"]: [f"  {formula}"] if formula else [],
         labels["checks"]: _checks_by_status(document.checks, width),
         labels["notes"]: _bullets([*decision.cautions, *data_decisions(document.words)], width),
     }

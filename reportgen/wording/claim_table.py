@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reportgen.phrases import counted, joined
+from reportgen.record.base import Status
 from reportgen.record.claims import Claim
 from reportgen.wording import anchors
 from reportgen.wording.claims import describe
+from reportgen.wording.effects import Effect
 from reportgen.wording.importance import by_importance
-from reportgen.wording.standing import is_plainly_unclear, quotable, replacement
+from reportgen.wording.reasons import challenge_sentences
+from reportgen.wording.standing import is_plainly_unclear
 from reportgen.wording.tables import Link, Mark
 from reportgen.wording.words import Words
 
@@ -25,7 +28,6 @@ class ClaimRow:
     statement: str
     reason: str  # Why it is not supported, if there is more to say than its figures do.
     remarks: Sequence[str]  # The author's words, the reason, and what can be said instead.
-    on_screen: str  # What an automatic claim survived. Paper has no room for it.
     figures: str
     mark: Mark
     evidence: Sequence[Link]  # Its inputs and its group.
@@ -44,7 +46,7 @@ class ClaimTable:
 
 def claims_left_off_paper(words: Words) -> list[Claim]:
     """Those that only the appendix lists, in the record's order."""
-    automatic = [claim for claim in by_importance(words) if claim.kind != "stated"]
+    automatic = by_importance(words)
     unclear = [claim for claim in automatic if is_plainly_unclear(claim)]
     left_off = set(map(id, unclear)) if len(unclear) > MOST_UNCLEAR else set()
     rest = [claim for claim in automatic if id(claim) not in left_off]
@@ -74,19 +76,26 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
     remarks.append(reason)
     if claim.kind == "stated":
         remarks.append(text.survived)
-    if claim.kind == "stated" and not claim.verdict.stands and (other := replacement(words, claim)):
-        remarks.append(f"Say instead ({words.number(other)}): “{quotable(words, other)}”")
+    if claim.kind == "stated" and text.instead:
+        remarks.append(f"Say instead: “{text.instead}”")
     return ClaimRow(
         number=text.number,
         anchor=anchors.of_claim(text.number),
         statement=text.statement,
         reason=reason,
         remarks=[remark for remark in remarks if remark],
-        on_screen="" if claim.kind == "stated" else text.survived,
         figures=text.figures,
         mark=text.mark,
         evidence=_evidence(words, claim),
     )
+
+
+def stress_tests(words: Words, claim: Claim) -> list[tuple[str, Mark]]:
+    """What each stress test that was run on the claim gave, and whether the claim passed it."""
+    effect = Effect(words, claim)
+    told = [(challenge_sentences(words, each, effect), each.held) for each in claim.challenges]
+    marks = {True: Mark.of(Status.PASS), False: Mark.of(Status.FAIL)}
+    return [(sentences, marks[held]) for sentences, held in told if sentences and held is not None]
 
 
 def _evidence(words: Words, claim: Claim) -> list[Link]:

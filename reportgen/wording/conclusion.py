@@ -9,6 +9,7 @@ from reportgen.record.decision import Readiness
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
+from reportgen.wording.checks.second_sample import shift_clause
 from reportgen.wording.one_group import arbitrary_split
 from reportgen.wording.standing import MOST_NAMED, inputs_of, is_blocked_by_overlap, set_claim
 from reportgen.wording.tables import Mark
@@ -89,6 +90,8 @@ def _which_overlap(words: Words) -> list[str]:
 def _new_rows(words: Words) -> list[str]:
     for claim in words.record.claims:
         new = claim.new_rows
+        if claim.cause == "population_shift":
+            return [f"The new rows differ from those that the model was fitted on: {shift_clause(words)}."]
         if new and claim.cause != "separation":
             keep = "keep" if claim.verdict.stands else "do not keep"
             share = figures.percent(new.beyond / new.rows, limits=[new.allowed_share])
@@ -174,7 +177,7 @@ def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
     if len(alone) > len(blocked):
         return f"Of these, {inputs_of(words, blocked)} cannot be quoted alone."
     if alone:
-        together = ", but a statement about the set holds" if any_set else ""
+        together = "; quote the rest as a set" if any_set else ""
         return f"Of these, only {inputs_of(words, alone)} can be quoted alone{together}."
     if any_set:
         return "The fit can speak of them together, but cannot say which of them is responsible."

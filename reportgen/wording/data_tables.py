@@ -20,7 +20,10 @@ class DataTable:
 
 def data_tables(words: Words, findings: Sequence[Finding]) -> list[DataTable]:
     """Those that have any rows."""
-    finding_rows = [[each.number, each.mark.word, each.text, each.action] for each in findings]
+    finding_rows = [
+        [each.number, each.mark.word, each.text, f"{each.action} {each.follow_up}".strip()]
+        for each in findings
+    ]
     tables = [
         _claims(words),
         _coefficients(words),

@@ -12,13 +12,11 @@ from reportgen.wording.claims import describe
 from reportgen.wording.conclusion import conclusion, readiness
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.findings.steps import next_steps
-from reportgen.wording.heading import facts, model_kind, title
-from reportgen.wording.importance import adds_little, by_importance
-from reportgen.wording.standing import quotable
+from reportgen.wording.heading import facts, title
+from reportgen.wording.importance import worth_quoting
+from reportgen.wording.statements import quotable
 from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words
-
-__all__ = ["Decision", "Ruling", "decide", "model_kind"]
 
 MOST_QUOTES = 3
 # The chart's height, in points. It wants a line for each input and two for each group.
@@ -162,7 +160,9 @@ def _note_on_rest(claims: Sequence[Claim]) -> str:
 
 def _ruling(words: Words, claim: Claim) -> Ruling:
     text = describe(words, claim)
-    detail = text.figures if claim.verdict.stands else text.reason
+    detail = text.short_reason
+    if claim.verdict.stands or claim.verdict is Verdict.CONTRADICTED:
+        detail = f"{detail} {text.figures}".strip()
     if text.quotation:  # The verdict is on what was tested, which the author's words may not match.
         return Ruling(text.number, f"“{text.quotation}”", f"Tested as {text.typed}. {detail}", text.mark)
     return Ruling(text.number, text.statement, detail, text.mark)
@@ -171,9 +171,7 @@ def _ruling(words: Words, claim: Claim) -> Ruling:
 def _quotes(words: Words, steps: Sequence[str], spare: float, most: float) -> list[Ruling]:
     """The strongest results that no step quotes. They take `spare` room, but the first may take `most`."""
     quotes: list[Ruling] = []
-    for claim in by_importance(words):
-        if claim.kind in ("stated", "prediction") or not claim.verdict.stands or adds_little(words, claim):
-            continue
+    for claim in worth_quoting(words):
         sentence = quotable(words, claim)
         if any(sentence in step for step in steps):
             continue

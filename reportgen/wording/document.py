@@ -8,7 +8,13 @@ from reportgen.record import Record
 from reportgen.wording import anchors
 from reportgen.wording.appendix import Appendix, appendix
 from reportgen.wording.checks import CheckText, describe_checks
-from reportgen.wording.claim_table import ClaimTable, claim_table, claims_left_off_paper, term_links
+from reportgen.wording.claim_table import (
+    ClaimTable,
+    claim_table,
+    claims_left_off_paper,
+    stress_tests,
+    term_links,
+)
 from reportgen.wording.controls import control_sentences, shares_table
 from reportgen.wording.data_tables import DataTable, data_tables
 from reportgen.wording.decision import Decision, decide
@@ -20,7 +26,7 @@ from reportgen.wording.input_entries import InputEntry, input_entries, inputs_by
 from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
 from reportgen.wording.sections import CENTRING, LABELS, Section, sections
 from reportgen.wording.suggestion import SuggestionText, describe_suggestion
-from reportgen.wording.tables import Link, TextTable
+from reportgen.wording.tables import Link, Mark, TextTable
 from reportgen.wording.words import Words
 
 
@@ -59,6 +65,11 @@ class Document:
     def claims(self) -> ClaimTable:
         """Every claim, with its verdict."""
         return claim_table(self.words)
+
+    @cached_property
+    def stress_tests(self) -> dict[str, list[tuple[str, Mark]]]:
+        """The result of each test of each claim, by the claim's number. Paper has no room for them."""
+        return {self.words.number(claim): stress_tests(self.words, claim) for claim in self.record.claims}
 
     @cached_property
     def inputs(self) -> list[InputEntry]:

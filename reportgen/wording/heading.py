@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from reportgen.phrases import counted, joined
+from reportgen.wording.controls import control_names
 from reportgen.wording.words import Words
 
 LONGEST_TITLE_WITH_NAMES = 52  # Characters. A longer one counts its inputs instead.
@@ -63,6 +64,7 @@ def facts(words: Words) -> list[tuple[str, str]]:
         "Event": f"event: {model.outcome} = {model.event}" if words.event != words.outcome else None,
         "Data": "no rows examined" if model.no_rows else data,
         "Inputs": _inputs(words),
+        "Controls": f"adjusted for {control_names(words)}" if record.controls.terms else None,
         "Author": presentation.author,
         "Date": date(words),
     }

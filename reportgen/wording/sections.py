@@ -13,6 +13,7 @@ LABELS = {
     "decision": "Decision",
     "logo": "Logo",
     "see_also": "See also:",
+    "stress_tests": "Its stress tests",
     "members": "Members:",
     "download": "Download:",
     "group_claims": "What can be said of the group",

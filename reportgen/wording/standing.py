@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording import statements
 from reportgen.wording.words import Words
 
 MOST_NAMED = 12  # A reader of page one needs the names, so a list is cut only when it is this long.
@@ -36,31 +35,21 @@ def is_plainly_unclear(claim: Claim) -> bool:
 
 
 def set_claim(words: Words, claim: Claim) -> Claim | None:
-    """The claim that stands for a set of inputs which includes this claim's, if there is one."""
+    """The claim that stands for a set of inputs which includes this claim's, if there is one.
+
+    A joint test has no direction and no size, so it cannot take another claim's place.
+    """
     for combined in words.combined(claim.group):
-        if combined.verdict.stands and set(claim.about) <= _spoken_for(words, combined):
+        if combined.verdict.stands and not combined.joint_df and set(claim.about) <= _moving(words, combined):
             return combined
     return None
 
 
-def _spoken_for(words: Words, combined: Claim) -> set[str]:
-    """A combined claim's own terms and, unless it is a block's, the like ones that were set aside for it."""
-    record = words.record
-    group = record.groups[combined.group or 0]
-    if any(block.members == combined.about for block in group.blocks):
-        return set(combined.about)
-
-    def is_category(term: str) -> bool:
-        return record.terms[term].kind == "category"
-
-    of_category = is_category(combined.about[0])
-    like = {term for term in group.set_aside if group.exact or is_category(term) == of_category}
-    return {*combined.about, *like}
-
-
-def quotable(words: Words, claim: Claim) -> str:
-    """A claim that holds, with its size, ready to paste."""
-    return statements.quotable(words, claim)
+def _moving(words: Words, combined: Claim) -> set[str]:
+    """The terms that a combined claim lets move."""
+    coefficients = words.record.coefficients
+    terms = {coefficients[name].term for name in combined.weights}
+    return {*combined.about, *(term for term in terms if term and words.record.terms[term].df == 1)}
 
 
 def replacement(words: Words, stated: Claim) -> Claim | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from reportgen.phrases import counted
 from reportgen.record.base import Status
 from reportgen.record.checks import ExactDependency, VarianceInflation
+from reportgen.wording.controls import control_names
 from reportgen.wording.groups import is_wholly_exact
 from reportgen.wording.standing import named
 from reportgen.wording.tie_kinds import are_near_copies
@@ -17,7 +18,7 @@ def ties(words: Words, indices: Sequence[int] | None = None) -> str:
     """Such as "a and b move together; and c and d are near copies", for these groups or for all."""
     if indices is None:
         indices = range(len(words.record.groups))
-    clauses = [clause for index in indices for clause in ties_in_group(words, index)]
+    clauses = [clause for index in indices for clause in _ties_in_group(words, index)]
     if len(clauses) > MOST_TIES:
         rest = counted(len(clauses) - MOST_TIES + 1, "further set")
         clauses = [*clauses[: MOST_TIES - 1], f"{rest} of inputs overlap"]
@@ -32,7 +33,7 @@ def other_ties(words: Words, told: Sequence[int]) -> list[str]:
     return [f"Also, {ties(words, others)}."] if others else []
 
 
-def ties_in_group(words: Words, index: int) -> list[str]:
+def _ties_in_group(words: Words, index: int) -> list[str]:
     """A clause for each set of inputs in the group at this index."""
     group = words.record.groups[index]
     members = named(map(words.term, group.members))
@@ -41,7 +42,12 @@ def ties_in_group(words: Words, index: int) -> list[str]:
     if are_near_copies(group):
         return [f"{members} are near copies"]
     if not group.blocks:
-        return [f"{members} carry much the same information"]
+        follows = [
+            f"{words.term(name)} largely follows from {named(map(words.term, partners))}"
+            for name, partners in group.partners.items()
+            if partners
+        ]
+        return follows if 0 < len(follows) < MOST_TIES else [f"{members} carry much the same information"]
     clauses = [f"{named(map(words.term, block.members))} move together" for block in group.blocks]
     in_blocks = {name for block in group.blocks for name in block.members}
     if rest := [words.term(name) for name in group.members if name not in in_blocks]:
@@ -50,16 +56,26 @@ def ties_in_group(words: Words, index: int) -> list[str]:
 
 
 def without_groups(words: Words) -> list[str]:
-    """A sentence on overlap in a model that has no group, unless it has only one term."""
+    """What there is to say of overlap in a model that has no group."""
     record = words.record
     exact, inflation = record.check(ExactDependency), record.check(VarianceInflation)
-    if record.model.empty_cells:
-        return [f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."]
-    if exact and exact.status is Status.FAIL:
-        return ["Some columns are constant or follow exactly from others, so they have no estimate."]
+    sentences = []
     if inflation and inflation.status is Status.REVIEW:
         names = named(words.term(each.term) for each in inflation.terms if each.status is Status.REVIEW)
-        return [f"No set of inputs moves together, although the rest between them largely explain {names}."]
-    if len(record.terms) > 1:
-        return ["Overlap is no concern: no inputs move together closely enough to blur their effects."]
-    return []
+        sentences.append(
+            f"No inputs move together closely, though the rest between them largely fix {names}."
+        )
+    elif record.controls.terms:
+        sentences.append(f"After allowing for {control_names(words)}, no inputs overlap enough to matter.")
+    elif len(record.terms) > 1:
+        sentences.append(
+            "Overlap is no concern: no inputs move together closely enough to blur their effects."
+        )
+    if record.model.empty_cells:
+        sentences.append(
+            f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."
+        )
+    elif exact and exact.status is Status.FAIL:
+        lack = "never vary" if exact.constants else "follow exactly from others"
+        sentences.append(f"Some columns {lack}, so they have no estimate.")
+    return sentences

@@ -82,7 +82,7 @@ def test_a_shortened_list_opens(opened):
     page = opened(audit, java_script_enabled=False)
     rows = page.locator("#claims tbody tr:visible")
     assert rows.count() < len(audit.claims)
-    page.locator("#claims summary").click()
+    page.locator("#claims > details > summary").click()
     assert rows.count() == len(audit.claims)
 
 

@@ -23,6 +23,7 @@ class Finding:
     text: str
     action: str
     terms: tuple[str, ...] = ()  # Those that it is about.
+    follow_up: str = ""  # A further action, which matters less than those of other findings.
     withdrawn: str = ""  # How to name the author's claim, if the action is only to withdraw it.
     number: str = ""  # Such as "F2". It is given once the findings are in order.
 

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from reportgen.phrases import counted, listed
-from reportgen.record.base import Verdict
+from reportgen.record.base import Status, Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording.cautions import MANY_DROPPED
+from reportgen.wording.changes import read_at
+from reportgen.wording.checks.second_sample import shift_clause
+from reportgen.wording.claim_table import input_name
 from reportgen.wording.claims import describe
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, terms_of
 from reportgen.wording.reasons import broken_by
-from reportgen.wording.standing import inputs_of, named, quotable, replacement
-from reportgen.wording.statements import read_at
+from reportgen.wording.standing import inputs_of, named
 from reportgen.wording.words import Words
 
 MOST_MENDS = 2
@@ -24,25 +26,25 @@ def stated(words: Words) -> Iterator[Finding]:
         text = describe(words, claim)
         name = f"The author’s claim {text.number} ({text.typed})"
         if not claim.verdict.stands:
-            yield _failed(words, claim, f"{name} is {text.mark.word.lower()}. {text.reason}")
+            yield _failed(words, claim, f"{name} is {text.mark.word.lower()}. {text.reason}", text.instead)
         if applies_at := read_at(words, claim):
             action = (
                 f"Do not read {text.number} as the usual effect: it applies only where {applies_at}. "
-                "Centre the inputs to judge it at typical values."
+                "To judge it elsewhere, state a claim with slope()."
             )
             yield Finding(MEDIUM, f"{name} is about the effect where {applies_at} only.", action, claim.about)
 
 
-def _failed(words: Words, claim: Claim, text: str) -> Finding:
+def _failed(words: Words, claim: Claim, text: str, instead: str) -> Finding:
     refused = claim.verdict in (Verdict.CONTRADICTED, Verdict.NOT_IDENTIFIABLE)
     severity = HIGH if refused else MEDIUM
-    about = named(words.term(term) for term in claim.about)
+    about = named(input_name(words, term) for term in claim.about)
     name = f"the claim about {about} ({words.number(claim)})"
-    if other := replacement(words, claim):
-        return Finding(severity, text, f"Replace {name} with: “{quotable(words, other)}”", claim.about)
     broken = broken_by(claim)
-    action = f"Withdraw {name}. {broken.mend if broken else ''}".strip()
-    return Finding(severity, text, action, claim.about, withdrawn=name)
+    mend = f"For {words.number(claim)}: {broken.mend}" if broken and broken.mend else ""
+    if instead:
+        return Finding(severity, text, f"Replace {name} with: “{instead}”", claim.about, mend)
+    return Finding(severity, text, f"Withdraw {name}.", claim.about, mend, withdrawn=name)
 
 
 def new_rows(words: Words) -> Iterator[Finding]:
@@ -51,7 +53,11 @@ def new_rows(words: Words) -> Iterator[Finding]:
         new = claim.new_rows
         if new is None or claim.cause == "separation":
             continue
-        if claim.verdict is not Verdict.SUPPORTED:
+        if shifted := shift_clause(words):
+            severity = HIGH if words.record.checks["population_shift"].status is Status.FAIL else LOW
+            action = "Find out why the new rows differ, and check the model on such rows before using it."
+            yield Finding(severity, f"In the new rows, {shifted}.", action)
+        if claim.verdict is not Verdict.SUPPORTED and claim.cause != "population_shift":
             text = f"The new rows leave the fitted pattern. {describe(words, claim).figures}"
             yield Finding(HIGH, text, "Refit on rows like the new ones before using the model on them.")
         elif new.beyond * words.record.rows.used > TIMES_CHANCE * new.rows:

@@ -40,6 +40,9 @@ def separation(words: Words) -> Iterator[Finding]:
         text += f" The direction of {inputs_of(words, bounded)} holds all the same."
     if fit.separated_rows > record.rows.observations / 2 and not bounded:
         yield Finding(HIGH, text, "Check whether the outcome has leaked into an input.", terms)
+    elif record.options.purpose == "prediction":
+        action = f"Before predicting, merge the sparse values of {words.terms(terms)} or collect more rows."
+        yield Finding(HIGH, text, action, terms)
     elif bounded and len(bounded) == len(claims):
         action = f"For {names}, quote the limit that this report gives, and not the model’s own coefficient."
         yield Finding(LOW, text, action, terms)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from reportgen.phrases import counted, listed
-from reportgen.wording.findings.base import Finding
+from reportgen.phrases import listed
+from reportgen.wording.controls import control_names
+from reportgen.wording.findings.base import LOW, SEVERITIES, Finding
 from reportgen.wording.standing import inputs_of
-from reportgen.wording.words import Words
+from reportgen.wording.words import Words, capital
 
 MOST_STEPS = 3
 MOST_WITHDRAWN = 4
@@ -15,25 +16,35 @@ def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
     """At most three steps. All the claims that must be withdrawn share one."""
     withdrawn = [finding.withdrawn for finding in findings if finding.withdrawn]
     steps = []
-    for finding in findings:
-        if finding.withdrawn and len(withdrawn) > 1:
-            steps.append(f"Withdraw {listed(withdrawn, MOST_WITHDRAWN)}.")
-        else:
-            steps.append(finding.action)
-    return list(dict.fromkeys(steps))[:MOST_STEPS] or [_step_without_findings(words)]
+    for severity in SEVERITIES:
+        alike = [finding for finding in findings if finding.mark == severity]
+        for finding in alike:
+            if finding.withdrawn and len(withdrawn) > 1:
+                steps.append(f"Withdraw {listed(withdrawn, MOST_WITHDRAWN)}.")
+            else:
+                steps.append(finding.action)
+        steps += [finding.follow_up for finding in alike if finding.follow_up]
+    if all(finding.mark == LOW for finding in findings):
+        steps.insert(0, _step_with_nothing_wrong(words))
+    return list(dict.fromkeys(steps))[:MOST_STEPS]
 
 
-def _step_without_findings(words: Words) -> str:
+def _step_with_nothing_wrong(words: Words) -> str:
     record = words.record
     if record.fit is None:
         return "Fit the model, and audit the fit."
     if record.options.purpose == "prediction":
-        return "Nothing here needs to change. Measure the model’s accuracy on rows that it has not seen."
+        return "Measure the model’s accuracy on rows that it has not seen."
     unclear = [claim for claim in words.separate if not claim.verdict.stands]
+    names = inputs_of(words, unclear, "or")
     if words.stated or not unclear:
-        return "Nothing needs to change. The claims can be quoted as they stand."
+        return (
+            f"Go ahead, and quote {'the author’s claims' if words.stated else 'the results'} as they stand."
+        )
     if len(unclear) < len(words.separate):
-        names = inputs_of(words, unclear)
-        return f"Keep the model as it is. Report the effect of {names} as unclear, and not as absent."
-    rows = counted(record.rows.observations, "row")
-    return f"Quote no direction from this fit. Overlap is not the cause: {rows} show too little."
+        return f"Go ahead, and report any effect of {names} as unclear, not as absent."
+    allowing = f"after allowing for {control_names(words)}, " if record.controls.terms else ""
+    return (
+        f"Quote no direction from this fit. Say instead: “{capital(allowing + 'these data')} neither "
+        f"show nor rule out a link between {words.outcome} and {names}.”"
+    )
