@@ -7,6 +7,7 @@ from typing import Literal
 
 from reportgen.phrases import agree
 from reportgen.record.base import Verdict
+from reportgen.record.checks import ExactDependency
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient
@@ -86,8 +87,11 @@ def effect_lines(words: Words) -> list[EffectSet]:
 
 
 def _overlapping(words: Words) -> Iterator[tuple[str, set[str], list[EffectLine]]]:
-    """Each set's heading, its members, and the lines for what is said of them together."""
-    for index, group in enumerate(words.record.groups):
+    """Each set's heading, its members, and the lines for what is said of them together.
+
+    The groups of which something can be said come first.
+    """
+    for index, group in sorted(enumerate(words.record.groups), key=lambda each: not _stands(words, each[0])):
         apart, carried = set(group.members), []
         for claim in words.combined(index):
             if line := _together_line(words, claim, group):
@@ -102,6 +106,11 @@ def _overlapping(words: Words) -> Iterator[tuple[str, set[str], list[EffectLine]
             yield "Overlap with each other", apart, carried
         else:
             yield "Partly overlap with those above", apart, carried
+
+
+def _stands(words: Words, group: int) -> bool:
+    """Whether anything can be said of the group at this index, or of one of its members."""
+    return any(claim.group == group and claim.verdict.stands for claim in words.record.claims)
 
 
 def _heading(words: Words, claim: Claim, group: Group, members: Sequence[str]) -> str:
@@ -169,8 +178,7 @@ def _input_line(words: Words, claim: Claim) -> EffectLine:
     if claim.coefficient and claim.estimate is not None:
         return _of_coefficient(words, line, words.record.coefficients[claim.coefficient], claim)
     if claim.verdict is Verdict.NOT_IDENTIFIABLE or claim.coefficient:
-        cause = "tied to other inputs" if claim.cause == "exact_dependency" else "the data set no limit to it"
-        return replace(line, remark=f"no estimate: {cause}")
+        return replace(line, remark=f"no estimate: {_why_no_estimate(words, claim)}")
     if profile := words.record.profiles.get(claim.subject):
         return _of_profile(words, line, profile)
     if levels := _quotable_levels(words, claim):
@@ -178,6 +186,15 @@ def _input_line(words: Words, claim: Claim) -> EffectLine:
         others = [level.estimate or 0.0 for level in levels if level is not clearest]
         return replace(_of_coefficient(words, line, clearest, clearest), other_levels=others)
     return replace(line, remark="no one figure: it has several coefficients")
+
+
+def _why_no_estimate(words: Words, claim: Claim) -> str:
+    if claim.cause != "exact_dependency":
+        return "it has no finite limit"
+    if words.record.model.too_few_rows:
+        return "too few rows"
+    check = words.record.check(ExactDependency)
+    return "it never varies" if check and claim.subject in check.constants else "tied to other inputs"
 
 
 def _clarity(effect: Coefficient | Change) -> float:

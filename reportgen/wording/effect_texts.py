@@ -92,6 +92,7 @@ def largest_effect(sets: Sequence[EffectSet]) -> str:
     outdone = any(line.size > first.size for line in drawn)
     opening = "The largest effect that can be quoted" if outdone else "The largest effect"
     sentence = f"{opening} is that of {first.name}"
+    rest = [line for line in rest if set(line.claim.about).isdisjoint(first.claim.about)]
     if rest and first.interval and rest[0].size > min(map(abs, first.interval)):
         sentence += f"; that of {rest[0].name} is close"
     return sentence

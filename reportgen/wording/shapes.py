@@ -1,10 +1,10 @@
 """What the fitted curve of an input shows."""
 
+import math
+
 from reportgen.record.profiles import Profile
 from reportgen.wording import figures
 from reportgen.wording.words import Words
-
-CLEAR_TURN = 0.1  # A curve turns if it comes back by this share of its height.
 
 
 def finding(words: Words, name: str, profile: Profile) -> str:
@@ -14,9 +14,10 @@ def finding(words: Words, name: str, profile: Profile) -> str:
     if not claim.verdict.stands:
         return f"The fitted curve of {label}, which should not be quoted"
     heights = [point.estimate for point in profile.curve]
-    least_turn = CLEAR_TURN * (max(heights) - min(heights))
-    has_peak = max(heights) - max(heights[0], heights[-1]) > least_turn
-    has_trough = min(heights[0], heights[-1]) - min(heights) > least_turn
+    ends = (profile.curve[0], profile.curve[-1])
+    # A turn counts only if both ends, with their intervals, lie clear of it.
+    has_peak = all(max(end.estimate, end.ci_high or -math.inf) < max(heights) for end in ends)
+    has_trough = all(min(end.estimate, end.ci_low or math.inf) > min(heights) for end in ends)
     if has_peak and has_trough:
         return f"The fitted curve of {label} both rises and falls"
     if has_peak or has_trough:
@@ -26,6 +27,8 @@ def finding(words: Words, name: str, profile: Profile) -> str:
         place = figures.fixed(round(float(turn.end), places), places)
         extreme = "highest" if words.higher(has_peak) == "higher" else "lowest"
         return f"The fitted curve is {extreme} where {label} is near {place}"
+    if all(end.ci_low is not None and end.ci_low < 0 < (end.ci_high or 0.0) for end in ends):
+        return f"The fitted curve of {label}"
     way = "rises" if words.higher(heights[-1] > heights[0]) == "higher" else "falls"
     return f"On the whole, the fitted curve {way} with {label}"
 

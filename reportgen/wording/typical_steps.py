@@ -33,21 +33,33 @@ def typical_step(words: Words, coefficient: Coefficient) -> TypicalStep:
         return TypicalStep(1.0, _shortened(words.name(coefficient.label)))
     if term.kind == "flag":
         return TypicalStep(1.0, "1 vs 0")
-    if not coefficient.spread:
+    usual = _usual_difference(words, coefficient)
+    if not usual:
         return TypicalStep(1.0, "+1")
     form = words.forms.terms.get(coefficient.term or "")
     if form is None or form.shape not in ("line", "log"):
-        size = rounded(coefficient.spread)
+        size = rounded(usual)
         return TypicalStep(size, f"+{figures.plain(size)}")
     if form.values:
         low, high = form.values
         return TypicalStep(form.rate * (high - low), _against(figures.plain(high), figures.plain(low)))
-    spread = coefficient.spread / abs(form.rate)
+    spread = usual / abs(form.rate)
     if form.shape == "log":
         share = rounded(math.expm1(spread))
         text = f"+{figures.plain(100 * share)}%" if share < 1 else f"×{figures.plain(1 + share)}"
         return TypicalStep(form.rate * math.log1p(share), text)
     return TypicalStep(form.rate * rounded(spread), rise_text(words, form.input, rounded(spread)))
+
+
+def _usual_difference(words: Words, coefficient: Coefficient) -> float:
+    """The column's standard deviation, among rows that are alike in any controls.
+
+    The spread of a model with absorbed effects has been measured within them already.
+    """
+    controls, spread = words.record.controls, coefficient.spread or 0.0
+    if any(control.role == "absorbed" for control in controls.terms):
+        return spread
+    return spread * math.sqrt(max(1 - controls.shares.get(coefficient.term or "", 0.0), 0.0))
 
 
 def change_text(words: Words, column: str, change: Change, is_curved: bool) -> str:

@@ -184,3 +184,12 @@ def test_ticks_are_what_their_labels_say_and_never_touch(low, length):
         axis.place(value) + side * text_width(label) / 2 for value, label in ticks.items() for side in (-1, 1)
     ]
     assert edges == sorted(edges)
+
+
+def test_a_step_is_within_units_whether_they_are_dummies_or_absorbed():
+    data = design(300).assign(a=lambda d: d.a + 10 * (d.site == "u"))
+    as_dummies = lines_of(words_for(data, "y ~ a + c + site", controls=["site"]))["a"]
+    absorbed = lines_of(words_for(data, "y ~ a + c | site"))["a"]
+    assert (as_dummies.step, as_dummies.estimate) == (absorbed.step, pytest.approx(absorbed.estimate))
+    within = data.a - data.groupby("site").a.transform("mean")
+    assert float(absorbed.step) == pytest.approx(within.std(), rel=0.05)

@@ -12,6 +12,8 @@ from reportgen.record.options import Limits
 
 FEWEST_PAIRS, MOST_PAIRS = 3, 500
 MOST_IN_MATRIX = 24
+SMALL_MATRIX = 14  # A larger one leaves out the terms that have
+WEAKEST_IN_LARGE_MATRIX = 0.5  # no correlation as strong as this.
 
 
 def pair_correlation(model: FittedModel, collinearity: Collinearity, limits: Limits) -> PairCorrelation:
@@ -69,5 +71,7 @@ def _matrix_order(collinearity: Collinearity, terms: list[int]) -> list[int]:
         in_blocks = [t for block in collinearity.blocks_in(index) for t in block.members]
         grouped += [*in_blocks, *(t for t in group.members if t not in in_blocks)]
     grouped = grouped[:MOST_IN_MATRIX]
-    others = [terms[k] for k in largest_shares_first(closest) if terms[k] not in collinearity.group_of]
+    weakest = WEAKEST_IN_LARGE_MATRIX if len(terms) > SMALL_MATRIX else 0.0
+    strong_first = [terms[k] for k in largest_shares_first(closest) if closest[k] >= weakest]
+    others = [t for t in strong_first if t not in collinearity.group_of]
     return grouped + sorted(others[: MOST_IN_MATRIX - len(grouped)])
