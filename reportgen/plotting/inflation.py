@@ -32,7 +32,9 @@ def inflation(words: Words) -> Chart | None:
     plotted = [vif for term in shown for vif in (term.graded, _as_coded(term)) if vif]
     decades = math.ceil(math.log10(max([ROOM_BEYOND_FAIL * limits.fail, *plotted])))
     axis = Axis(0, decades, LEFT, RIGHT)
-    ticks = {k: figures.plain(10.0**k) for k in range(0, decades + 1, math.ceil(decades / MOST_TICK_STEPS))}
+    ticks = {
+        float(k): figures.plain(10.0**k) for k in range(0, decades + 1, math.ceil(decades / MOST_TICK_STEPS))
+    }
     columns = Columns(WIDEST, value=column_width([graded(term.graded, limits) for term in shown]))
     rows = [_strip(words, term, axis, columns) for term in shown]
     rows.append(Strip("", axis_strip(WIDEST, axis, ticks), style="axis"))

@@ -41,7 +41,9 @@ def _closest_pairs(collinearity: Collinearity) -> list[tuple[int, int]]:
         for members in blocks or [group.members]:
             numbers = [t for t in members if _is_plain_number(collinearity, t)]
             candidates = [(s, t) for s in numbers for t in numbers if s < t]
-            closest = max(candidates, key=lambda pair: round(correlations[pair], TIED_PLACES), default=None)
+            closest = max(
+                candidates, key=lambda pair: round(float(correlations[pair]), TIED_PLACES), default=None
+            )
             if closest and correlations[closest] >= WORTH_A_PICTURE:
                 pairs.append(closest)
     return pairs
