@@ -81,6 +81,8 @@ def _expand(product: Product, model: ModelColumns) -> Expansion:
             for monomial, weight in expansion.items():
                 multiplied[tuple(sorted(monomial + factor))] += weight * share
         expansion = multiplied
+    if model.intercept_absorbed and product:
+        expansion = {monomial: weight for monomial, weight in expansion.items() if monomial}
     return {monomial: weight for monomial, weight in expansion.items() if abs(weight) > ROUNDING}
 
 

@@ -56,7 +56,9 @@ def columns_of(design: Design) -> ModelColumns:
         for level, number in design.categories[name].shown_as.items()
         if level != number
     }
-    return ModelColumns(tuple(products), distinct, categories, frozenset(flags), codes, shown)
+    return ModelColumns(
+        tuple(products), distinct, categories, frozenset(flags), codes, shown, design.intercept_absorbed
+    )
 
 
 def figures_of(model: FittedModel, errors: Errors, handover: Handover) -> RefitFigures:

@@ -46,6 +46,7 @@ class ModelColumns:
     flags: frozenset[str]  # Numbers from 0 to 1, which other programs may name as categories.
     codes: Mapping[str, Mapping[str, str]]  # For a labelled column, each level's stored code.
     shown: ShownLevels  # For each (column, level) that is hidden, what stands for it, such as "no. 3".
+    intercept_absorbed: bool = False  # Fixed effects, thresholds or a baseline take up any constant.
 
     def levels(self, variable: str) -> tuple[str, ...]:
         """The levels of a category or of a flag."""
