@@ -1,0 +1,91 @@
+"""An R data frame as pandas columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.r.serialisation import Damaged
+from reportgen.inputs.r.values import NA_INTEGER, RValue
+
+_SECONDS_A_DAY = 86_400
+_NA_INTEGER_64 = -(2**63)
+
+
+def is_data_frame(value: RValue) -> bool:
+    """Whether it is a data frame, a tibble or a data.table."""
+    return value.type == "list" and "data.frame" in value.classes
+
+
+def row_names(frame: RValue) -> list[str]:
+    """Its rows' names. R stores the names 1 to n as the pair (NA, ±n)."""
+    stored = frame.attribute("row.names")
+    if stored.type == "character":
+        return stored.texts
+    numbers = stored.numbers
+    if len(numbers) == 2 and np.isnan(numbers[0]):
+        numbers = np.arange(row_count(frame)) + 1
+    return numbers.astype(int).astype(str).tolist()
+
+
+def row_count(frame: RValue) -> int:
+    """How many rows its first column of numbers or text has."""
+    vectors = (each for each in frame.items if each.is_numeric or each.type == "character")
+    return next((len(each.matrix if each.is_numeric else each.content) for each in vectors), 0)
+
+
+def as_pandas(frame: RValue) -> pd.DataFrame:
+    """Its columns of single values. Lists are left out, and so are the rows' names."""
+    columns = [pair for name, value in frame.named_items for pair in columns_of(name, value)]
+    if len({len(values) for _, values in columns}) > 1:
+        raise Damaged("a data frame's columns differ in length")
+    table = pd.DataFrame(dict(enumerate(values for _, values in columns)))
+    return table.set_axis([name for name, _ in columns], axis="columns")  # Two may have one name.
+
+
+def columns_of(name: str, value: RValue) -> Iterator[tuple[str, Any]]:
+    """A vector is one column. A matrix is several, named as in R's coefficients."""
+    if value.is_matrix:
+        matrix = value.matrix
+        if not len(matrix):
+            return
+        suffixes = value.column_names or [str(j + 1) for j in range(matrix.shape[1])]
+        for suffix, values in zip(suffixes, matrix.T, strict=True):
+            yield name + suffix if matrix.shape[1] > 1 else name, values
+    elif value.type == "character":
+        yield name, np.array(value.content, dtype=object)
+    elif value.is_numeric:
+        yield name, _vector(value)
+
+
+def _vector(value: RValue) -> Any:
+    classes, numbers = value.classes, value.numbers
+    if "factor" in classes:
+        codes = np.nan_to_num(numbers).astype(int) - 1
+        return pd.Categorical.from_codes(codes, value.attribute("levels").texts, ordered="ordered" in classes)
+    if "integer64" in classes and value.type == "double":  # The bits of each double are an integer's.
+        whole = numbers.view(np.int64)
+        return pd.arrays.IntegerArray(whole, whole == _NA_INTEGER_64)
+    if "Date" in classes:
+        return _microseconds(np.floor(numbers) * _SECONDS_A_DAY).astype("datetime64[us]")
+    if "POSIXct" in classes:
+        return _clock_times(numbers, value.attribute("tzone").text)
+    if "hms" in classes:
+        return _microseconds(numbers)
+    if value.type == "logical":
+        return pd.arrays.BooleanArray(value.content != 0, value.content == NA_INTEGER)
+    if value.type == "integer":
+        return pd.arrays.IntegerArray(value.content, value.content == NA_INTEGER)
+    return numbers  # A difftime stays in its own units, as it does in R's models.
+
+
+def _microseconds(seconds: Any) -> Any:
+    finite = np.where(np.isfinite(seconds), seconds, np.nan)
+    return np.rint(finite * 1e6).astype("timedelta64[us]")
+
+
+def _clock_times(seconds: Any, zone: str) -> Any:
+    """With no zone, R shows the reader's own. UTC stands in, so that every machine reads the same."""
+    times = pd.DatetimeIndex(_microseconds(seconds).astype("datetime64[us]"), tz="UTC")
+    return times.tz_convert(zone or "UTC").array
