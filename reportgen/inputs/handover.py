@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen.inputs.no_rows import CovarianceAlone
 from reportgen.record.reproduction import ReportedValue
 
 
@@ -27,6 +28,7 @@ class Handover:
     penalty: str | None = None  # Such as "an L2 (ridge) penalty".
     reported: tuple[ReportedValue, ...] = ()
     errors: OwnErrors | None = None
+    alone: CovarianceAlone | None = None  # Set if the model has no rows, and this is all that is known of it.
     event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
     notes: tuple[str, ...] = ()  # Sentences for the appendix.
     solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.

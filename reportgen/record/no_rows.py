@@ -15,3 +15,4 @@ class NoRows(Frozen, frozen=True):
 
     overlap_from: CovarianceKind  # Only a classical covariance measures overlap truly.
     reason: str  # Why there are no rows, as a clause: "only coefficients and their covariance were given".
+    aliased: tuple[str, ...] = ()  # Coefficients that the model has no estimate for.

@@ -1,10 +1,11 @@
 """What a report says of a model that was audited from its coefficients and their covariance alone."""
 
+from reportgen.phrases import listed
 from reportgen.record.no_rows import NoRows
 
-UNCHALLENGED = "The model's own interval bears it out, but it could not be tried on the rows."
+UNCHALLENGED = "The model’s own interval bears it out, but it could not be tried on the rows."
 NEXT_STEP = (
-    "Ask the model's author to show that the results hold without unusual rows and with robust errors."
+    "Ask the model’s author to show that the results hold without unusual rows and with robust errors."
 )
 
 
@@ -14,6 +15,11 @@ def unexamined(no_rows: NoRows) -> str:
         f"No row was examined, because {no_rows.reason}. So the audit cannot tell whether a result rests on"
         " a few rows, on rows that move together or on a wrong shape."
     )
+    if no_rows.aliased:
+        text += (
+            f" The model has no estimate for {listed(no_rows.aliased)}, so other coefficients may include "
+            "that effect."
+        )
     if no_rows.overlap_from == "robust":
         return f"{text} Overlap was measured in a robust covariance, which can overstate or hide it."
     if no_rows.overlap_from == "unknown":

@@ -8,6 +8,8 @@ import statsmodels.formula.api as smf
 
 from reportgen import ReportgenError
 from reportgen.inputs.reported import read_reported
+from reportgen.inputs.reported.call import options_in_call
+from reportgen.inputs.reported.printouts import plain_lines
 from reportgen.inputs.tables.base import Reading
 
 
@@ -304,3 +306,41 @@ def test_a_log_without_a_table_says_what_is_wanted(read):
 def test_the_decimal_option_settles_only_what_the_table_leaves_open(read):
     assert read("term;estimate\na;1,250\n", decimal=",")["a"][0] == 1.25
     assert read("term;estimate\na;1.250\n", decimal=",")["a"][0] == 1.25
+
+
+@pytest.mark.parametrize(
+    ("printed", "options"),
+    [
+        (
+            "## Call:\n## lm(formula = log(y) ~ a + `b, c` +\n##     poly(x, 2), data = d[d$k > 1, ], "
+            "weights = d$w)",
+            {"formula": "log(y) ~ a + `b, c` + poly(x, 2)", "family": "gaussian", "weights": "w"},
+        ),
+        (
+            'Call:  glm(formula = y ~ a, family = Gamma(link = "log"), offset = log(n))',
+            {"formula": "y ~ a", "family": "gamma", "link": "log", "offset": "log(n)"},
+        ),
+        (
+            "Call:\nglm(formula = y ~ a, family = chosen)\n(Dispersion parameter for poisson family taken "
+            "to be 1)",
+            {"formula": "y ~ a", "family": "poisson"},
+        ),
+        (
+            "Call:\nMASS::glm.nb(formula = y ~ a, init.theta = 1.2, link = log)",
+            {"formula": "y ~ a", "family": "negbin"},
+        ),
+        (
+            'Call:\ncoxph(formula = Surv(t, e) ~ a, ties = "breslow", cluster = id)',
+            {"formula": "Surv(t, e) ~ a", "family": "cox", "ties": "breslow", "cov": "cluster:id"},
+        ),
+        (
+            "Linear mixed model fit by REML ['lmerMod']\nFormula: y ~ a +\n    (1 | g)\n   Data: d",
+            {"formula": "y ~ a + (1 | g)"},
+        ),
+        ("Call:\nlm(formula = chosen, data = d)", {}),
+        ("Call:\nlm(formula = y ~ a)\nCall:\nlm(formula = y ~ b)", {}),
+    ],
+    ids=range(8),
+)
+def test_a_call_states_the_model(printed, options):
+    assert options_in_call(plain_lines(printed), "it") == options

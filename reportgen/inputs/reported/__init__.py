@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.reported.call import options_in_call
 from reportgen.inputs.reported.figures import values_of
 from reportgen.inputs.reported.grids import from_grid
 from reportgen.inputs.reported.listing import Listing, check_size
-from reportgen.inputs.reported.printouts import from_printout
+from reportgen.inputs.reported.printouts import from_printout, plain_lines
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.text import Text
+from reportgen.paths import expand_home
 from reportgen.record.reproduction import ReportedValue
 
-__all__ = ["read_reported"]
+__all__ = ["read_call", "read_reported"]
 
 MOST_PRINTOUT_BYTES = 2_000_000
 
@@ -53,19 +55,34 @@ def read_reported(source: object, reading: Reading) -> tuple[ReportedValue, ...]
     return values
 
 
-def _from_file(name: str, reading: Reading) -> Listing:
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
-    suffix = path.suffix.lower()
+def read_call(source: object, reading: Reading) -> dict[str, str]:
+    """The options that the `Call:` of an R printout states, such as the formula. Other sources state none."""
+    if not isinstance(source, str | os.PathLike):
+        return {}
+    name = os.fsdecode(source)
+    return options_in_call(plain_lines(_printout_text(name, reading) or ""), name)
+
+
+def _printout_text(name: str, reading: Reading) -> str | None:
+    """The file's text, if it may be a printout."""
+    path = expand_home(name)
     with suppress(OSError, ValueError):  # read_cells says what is wrong with the path.
-        if suffix in _PRINTOUT_SUFFIXES and path.is_file() and path.stat().st_size <= MOST_PRINTOUT_BYTES:
+        is_small = path.is_file() and path.stat().st_size <= MOST_PRINTOUT_BYTES
+        if is_small and path.suffix.lower() in _PRINTOUT_SUFFIXES:
             text = Text(path.open("rb"), name, reading.encoding)
-            if listing := from_printout(text.read(text.start, text.size).decode(errors="replace"), name):
-                return listing
-            if suffix in _LOG_SUFFIXES:
-                raise ReportgenError(
-                    f"{name} has no table of coefficients as R, Python, Stata or SAS prints one. Give the"
-                    " model's printed summary, or a CSV file with the columns 'term' and 'estimate'."
-                )
+            return text.read(text.start, text.size).decode(errors="replace")
+    return None
+
+
+def _from_file(name: str, reading: Reading) -> Listing:
+    suffix, text = Path(name).suffix.lower(), _printout_text(name, reading)
+    if listing := from_printout(text or "", name):
+        return listing
+    if text is not None and suffix in _LOG_SUFFIXES:
+        raise ReportgenError(
+            f"{name} has no table of coefficients as R, Python, Stata or SAS prints one. Give the model's"
+            " printed summary, or a CSV file with the columns 'term' and 'estimate'."
+        )
     listing = from_grid(read_cells(name, reading), name)
     return replace(listing, keeps_zeros=not suffix.startswith(_WORKBOOK_SUFFIXES))
 

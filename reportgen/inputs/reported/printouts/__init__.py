@@ -22,10 +22,15 @@ _OUTPUT_PREFIX = re.compile(r"^ *(##|#>)( |$)")  # knitr's and reprex's.
 _PLAIN = str.maketrans("│┃─━┼┬┴├┤−\xa0", "||--+++++- ")
 
 
+def plain_lines(text: str) -> list[str]:
+    """A printout's lines, without colours, box rules, or the marks that notebooks put before output."""
+    plain = _COLOUR.sub("", text).translate(_PLAIN)
+    return [_OUTPUT_PREFIX.sub("", line)[:LONGEST_LINE].rstrip() for line in plain.splitlines()]
+
+
 def from_printout(text: str, title: str) -> Listing | None:
     """The one table of coefficients in the text, or None if it is no printout. `title` names it in errors."""
-    plain = _COLOUR.sub("", text).translate(_PLAIN)
-    lines = [_OUTPUT_PREFIX.sub("", line)[:LONGEST_LINE].rstrip() for line in plain.splitlines()]
+    lines = plain_lines(text)
     for finders in _FINDERS:
         found = [listing for finder in finders for listing in finder(lines) if listing.rows]
         if len(found) > 1:

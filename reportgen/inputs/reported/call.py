@@ -1,0 +1,76 @@
+"""Reads the model from the `Call:` that R prints above a summary."""
+
+import re
+from collections.abc import Sequence
+
+from reportgen.errors import ReportgenError
+
+_CALL = re.compile(r"^ *Call: *\s*(?:\w+::)?(?P<function>lm|glm|glm\.nb|polr|coxph)\(", re.MULTILINE)
+_MIXED = re.compile(
+    r"^Linear mixed model fit by REML.*?^Formula: *(?P<formula>.+?)\n +Data:", re.MULTILINE | re.DOTALL
+)
+_TOKEN = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|.""", re.DOTALL)
+_KEYWORD = re.compile(r"(?P<keyword>[\w.]+) ?=(?!=) ?(?P<value>.*)")
+_FAMILY = re.compile(r"""["']?(?P<name>\w+)["']?(?:\((?:link ?= ?)?["']?(?P<link>\w*)["']?\))?""")
+_FAMILY_OF = {"lm": "gaussian", "glm": "gaussian", "glm.nb": "negbin", "polr": "ordinal", "coxph": "cox"}
+_OUR_NAMES = {"cauchit": "cauchy", "logistic": "logit"}
+_DISPERSION = re.compile(r"\(Dispersion parameter for (?P<name>\w+) family")
+
+
+def options_in_call(lines: Sequence[str], title: str) -> dict[str, str]:
+    """The formula, family, link, weights and offset that the printout states, if any, as options."""
+    text = "\n".join(lines)
+    if mixed := _MIXED.search(text):
+        return {"formula": " ".join(mixed["formula"].split())}
+    calls = {(found["function"], *_arguments(text[found.end() :]).items()) for found in _CALL.finditer(text)}
+    if len(calls) != 1:
+        return {}
+    function, *pairs = calls.pop()
+    arguments = dict(pairs)
+    if "~" not in arguments.get("formula", ""):  # It was held in a variable.
+        return {}
+    if "subset" in arguments:
+        raise ReportgenError(
+            f"The model in {title} was fitted with subset = {arguments['subset']}. Give only those rows as "
+            "the data, and the model as --formula."
+        )
+    options = {"formula": arguments["formula"], "family": _FAMILY_OF[function]}
+    if family := _FAMILY.fullmatch(arguments.get("family", "")):
+        stated = _DISPERSION.search(text)  # It names the family even if the call has a variable there.
+        options["family"] = (stated or family)["name"].lower()
+        options["link"] = family["link"] or ""
+    if function == "polr":
+        options["link"] = arguments.get("method", "").strip("\"'")
+    if function == "coxph":
+        options["ties"] = (arguments.get("ties") or arguments.get("method", "")).strip("\"'")
+    if "cluster" in arguments:
+        options["cov"] = f"cluster:{_column(arguments['cluster'])}"
+    options["freq_weights" if function == "polr" else "weights"] = _column(arguments.get("weights", ""))
+    options["offset"] = _column(arguments.get("offset", ""))
+    for option in ("family", "link"):
+        options[option] = _OUR_NAMES.get(options.get(option, ""), options.get(option, ""))
+    return {option: value for option, value in options.items() if value}
+
+
+def _arguments(text: str) -> dict[str, str]:
+    """A call's arguments, from after its opening bracket. R names them all, and wraps at spaces."""
+    arguments, depth = [""], 0
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if token in "([":
+            depth += 1
+        elif token in ")]":
+            depth -= 1
+        if depth < 0:
+            named = (_KEYWORD.fullmatch(" ".join(each.split())) for each in arguments)
+            return {each["keyword"]: each["value"] for each in named if each}
+        if token == "," and not depth:
+            arguments.append("")
+        else:
+            arguments[-1] += token
+    return {}
+
+
+def _column(argument: str) -> str:
+    """d$w and `w` both mean the column w."""
+    return re.sub(r"[\w.]+\$", "", argument).strip("`")
