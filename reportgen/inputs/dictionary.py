@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -32,7 +33,7 @@ _HEADINGS = {
     "sign": (r"(expected)?(signs?|direction)|expected",),
 }
 _TEXT_PARTS = ("label", "unit", "step")  # In these a dash means nothing, and as a sign it is a minus.
-_ABSENT = ("", "-", "–", "—", "na", "n/a", "#n/a", "none", "null")
+_ABSENT = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null")
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}((?P=mark)\d{3})*")
 
@@ -94,7 +95,7 @@ def read_dictionary(source: Any, columns: Collection[str], reading: Reading) -> 
         title = os.fsdecode(source)
         grid = read_cells(title, reading)
     elif hasattr(source, "itertuples"):
-        title = "The dictionary"
+        title = "dictionary="
         cells = source.astype(object).where(source.notna(), "")
         grid = [list(map(str, row)) for row in (source.columns, *cells.itertuples(index=False))]
     else:
@@ -169,7 +170,7 @@ def _step(text: str, unit: str, where: str, reading: Reading) -> float | None:
     """A positive number, with or without its unit."""
     if not text:
         return None
-    figure = re.sub(r"[\s'’]", "", text.removeprefix(unit).removesuffix(unit))
+    figure = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", text.removeprefix(unit).removesuffix(unit)))
     if grouped := _GROUPED.fullmatch(figure):
         mark = grouped["mark"]
         if figure.count(mark) == 1 and not reading.decimal:

@@ -20,11 +20,12 @@ _COMMON_UNIT = re.compile(
     )\.?\)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # With a terminal's colours.
 _SIGNS: dict[str, Sign] = {
     **dict.fromkeys(("+", "+ve", "pos", "positive", "plus", "up", "1", "+1", ">0"), "positive"),
     **dict.fromkeys(("-", "-ve", "neg", "negative", "minus", "down", "-1", "<0"), "negative"),
 }
-_NO_SIGN = ("", "?", "0", "±", "+/-", "+-", "-/+", "none", "any", "either", "unknown", "na", "n/a")
+_NO_SIGN = ("", "?", "0", "±", "+/-", "+-", "-/+", "none", "any", "either", "unknown", "na", "n/a", "nan")
 
 
 def labels_given(value: Any) -> dict[str, dict[str, Any]]:
@@ -68,7 +69,7 @@ def _fields(column: str, given: object) -> dict[str, Any]:
 
 def column_label(where: str, label: str, unit: str = "", sign: str = "") -> ColumnLabel:
     """The entry for these texts, each of which may be empty. `where` names the column in errors."""
-    label, unit = " ".join(label.split()), " ".join(unit.split())
+    label, unit = (" ".join(_UNPRINTABLE.sub(" ", text).split()) for text in (label, unit))
     found = _ANY_UNIT.fullmatch(label) or _COMMON_UNIT.fullmatch(label)
     if found and len(found["unit"]) <= LONGEST_UNIT and unit in ("", found["unit"]):
         label, unit = found["label"], found["unit"].strip()
@@ -82,7 +83,7 @@ def column_label(where: str, label: str, unit: str = "", sign: str = "") -> Colu
 
 def _sign(where: str, text: str) -> Sign | None:
     # A spreadsheet needs an apostrophe before a bare + or -, and may save it.
-    folded = "".join(plain_symbols(text).casefold().split()).strip("'()")
+    folded = "".join(plain_symbols(text).casefold().split()).strip("'()").removesuffix(".0")
     if folded in _NO_SIGN:
         return None
     if folded not in _SIGNS:

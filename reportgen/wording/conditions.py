@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from reportgen.phrases import joined
 from reportgen.record.claims import Claim
+from reportgen.wording.changes import read_at
 from reportgen.wording.words import Words
 
 # What is held fixed goes unsaid only while the estimate alone is within this share of the claim's own.
@@ -69,6 +70,8 @@ def other_inputs(words: Words, claim: Claim) -> list[str]:
     moving = [*claim.about, *(_set_aside(words) if claim.kind == "combined" and not claim.is_block else ())]
     own = {name for term in moving if term in record.terms for name in record.terms[term].about}
     own.update(name for slope in claim.slopes for name in slope.at)
+    if read_at(words, claim):
+        own.update([name for term in record.terms.values() if own <= set(term.about) for name in term.about])
     return [name for name in words.inputs if name not in own]
 
 
