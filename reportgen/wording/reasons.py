@@ -145,6 +145,8 @@ def _way_alone(words: Words, claim: Claim) -> str | None:
         return None
     if not are_plain(words, [str(claim.coefficient)]) or not words.several_inputs:
         return None
+    if words.record.controls.terms:  # The estimate "alone" is then one within the controls.
+        return None
     is_clear = abs(coefficient.solo) > CLEAR_ALONE * coefficient.solo_se
     return words.higher(coefficient.solo > 0) if is_clear else None
 
