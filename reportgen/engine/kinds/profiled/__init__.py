@@ -25,7 +25,7 @@ from reportgen.engine.kinds.profiled.likelihood import Likelihood
 from reportgen.engine.kinds.profiled.newton import FOR_COEFFICIENTS, FOR_DEVIANCE, maximise
 from reportgen.engine.kinds.profiled.refits import Anchor, fit_alone, fit_from, least_deviance
 from reportgen.engine.kinds.profiled.scores import sums_by
-from reportgen.engine.model import FittedModel, NoConvergence
+from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.sandwich import fewest_clusters, without_negative_variances
 from reportgen.engine.problem import Problem
@@ -200,6 +200,8 @@ class ProfiledKind(ScoredKind):
         return Drift(score, gram - cross.T @ cross, self.drift_finding, self.drift_mend)
 
     def around_null(self, columns: Sequence[int]) -> FittedModel:
+        if self.full.deviance < CERTAIN * self.null_deviance:
+            raise Unavailable  # An outcome that is predicted in every row has more likely leaked.
         null = self.fit_within(basis_without(self.full.basis, columns))
         model = copy(self)
         model.point, model._scores = self.held.sample.at(self.held.to_held @ null.factored.start), {}
