@@ -1,0 +1,106 @@
+"""Turns the page's HTML into Word's paragraphs, lists and tables."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from docx.document import Document as WordFile
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.shared import Pt
+from docx.table import _Cell as TableCell
+
+from reportgen.rendering.word.runs import INLINE_TAGS, Element, Piece, add_runs, pieces_of
+from reportgen.rendering.word.tables import empty_table
+
+_NOT_SHOWN = ("script", "style", "svg", "nav")
+_STYLE_OF_TAG = {
+    "h1": "Title",
+    "h2": "Heading 1",
+    "h3": "Heading 2",
+    "h4": "Caption",
+    "th": "Table Heading",
+    "td": "Table Text",
+}
+_STYLE_OF_CLASS = {
+    "kicker": "Kicker",
+    "byline": "Subtitle",
+    "conclusion": "Conclusion",
+    "headline": "Verdict",
+    "caption": "Caption",
+    "equation": "Equation",
+    "note": "Note",
+}
+_STYLE_OF_LIST = {"ol": "List Number", "ul": "List Bullet"}
+
+
+def add_blocks(file: WordFile, body: Element) -> None:
+    """Appends all that the body shows. What follows page one starts a new page."""
+    for part in body:
+        count = len(file.paragraphs)
+        _add(file, part, "Normal")
+        previous = part.getprevious()
+        if previous is not None and previous.tag == "header" and len(file.paragraphs) > count:
+            file.paragraphs[count].paragraph_format.page_break_before = True
+
+
+def _add(container: WordFile | TableCell, element: Element, inherited: str) -> None:
+    if element.tag in _NOT_SHOWN or not isinstance(element.tag, str):
+        return
+    if element.tag == "table" and isinstance(container, WordFile):
+        _add_table(container, element)
+        return
+    style = _style(element, inherited)
+    for part in _parts([element] if element.tag == "img" else pieces_of(element)):
+        if isinstance(part, list):
+            add_runs(container.add_paragraph(style=style), part)
+        else:
+            _add(container, part, style)
+
+
+def _parts(pieces: list[Piece]) -> Iterator[Element | list[Piece]]:
+    """Each block, and each stretch of text and inline elements that lies between them."""
+    for is_inline, stretch in groupby(
+        pieces, lambda piece: isinstance(piece, str) or piece.tag in INLINE_TAGS
+    ):
+        together = list(stretch)
+        if not is_inline:
+            yield from together
+        elif any(not isinstance(piece, str) or piece.strip() for piece in together):
+            yield together
+
+
+def _style(element: Element, inherited: str) -> str:
+    if element.tag == "h2" and element.getparent().tag == "header":
+        return "Heading 2"
+    if element.tag == "p" and "detail" in element.classes and inherited == "Table Text":
+        return "Table Detail"
+    for name in element.classes:
+        if name in _STYLE_OF_CLASS:
+            return _STYLE_OF_CLASS[name]
+    return _STYLE_OF_TAG.get(element.tag) or _STYLE_OF_LIST.get(element.tag) or inherited
+
+
+def _add_table(file: WordFile, source: Element) -> None:
+    rows = [row.xpath("th | td") for row in source.xpath("tr | */tr")]
+    if not any(rows):
+        return
+    table = empty_table(file, source, rows)
+    # Cells are reached through their rows, since table.cell() walks the whole table for each.
+    for row, sources in zip(table.rows, rows, strict=True):
+        for cell, content in zip(row.cells, sources, strict=False):
+            _fill(cell, content, keep_with_next="sign-off" in source.classes)
+    file.add_paragraph(style="After Table")
+
+
+def _fill(cell: TableCell, content: Element, keep_with_next: bool) -> None:
+    (blank,) = cell.paragraphs
+    _add(cell, content, "Table Text")
+    if len(cell.paragraphs) > 1:
+        cell._tc.remove(blank._p)
+    else:
+        blank.style = "Table Text"
+        blank.paragraph_format.space_after = Pt(12)  # Room to write in.
+    for paragraph in cell.paragraphs:
+        if "figure" in content.classes:
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        if keep_with_next or (content.tag == "th" and content.get("scope") == "row"):
+            paragraph.paragraph_format.keep_with_next = keep_with_next
