@@ -26,6 +26,11 @@ def product(left: Array, right: Array) -> Array:
     return left @ right
 
 
+def weighted_lines(weights: Array, lines: Array) -> Array:
+    """weights @ lines, passing by the lines that have no weight. One coefficient needs only a few."""
+    return product(lines.T, weights.T).T
+
+
 def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:
     """The values, with NaN wherever the reference has none, as for the error of a missing estimate."""
     return np.where(np.isfinite(reference), values, np.nan)

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Mask, lengths, product
+from reportgen.engine.algebra.arrays import Array, Mask, lengths, product, weighted_lines
 from reportgen.engine.algebra.span import span_of
 from reportgen.engine.algebra.tolerances import FACTOR_ROUNDING, SAME_RELATION
 
@@ -105,7 +105,7 @@ class Fit:
 
     def along_null(self, quantities: Array) -> Array:
         """Quantities × exact relations: how each changes along each direction that leaves the fit alone."""
-        return self.span.along_null(quantities @ self.basis)
+        return self.span.along_null(weighted_lines(quantities, self.basis))
 
     def determines(self, quantities: Array) -> Mask:
         """Whether each quantity is estimable."""
@@ -130,7 +130,9 @@ class Fit:
             sizes[sizes == 0] = 1.0
             tied = self._relations[list(columns)] * sizes[:, None]
             tied = tied[:, tied.any(axis=0)]
-            left, values, _ = np.linalg.svd(tied / lengths(tied, axis=0))
+            left, values, _ = np.linalg.svd(
+                tied / lengths(tied, axis=0), full_matrices=len(tied) > tied.shape[1]
+            )
             moved = int((values > SAME_RELATION).sum())
             rows = (left[:, moved:].T * sizes) @ rows
         return np.linalg.qr(rows.T)[0].T

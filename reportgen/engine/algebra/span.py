@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, weighted_lines
 from reportgen.engine.algebra.tolerances import CANCELLATION
 
 
@@ -35,11 +35,13 @@ class Span:
         `quantities` is quantities × columns, and the result quantities × aliased. A change that rounding
         could explain is returned as zero.
         """
-        change = quantities @ self.null
+        used = np.flatnonzero(quantities.any(axis=0))
+        weights, null = quantities[:, used], self.null[used]
+        change = weights @ null
         if not change.size:
             return change
-        doubt = np.outer(lengths(quantities[:, self.kept] @ self.inverse), self.slack)
-        doubt += CANCELLATION * (np.abs(quantities) @ np.abs(self.null))
+        doubt = np.outer(lengths(weighted_lines(quantities[:, self.kept], self.inverse)), self.slack)
+        doubt += CANCELLATION * (np.abs(weights) @ np.abs(null))
         return np.where(np.abs(change) > doubt, change, 0.0)
 
     def relations(self) -> Array:
