@@ -28,6 +28,7 @@ class ModelOptions:
     own_errors: OwnErrors | None = None
     levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
     ties: str | None = None  # How a Cox model treats events at the same time.
+    likelihood: str | None = None  # What a mixed model maximises.
 
 
 class Kind(FittedModel):
@@ -36,7 +37,7 @@ class Kind(FittedModel):
     families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
     special_parts: ClassVar[frozenset[str]] = frozenset()  # Those of `Formula.special_parts` that it fits.
     in_memory: ClassVar[bool] = False  # Whether its passes use arrays of rows, and so cannot go to a cluster.
-    own_options: ClassVar[tuple[str, ...]] = ()  # Those of `levels` and `ties` that it uses.
+    own_options: ClassVar[tuple[str, ...]] = ()  # Those of `levels`, `ties` and `likelihood` that it uses.
 
     @classmethod
     def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
