@@ -1,12 +1,22 @@
 """What a report says of a model that was audited from its coefficients and their covariance alone."""
 
 from reportgen.phrases import listed
+from reportgen.record import Record
 from reportgen.record.no_rows import NoRows
 
-UNCHALLENGED = "The model’s own interval bears it out, but it could not be tried on the rows."
 NEXT_STEP = (
     "Ask the model’s author to show that the results hold without unusual rows and with robust errors."
 )
+
+
+def spreads_are_known(record: Record) -> bool:
+    """Whether the record shows how much the inputs vary. If not, no step can be called typical."""
+    return not record.model.no_rows or any(each.spread for each in record.coefficients.values())
+
+
+def step_word(record: Record) -> str:
+    """What to call the step by which a block of inputs moves."""
+    return "typical step" if spreads_are_known(record) else "step"
 
 
 def unexamined(no_rows: NoRows) -> str:
