@@ -6,6 +6,13 @@ from typing import Literal
 
 import msgspec
 
+R_SOURCE = "R "  # The source of a model that R saved is this, and then the function that fitted it.
+
+
+def is_from_r(source: str | None) -> bool:
+    """Whether a model of this source came in one of R's files."""
+    return (source or "").startswith(R_SOURCE)
+
 
 class Frozen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Part of the record. A figure that does not exist is None."""

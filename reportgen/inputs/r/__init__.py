@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import TypeGuard
 
 SUFFIXES = (".rds", ".rdata", ".rda")
-R_SOURCE = "R "  # A record gives the source of such a model as this and the function that fitted it.
 
 
 def is_r_file(source: object) -> TypeGuard[str | os.PathLike[str]]:
