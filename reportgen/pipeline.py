@@ -11,6 +11,7 @@ from reportgen.analysis.challenges.base import Circumstances
 from reportgen.analysis.challenges.handed_over import coefficients_that_differ
 from reportgen.analysis.checks import run_checks
 from reportgen.analysis.checks.fit_comparison import Baseline
+from reportgen.analysis.checks.population_shift import population_shift
 from reportgen.analysis.checks.reproduction import reported_for_record, reproduction
 from reportgen.analysis.claims import Judged, judge_claims
 from reportgen.analysis.claims.expected_signs import expected_signs
@@ -40,8 +41,8 @@ from reportgen.engine.loading import (
     choose_kind,
     diagnostics_for,
     load_rows,
-    place_new_rows,
 )
+from reportgen.engine.new_data import second_sample
 from reportgen.engine.passes.profiles import compare_values
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
@@ -105,7 +106,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     expected = expected_signs(problem.design, options)
     stated, slopes = [*options.claims, *expected.claims], Slopes(problem.design, loaded.sample)
     assertions = read_claims(problem.design, [each.claim for each in stated], handover.aliases, slopes.read)
-    new_rows, new_count = place_new_rows(problem, new_table) if new_table else (None, None)
+    second = second_sample(kind, problem, loaded.sample, new_table) if new_table else None
     keep = terms_to_keep(problem.design, options)
 
     # Find what the rows are, and so which terms are only controls. A screen of the inputs does not look.
@@ -135,11 +136,15 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
             rows_are_counts=bool(options.freq_weights),
             candidates=max(options.candidates or 0, handover.candidates or 0),
             handed_over=coefficients_that_differ(model.design, reconciled),
+            refitted=second.refit.model if second and second.refit else None,
         )
         judged = judge_claims(model, collinearity, evidence, circumstances, stated, assertions)
     claims = judged.claims
-    if new_rows and new_count:
-        prediction = prediction_claim(collinearity, model.separated, new_rows, loaded.census.count, new_count)
+    shift = population_shift(collinearity, second) if second else None
+    if second and shift:
+        prediction = prediction_claim(
+            collinearity, model.separated, loaded.census.count, second, shift.status
+        )
         claims.insert(len(assertions), prediction)
 
     # Run the checks, describe the groups, and write it all down.
@@ -157,7 +162,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         fit=fit_summary(model, evidence.full) if evidence else None,
         claims=tuple(claims),
         challenges=tuple(challenge.summary for challenge in CHALLENGES),
-        checks=run_checks(model, collinearity, evidence, reconciled, baselines, options),
+        checks=run_checks(model, collinearity, evidence, reconciled, baselines, options, shift),
         groups=describe_groups(model, collinearity, evidence, claims),
         coefficients=coefficients,
         forms=with_fitted_slopes(describe_forms(collinearity, coefficients), model, claims, slopes.read),
@@ -174,7 +179,9 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         controls=collinearity.controls.summary,
         suggested_formula=suggested.formula,
         suggestion=suggested.suggestion,
-        provenance=provenance(problem.data_hash, data_hash, new_rows.data_hash if new_rows else None),
+        provenance=provenance(
+            problem.data_hash, data_hash, second.extrapolation.data_hash if second else None
+        ),
     )
 
 

@@ -13,6 +13,7 @@ from reportgen.analysis.challenges import (
     imputed_values,
     many_tests,
     margins,
+    new_sample,
     one_row,
     serial_errors,
     shape,
@@ -35,6 +36,7 @@ CHALLENGES: list[Challenge] = [
     imputed_values.CHALLENGE,
     shape.CHALLENGE,
     changing_effect.CHALLENGE,
+    new_sample.CHALLENGE,
     many_tests.CHALLENGE,
 ]
 

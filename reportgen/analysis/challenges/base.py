@@ -17,6 +17,7 @@ from reportgen.engine.structure import Grouping, Structure
 from reportgen.inputs.request import Covariance
 from reportgen.record.claims import ChallengeSummary
 from reportgen.record.names import Names
+from reportgen.record.second_sample import NewEstimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,7 @@ class Circumstances:
     candidates: int = 0  # How many inputs were searched to reach the model.
     # The coefficients that were handed over and are not the refit's, by raw column.
     handed_over: Mapping[int, float] = field(default_factory=dict)
+    refitted: FittedModel | None = None  # The same model on a second sample.
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class Trial:
     row: int | None = None
     tests: int | None = None
     units: Grouping | None = None  # The found units that it allowed for.
+    new_sample: NewEstimate | None = None
     widening: float = 1.0  # If rows move together: the factor on the classical error, for later challenges.
 
 

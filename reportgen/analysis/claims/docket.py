@@ -41,7 +41,8 @@ class Docket:
                 trial.skipped == "sorted_file" for some in own.values() for trial in some
             )
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
-            claim = replace(each.claim, **vars(ruling))
+            refitted = (trial.new_sample for some in own.values() for trial in some)
+            claim = replace(each.claim, **vars(ruling), new_sample=next(filter(None, refitted), None))
             if claim.verdict is Verdict.SUPPORTED and case.evidence.diagnostics is None:
                 claim = replace(claim, verdict=Verdict.UNCHALLENGED, cause="no_rows")
             claims.append(claim)

@@ -68,7 +68,9 @@ def _tail(rise: float, sub_model: SubModel) -> float:
 
 
 def _wald_fails(claim: Claim, sub_model: SubModel) -> bool:
-    if claim.verdict is Verdict.SUPPORTED:
+    if claim.verdict is Verdict.SUPPORTED or any(
+        each.name == "new_sample" and each.held is False for each in claim.challenges
+    ):
         return False
     if sub_model.separated or any(each.name == "one_row" and each.undetermined for each in claim.challenges):
         return True
@@ -115,8 +117,12 @@ def _hear(
         weights=weights,
         signed=bool(weights),
     )
-    (heard,) = docket.judge(Case(near_null, evidence, case.circumstances), [PendingClaim(claim, question)])
-    heard = msgspec.structs.replace(heard, p_value=family[subject], likelihood_ratio=True)
+    (heard,) = docket.judge(
+        Case(near_null, evidence, replace(case.circumstances, refitted=None)), [PendingClaim(claim, question)]
+    )
+    heard = msgspec.structs.replace(
+        heard, p_value=family[subject], likelihood_ratio=True, new_sample=claim.new_sample
+    )
     if subject.column is None:
         return heard
     low, high = model.profile_interval(subject.column, confidence)

@@ -1,8 +1,8 @@
 """The claim that new rows keep the pattern of the fitted ones."""
 
 from reportgen.analysis.overlap import Collinearity
-from reportgen.engine.results import Extrapolation
-from reportgen.record.base import Verdict
+from reportgen.engine.second_sample import SecondSample
+from reportgen.record.base import Status, Verdict
 from reportgen.record.claims import Claim, NewRows
 from reportgen.record.model import RowCount
 
@@ -10,8 +10,10 @@ BEYOND_SHARE = 0.05
 
 
 def prediction_claim(
-    collinearity: Collinearity, separated: bool, found: Extrapolation, fitted: RowCount, new: RowCount
+    collinearity: Collinearity, separated: bool, fitted: RowCount, sample: SecondSample, shift: Status
 ) -> Claim:
+    """`shift` is the result of the check on how each input is spread."""
+    found, new = sample.extrapolation, sample.count
     allowed = BEYOND_SHARE + 1 / fitted.used  # Chance alone puts one new row in n beyond them all.
     verdict, cause = Verdict.SUPPORTED, None
     if separated:
@@ -20,6 +22,8 @@ def prediction_claim(
         verdict, cause = Verdict.NOT_IDENTIFIABLE, "exact_dependency"
     elif found.beyond > allowed * new.used:
         verdict, cause = Verdict.NOT_ESTABLISHED, "overlap" if collinearity.groups else "extrapolation"
+    elif shift is Status.FAIL:
+        verdict, cause = Verdict.NOT_ESTABLISHED, "population_shift"
     return Claim(
         kind="prediction",
         about=tuple(term.name for term in collinearity.design.terms),
