@@ -2,10 +2,12 @@
 
 from reportgen.engine.kinds.absorbed import AbsorbedLeastSquares, AbsorbedPoisson
 from reportgen.engine.kinds.base import Kind, ModelOptions
+from reportgen.engine.kinds.cox import Cox
 from reportgen.engine.kinds.glm import GeneralisedLinear
 from reportgen.engine.kinds.least_squares import LeastSquares
 from reportgen.engine.kinds.mixed import LinearMixed
 from reportgen.engine.kinds.negative_binomial import NegativeBinomial
+from reportgen.engine.kinds.ordinal import Ordinal
 from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
 
@@ -13,6 +15,8 @@ KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
     AbsorbedLeastSquares,
     AbsorbedPoisson,
     LinearMixed,
+    Cox,
+    Ordinal,
     LeastSquares,
     GeneralisedLinear,
     NegativeBinomial,
