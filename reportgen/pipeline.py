@@ -1,6 +1,6 @@
 """From settings to a record: the steps of an audit, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,19 +31,7 @@ from reportgen.analysis.overlap.controls import find_controls
 from reportgen.analysis.profiles import profiled_inputs, profiles
 from reportgen.analysis.provenance import provenance
 from reportgen.analysis.summary import model_summary, structure_summary
-from reportgen.engine.design.private_levels import without_private_levels
-from reportgen.engine.design.slopes import Slopes
-from reportgen.engine.finding import find_structure, hash_with_found_columns
-from reportgen.engine.kinds.base import Kind
-from reportgen.engine.loading import (
-    ChosenKind,
-    LoadedRows,
-    choose_kind,
-    diagnostics_for,
-    load_rows,
-)
-from reportgen.engine.new_data import second_sample
-from reportgen.engine.passes.profiles import compare_values
+from reportgen.engine.preparation import prepare_job
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.structure import Structure
@@ -51,7 +39,6 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, check, job_for, reading_of
 from reportgen.inputs.tables import is_table, open_table
 from reportgen.inputs.tables.base import Table
-from reportgen.inputs.terms import Formula
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.names import Names
 from reportgen.record.options import Options, Presentation
@@ -97,28 +84,23 @@ def compute(
 @np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.
 def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Table | None) -> Record:
     # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
-    kind = choose_kind(job)
-    loaded = load_rows(job, runner)
-    job = without_private_levels(job, loaded.categories)
+    prepared = prepare_job(job, runner)
+    job, design, wanted = prepared.job, prepared.design, prepared.wanted
     options, handover = job.options, job.handover
-    problem = kind.prepare(job.formula, loaded)
-    wanted = diagnostics_for(job, problem)
-    expected = expected_signs(problem.design, options)
-    stated, slopes = [*options.claims, *expected.claims], Slopes(problem.design, loaded.sample)
-    assertions = read_claims(problem.design, [each.claim for each in stated], handover.aliases, slopes.read)
-    second = second_sample(kind, problem, loaded.sample, new_table) if new_table else None
-    keep = terms_to_keep(problem.design, options)
+    expected = expected_signs(design, options)
+    stated, slopes = [*options.claims, *expected.claims], prepared.slopes
+    assertions = read_claims(design, [each.claim for each in stated], handover.aliases, slopes.read)
+    second = prepared.second_sample(new_table) if new_table else None
+    keep = terms_to_keep(design, options)
 
     # Find what the rows are, and so which terms are only controls. A screen of the inputs does not look.
-    structure = Structure()
-    if job.formula.outcome:
-        structure = find_structure(problem, loaded.sample, loaded.examined, options)
-    controls = find_controls(problem.design, structure, options, job.covariance.column, assertions)
+    structure = prepared.find_structure() if job.formula.outcome else Structure()
+    controls = find_controls(design, structure, options, job.covariance.column, assertions)
 
     # Fit the model, and find which of its terms overlap.
-    model = kind.fit(problem)
+    model = prepared.fit()
     check_ratios(stated, assertions, model)
-    baselines = _fit_baselines(kind, model, loaded, job.baselines())
+    baselines = [Baseline(str(each), *prepared.fit_baseline(model, each)) for each in job.baselines()]
     collinearity = find_collinearity(
         model.design, model.geometry, model.full, options.thresholds, controls, model.absorbed
     )
@@ -142,23 +124,19 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     claims = judged.claims
     shift = population_shift(collinearity, second) if second else None
     if second and shift:
-        prediction = prediction_claim(
-            collinearity, model.separated, loaded.census.count, second, shift.status
-        )
+        prediction = prediction_claim(collinearity, model.separated, prepared.count, second, shift.status)
         claims.insert(len(assertions), prediction)
 
     # Run the checks, describe the groups, and write it all down.
     suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
-    data_hash = hash_with_found_columns(problem, structure, judged.units)
-    compared = compare_values(
-        model.design, problem.rows, loaded.sample, profiled_inputs(collinearity, claims)
-    )
+    data_hash = prepared.hash_with_found_columns(structure, judged.units)
+    compared = prepared.compare_values(profiled_inputs(collinearity, claims))
     coefficients = coefficient_table(model, collinearity, evidence) if evidence else {}
     return Record(
         format_version=FORMAT_VERSION,
         method_version=METHOD_VERSION,
-        model=model_summary(model, job.formula, collinearity, kind.options.family, job.covariance, handover),
-        rows=loaded.census.count,
+        model=model_summary(model, job.formula, collinearity, prepared.family, job.covariance, handover),
+        rows=prepared.count,
         fit=fit_summary(model, evidence.full) if evidence else None,
         claims=tuple(claims),
         challenges=tuple(challenge.summary for challenge in CHALLENGES),
@@ -171,7 +149,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         condition_indices=tuple(collinearity.condition_indices.tolist()),
         centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),
         shrinkage=shrinkage(model, collinearity) if evidence else None,
-        data=loaded.notes.with_decisions(expected.notes),
+        data=prepared.notes.with_decisions(expected.notes),
         options=options,
         reported=reported_for_record(model.design, handover),
         presentation=presentation,
@@ -180,18 +158,6 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         suggested_formula=suggested.formula,
         suggestion=suggested.suggestion,
         provenance=provenance(
-            problem.data_hash, data_hash, second.extrapolation.data_hash if second else None
+            prepared.data_hash, data_hash, second.extrapolation.data_hash if second else None
         ),
     )
-
-
-def _fit_baselines(
-    kind: ChosenKind, audited: Kind, loaded: LoadedRows, formulas: Sequence[Formula]
-) -> list[Baseline]:
-    """A baseline that lacks values for some of the audited rows cannot be compared, and is not fitted."""
-    baselines = []
-    for formula in formulas:
-        gaps = loaded.gaps_in(formula)
-        model = None if gaps else audited.fit_baseline(kind.prepare(formula, loaded))
-        baselines.append(Baseline(str(formula), model, gaps))
-    return baselines

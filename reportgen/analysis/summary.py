@@ -10,6 +10,7 @@ from reportgen.inputs.request import Covariance
 from reportgen.inputs.terms import Formula
 from reportgen.phrases import joined
 from reportgen.record.model import FEWEST_QUOTED_ROWS, ModelSummary, RowStructure
+from reportgen.record.no_rows import NoRows
 from reportgen.record.options import Options
 
 
@@ -21,7 +22,7 @@ def model_summary(
     covariance: Covariance,
     handover: Handover,
 ) -> ModelSummary:
-    design = model.design
+    design, alone = model.design, handover.alone
     return ModelSummary(
         formula=str(formula),
         outcome=formula.outcome.label() if formula.outcome else None,
@@ -30,8 +31,10 @@ def model_summary(
         scale=model.scale,
         event=handover.event or model.event,
         offset=formula.offset.label() if formula.offset else None,
-        covariance=str(covariance),
-        clusters=len(design.categories[covariance.column].levels) if covariance.column else None,
+        covariance=alone.kind if alone and covariance.kind == "classical" else str(covariance),
+        clusters=len(design.categories[covariance.column].levels)
+        if covariance.column and not alone
+        else None,
         centred=design.centred,
         columns=len(design.coefficient_columns),
         rank=model.geometry.rank,
@@ -41,6 +44,7 @@ def model_summary(
         penalty=handover.penalty,
         empty_cells=tuple(model.empty_cells()),
         rare_levels=_rare_levels(design),
+        no_rows=NoRows(alone.overlap_from, alone.reason, alone.aliased) if alone else None,
     )
 
 

@@ -66,6 +66,7 @@ class FittedModel(ABC):
     statistics: FitStatistics
     absorbed = Controls()  # Effects that were taken out of its columns, and are not among its terms.
     compared_by_aic = False  # Whether readers choose between such models by AIC.
+    spreads_known = True  # False if its columns' standard deviations are right only relative to each other.
     solver_slack: float  # In standard errors: how far apart two programs' answers may be.
     grouped_by: tuple[str, ...] = ()  # The columns within which the model itself has rows move together.
 

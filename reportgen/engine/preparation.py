@@ -11,11 +11,12 @@ from reportgen.engine.design.slopes import Slopes
 from reportgen.engine.finding import find_structure, hash_with_found_columns
 from reportgen.engine.kinds.base import Kind
 from reportgen.engine.kinds.covariance_only import CovarianceOnly
-from reportgen.engine.loading import choose_kind, diagnostics_for, load_rows, place_new_rows
+from reportgen.engine.loading import choose_kind, diagnostics_for, load_rows
 from reportgen.engine.model import DiagnosticsWanted, FittedModel, Unavailable
+from reportgen.engine.new_data import second_sample
 from reportgen.engine.passes.profiles import compare_values
-from reportgen.engine.results import Extrapolation
 from reportgen.engine.rows.runner import Runner
+from reportgen.engine.second_sample import SecondSample
 from reportgen.engine.structure import Grouping, Structure
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job
@@ -42,8 +43,8 @@ class Prepared(ABC):
         """The fitted model."""
 
     @abstractmethod
-    def place_new_rows(self, table: Table) -> tuple[Extrapolation, RowCount]:
-        """Where the rows that the model will be used on lie among the fitted ones."""
+    def second_sample(self, table: Table) -> SecondSample:
+        """How the rows that the model will be used on compare with the fitted ones."""
 
     def find_structure(self) -> Structure:
         """The rows' units, clock and copies."""
@@ -84,8 +85,8 @@ class OnRows(Prepared):
     def fit(self) -> FittedModel:
         return self.kind.fit(self.problem)
 
-    def place_new_rows(self, table: Table) -> tuple[Extrapolation, RowCount]:
-        return place_new_rows(self.problem, table)
+    def second_sample(self, table: Table) -> SecondSample:
+        return second_sample(self.kind, self.problem, self.loaded.sample, table)
 
     def find_structure(self) -> Structure:
         return find_structure(self.problem, self.loaded.sample, self.loaded.examined, self.job.options)
@@ -118,7 +119,7 @@ class WithoutRows(Prepared):
     def fit(self) -> FittedModel:
         return self._model
 
-    def place_new_rows(self, table: Table) -> tuple[Extrapolation, RowCount]:
+    def second_sample(self, table: Table) -> SecondSample:
         raise ReportgenError(
             f"--new-data needs the fitted rows, and there are none, because {self._given.reason}."
         )
