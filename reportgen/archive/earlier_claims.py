@@ -6,6 +6,7 @@ stays unconfirmed: it could have been made up.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from reportgen.archive import fixed_figures
 from reportgen.archive.pairing import ClaimPair, pair_claims
@@ -15,6 +16,7 @@ from reportgen.archive.tolerance import FigureComparer, figure_lines
 from reportgen.errors import ReportgenError
 from reportgen.phrases import counted, listed
 from reportgen.record import Record
+from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
 from reportgen.wording.claims import describe
 from reportgen.wording.tables import VERDICTS
@@ -46,7 +48,7 @@ def confirm_claims(stored: Record, fresh: Recomputation) -> Verification:
             to_restate.append(pair)
         else:
             result += _compare_joint_test(pair, today)
-    return result + _restate(to_restate, fresh, comparer) + _new_claims(left_over, today)
+    return result + _restate(stored, to_restate, fresh, comparer) + _new_claims(left_over, today)
 
 
 def today_says(words: Words, claim: Claim) -> str:
@@ -176,7 +178,9 @@ def _takes_in(wider: Claim, joint_test: Claim, record: Record) -> bool:
     return joint_test.subject in inputs and joint_test.estimate is None
 
 
-def _restate(pairs: Sequence[ClaimPair], fresh: Recomputation, comparer: FigureComparer) -> Verification:
+def _restate(
+    stored: Record, pairs: Sequence[ClaimPair], fresh: Recomputation, comparer: FigureComparer
+) -> Verification:
     """Put claims that today's method no longer makes to it as stated claims, and compare its answers."""
     if not pairs:
         return Verification()
@@ -187,11 +191,18 @@ def _restate(pairs: Sequence[ClaimPair], fresh: Recomputation, comparer: FigureC
         for pair in pairs:
             result += _unconfirmed(pair.number, pair.stored, "Today's method makes no such claim")
         return result
+    reduced = cache(lambda: _reduced_claims(stored, fresh))  # It takes another audit, so only on demand.
     for pair, answer in zip(pairs, answers.record.claims, strict=False):
-        if pair.stored.kind == "combined":
-            result += _compare_combined(pair.number, pair.stored, answer, answers)
-        else:
-            result += _compare(pair.number, pair.stored, answer, answers, comparer)
+        claim = pair.stored
+        if claim.kind != "combined":
+            result += _compare(pair.number, claim, answer, answers, comparer)
+            continue
+        is_confirmed = _is_same_sum(claim, answer, answers.record) and (
+            claim.verdict == answer.verdict or _agrees(claim, reduced().get(claim.coefficient), comparer)
+        )
+        if not is_confirmed:
+            finding = "For the same sum, today's method gives"
+            result += _unconfirmed(pair.number, claim, finding, today_says(answers, answer))
     numbers = listed([pair.number for pair in pairs], _MOST_NUMBERS)
     note = f"Today's method would not make {numbers} by itself, so each was put to it as a stated claim."
     if any(pair.stored.kind == "combined" for pair in pairs):
@@ -211,19 +222,37 @@ def _not_zero(weights: Mapping[str, float]) -> str:
     return " + ".join(f"{weight!r} * `{name}`" for name, weight in weights.items()) + " != 0"
 
 
-def _compare_combined(number: str, stored: Claim, answer: Claim, today: Words) -> Verification:
-    """A combined claim, and the answer to its weighted sum as a stated claim."""
+def _is_same_sum(stored: Claim, answer: Claim, record: Record) -> bool:
+    """Whether a combined claim has the estimate and the names of its weighted sum as a stated claim."""
     distance = abs((stored.estimate or 0.0) - (answer.estimate or 0.0))
     conditions = [
-        stored.verdict == answer.verdict,
         distance <= COMBINED_TOLERANCE * (answer.se or 0.0),
         _weights(stored).get(str(stored.coefficient)) == 1,  # It is per unit of its own coefficient.
         (stored.above, stored.below, stored.sentence) == (None, None, None),  # Only an author sets these.
-        _same_names(stored, answer, today.record),
+        _same_names(stored, answer, record),
     ]
-    if all(conditions):
-        return Verification()
-    return _unconfirmed(number, stored, "For the same sum, today's method gives", today_says(today, answer))
+    return all(conditions)
+
+
+def _reduced_claims(stored: Record, fresh: Recomputation) -> dict[str | None, Claim]:
+    """By coefficient, today's claims in the smaller model in which the report judged its combined ones.
+
+    That model has wider errors than the same sum has in the audited one, so its verdicts can differ.
+    """
+    comparison = stored.check(FitComparison)
+    removed = [each.removed for each in comparison.models if each.kind == "reduced"] if comparison else []
+    if not removed or stored.model.source is not None:
+        return {}
+    try:
+        claims = fresh.without_terms(removed[0]).claims
+    except ReportgenError:
+        return {}
+    return {claim.coefficient: claim for claim in claims if claim.kind == "direction"}
+
+
+def _agrees(stored: Claim, answer: Claim | None, comparer: FigureComparer) -> bool:
+    fields = ("verdict", "estimate", *_INTERVAL)
+    return answer is not None and not comparer.field_mismatches("", stored, answer, fields)
 
 
 def _new_claims(left_over: Sequence[Claim], today: Words) -> Verification:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -52,6 +52,18 @@ class Recomputation:
         """The record of the same model when its author states these claims. They come first, in order."""
         options = replace(self.job.options, claims=tuple(StatedClaim(text) for text in texts))
         job = dataclasses.replace(self.job, options=options)
+        return pipeline.compute(job, self.record.presentation, self.given.source)
+
+    def without_terms(self, names: Collection[str]) -> Record:
+        """The record of a table's model without these terms, with nothing stated or handed over."""
+        formula = self.job.formula
+        terms = tuple(term for term in formula.terms if term.name not in names)
+        job = dataclasses.replace(
+            self.job,
+            formula=dataclasses.replace(formula, terms=terms),
+            options=replace(self.job.options, claims=(), baselines=()),
+            handover=dataclasses.replace(self.job.handover, reported=()),
+        )
         return pipeline.compute(job, self.record.presentation, self.given.source)
 
 

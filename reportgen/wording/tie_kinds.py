@@ -49,7 +49,7 @@ def tie_of(record: Record, group: Group) -> Tie:
             return Tie.CONVERSION
         if len(relation.weights) > 1 and _has_unit_weights(relation):
             return Tie.SHARES if _adds_to_a_constant(relation) else Tie.TOTAL
-    if set(kinds.values()) == {"category"}:
+    if set(kinds.values()) - {"flag"} == {"category"}:
         return Tie.CATEGORIES
     if fixing_category(record, group):
         return Tie.SET_BY_CATEGORY

@@ -204,3 +204,35 @@ def test_data_that_today_are_refused_leave_the_report_unconfirmed(tmp_path):
 def test_diff_names_a_change_of_method():
     setting = reportgen.diff(REPORT, reportgen.audit(SETTINGS)).setting
     assert setting[-1].startswith("Method: version 1 -> version ")
+
+
+BLOCKS, BLOCKS_DATA = FIXTURES / "version-1-blocks.json", FIXTURES / "version-1-blocks.csv"
+
+
+def test_claims_that_a_block_or_a_control_has_replaced_are_confirmed():
+    result = reportgen.verify(BLOCKS, BLOCKS_DATA)
+    assert result.ok
+    assert "only adjusts for shop" in str(result)
+    assert "would not make C1 and C2" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("kind", "subject", "fields"),
+    [
+        ("combined", "s1", {"verdict": "fragile"}),
+        ("combined", "s1", {"estimate": 2.0}),
+        ("combined", "age", {"weights": {"age": 1.0, "s2": 1.0}}),
+        ("term", "shop", {"verdict": "not_established"}),
+    ],
+)
+def test_such_a_claim_is_left_unconfirmed_if_it_differs(edited, kind, subject, fields):
+    path = edited(BLOCKS, lambda record: find(record, kind, subject).update(fields))
+    assert status(reportgen.verify(path, BLOCKS_DATA)) == 2
+
+
+def test_a_combined_claim_may_be_confirmed_in_the_smaller_model_that_it_came_from(later_method):
+    def sums_fail(claim):
+        return replace(claim, verdict=Verdict.FRAGILE, cause="one_row") if claim.kind == "stated" else claim
+
+    later_method(lambda claims: map(sums_fail, claims))
+    assert reportgen.verify(BLOCKS, BLOCKS_DATA).ok
