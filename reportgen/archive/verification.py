@@ -10,6 +10,7 @@ from reportgen.archive.recomputation import GivenData, recompute
 from reportgen.archive.result import Verification
 from reportgen.archive.same_method import compare_same_method
 from reportgen.archive.stored import StoredReport
+from reportgen.archive.without_new_data import compare_without_new_data
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import reading_of
 from reportgen.inputs.settings import data_named_in, is_settings_file, resolve
@@ -65,11 +66,13 @@ def _check_record(stored: StoredReport, given: GivenData) -> Verification:
     if record.provenance.new_data_hash is None and given.new_data is not None:
         raise ReportgenError("The report makes no claim about new rows, so leave out --new-data.")
 
+    lacks_new_data = record.provenance.new_data_hash and given.new_data is None
     if record.method_version == METHOD_VERSION:
-        result = compare_same_method(record, recompute(stored, given).record)
+        compare = compare_without_new_data if lacks_new_data else compare_same_method
+        result = compare(record, recompute(stored, given).record)
     else:
         result = compare_earlier_method(stored, given)
-    if record.provenance.new_data_hash and given.new_data is None:
+    if lacks_new_data:
         result += _not_compared("the claim about new rows. Give them again with --new-data.")
     return result
 

@@ -9,6 +9,7 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import Group, Relation
 from reportgen.wording import figures
 from reportgen.wording.controls import control_names
+from reportgen.wording.no_rows import spreads_are_known
 from reportgen.wording.tables import TextTable
 from reportgen.wording.words import Words, capital
 
@@ -42,10 +43,9 @@ def describe_relation(
     else:
         digits = 4 if relation.r_squared > VERY_CLOSE else 3
         equation = f"{relation.subject} ≈ {_right_side(relation, digits, MOST_LEVELS_WHEN_NEAR)}"
-        closeness = (
-            f"R² {figures.near_one(relation.r_squared, 3)}, "
-            f"typically off by {figures.significant(relation.residual_sd, 2)}"
-        )
+        closeness = f"R² {figures.near_one(relation.r_squared, 3)}"
+        if spreads_are_known(words.record):
+            closeness += f", typically off by {figures.significant(relation.residual_sd, 2)}"
     return EquationText(words.name(equation) + rest, closeness)
 
 

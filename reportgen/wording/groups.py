@@ -15,6 +15,7 @@ from reportgen.wording.claims import ClaimText, describe
 from reportgen.wording.controls import control_names
 from reportgen.wording.cross_tables import category_pair, describe_cross_table
 from reportgen.wording.equations import EquationText, alternatives_table, as_sum, describe_relation
+from reportgen.wording.no_rows import step_word
 from reportgen.wording.tables import TextTable, left_out
 from reportgen.wording.tie_kinds import are_near_copies
 from reportgen.wording.words import Words, either_or_any
@@ -230,7 +231,7 @@ def _typical_step(words: Words, claim: Claim) -> str:
         moves.append(
             f"{label} {'+' if step > 0 else ''}{words.names.difference(name, amount) if unit else amount}"
         )
-    return f"The typical step in {words.number(claim)} is: {listed(moves, MOST_STEPS)}."
+    return f"The {step_word(words.record)} in {words.number(claim)} is: {listed(moves, MOST_STEPS)}."
 
 
 def _is_nested(counts: CrossTable) -> bool:

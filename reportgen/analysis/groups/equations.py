@@ -100,7 +100,7 @@ def _along_loosest(model: FittedModel, quantities: Array, half_widths: Array, sp
 def pair_region(model: FittedModel, estimates: Estimates, group: TermGroup) -> PairRegion | None:
     """The joint confidence ellipse of a group of two columns."""
     columns = model.design.columns_of(group.members)
-    if len(columns) != 2 or np.isnan(estimates.half_widths[columns]).any():
+    if len(columns) != 2 or np.isnan([*estimates.half_widths[columns], model.null_deviance]).any():
         return None
     uncertainty, errors = estimates.errors.for_claims, estimates.standard_errors[columns]
     white = estimates.white[columns]

@@ -136,6 +136,8 @@ class _GroupRemedies:
         ]
         if not numbers or not self._audited.errors.exist or self._model.separated:
             return Remedy("collect_rows")
+        if np.isnan(self._model.null_deviance):  # With no rows, the worth of one row is unknown.
+            return Remedy("collect_rows")
         plan = rows_to_collect(collinearity, self._audited, self._group, numbers[-1], self._combined)
         return Remedy("collect_rows", collection=plan)
 
