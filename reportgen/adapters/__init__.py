@@ -18,6 +18,9 @@ __all__ = ["job_for_model"]
 
 # A pattern for the start of a class's full name, and the module that reads it. The first that matches serves.
 READERS = {
+    r"statsmodels\.duration\.hazard_regression\.PHRegResults": "statsmodels_survival",
+    r"statsmodels\.miscmodels\.ordinal_model\.OrderedResults": "statsmodels_ordinal",
+    r"lifelines\..*\.Cox(PH|TimeVarying)Fitter$": "lifelines_cox",
     r"statsmodels\.": "statsmodels_results",
     r"sklearn\.": "sklearn_estimators",
 }

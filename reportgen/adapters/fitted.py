@@ -1,12 +1,13 @@
 """A fitted object, described in the same way whichever library made it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from reportgen.adapters.table import Array, ModelTable
+from reportgen.adapters.table import Array, ModelTable, unused_name
+from reportgen.engine.design.design import INTERCEPT
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.terms import Formula, FormulaTerm
@@ -84,6 +85,22 @@ class Fitted:
     # True where thresholds, a baseline hazard or absorbed effects take the intercept's place. The design
     # still needs a column of ones, so that categories are coded as usual, but its coefficient is ignored.
     intercept_absorbed: bool = False
+
+
+def with_absorbed_intercept(fitted: Fitted) -> Fitted:
+    """Adds the column of ones to an object in which something else takes the intercept's place."""
+    design, own = fitted.design, fitted.covariance
+    terms = tuple(replace(term, columns=tuple(j + 1 for j in term.columns)) for term in design.terms)
+    matrix = np.column_stack([np.ones(len(design.matrix)), design.matrix])
+    return replace(
+        fitted,
+        design=replace(
+            design, matrix=matrix, names=(unused_name(INTERCEPT, design.names), *design.names), terms=terms
+        ),
+        coefficients=np.append(0.0, fitted.coefficients),
+        covariance=replace(own, matrix=None if own.matrix is None else np.pad(own.matrix, (1, 0))),
+        intercept_absorbed=True,
+    )
 
 
 def constant_column(matrix: Array) -> int | None:

@@ -6,7 +6,7 @@ from reportgen.errors import ReportgenError
 
 # Searched for in the lower-case module and name of the class. The first that matches names it.
 _KINDS = {
-    r"lifelines|sksurv|\.duration\.": "a survival model",
+    r"lifelines|sksurv|\.duration\.": "a survival model of another kind than Cox’s",
     r"mixed|pymer": "a mixed model",
     r"linearmodels\.panel|pyfixest": "a panel model",
     r"\.iv\.|gmm": "an instrumental-variables or GMM model",
@@ -19,13 +19,13 @@ _KINDS = {
     r"zeroinflated|hurdle|truncated": "a zero-inflated, hurdle or truncated model",
     r"negativebinomial": "a negative binomial model",
     r"tweedie": "a Tweedie model",
-    r"mnlogit|ordered": "a multinomial or ordered model",
+    r"mnlogit": "a multinomial model",
     r"conditional": "a conditional-likelihood model",
     r"tree|forest|boost|lightgbm": "a tree model",
 }
 _ACCEPTED = (
-    "Give a table, a statsmodels result (OLS, WLS, GLM, Logit, Probit or Poisson), or one of scikit-learn's "
-    "linear, logistic, Poisson or gamma regressions."
+    "Give a table, a statsmodels result (such as OLS, GLM, Logit, PHReg or OrderedModel), lifelines' "
+    "CoxPHFitter, or one of scikit-learn's linear, logistic, Poisson or gamma regressions."
 )
 
 

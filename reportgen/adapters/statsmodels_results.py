@@ -41,10 +41,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     """Describes a fitted result. `X` may be the frame that its rows came from, for more columns."""
     result = getattr(given, "_results", given)  # Without the wrapper that gives its arrays pandas' labels.
     model, kind = _model_of(result)
-    if supplied.y is not None or supplied.sample_weight is not None:
-        raise ReportgenError(
-            "A statsmodels result has its own outcome and weights. Leave out y and sample_weight."
-        )
+    check_result(result, supplied)
     family, link = _FAMILIES.get(kind) or _family_of(model.family)
     table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
@@ -57,7 +54,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
         )
     weights = _weights(table, precision, "weights" if (response.trials == 1).all() else "trials")
     freq_weights = _weights(table, counts, "freq_weights")
-    offset = _offset(model, table)
+    offset = offset_of(model, table)
 
     penalty = _penalty(result)
     if penalty:
@@ -70,7 +67,9 @@ def read(given: Any, supplied: Supplied) -> Fitted:
         penalty=penalty,
         event=response.event,
         notes=notes,
-        solver_slack=0.0 if kind in _LEAST_SQUARES or _method(result) in _EXACT_METHODS else LOOSE_SOLVER,
+        solver_slack=0.0
+        if kind in _LEAST_SQUARES or optimiser_of(result) in _EXACT_METHODS
+        else LOOSE_SOLVER,
     )
     return Fitted(
         table,
@@ -93,11 +92,21 @@ def _model_of(result: Any) -> tuple[Any, str]:
     fitted = hasattr(result, "params") and hasattr(result, "model")
     model = result.model if fitted else result
     kind = class_in("statsmodels", model)
-    if kind is None or kind not in (*_FAMILIES, "GLM") or getattr(model, "sigma", None) is not None:
+    known = (*_FAMILIES, "GLM") if fitted else (*_FAMILIES, "GLM", "PHReg", "OrderedModel")
+    if kind is None or kind not in known or getattr(model, "sigma", None) is not None:
         raise refusal(model)
     if not fitted:
         raise ReportgenError(f"This {kind} model is not fitted. Give the result of its fit() method.")
-    if model.exog is None or model.endog is None:
+    return model, kind
+
+
+def check_result(result: Any, supplied: Supplied) -> None:
+    """Refuses a result that lacks its data or its coefficients, or that comes with other data."""
+    if supplied.y is not None or supplied.sample_weight is not None:
+        raise ReportgenError(
+            "A statsmodels result has its own outcome and weights. Leave out y and sample_weight."
+        )
+    if result.model.exog is None or result.model.endog is None:
         raise ReportgenError(
             "The result's data were removed, by remove_data() or on saving. Fit it again, or audit the table."
         )
@@ -109,7 +118,6 @@ def _model_of(result: Any) -> tuple[Any, str]:
         raise ReportgenError(
             "The model's coefficients are not all finite. Fit it again, with missing='drop'."
         )
-    return model, kind
 
 
 def _family_of(family: Any) -> tuple[str, str]:
@@ -128,7 +136,7 @@ def _family_of(family: Any) -> tuple[str, str]:
     return name, link
 
 
-def _method(result: Any) -> str:
+def optimiser_of(result: Any) -> str:
     """The optimiser that fitted it, in lower case."""
     optimiser = getattr(result, "mle_settings", {}).get("optimizer")
     return str(optimiser or getattr(result, "method", "newton")).lower()
@@ -165,13 +173,14 @@ def _response(model: Any, table: ModelTable) -> _Response:
         if first_level and all(map(_LEVEL.fullmatch, names)) and (trials == 1).all():
             return _Response(column(table.put(first_level["column"], values)), trials, first_level["level"])
         return _Response(column(table.add(f"{name} / ({' + '.join(names)})", values)), trials)
-    if expression := _as_expression(name, table, values):
+    if expression := as_expression(name, table, values):
         return _Response(expression, trials)
     is_also_an_input = name in map(str, model.data.xnames)
     return _Response(column(table.add(name, values) if is_also_an_input else table.put(name, values)), trials)
 
 
-def _as_expression(name: str, table: ModelTable, values: Array) -> Expression | None:
+def as_expression(name: str, table: ModelTable, values: Array) -> Expression | None:
+    """What the name spells, if that gives these values."""
     try:
         expression = column(name) if name in table.columns else parse_expression(name, "outcome")
     except ReportgenError:
@@ -181,7 +190,7 @@ def _as_expression(name: str, table: ModelTable, values: Array) -> Expression | 
     return expression if used and has_numbers and gives(table, expression, values) else None
 
 
-def _offset(model: Any, table: ModelTable) -> Expression | None:
+def offset_of(model: Any, table: ModelTable) -> Expression | None:
     """The sum of the model's offset and the logarithm of its exposure."""
     parts = [
         _offset_part(table, _per_row(model, name), name)

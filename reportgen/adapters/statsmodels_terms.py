@@ -1,13 +1,16 @@
 """The rows and terms of a statsmodels model. Its formula is parsed, and never evaluated."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.adapters.fitted import ObjectDesign, ObjectTerm, constant_column
 from reportgen.adapters.table import ModelTable, Positions, as_frame, is_numeric, made_distinct, named_columns
+from reportgen.engine.design.design import INTERCEPT
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import parse_formula
@@ -79,26 +82,39 @@ def _rows_are_unmoved(table: ModelTable, model: Any) -> bool:
 
 def design_of(model: Any, table: ModelTable) -> ObjectDesign:
     """The model's columns and terms. For a model without a formula, its columns are put in the table."""
-    matrix = np.asarray(model.exog, dtype=np.float64)
-    names = made_distinct(map(str, model.data.xnames))
-    spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+    data = model.data
+    columns = pd.DataFrame(model.exog, copy=False)
+    stored = getattr(data.orig_exog, "dtypes", None)
+    if hasattr(stored, "iloc"):  # Single precision decides what counts as an exact relation.
+        columns = columns.astype({j: np.float32 for j, kind in enumerate(stored) if kind == np.float32})
+    spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    # Some models list their other parameters, such as thresholds, after the columns' names.
+    names = data.xnames[: columns.shape[1]]
+    return design_from(columns, names, table, spec, getattr(model, "formula", None))
+
+
+def design_from(
+    columns: pd.DataFrame, given_names: Iterable[Any], table: ModelTable, spec: Any, formula: object
+) -> ObjectDesign:
+    """`spec` is patsy's or formulaic's, or None. It may have an intercept that the columns lack."""
+    matrix, names = columns.to_numpy(dtype=np.float64), made_distinct(map(str, given_names))
+    if spec is not None and list(spec.column_names) == [INTERCEPT, *names]:
+        terms = [
+            replace(term, columns=tuple(j - 1 for j in term.columns)) for term in _formula_terms(spec, table)
+        ]
+        return ObjectDesign(matrix, names, tuple(_in_written_order(terms, formula)))
     if spec is not None and len(spec.column_names) == len(names):
-        terms = _in_written_order(list(_formula_terms(spec, table)), getattr(model, "formula", None))
-        return ObjectDesign(matrix, names, tuple(terms))
+        return ObjectDesign(
+            matrix, names, tuple(_in_written_order(list(_formula_terms(spec, table)), formula))
+        )
     constant = constant_column(matrix)
     terms = []
     for j, name in enumerate(names):
         if j != constant:
-            table.put(name, matrix[:, j].astype(_stored_as(model, j)))
+            single = columns.dtypes.iloc[j] == np.float32
+            table.put(name, matrix[:, j].astype(np.float32 if single else np.float64))
             terms.append(ObjectTerm(name, (j,), (name,), FormulaTerm((plain_factor(column(name)),))))
     return ObjectDesign(matrix, names, tuple(terms))
-
-
-def _stored_as(model: Any, j: int) -> type[np.floating]:
-    """Single precision decides what counts as an exact relation."""
-    kinds: Any = getattr(model.data.orig_exog, "dtypes", None)
-    kind = kinds.iloc[j] if hasattr(kinds, "iloc") else model.exog.dtype
-    return np.float32 if kind == np.float32 else np.float64
 
 
 def _formula_terms(spec: Any, table: ModelTable) -> Iterator[ObjectTerm]:
@@ -139,7 +155,7 @@ def _inputs(code: str, table: ModelTable) -> list[str]:
 def _in_written_order(terms: list[ObjectTerm], formula: object) -> list[ObjectTerm]:
     """statsmodels puts categories first, but the order as written decides which of a group is kept."""
     try:
-        written = parse_formula(str(formula)).terms
+        written = parse_formula(str(formula) if "~" in str(formula) else f"~ {formula}").terms
     except ReportgenError:
         return terms
     places = {frozenset(term.factors): place for place, term in enumerate(written)}

@@ -6,7 +6,6 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula
 import statsmodels.formula.api as smf
-from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import reportgen
 from reportgen import ReportgenError
@@ -98,7 +97,7 @@ def bend(values):
         ("y ~ C(g, Treatment('q')) * C(k) + center(a)", []),
         (
             "bend(y) ~ bs(a, df=4) + g + C(k, Sum) + bend(b) + bend(b):g",
-            ["bend(b)", "bend(b):g", "bs(a, df=4)", "C(k, Sum)"],
+            ["bend(b)", "bend(b):g", "C(k, Sum)"],
         ),
     ],
 )
@@ -243,7 +242,6 @@ class Tweaked(sm.OLS):
 
 REFUSED = {
     "mixed model": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
-    "survival": lambda d: smf.phreg("cost ~ a", d, status=d.event).fit(),
     "robust regression": lambda d: smf.rlm("y ~ a", d).fit(),
     "quantile": lambda d: smf.quantreg("y ~ a", d).fit(),
     "GEE": lambda d: smf.gee("y ~ a", "site", d).fit(),
@@ -252,7 +250,6 @@ REFUSED = {
     "negative binomial": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(alpha=1)).fit(),
     "Tweedie": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
     "multinomial": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
-    "ordered": lambda d: OrderedModel(d.k, d[["a"]]),
     "zero-inflated": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
     "Tweaked is not": lambda d: Tweaked(d.y, d[["a"]]).fit(),
     "not fitted": lambda d: smf.ols("y ~ a", d),

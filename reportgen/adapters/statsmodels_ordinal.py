@@ -1,0 +1,79 @@
+"""Reads statsmodels' OrderedModel, whose default link is the probit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.adapters.fitted import (
+    LOOSE_SOLVER,
+    Fitted,
+    ObjectCovariance,
+    Supplied,
+    with_absorbed_intercept,
+)
+from reportgen.adapters.statsmodels_covariance import covariance_of
+from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of
+from reportgen.adapters.statsmodels_terms import design_of, table_of
+from reportgen.adapters.table import ModelTable, is_numeric
+from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import column
+from reportgen.inputs.handover import Handover
+from reportgen.inputs.tables.cells import label_of
+
+_LINKS = {"logistic": "logit", "norm": "probit", "gumbel_l": "cloglog"}  # By SciPy's distribution.
+_NELDER_MEAD = (
+    "The model was fitted by Nelder–Mead, which is statsmodels’ default for it, and which often stops several"
+    ' standard errors short of the optimum. Fit it again with method="bfgs" or "newton".'
+)
+
+
+def read(given: Any, supplied: Supplied) -> Fitted:
+    """Describes an OrderedResults. `X` may be the frame that its rows came from, for more columns."""
+    result = getattr(given, "_results", given)
+    model = result.model
+    check_result(result, supplied)
+    link = _LINKS.get(model.distr.name) if type(model.distr).__module__.startswith("scipy.") else None
+    if link is None:
+        raise ReportgenError(
+            f"The model has the distribution {model.distr.name}, which cannot be audited. Use 'logit',"
+            " 'probit' or scipy.stats.gumbel_l."
+        )
+    table, notes = table_of(model, supplied.X)
+    design = design_of(model, table)
+    outcome, levels = _outcome(model, table)
+    slopes = slice(model.k_vars)  # The thresholds follow.
+    own = covariance_of(result, table, least_squares=False, weightless=0)
+    matrix = None if own.matrix is None else own.matrix[slopes, slopes]
+    optimiser = optimiser_of(result)
+    handover = Handover(
+        source="statsmodels OrderedModel",
+        notes=notes,
+        solver_slack=0.0 if optimiser == "newton" else LOOSE_SOLVER,
+        why_it_may_differ=_NELDER_MEAD if optimiser == "nm" else None,
+    )
+    fitted = Fitted(
+        table,
+        design,
+        np.asarray(result.params, dtype=np.float64)[slopes],
+        column(outcome),
+        "ordinal",
+        link,
+        handover,
+        ObjectCovariance(own.cov, matrix, own.df, own.notes),
+        offset=offset_of(model, table),
+        formula=str(getattr(model, "formula", "")),
+        other_options={"levels": levels},
+    )
+    return with_absorbed_intercept(fitted)
+
+
+def _outcome(model: Any, table: ModelTable) -> tuple[str, tuple[str, ...]]:
+    """The name of the outcome's column, which is put in the table, and its levels, lowest first."""
+    name, labels = str(model.data.ynames), pd.Index(model.labels)
+    values = labels[model.endog]
+    if not is_numeric(labels):
+        values = pd.Categorical(values.map(label_of), labels.map(label_of), ordered=True)
+    is_also_an_input = name in map(str, model.data.xnames)
+    stored = table.add(name, values) if is_also_an_input else table.put(name, values)
+    return stored, tuple(map(label_of, labels))
