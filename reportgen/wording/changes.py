@@ -23,7 +23,8 @@ class InputChange:
     per: str = ""  # Such as "per 10 lb".
     each: str = ""  # Such as "each 10 lb more of weight". It is empty if no one step has a fixed effect.
     higher: str = ""  # The same with no amount: "higher weight".
-    groups: tuple[str, str] | None = None  # Such as "smoke = 1" and "smoke = 0". "" is all other rows.
+    groups: tuple[str, str] | None = None  # Such as "smoke = 1" and "smoke = 0".
+    baseline: str = ""  # What the first group is compared with, if there is no second: "the rest".
     where: str = ""  # Such as "sex = male", if the claim holds only there.
 
 
@@ -33,6 +34,8 @@ def change_of(words: Words, claim: Claim) -> InputChange | None:
         return InputChange(words.terms(claim.about), per="per typical step")
     if len(claim.slopes) == 1:
         return slope_change(words, claim, claim.slopes[0])
+    if together := _of_levels_together(words, claim):
+        return together
     if claim.slopes:
         return None
     if claim.contrast:
@@ -83,6 +86,16 @@ def _between_values(words: Words, form: Form) -> InputChange:
     return replace(change, name=name, size=(high - low) * form.rate)
 
 
+def _of_levels_together(words: Words, claim: Claim) -> InputChange | None:
+    """A product of flags, such as treated × after. It reads the same when controls absorb the flags."""
+    product = words.forms.products.get(claim.coefficient or "")
+    if product is None or product.numbers or read_at(words, claim) or claim.ratio_per not in (None, 1):
+        return None
+    cell = words.cell(product.levels)
+    baseline = "what the rest of the model gives them"
+    return InputChange(f"{cell} together", groups=(cell, ""), baseline=baseline)
+
+
 def _of_step(words: Words, column: str, step: Step) -> InputChange:
     name = words.name(column)
     return InputChange(name, step.size, step.per, step.each, f"higher {name}")
@@ -95,7 +108,9 @@ def _of_coefficient(words: Words, claim: Claim, name: str) -> InputChange | None
         return None
     label = words.without_rare_levels(coefficient.label)
     if form and form.shape == "condition":
-        change = InputChange(words.name(form.input), form.rate, groups=(words.name(form.input), ""))
+        change = InputChange(
+            words.name(form.input), form.rate, groups=(words.name(form.input), ""), baseline="the rest"
+        )
     elif form and form.values:
         change = _between_values(words, form)
     elif term.kind == "flag":

@@ -72,7 +72,8 @@ def other_inputs(words: Words, claim: Claim) -> list[str]:
     own.update(name for slope in claim.slopes for name in slope.at)
     if read_at(words, claim):
         own.update([name for term in record.terms.values() if own <= set(term.about) for name in term.about])
-    return [name for name in words.inputs if name not in own]
+    # Holding the controls fixed already holds the inputs that they absorb.
+    return [name for name in words.inputs if name not in own and name not in record.controls.absorbed]
 
 
 def _set_aside(words: Words) -> list[str]:

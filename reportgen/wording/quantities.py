@@ -59,11 +59,9 @@ def _slope_name(words: Words, claim: Claim, slope: Slope) -> str:
 def _product(words: Words, coefficient: str, way: str) -> str | None:
     """Each is true whether the product's own inputs are in the model, or are absorbed by its controls."""
     product = words.record.forms.products.get(coefficient)
-    if product is None:
+    if product is None or not product.numbers:
         return None
     numbers, cell = [words.name(each) for each in product.numbers], words.cell(product.levels)
-    if not numbers:
-        return f"beyond what the rest of the model allows for, rows with {cell} have {way} {words.moved}"
     slope = (
         f"the {words.ratio} for {numbers[0]}"
         if words.ratio

@@ -182,7 +182,7 @@ def _goes_with(change: InputChange, subject: str, size: Size, conditions: Condit
     if change.groups is None:
         return f"{subject}{aside} goes with {size.phrase}"
     these, those = change.groups
-    rest = f"{conditions.rows} with {those}" if those else "the rest"
+    rest = change.baseline or f"{conditions.rows} with {those}"
     than = ", compared with" if size.is_multiple else " than"
     return f"{conditions.rows} with {these}{aside} have {size.phrase}{than} {rest}"
 

@@ -105,7 +105,7 @@ def test_a_slope_is_the_derivative_of_the_fit(ours, theirs, text, weights):
 def test_a_slope_through_a_spline_is_the_change_in_the_prediction(age):
     found = stated("y ~ bs(age, knots = c(30, 40)) + c", f"slope(age, age={age}) > 0")
     fit = smf.ols("y ~ bs(age, knots=[30, 40]) + c", DATA).fit()
-    before, after = fit.predict({"age": [age - 1e-4, age + 1e-4], "c": [0, 0]})
+    before, after = fit.predict(DATA[:2].assign(age=[age - 1e-4, age + 1e-4], c=0))
     assert found.estimate == pytest.approx((after - before) / 2e-4, rel=1e-5)
 
 

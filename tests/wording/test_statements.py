@@ -7,6 +7,7 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from support import BOTH, TEN_MONTHS, normal
 
 import reportgen
@@ -144,6 +145,34 @@ def test_a_curve_is_given_no_direction_but_its_turn():
         f"rises until age is about {-fitted.iloc[1] / fitted.iloc[2] / 2:.0f}, and then falls"
         in text.quotable
     )
+
+
+def test_a_product_of_flags_has_a_size_when_its_flags_are_absorbed():
+    unit, year = np.arange(ROWS) // 10, np.arange(ROWS) % 10
+    data = DATA.assign(unit=unit, year=year, treated=(unit < 30) * 1, after=(year > 4) * 1)
+    data["pay"] = 2 * data.treated * data.after + data.noise
+    record = reportgen.audit(data, "pay ~ treated * after | unit + year").record
+    size = smf.ols("pay ~ treated * after", data).fit().params["treated:after"]
+    assert record.claims[0].text == (
+        "Within each unit, and with year held fixed, rows with treated = 1 and after = 1 have"
+        f" {size:.1f} units higher pay than what the rest of the model gives them."
+    )
+
+
+@pytest.mark.parametrize(
+    ("ratio", "response", "ending"),
+    [
+        ("hazard ratio", "hazard", "% lower hazard of low birth weight."),
+        ("odds ratio", "odds of a higher level", "% lower odds of a higher level of low birth weight."),
+        (None, "probability", "Higher mother's weight goes with lower probability of low birth weight."),
+    ],
+)
+def test_the_scale_alone_settles_the_words(ratio, response, ending):
+    data = DATA.assign(pay=0)
+    record = reportgen.audit(data, "low ~ weight", family="binomial", labels=LABELS, independent=True).record
+    scale = replace(record.model.scale, ratio=ratio, response=response)
+    record = replace(record, model=replace(record.model, scale=scale))
+    assert describe(Words(record), record.claims[0]).statement.endswith(ending)
 
 
 def test_a_category_gives_its_widest_gap_however_it_is_coded():
