@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.r import is_r_file
 from reportgen.inputs.tables import arrow, dialect, limits, parquet, statistical
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.delimited import DelimitedSource, sample_of
@@ -19,7 +20,7 @@ from reportgen.inputs.tables.source import EmptyTableError, Source, reading_as
 from reportgen.inputs.tables.text import Text, seekable_copy
 from reportgen.paths import expand_home
 
-FileFormat = Literal["text", "workbook", "parquet", "arrow", "statistical"]
+FileFormat = Literal["text", "workbook", "parquet", "arrow", "statistical", "r"]
 
 _MAGIC_BYTES = 8
 _PICKLES = (".pkl", ".pickle", ".joblib")
@@ -30,7 +31,8 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ARROW_FILES = (".feather", ".arrow", ".arrows", ".ipc")
 _TEXTS = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".psv")
 _FORMATS = (
-    "Give CSV, TSV, Parquet, Feather, Excel, ODS, SAS, SPSS or Stata data; text may be compressed with gzip."
+    "Give CSV, TSV, Parquet, Feather, Excel, ODS, R, SAS, SPSS or Stata data; text may be compressed with "
+    "gzip."
 )
 
 
@@ -144,6 +146,10 @@ def _open_file(path: Path, name: str, reading: Reading) -> Source:
             return arrow.ArrowSource.of_file(path.absolute(), name)
         case "statistical":
             return statistical.StatisticalSource(path, name, reading.encoding)
+        case "r":
+            from reportgen.inputs.tables.r_frames import r_source
+
+            return r_source(path, name, reading.sheet)
         case "text":
             return _open_text(path.open("rb"), name, reading)
 
@@ -159,6 +165,8 @@ def _format_of(path: Path, name: str) -> FileFormat:
         )
     if not magic:
         raise EmptyTableError(name)
+    if is_r_file(path):
+        return "r"
     may_be_text = suffix in _TEXTS and magic.decode("latin-1").isprintable()  # A column may be called PAR1.
     if magic.startswith(parquet.MAGIC) and not may_be_text:
         return "parquet"
