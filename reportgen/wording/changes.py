@@ -8,6 +8,7 @@ from reportgen.record.claims import Claim, Slope
 from reportgen.record.forms import Form
 from reportgen.record.model import Term
 from reportgen.wording.figures import TYPED_DIGITS, plain
+from reportgen.wording.no_rows import step_word
 from reportgen.wording.steps import Step, step_of, usual_step
 from reportgen.wording.words import Words, is_directed
 
@@ -31,7 +32,7 @@ class InputChange:
 def change_of(words: Words, claim: Claim) -> InputChange | None:
     """None if the claim's quantity is no plain change, as a product's or a square's coefficient is not."""
     if claim.is_block:
-        return InputChange(words.terms(claim.about), per="per typical step")
+        return InputChange(words.terms(claim.about), per=f"per {step_word(words.record)}")
     if len(claim.slopes) == 1:
         return slope_change(words, claim, claim.slopes[0])
     if together := _of_levels_together(words, claim):

@@ -8,6 +8,7 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.wording import figures
 from reportgen.wording.changes import are_plain
+from reportgen.wording.no_rows import step_word
 from reportgen.wording.words import Words
 
 NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
@@ -36,7 +37,7 @@ def block_rows(words: Words, claim: Claim, with_step: bool) -> str:
         f"{way} on {_every(words, names)}" for way, names in (("higher", rising), ("lower", falling)) if names
     ]
     text = ", and ".join(sides) if len(claim.weights) > 2 else " and ".join(sides)
-    return f"a typical step {text}{_example_step(words, claim)}" if with_step else text
+    return f"a {step_word(words.record)} {text}{_example_step(words, claim)}" if with_step else text
 
 
 def _every(words: Words, coefficients: Sequence[str]) -> str:
