@@ -233,7 +233,7 @@ def _belsley(words: Words) -> TextTable | None:
         "They are for reference, and are not graded."
     )
     return TextTable(
-        "nt", ["Index", "Coefficients with half or more of their variance there"], rows, notes=[note]
+        "tt", ["Index", "Coefficients with half or more of their variance there"], rows, notes=[note]
     )
 
 

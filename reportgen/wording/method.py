@@ -33,11 +33,10 @@ def method(words: Words) -> list[str]:
             f"{intervals} No stress test could be run, so no claim is better than unchallenged.",
             _thresholds(words),
         ]
-    tests = "; ".join(challenge.description for challenge in record.challenges)
-    stress_tests = (
-        f"The stress tests are: {tests}. Every refit uses the audited rows and "
-        "weights. Rows are numbered from 1, counting those that were left out."
-    )
+    run = {result.name for claim in record.claims for result in claim.challenges if result.held is not None}
+    tests = "; ".join(challenge.description for challenge in record.challenges if challenge.name in run)
+    refits = "Every refit uses the audited rows and weights. Rows are numbered from 1, counting any left out."
+    stress_tests = f"The stress tests that applied here are: {tests}. {refits}" if tests else refits
     decision = _DECISION_FOR_PREDICTION if record.options.purpose == "prediction" else _DECISION
     return [f"{intervals} {_VERDICTS} {decision}", stress_tests, _thresholds(words)]
 
