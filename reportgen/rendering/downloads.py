@@ -38,7 +38,7 @@ def _as_csv(table: DataTable) -> bytes:
     return file.getvalue().encode("utf-8-sig")  # Without the mark, Excel does not read it as UTF-8.
 
 
-def _never_a_formula(cell: str | float | None) -> str | float | None:
+def _never_a_formula(cell: object) -> object:
     """A spreadsheet would run a column's name that starts with "=", unless an apostrophe comes first."""
     if isinstance(cell, str) and cell.lstrip().startswith(_STARTS_A_FORMULA):
         return f"'{cell}"

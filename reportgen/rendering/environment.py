@@ -1,7 +1,8 @@
 """The one Jinja environment: sandboxed, and escaping everything."""
 
+import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from reportgen.wording import anchors, figures
 from reportgen.wording.tables import SHAPES
 
 MAX_TEMPLATE_BYTES = 1_000_000
+_WORD_CHARTS = TEMPLATES / "word" / "charts.html.j2"
 _NOT_HTML = (".md.j2", ".txt.j2")
 _MARKDOWN_MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$!@{}]")
 # The colon of "https://" and of ":emoji:", and the dot of "www.", which some renderers act on.
@@ -36,7 +38,17 @@ class Templates:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.custom = folder is not None
-        self._environment = _shipped_environment() if folder is None else _environment(_overrides(folder))
+        self._overrides = {} if folder is None else _overrides(folder)
+        self._environment = _environment(self._overrides) if self.custom else _shipped_environment()
+
+    def with_pictures(self, picture: Callable[..., Markup]) -> "Templates":
+        """The same templates for a Word file, in which `picture` turns each whole chart into an image."""
+        for_word = copy.copy(self)
+        for_word._environment = _environment(
+            self._overrides | {"charts.html.j2": _WORD_CHARTS.read_text("utf-8")}
+        )
+        for_word._environment.filters["picture"] = picture
+        return for_word
 
     def render(self, name: str, **context: object) -> str:
         """The text that a template makes. A fault in a custom one is the user's to mend."""

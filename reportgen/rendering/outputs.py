@@ -14,13 +14,15 @@ from reportgen.wording.printable import printable_text
 if TYPE_CHECKING:
     from reportgen.record import Record
 
-FORMATS = (".pdf", ".html", ".json", ".md", ".eml")
+FORMATS = (".pdf", ".html", ".json", ".md", ".eml", ".docx", ".xlsx")
 FORMATS_WITH_PDF = (".pdf", ".eml")
 FORMATS_WITH_DATA = (".pdf", ".html", ".eml")  # These carry the data, when data are embedded.
 _PERMISSION_BITS = 0o777
 
 
-def output_paths(outputs: Iterable[object], inputs: Iterable[object] = ()) -> list[Path]:
+def output_paths(
+    outputs: Iterable[object], inputs: Iterable[object] = (), formats: Sequence[str] = FORMATS
+) -> list[Path]:
     """The outputs as paths, each once.
 
     Before any work is done, this refuses one that cannot be written, or that is among the `inputs`.
@@ -32,7 +34,7 @@ def output_paths(outputs: Iterable[object], inputs: Iterable[object] = ()) -> li
             raise ReportgenError(f"{output!r} is not a path. Give each output as its own path.")
         path = expand_home(output)
         try:
-            _check_output(path, input_files)
+            _check_output(path, input_files, formats)
         except OSError as error:
             raise _unwritable(path, error) from error
         if path not in paths:
@@ -71,6 +73,14 @@ def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None,
             case ".eml":
                 pdf_name = f"{printable_text(path.stem)}.pdf"
                 contents[path] = render_email(record, templates, pdf, pdf_name, data is not None)
+            case ".docx":
+                from reportgen.rendering.word import render_word
+
+                contents[path] = render_word(record, templates)
+            case ".xlsx":
+                from reportgen.rendering.workbook import render_workbook
+
+                contents[path] = render_workbook(record)
     write_all(contents)
 
 
@@ -96,10 +106,10 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
                 draft.unlink()
 
 
-def _check_output(path: Path, inputs: Sequence[Path]) -> None:
-    if path.suffix.lower() not in FORMATS:
+def _check_output(path: Path, inputs: Sequence[Path], formats: Sequence[str]) -> None:
+    if path.suffix.lower() not in formats:
         raise ReportgenError(
-            f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(FORMATS)}."
+            f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(formats)}."
         )
     if path.is_dir():
         raise ReportgenError(f"Cannot write {path}: it is a folder. Choose another path.")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from reportgen.rendering.office_files import is_as_written
 from reportgen.rendering.seal import digest
 
 MAX_REPORT_BYTES = 200_000_000
@@ -33,6 +34,8 @@ def is_report(path: Path) -> bool:
         ".json": _is_json,
         ".md": _is_markdown,
         ".eml": _is_email,
+        ".docx": is_as_written,
+        ".xlsx": is_as_written,
     }
     return recognisers[path.suffix.lower()](path.read_bytes())
 

@@ -20,6 +20,10 @@ MOST_MEMBERS = 40
 MOST_SHRUNK = 12
 _LEFT_OUT = "With one row left out"
 LARGEST_SHARE_SHOWN = 0.99  # A larger share of a variance is written "0.99+".
+EDITABLE_COPY = (
+    "This is a copy to write in. It carries neither the audit’s record nor the data, and cannot be verified. "
+    "Archive the PDF or the HTML file beside it."
+)
 
 
 @dataclass(frozen=True)

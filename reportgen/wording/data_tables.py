@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.statements import statement
@@ -15,7 +16,7 @@ class DataTable:
 
     title: str
     headings: Sequence[str]
-    rows: Sequence[Sequence[str | float | None]]
+    rows: Sequence[Sequence[str | float | datetime | None]]
 
 
 def data_tables(words: Words, findings: Sequence[Finding]) -> list[DataTable]:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from reportgen.record import Record
 from reportgen.wording import anchors
-from reportgen.wording.appendix import Appendix, appendix
+from reportgen.wording.appendix import EDITABLE_COPY, Appendix, appendix
 from reportgen.wording.checks import CheckText, describe_checks
 from reportgen.wording.claim_table import (
     ClaimTable,
@@ -35,13 +36,19 @@ class Document:
 
     `record` must already be printable. `embedded_data` says whether the file will carry the data, and
     `unprintable` describes the characters that no font has. Page one leaves `squeeze` points unused.
+    An `editable` copy carries no record.
     """
 
     labels = LABELS
     centring_note = CENTRING
 
     def __init__(
-        self, record: Record, embedded_data: bool = False, unprintable: Sequence[str] = (), squeeze: float = 0
+        self,
+        record: Record,
+        embedded_data: bool = False,
+        unprintable: Sequence[str] = (),
+        squeeze: float = 0,
+        editable: bool = False,
     ) -> None:
         self.record = record
         self.words = Words(record)
@@ -49,6 +56,7 @@ class Document:
         self._embedded_data = embedded_data
         self._unprintable = unprintable
         self._squeeze = squeeze
+        self._editable = editable
 
     @cached_property
     def decision(self) -> Decision:
@@ -131,7 +139,8 @@ class Document:
     def appendix(self) -> Appendix:
         """The full tables, the method, and where the report came from."""
         unlisted = claims_left_off_paper(self.words)
-        return appendix(self.words, unlisted, self._embedded_data, self._unprintable)
+        found = appendix(self.words, unlisted, self._embedded_data, self._unprintable)
+        return replace(found, closing=EDITABLE_COPY) if self._editable else found
 
     @cached_property
     def data_tables(self) -> list[DataTable]:

@@ -88,7 +88,7 @@ def model_kind(words: Words) -> str:
         parts.append(f"errors clustered by {first} ({model.clusters or 0:,} clusters){also}")
     elif covariance == "HAC":
         parts.append(f"HAC errors, {detail} lags")
-    elif covariance != "classical":
+    elif covariance not in ("classical", "unknown"):
         parts.append(f"{covariance} errors")
     return "; ".join(parts)
 

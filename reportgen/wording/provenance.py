@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from reportgen.phrases import agree, counted, listed
+from reportgen.record.base import is_from_r
 from reportgen.record.model import RowCount
 from reportgen.wording.heading import model_kind
 from reportgen.wording.no_rows import unexamined
@@ -103,7 +104,7 @@ def provenance(words: Words) -> list[tuple[str, str]]:
     lines = {
         "Formula": record.model.formula,
         "Fit": model_kind(words),
-        "Audited from": f"a {record.model.source} object" if record.model.source else None,
+        "Audited from": f"a fitted object ({record.model.source})" if record.model.source else None,
         "Rows in order of": record.options.time,
         "Refitted by": record.options.by,
         "Frequency weights": record.options.freq_weights,
@@ -116,8 +117,12 @@ def provenance(words: Words) -> list[tuple[str, str]]:
 
 
 def _how_to_verify(words: Words) -> str:
-    if words.record.model.source:
+    model = words.record.model
+    if is_from_r(model.source):
+        given = "[DATA] --model FILE"
+    elif model.source:
         return "reportgen.verify(report, model), in Python"
-    if words.record.provenance.new_data_hash:
-        return "reportgen verify REPORT DATA --new-data NEW_DATA"
-    return "reportgen verify REPORT DATA"
+    else:
+        given = "--reported FILE --covariance FILE" if model.no_rows else "DATA"
+    new_data = " --new-data NEW_DATA" if words.record.provenance.new_data_hash else ""
+    return f"reportgen verify REPORT {given}{new_data}"
