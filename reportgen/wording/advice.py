@@ -1,7 +1,7 @@
 """What to do about a group, in one sentence that suits the way in which its members are tied."""
 
-from reportgen.phrases import listed
-from reportgen.record.groups import Group
+from reportgen.phrases import agree, listed
+from reportgen.record.groups import Block, Group
 from reportgen.wording.controls import control_names
 from reportgen.wording.tie_kinds import Tie, clock_member, fixing_category, lagged_series, tie_of
 from reportgen.wording.words import Words
@@ -97,15 +97,24 @@ def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
             " period to the next."
         )
     if group.blocks:
-        block = max(group.blocks, key=lambda each: len(each.members))
-        return (
-            f"Treat {words.terms(block.members)} as measures of one thing:"
-            f" {'quote them together, or ' if quotable else ''}replace them by one or by their average."
-        )
+        return _for_a_block(words, max(group.blocks, key=lambda each: len(each.members)), quotable)
     return (
         f"Ask the data’s owner whether a rule ties {members} together, or only this sample: more rows can"
         " help only in the second case."
     )
+
+
+def _for_a_block(words: Words, block: Block, quotable: bool) -> str:
+    """An average would hide a member whose own effect shows, so it is advised only if none does."""
+    standing = [claim.about[0] for claim in words.separate if claim.verdict.stands]
+    alone = [name for name in block.members if name in standing]
+    rest = [name for name in block.members if name not in standing]
+    if alone and rest:
+        how = f"only together with {agree(len(alone), 'it', 'them')}" if quotable else "not at all"
+        return f"Quote {words.terms(alone)} with the other inputs held fixed, and {words.terms(rest)} {how}."
+    together = "quote them together, or " if quotable else ""
+    members = words.terms(block.members)
+    return f"Treat {members} as measures of one thing: {together}use one of them or their average."
 
 
 def exact_members(group: Group) -> list[str]:

@@ -30,10 +30,11 @@ def control_sentences(words: Words) -> list[str]:
         lines = [_describe(words, each) for each in controls if each.role != "stated"]
         names = listed((_name(words, each) for each in stated), MOST_NAMED)
         lines.append(f"The model only adjusts for {names}, as the options say.")
+    they_are = agree(len(controls), "It is a control", "These are controls")
     them = agree(len(controls), "it", "them")
     lines.append(
-        f"No claim is made about {agree(len(controls), 'a control', 'the controls')}, and overlap among the"
-        f" other inputs is measured after allowing for {them}."
+        f"{they_are}: the report makes no claim of its own about {them}, and measures the other inputs’"
+        f" overlap after allowing for {them}."
     )
     return [*lines, *filter(None, [absorbed_inputs(words), largely_absorbed(words)])]
 
@@ -88,7 +89,7 @@ def shares_table(words: Words) -> TextTable | None:
         rows.append([link, figures.percent(shares[term]), graded])
     if not rows:
         return None
-    headings = ["Input", "Share of its variation that they take", "VIF in what is left"]
+    headings = ["Input", "Share of its variation taken", "VIF in what is left"]
     caption = f"What allowing for {control_names(words)} leaves of each input"
     return TextTable("tnn", headings, rows[:MOST_ROWS], caption, more_rows=rows[MOST_ROWS:])
 
@@ -110,8 +111,7 @@ def _describe(words: Words, control: Control) -> str:
     if control.role == "absorbed":
         return f"The model absorbs {name}: each of its {control.levels:,} values has a baseline of its own."
     return (
-        f"The column {name} names the rows’ {control.levels:,} {control.role}, so it is taken as a control:"
-        " each has a baseline of its own."
+        f"The column {name} names the rows’ {control.levels:,} {control.role}, and each has its own baseline."
     )
 
 

@@ -17,7 +17,7 @@ from reportgen.wording.words import Words
 MOST_CENTRED = 20
 HALF_WHEN_ROUNDED = 0.47  # A target of half the present width is over this share of it, once rounded.
 MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
-MOST_REFITS = 8
+MOST_REFITS = 10
 # No new row can break a definition, and an average of one measurement in two units is no remedy.
 MOOT_REMEDIES = {
     Tie.DUMMIES: ("combine", "collect_rows", "level_and_difference"),

@@ -30,7 +30,7 @@ def describe_suggestion(words: Words) -> SuggestionText | None:
         return None
     if record.suggested_formula is None:
         kept = words.terms(suggestion.still_overlapping, MOST_NAMED)
-        return SuggestionText("", f"No smaller formula helps, because --keep holds on to {kept}.", "", "")
+        return SuggestionText("", f"No smaller formula helps, because {kept} must be kept.", "", "")
     cost = [
         _loss_of_fit(words, suggestion),
         _change_of_meaning(words, suggestion),
@@ -47,7 +47,7 @@ def describe_suggestion(words: Words) -> SuggestionText | None:
 def _gives(words: Words, suggestion: Suggestion) -> str:
     text = f"This model drops {words.terms(suggestion.drops, MOST_NAMED)}"
     if suggestion.still_overlapping:
-        text += f", but --keep holds on to {words.terms(suggestion.still_overlapping)}, which still overlap."
+        text += f", but {words.terms(suggestion.still_overlapping)} must be kept, and still overlap."
     elif words.record.options.controls:
         text += " and, with the same controls, has no overlapping inputs."
     else:

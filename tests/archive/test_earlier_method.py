@@ -101,7 +101,6 @@ FORGERIES = {
     "author's claim removed": (1, lambda record: record["claims"].pop(1)),
     "made-up stated claim": (1, lambda record: make_up(record, kind="stated", text="a > 5")),
     "another's figures": (1, lambda record: make_up(record, about=["b"], coefficient="b", subject="b")),
-    "made-up input": (2, lambda record: make_up(record, about=["x"], coefficient="price")),
     "made-up joint test": (2, lambda record: make_up(record, kind="term", about=["b"], coefficient=None)),
     "verdict": (2, lambda record: record["claims"][1].update(verdict="supported")),
     "interval": (2, lambda record: find(record, "direction", "a").update(ci_low=1.0)),
@@ -115,6 +114,12 @@ FORGERIES = {
 def test_a_forged_record_never_passes(edited, name):
     expected, change = FORGERIES[name]
     assert status(reportgen.verify(edited(REPORT, change), SETTINGS)) == expected
+
+
+def test_a_claim_about_a_made_up_input_is_refused(edited):
+    path = edited(REPORT, lambda record: make_up(record, about=["x"], coefficient="price"))
+    with pytest.raises(ReportgenError, match="edited or damaged"):
+        reportgen.verify(path, SETTINGS)
 
 
 def test_a_current_record_gains_nothing_by_naming_an_earlier_method(reports, edited):

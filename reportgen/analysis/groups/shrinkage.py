@@ -17,9 +17,8 @@ def shrinkage(model: FittedModel, collinearity: Collinearity) -> Shrinkage | Non
     """
     design, fit, usable = model.design, model.full, collinearity.inputs.usable
     shown = [j for j in collinearity.subjects.directed if collinearity.is_member(j)]
-    if (
-        not shown or model.separated or np.isnan(model.null_deviance)
-    ):  # The penalty is chosen by the deviance.
+    has_deviance = np.isfinite(model.null_deviance)  # The penalty is chosen by it.
+    if not shown or model.separated or not has_deviance:
         return None
     used = [j for columns in usable.values() for j in columns]
     within = collinearity.information.within  # Controls are not shrunk.

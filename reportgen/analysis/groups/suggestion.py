@@ -54,7 +54,12 @@ def suggest_formula(
     design = model.design
     if not collinearity.groups:
         return Suggested(None, None)
-    dropped, left = _dropped_terms(collinearity, keep, thresholds)
+    # Without year, a control such as shop:year would be coded otherwise, or would have to go too.
+    adjusted_for = [design.inputs_of([t]) for t in collinearity.controls.terms]
+    margins = [
+        t for t, term in enumerate(design.terms) if any(set(term.inputs) < each for each in adjusted_for)
+    ]
+    dropped, left = _dropped_terms(collinearity, {*keep, *margins}, thresholds)
     suggestion = Suggestion(design.names(dropped), design.names(t for group in left for t in group.members))
     if not dropped:
         return Suggested(None, suggestion)
@@ -78,7 +83,7 @@ def _dropped_terms(
         or _closest_partners(overlap, groups, keep)
     ):
         dropped = design.with_dependants([*dropped, *more])
-        overlap = Overlap(design, overlap.fit, [t for t in overlap.controls if t not in dropped], dropped)
+        overlap = Overlap(design, overlap.fit, overlap.controls, dropped)
         groups = find_groups(overlap, thresholds, keep)
     return dropped, groups
 
