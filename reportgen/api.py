@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal, Never, TypeAlias
 from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.dictionary import with_labels
-from reportgen.inputs.settings import Settings, resolve
+from reportgen.inputs.settings import Settings, check_something_to_audit, resolve
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
+from reportgen.sources import job_from
 
 if TYPE_CHECKING:
     from reportgen.archive.changes import Changes
@@ -20,13 +21,15 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 
 def audit(
-    source: object,
+    source: object = None,
     formula: str | None = None,
     *,
     X: object = None,
     y: object = None,
     sample_weight: object = None,
     data: object = None,
+    model: FilePath | None = None,
+    r_object: str | None = None,
     outcome: str | None = None,
     inputs: str | Iterable[str] | None = None,
     family: str | None = None,
@@ -49,6 +52,7 @@ def audit(
     independent: bool | None = None,
     candidates: int | None = None,
     reported: object = None,
+    covariance: object = None,
     new_data: object = None,
     purpose: Literal["explanation", "prediction"] | None = None,
     confidence: float | None = None,
@@ -81,13 +85,17 @@ def audit(
     ----------
     source : path, frame or fitted model
         A data file or a folder of them; a pandas, Polars, Arrow or Dask frame, or a dict of columns; an
-        `audit.toml`; a statsmodels result; or a scikit-learn estimator.
+        `audit.toml`; a statsmodels result; a scikit-learn estimator; or the path of a model that R saved.
     formula : str
         The model, such as "sales ~ tv + log(price)". A fitted model brings its own.
     X, y, sample_weight : array or frame
         What a scikit-learn estimator was fitted on.
     data : path or frame
         Data to audit in place of those that a settings file names.
+    model : path
+        A model that R saved, as .rds or .RData, to audit on the data.
+    r_object : str
+        Which model, if the R file holds several.
     outcome : str
         The outcome's column, in place of a formula.
     inputs : list of str, or str with commas
@@ -135,6 +143,9 @@ def audit(
         How many inputs were searched to reach this formula.
     reported : path, dict, Series or frame
         The author's table of coefficients, to reconcile with the refit.
+    covariance : path, frame or array
+        The covariance of the `reported` coefficients. It takes the place of `source`, for a model whose rows
+        you do not have.
     new_data : path or frame
         Rows that the model will be used on.
     purpose : {"explanation", "prediction"}, default "explanation"
@@ -144,7 +155,7 @@ def audit(
     thresholds : dict
         House limits for the checks, such as {"variance_inflation": {"review": 4, "fail": 8}}.
     sheet : str
-        The sheet of a workbook.
+        The sheet of a workbook, or the data frame of an R file.
     encoding : str
         The encoding of a text file, such as "shift_jis".
     decimal : {".", ","}
@@ -202,6 +213,7 @@ def audit(
     if "fail_on" in unknown:
         raise ReportgenError("fail_on sets the command's exit status. In Python, use audit.failing(verdict).")
     settings = resolve(source, given | unknown)
+    check_something_to_audit(settings)
     paths = [] if settings.outputs_named_by else output_paths(settings.run.outputs, settings.run.sources)
     result = audit_with(settings, X=X, y=y, sample_weight=sample_weight)
     result.save(*paths)
@@ -211,7 +223,9 @@ def audit(
 def audit_with(settings: Settings, **fitted_on: object) -> Audit:
     """The audit that checked settings describe. `fitted_on` is an estimator's X, y and sample_weight."""
     run = settings.run
-    job = pipeline.job_from(run.data, settings.options, fitted_on, run.reported)
+    job = job_from(run.data, settings.options, fitted_on, run.reported, run.model, run.covariance)
+    if run.embed_data and job.handover.alone:
+        raise ReportgenError(f"There are no rows to embed, because {job.handover.alone.reason}.")
     job = with_labels(job, run.data, run.dictionary)
     record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
     if not run.embed_data:

@@ -22,7 +22,7 @@ def app() -> None:
 
 
 @app.command()
-@click.argument("data")
+@click.argument("data", required=False)
 @options(*OPTIONS)
 @click.option(
     "--independent/--no-independent",
@@ -32,10 +32,11 @@ def app() -> None:
 @click.option(
     "--embed-data/--no-embed-data", default=None, help="Carry the audited columns in the report. Default: no."
 )
-def audit(data: str, **given: object) -> ExitStatus:
+def audit(data: str | None, **given: object) -> ExitStatus:
     """Audit a model and write its reports.
 
-    DATA is a table, a folder of tables, - for standard input, or an audit.toml.
+    DATA is a table, a folder of tables, - for standard input, an audit.toml, or a model that R
+    saved. With no DATA, --reported and --covariance are audited alone.
     """
     from reportgen.cli.running import run_audit
 

@@ -25,6 +25,8 @@ OPTIONS = {
         "FILE", "Write a .pdf, .html, .json, .md or .eml report. Repeatable.", "listed", ("-o", "--output")
     ),
     "formula": CommandOption("TEXT", 'The model, such as "y ~ a + b".'),
+    "model": CommandOption("FILE", "A model that R saved, as .rds or .RData, in place of a formula."),
+    "r_object": CommandOption("NAME", "Which model, if the R file holds several."),
     "outcome": CommandOption("COLUMN", "The outcome, in place of a formula."),
     "inputs": CommandOption(
         "A,B", "The inputs. Default: every usable column. With no outcome, they are screened.", "joined"
@@ -59,6 +61,7 @@ OPTIONS = {
     "time": CommandOption("COLUMN", "The rows' order in time."),
     "candidates": CommandOption("N", "How many inputs were searched to reach this formula.", value_type=int),
     "reported": CommandOption("FILE", "The author's table of coefficients, to reconcile with the refit."),
+    "covariance": CommandOption("FILE", "The covariance of the reported coefficients, in place of DATA."),
     "new_data": CommandOption("FILE", "Rows that the model will be used on."),
     "purpose": CommandOption("NAME", "explanation (default) or prediction."),
     "confidence": CommandOption("SHARE", "The level of the intervals. Default: 0.95.", value_type=float),
@@ -67,7 +70,7 @@ OPTIONS = {
         "Exit with 1 if a claim has this verdict or a worse one, such as fragile, or if the refit does not"
         " reproduce the reported coefficients.",
     ),
-    "sheet": CommandOption("NAME", "The workbook's sheet."),
+    "sheet": CommandOption("NAME", "The workbook's sheet, or the R file's data frame."),
     "encoding": CommandOption("NAME", "The text file's encoding, such as shift_jis."),
     "decimal": CommandOption("MARK", "The decimal mark: a point or a comma."),
     "date_order": CommandOption("ORDER", "dmy or mdy, for dates like 03/04/2024."),

@@ -10,7 +10,7 @@ from reportgen import progress
 from reportgen.cli.console import ExitStatus, show
 from reportgen.cli.progress_bar import progress_on_terminal
 from reportgen.errors import ReportgenError
-from reportgen.inputs.settings import RunOptions, check_one_model, resolve
+from reportgen.inputs.settings import RunOptions, check_something_to_audit, resolve
 from reportgen.phrases import agree, counted, joined
 from reportgen.record.base import Verdict
 from reportgen.rendering.outputs import FORMATS_WITH_DATA, FORMATS_WITH_PDF, of_format, output_paths
@@ -29,7 +29,7 @@ def run_audit(source: object, given: Mapping[str, object]) -> ExitStatus:
     settings = resolve(source, given)
     run = settings.run
     paths = output_paths(run.outputs, run.sources)
-    check_one_model(settings.options)
+    check_something_to_audit(settings)
     if settings.outputs_named_by:
         _check_only_reports_are_replaced(paths, settings.outputs_named_by)
 
@@ -90,7 +90,7 @@ def _show_what_was_written(paths: Sequence[Path], run: RunOptions) -> None:
     if not carriers:
         show("No data were embedded: only a PDF, HTML or email report can carry them.")
         return
-    origin = "standard input" if str(run.data) == "-" else run.data
+    origin = "standard input" if str(run.data) == "-" else run.data or run.model
     show(
         printable_text(
             f"Data are embedded: {joined(carriers)} {agree(len(carriers), 'carries', 'carry')} every row of"

@@ -12,10 +12,10 @@ from reportgen.engine.loading import choose_kind
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted
 from reportgen.inputs.job import check_columns
-from reportgen.inputs.settings import is_settings_file, resolve
-from reportgen.pipeline import job_from
+from reportgen.inputs.settings import check_one_model, is_settings_file, resolve
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.outputs import write_all
+from reportgen.sources import job_from
 from reportgen.wording.printable import printable_text
 
 
@@ -30,6 +30,7 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
             "A settings file must name a data file, and cannot use standard input. Save the data first."
         )
     options = resolve(data, given).options
+    check_one_model(options)
     job = job_from(data, options, {})
     choose_kind(job)  # It refuses an unknown family.
     check_columns(job.table, (each.name for each in job.request().wanted.values()))

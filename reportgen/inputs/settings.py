@@ -12,6 +12,7 @@ import msgspec
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.labels import labels_given
 from reportgen.inputs.logo import logo_uri
+from reportgen.inputs.r import is_r_file
 from reportgen.inputs.settings_file import check_reach, path_in, read_toml
 from reportgen.paths import expand_home
 from reportgen.record.base import Verdict
@@ -25,6 +26,8 @@ class RunOptions(msgspec.Struct, frozen=True):
 
     data: Any = None  # A path, a frame or a fitted model.
     new_data: Any = None  # A path or a frame.
+    model: Any = None  # The path of an R file.
+    covariance: Any = None  # A path, a frame or an array.
     reported: Any = None  # A path, a mapping or a frame.
     dictionary: Any = None  # A path or a frame.
     templates: Any = None  # A Path, which msgspec cannot check.
@@ -36,7 +39,7 @@ class RunOptions(msgspec.Struct, frozen=True):
     @property
     def sources(self) -> tuple[object, ...]:
         """All that the audit reads."""
-        return self.data, self.new_data, self.reported, self.dictionary
+        return self.data, self.new_data, self.model, self.covariance, self.reported, self.dictionary
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Settings:
 
 KEYS = (*Options.__struct_fields__, *Presentation.__struct_fields__, *RunOptions.__struct_fields__)
 
-_PATH_KEYS = ("data", "new_data", "reported", "dictionary", "logo", "templates")
+_PATH_KEYS = ("data", "new_data", "model", "covariance", "reported", "dictionary", "logo", "templates")
 _MAY_BE_EMPTY = (
     "claims",
     "baselines",
@@ -112,6 +115,14 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
     return Settings(options, _convert(values, Presentation), _convert(values, RunOptions), outputs_named_by)
 
 
+def sources_named_in(source: str | os.PathLike[str]) -> RunOptions:
+    """The files that a settings file has audited. Its other keys are not acted on."""
+    file = expand_home(source)
+    values = _read_file(file)
+    others = {key: values.get(key) for key in ("new_data", "model", "covariance", "reported")}
+    return RunOptions(_data_of(values, file), **others)
+
+
 def data_named_in(source: str | os.PathLike[str]) -> tuple[Path, Path | None]:
     """The data and the new data that a settings file names. Its other keys are not acted on."""
     file = expand_home(source)
@@ -119,11 +130,28 @@ def data_named_in(source: str | os.PathLike[str]) -> tuple[Path, Path | None]:
     return _data_of(values, file), values.get("new_data")
 
 
+def describes_model(options: Options) -> bool:
+    """Whether the options say which model to audit."""
+    return bool(options.formula or options.outcome or options.inputs)
+
+
+def check_something_to_audit(settings: Settings) -> None:
+    """Refuses a call that lacks its data or its model, before anything is read."""
+    run = settings.run
+    if run.data is None and run.model is None and run.covariance is None:
+        raise ReportgenError(
+            "Give the data, or a model that R saved. With neither, give both --reported and --covariance."
+        )
+    others_may_describe_it = any(each is not None for each in (run.model, run.covariance, run.reported))
+    if isinstance(run.data, str | os.PathLike) and not (others_may_describe_it or is_r_file(run.data)):
+        check_one_model(settings.options)
+
+
 def check_one_model(options: Options) -> None:
     """A table needs its model described, in one way."""
     if options.formula and (options.outcome or options.inputs):
         raise ReportgenError("Give either --formula, or --outcome with --inputs, but not both.")
-    if not (options.formula or options.outcome or options.inputs):
+    if not describes_model(options):
         raise ReportgenError(
             'Say which model to audit: --formula "y ~ a + b", or --outcome y. '
             "To screen inputs before any fit, give --inputs a,b alone."
@@ -166,9 +194,9 @@ def _read_file(file: Path) -> dict[str, Any]:
 
 
 def _data_of(values: Mapping[str, Any], file: Path) -> Any:
-    if "data" not in values:
+    if values.keys().isdisjoint(("data", "model", "covariance")):
         raise ReportgenError(f'{file} does not name its data. Add a line such as data = "weeks.csv".')
-    return values["data"]
+    return values.get("data")
 
 
 def _overridden_by(given: Iterable[str]) -> set[str]:

@@ -13,7 +13,7 @@ from reportgen.errors import ReportgenError
 from reportgen.paths import expand_home, file_contents, is_inside
 
 MAX_BYTES = 1_000_000
-_COPIED_INTO_REPORT = ("logo", "templates", "reported", "dictionary")
+_COPIED_INTO_REPORT = ("logo", "templates", "reported", "dictionary", "model", "covariance")
 # What each of these keys puts in a report, and the option that allows it.
 _DISCLOSING = {
     "embed_data": ("copy the rows of", "--embed-data"),

@@ -81,6 +81,7 @@ class Options(Setting, frozen=True):
     confidence: Annotated[float, Meta(ge=0.5, le=0.9999)] = 0.95
     thresholds: Thresholds = Thresholds()
     sheet: str | None = None
+    r_object: str | None = None  # The model, in an R file that holds several.
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None

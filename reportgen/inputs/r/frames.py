@@ -67,6 +67,7 @@ def _vector(value: RValue) -> Any:
     if "integer64" in classes and value.type == "double":  # The bits of each double are an integer's.
         whole = numbers.view(np.int64)
         return pd.arrays.IntegerArray(whole, whole == _NA_INTEGER_64)
+    numbers = np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a NaN on which arithmetic warns.
     if "Date" in classes:
         return _microseconds(np.floor(numbers) * _SECONDS_A_DAY).astype("datetime64[us]")
     if "POSIXct" in classes:

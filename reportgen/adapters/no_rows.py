@@ -1,0 +1,152 @@
+"""Makes the job for a model that is known only by its coefficients and their covariance."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.adapters.table import Array, ModelTable
+from reportgen.errors import ReportgenError
+from reportgen.inputs.coefficient_names import is_intercept, pieces_of, terms_named
+from reportgen.inputs.expressions import column
+from reportgen.inputs.handover import Handover
+from reportgen.inputs.job import Job, check
+from reportgen.inputs.no_rows import CovarianceAlone
+from reportgen.inputs.tables.people import identifies_people
+from reportgen.inputs.terms import Formula
+from reportgen.phrases import listed
+from reportgen.record.options import Options
+
+UNNAMED_OUTCOME = "outcome"
+_ASYMMETRY = 1e-3  # On the scale of correlations: what printing or a numerical Hessian may leave.
+_LEAST_EIGENVALUE = 1e-14  # Of a matrix of correlations. Below it, the inverse has no digits.
+_NEEDING_ROWS = ("baselines", "by", "time", "weights", "freq_weights", "offset")
+_DESCRIBING_FILES = ("formula", "inputs", "family", "link", "cov")  # For an object, they would mean a refit.
+# Parameters that are no input's coefficient: an ordinal model's thresholds, scales and variances.
+_ANCILLARY = re.compile(r".+\|.+|/?cut\d+|/.+|Log\((scale|theta)\)|\.theta|\(phi\)|.+ (Var|Cov)|sigma2")
+_COUNT_PART, _ZERO_PART = "count_", re.compile(r"(zero|inflate)_.+")
+
+
+def job_without_rows(alone: CovarianceAlone, options: Options, handover: Handover) -> Job:
+    """The job for these figures. Those that are no input's coefficient are left out, with a note."""
+    for option in (*_NEEDING_ROWS, *(_DESCRIBING_FILES if handover.source else ())):
+        if getattr(options, option) != getattr(Options(), option):
+            name = option.replace("_", "-").replace("baselines", "baseline")
+            raise ReportgenError(f"--{name} needs rows, and there are none, because {alone.reason}.")
+    alone, notes = _coefficients_only(alone)
+    alone = _with_people_numbered(_checked(alone), options.show_levels)
+    terms = terms_named(alone.names, alone.variables)
+    outcome = options.outcome or alone.outcome or UNNAMED_OUTCOME
+    formula = Formula(column(outcome), tuple(term.as_formula_term() for term in terms))
+    inputs = dict.fromkeys([outcome, *(name for term in terms for name in term.inputs)])
+    no_rows = ModelTable(0, frame=pd.DataFrame(columns=list(inputs)))
+    job = Job(no_rows, formula, options, replace(handover, alone=alone, notes=(*handover.notes, *notes)))
+    check(job)
+    return job
+
+
+def _coefficients_only(alone: CovarianceAlone) -> tuple[CovarianceAlone, list[str]]:
+    """Leaving a parameter out of a covariance keeps the others' variances, which allow for its estimation."""
+    has_two_parts = any(
+        _ZERO_PART.fullmatch(name) and is_intercept(name.partition("_")[2]) for name in alone.names
+    )
+    variances = np.diag(alone.matrix)
+    kept, ancillary, aliased = [], [], []
+    for j, name in enumerate(alone.names):
+        if _ANCILLARY.fullmatch(name) or (has_two_parts and _ZERO_PART.fullmatch(name)):
+            ancillary.append(name)
+        elif np.isfinite(alone.estimates[j]) and (variances[j] or alone.estimates[j]):
+            kept.append(j)
+        elif not re.search(r"\db\.", name):  # Stata lists a reference level too, as 1b.g.
+            aliased.append(name)
+    names = [alone.names[j].removeprefix(_COUNT_PART if has_two_parts else "") for j in kept]
+    selected = replace(
+        alone,
+        names=tuple(names),
+        estimates=alone.estimates[kept],
+        matrix=alone.matrix[np.ix_(kept, kept)],
+        classical=None if alone.classical is None else alone.classical[np.ix_(kept, kept)],
+        aliased=(*alone.aliased, *aliased),
+    )
+    if not ancillary:
+        return selected, []
+    return selected, [
+        f"These parameters are not audited, as they are no input's effect: {listed(ancillary)}."
+    ]
+
+
+def _checked(alone: CovarianceAlone) -> CovarianceAlone:
+    """With its matrices made exactly symmetric. Refuses what can be no covariance."""
+    if len(set(alone.names)) < len(alone.names) or sum(map(is_intercept, alone.names)) > 1:
+        raise ReportgenError(
+            "Two coefficients have one name, or both are intercepts. Give one equation only."
+        )
+    if not alone.names:
+        raise ReportgenError("The model has no coefficient with an estimate, so there is nothing to audit.")
+    matrix = _symmetric(alone.matrix, alone.names)
+    classical = None if alone.classical is None else _symmetric(alone.classical, alone.names)
+    alone = replace(alone, matrix=matrix, classical=classical)
+    least_own = np.linalg.eigvalsh(_correlations(matrix))[0]  # With few clusters, it is rightly zero.
+    if least_own < -_ASYMMETRY or np.linalg.eigvalsh(_correlations(alone.for_overlap))[0] < _LEAST_EIGENVALUE:
+        raise ReportgenError(
+            "The covariance is singular, or not positive definite, so overlap cannot be measured in it. "
+            "Save it with all its digits. If it has them, an input is an exact combination of others, or "
+            "there are fewer clusters than coefficients: audit the data."
+        )
+    return alone
+
+
+def _symmetric(matrix: Array, names: Sequence[str]) -> Array:
+    for name, row, variance in zip(names, matrix, np.diag(matrix), strict=True):
+        if not 0 < variance < np.inf or not np.isfinite(row).all():
+            raise ReportgenError(
+                f"The covariance has a gap, or a variance that is not above 0, in the row of '{name}'. Check "
+                "that the model converged, and save its covariance again."
+            )
+    differences = np.abs(_correlations(matrix) - _correlations(matrix).T)
+    if not differences.max() <= _ASYMMETRY:
+        first, second = np.unravel_index(differences.argmax(), matrix.shape)
+        raise ReportgenError(
+            f"The covariance of '{names[first]}' with '{names[second]}' is given as "
+            f"{matrix[first, second]:g} and as {matrix[second, first]:g}. A covariance is symmetric, so save "
+            "it again."
+        )
+    return (matrix + matrix.T) / 2
+
+
+def _correlations(matrix: Array) -> Array:
+    errors = np.sqrt(np.diag(matrix))
+    return matrix / errors / errors[:, None]
+
+
+def _with_people_numbered(alone: CovarianceAlone, show_levels: Sequence[str]) -> CovarianceAlone:
+    """Where a category identifies people, its levels are numbered in the coefficients' names."""
+    pieces = {name: pieces_of(name, alone.variables) for name in (*alone.names, *alone.aliased)}
+    levels: dict[str, dict[str, int]] = {}
+    for piece in (piece for each in pieces.values() for piece in each if piece.is_level):
+        numbers = levels.setdefault(piece.inputs[0], {})
+        numbers.setdefault(str(piece.level), len(numbers) + 1)
+    people = {
+        name for name, each in levels.items() if name not in show_levels and identifies_people(name, each)
+    }
+
+    def shown(name: str) -> str:
+        hidden = [piece for piece in pieces[name] if piece.is_level and piece.inputs[0] in people]
+        if not hidden:
+            return name
+        spelt = []
+        for piece in pieces[name]:
+            level = piece.level or ""
+            if piece in hidden:
+                level = f"[{'T.' if piece.is_contrast else ''}no. {levels[piece.inputs[0]][level]}]"
+            spelt.append(piece.variable + level)
+        return ":".join(spelt)
+
+    return replace(
+        alone,
+        names=tuple(map(shown, alone.names)),
+        aliased=tuple(map(shown, alone.aliased)),
+        references={name: level for name, level in alone.references.items() if name not in people},
+    )

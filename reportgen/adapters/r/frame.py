@@ -1,0 +1,81 @@
+"""A model's variables, and the values that it keeps of them on the fitted rows."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from reportgen.adapters.r.model import RModel
+from reportgen.adapters.table import Array
+from reportgen.inputs.r.language import arguments_of, column_in, deparse, first_argument, function_of, walk
+from reportgen.inputs.r.values import NULL, RValue
+
+OPERATORS = ("+", "-", "*", "/", ":", "^", "(", "|", "||")  # Those of a formula.
+# Functions whose result has a column for each argument.
+SIDE_BY_SIDE = ("cbind", "Surv", "offset")
+KEEPING_LEVELS = ("factor", "as.factor", "ordered", "relevel", "strata")
+_INVERSES: dict[str, Callable[[Array], Array]] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda values: 10**values,
+    "log1p": np.expm1,
+    "sqrt": np.square,
+}
+_DIGITS = 14  # An inverse is right to this many, and rounding to them gives whole numbers back.
+
+
+def variables_of(inputs: RValue) -> Iterator[RValue]:
+    """The variables on the right of a formula: what is left when its operators are taken away."""
+    parts = walk(inputs, lambda call: function_of(call) in OPERATORS)
+    return (part for part in parts if part.type in ("symbol", "call"))
+
+
+def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
+    """For each column that R took as a factor: its name, whether it was one already, and its levels."""
+    kept = kept_values(model)
+    for variable in (model.outcome, *variables_of(model.inputs)):
+        text = deparse(variable)
+        levels = model.levels[variable.symbol or text].texts or kept.get(text, NULL).attribute("levels").texts
+        is_plain_call = function_of(variable) in KEEPING_LEVELS and len(arguments_of(variable)) == 1
+        name = column_in(variable) or (first_argument(variable).symbol if is_plain_call else "")
+        if levels and name:
+            yield name, bool(column_in(variable)), levels
+
+
+def kept_values(model: RModel) -> dict[str, RValue]:
+    """Each variable's values, by its text. Those of cbind(a, b) are given as those of a and of b."""
+    return {deparse(variable): values for variable, values in _variables(model)}
+
+
+def raw_columns(model: RModel) -> dict[str, RValue]:
+    """The data's own columns that can be had back, such as x from log(x), by name."""
+    bare, recovered = {}, {}
+    for variable, values in _variables(model):
+        if values.is_matrix and values.matrix.shape[1] > 1:
+            continue
+        function, argument = function_of(variable), first_argument(variable)
+        if column_in(variable):
+            bare[column_in(variable)] = values
+        elif function in _INVERSES and argument.symbol and len(arguments_of(variable)) == 1:
+            recovered[argument.symbol] = RValue("double", _rounded(_INVERSES[function](values.numbers)))
+        elif function in KEEPING_LEVELS and argument.symbol and len(arguments_of(variable)) == 1:
+            recovered[argument.symbol] = values
+    return bare | {name: values for name, values in recovered.items() if name not in bare}
+
+
+def _variables(model: RModel) -> Iterator[tuple[RValue, RValue]]:
+    pairs = list(zip(arguments_of(model.terms.attribute("variables")), model.frame.items, strict=False))
+    if model.response and not model.frame:
+        pairs.append((model.outcome, model.response))
+    if model.frame["(offset)"]:
+        pairs.append((model.offset, model.frame["(offset)"]))
+    for variable, values in pairs:
+        arguments = [each for each in arguments_of(variable) if each.type != "character"]
+        if function_of(variable) in SIDE_BY_SIDE and values.matrix.shape[1] == len(arguments):
+            for argument, numbers in zip(arguments, values.matrix.T, strict=True):
+                yield argument, RValue("double", numbers)
+        else:
+            yield variable, values
+
+
+def _rounded(values: Array) -> Array:
+    return np.array([float(f"{each:.{_DIGITS}g}") for each in values.tolist()])

@@ -1,0 +1,119 @@
+"""Reads a Python model that the audit cannot refit, for its coefficients and their covariance."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from reportgen.adapters.no_rows import job_without_rows
+from reportgen.errors import ReportgenError
+from reportgen.inputs.coefficient_names import terms_named
+from reportgen.inputs.handover import Handover
+from reportgen.inputs.job import Job
+from reportgen.inputs.no_rows import CovarianceAlone
+from reportgen.record.options import Options
+from reportgen.record.scale import LEAST_SQUARES, Scale, glm_scale
+
+_COUNTS = glm_scale("poisson", "log", has_offset=False)
+# A pattern for the full name of the model's class: what it is, and its effects unless it has a family.
+_KINDS: dict[str, tuple[str, Scale | None]] = {
+    r"statsmodels\..*\.GEE": ("a GEE model", None),
+    r"statsmodels\..*\.ZeroInflated\w+": ("a zero-inflated model", _COUNTS),
+    r"statsmodels\..*\.TruncatedLF\w+": ("a truncated model", _COUNTS),
+    r"statsmodels\..*\.GeneralizedPoisson": ("a generalised Poisson model", _COUNTS),
+    r"statsmodels\..*\.ConditionalLogit": (
+        "a conditional logit model",
+        glm_scale("binomial", "logit", False),
+    ),
+    r"statsmodels\..*\.ConditionalPoisson": ("a conditional Poisson model", _COUNTS),
+    r"statsmodels\..*\.IV2SLS|linearmodels\.iv\.model\.\w+": (
+        "an instrumental-variables model",
+        LEAST_SQUARES,
+    ),
+    r"statsmodels\..*\.RLM": ("a robust regression", LEAST_SQUARES),
+    r"statsmodels\..*\.QuantReg": ("a quantile regression", LEAST_SQUARES),
+}
+_CLASSICAL = ("nonrobust", "naive", "unadjusted", "homoskedastic")
+
+
+def job_without_refit(result: Any, options: Options) -> Job | None:
+    """The job for a fitted result of one of those kinds. None for anything else."""
+    kind = type(getattr(result, "model", result))
+    path = f"{kind.__module__}.{kind.__name__}"
+    found = next((each for pattern, each in _KINDS.items() if re.fullmatch(pattern, path)), None)
+    if found is None:
+        return None
+    if not hasattr(result, "model"):
+        raise ReportgenError(
+            f"This {kind.__name__} model is not fitted. Give the result of its fit() method."
+        )
+    what, scale = found
+    library = path.partition(".")[0]
+    read = _from_statsmodels if library == "statsmodels" else _from_linearmodels
+    alone = read(result, f"the audit cannot refit {what}")
+    title = what.partition(" ")[2]
+    scale = structs.replace(scale or _scale_of(result.model.family), model=title[0].upper() + title[1:])
+    alone = replace(alone, scale=scale)
+    return job_without_rows(alone, options, Handover(f"{library} {kind.__name__}"))
+
+
+def _from_statsmodels(result: Any, reason: str) -> CovarianceAlone:
+    model = result.model
+    try:
+        matrix = np.asarray(result.cov_params(), dtype=np.float64)
+    except ValueError as error:
+        raise ReportgenError(
+            "The model has no covariance, as happens when a fit is penalised or has not converged. Fit it "
+            "again."
+        ) from error
+    # A count model's dispersion comes after the coefficients of its inputs.
+    has_dispersion = getattr(model, "k_extra", 0) and model.exog_names[-1] == "alpha"
+    count = len(matrix) - 1 if has_dispersion else len(matrix)
+    is_classical = str(getattr(result, "cov_type", "nonrobust")).lower() in _CLASSICAL
+    classical = None if is_classical else getattr(result, "cov_naive", None)
+    return CovarianceAlone(
+        names=tuple(map(str, model.exog_names[:count])),
+        estimates=np.asarray(result.params, dtype=np.float64)[:count],
+        matrix=matrix[:count, :count],
+        reason=reason,
+        kind="classical" if is_classical else "robust",
+        classical=None if classical is None else np.asarray(classical),
+        df=float(result.df_resid) if result.use_t else np.inf,
+        observations=0 if model.endog is None else len(model.endog),
+        outcome=str(model.endog_names),
+        references=_reference_levels(model),
+    )
+
+
+def _reference_levels(model: Any) -> dict[str, str]:
+    """For each category of a formula, the one level in its frame that has no coefficient."""
+    frame, found = getattr(model.data, "frame", None), {}
+    for term in terms_named(list(map(str, model.exog_names)), ()):
+        if term.is_category and term.inputs[0] in getattr(frame, "columns", ()):
+            coded = {pieces[0].level for pieces in term.columns.values()}
+            others = set(map(str, frame[term.inputs[0]].dropna().unique())) - coded
+            if len(others) == 1:
+                found[term.inputs[0]] = others.pop()
+    return found
+
+
+def _from_linearmodels(result: Any, reason: str) -> CovarianceAlone:
+    return CovarianceAlone(
+        names=tuple(map(str, result.params.index)),
+        estimates=result.params.to_numpy(),
+        matrix=result.cov.to_numpy(),
+        reason=reason,
+        kind="classical" if result.cov_type in _CLASSICAL else "robust",
+        df=float(result.df_resid) if result.debiased else np.inf,
+        observations=int(result.nobs),
+        outcome=str(result.model.dependent.cols[0]),
+    )
+
+
+def _scale_of(family: Any) -> Scale:
+    name, link = (type(each).__name__.lower() for each in (family, family.link))
+    return (
+        LEAST_SQUARES if (name, link) == ("gaussian", "identity") else glm_scale(name, link, has_offset=False)
+    )
