@@ -188,7 +188,9 @@ def _other_factors(own: Term, product: Term) -> list[str]:
     """As the product has them, since it is log(b), and not b, that is then 0."""
     factors, own_factors = product.label.split(" × "), own.label.split(" × ")
     if set(own_factors) < set(factors):
-        return [factor for factor in factors if factor not in own_factors]
+        others = [factor for factor in factors if factor not in own_factors]
+        has_curve = product.df > own.df and not set(others) & set(product.about)
+        return [f"each column of {factor}" for factor in others] if has_curve else others
     return [name for name in product.about if name not in own.about]
 
 

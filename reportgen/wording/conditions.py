@@ -67,6 +67,8 @@ def conditions_of(words: Words, claim: Claim, where: str = "") -> Conditions:
 def other_inputs(words: Words, claim: Claim) -> list[str]:
     """The model's inputs, and absorbed effects, that neither move in the claim nor say where it applies."""
     record = words.record
+    if not any(term in record.terms for term in claim.about):  # The intercept is where all of them are 0.
+        return []
     moving = [*claim.about, *(_set_aside(words) if claim.kind == "combined" and not claim.is_block else ())]
     own = {name for term in moving if term in record.terms for name in record.terms[term].about}
     own.update(name for slope in claim.slopes for name in slope.at)

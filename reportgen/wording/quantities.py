@@ -12,7 +12,7 @@ def direction_of_quantity(words: Words, claim: Claim, positive: bool | None) -> 
     """That the quantity is above or below zero, or either, in plain words. None if there are none."""
     way = words.higher(positive)
     if len(claim.slopes) == 2:
-        return _slope_against_slope(words, claim, way)
+        return _slope_against_slope(words, claim, _side(positive))
     if pair := ranked_pair(claim):
         first, second = map(words.coefficient, pair)
         if not are_plain(words, list(pair)):
@@ -20,7 +20,7 @@ def direction_of_quantity(words: Words, claim: Claim, positive: bool | None) -> 
             return f"the {name} for {first} is {_side(positive)} than that for {second}"
         return f"unit for unit, more {first} goes with {way} {words.moved} than more {second} does"
     if claim.coefficient and not read_at(words, claim):
-        return _product(words, claim.coefficient, way) or _bend(words, claim, positive)
+        return _product(words, claim.coefficient, _side(positive)) or _bend(words, claim, positive)
     return None
 
 
@@ -42,8 +42,19 @@ def _effect_name(words: Words, claim: Claim, slope: Slope) -> str:
     if words.ratio:
         return f"the {words.ratio} for {change.name}"
     if change.groups:
-        return f"the difference in {words.outcome} that goes with {change.groups[0]}"
-    return f"the slope of {words.outcome} on {change.name}"
+        return f"the difference in {words.outcome} that goes with {change.groups[0]}{_scale_aside(words)}"
+    return _slope_of(words, change.name)
+
+
+def _slope_of(words: Words, name: str) -> str:
+    if words.ratio:
+        return f"the {words.ratio} for {name}"
+    return f"the slope of {words.outcome} on {name}{_scale_aside(words)}"
+
+
+def _scale_aside(words: Words) -> str:
+    """Slopes that differ on a link's scale need not differ, or differ that way, on the outcome's own."""
+    return f",{words.on_scale}," if words.scale else ""
 
 
 def _slope_name(words: Words, claim: Claim, slope: Slope) -> str:
@@ -62,11 +73,7 @@ def _product(words: Words, coefficient: str, way: str) -> str | None:
     if product is None or not product.numbers:
         return None
     numbers, cell = [words.name(each) for each in product.numbers], words.cell(product.levels)
-    slope = (
-        f"the {words.ratio} for {numbers[0]}"
-        if words.ratio
-        else f"the slope of {words.outcome} on {numbers[0]}"
-    )
+    slope = _slope_of(words, numbers[0])
     if len(numbers) == 1:
         return f"{slope} is {way} where {cell} than elsewhere"
     if len(numbers) == 2 and not cell:
@@ -98,7 +105,8 @@ def bounded_quantity(words: Words, claim: Claim, effect: Effect, bounds: Bounds)
         name = elasticity
     else:
         name = quantity_name(words, claim)
-        asides += [words.on_scale.strip()] if words.scale else []
+        if words.scale or (words.logged_outcome and not claim.slopes):
+            asides.append(f"on the {words.scale or 'log'} scale")
     if effect.change is None and (where := read_at(words, claim)):
         asides.append(f"which applies only where {where}")
     aside = f", {', '.join(asides)}," if asides else ""
@@ -146,6 +154,8 @@ def quantity_name(words: Words, claim: Claim) -> str:
         column, level, reference = claim.contrast
         levels = joined([words.level_of(column, level), words.level_of(column, reference)])
         return f"the difference between {levels} in {words.name(column)}"
+    if claim.coefficient and words.record.coefficients[claim.coefficient].term is None:
+        return "the intercept"
     if claim.coefficient:
         return f"the coefficient of {words.coefficient(claim.coefficient)}"
     if set(claim.weights.values()) == {1}:

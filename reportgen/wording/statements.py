@@ -6,7 +6,7 @@ from reportgen.phrases import joined
 from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.changes import InputChange, read_at
+from reportgen.wording.changes import InputChange
 from reportgen.wording.conditions import Conditions, conditions_of
 from reportgen.wording.effects import Bounds, Effect
 from reportgen.wording.fitted_shapes import fitted_shape
@@ -21,8 +21,6 @@ from reportgen.wording.together import (
     who_is_responsible,
 )
 from reportgen.wording.words import Words, capital, is_directed
-
-__all__ = ["quotable", "read_at", "rises_together", "statement", "with_texts", "within_bounds"]
 
 
 def with_texts(record: Record) -> Record:
