@@ -51,7 +51,8 @@ def with_fitted_slopes(forms: Forms, model: FittedModel, claims: Sequence[Claim]
 
 def _dummies(model: FittedModel, inputs: Sequence[str]) -> dict[str, float]:
     """In a set with a dummy for every level no coefficient is determined, but their differences are."""
-    design, found = model.design, {}
+    design = model.design
+    found: dict[str, float] = {}
     for term in design.terms:
         if not (term.stored and term.name in inputs):
             continue
