@@ -89,3 +89,11 @@ def test_awkward_names_and_stored_dummies_are_written_as_they_were():
     formula = "y ~ `a ($)` + b + kind_q + kind_r + flag"
     assert reportgen.audit(data, formula).record.suggested_formula == "y ~ `a ($)` + kind_q + kind_r"
     assert reportgen.audit(data, formula, keep="flag").record.suggested_formula == "y ~ `a ($)` + flag"
+
+
+@pytest.mark.parametrize(("keep", "formula"), [([], "y ~ 0 + g + c"), (["x"], "y ~ x + c")])
+def test_a_factor_that_stood_in_for_the_intercept_hands_it_back(keep, formula):
+    data = design(200).assign(x=lambda d: d.a + 20 * (d.g == "p"))
+    found = reportgen.audit(data, "y ~ 0 + g + x + c", keep=keep).record
+    assert found.suggested_formula == formula
+    assert found.suggestion.refit.sse == pytest.approx(smf.ols(formula, data).fit().ssr)

@@ -54,12 +54,7 @@ def suggest_formula(
     design = model.design
     if not collinearity.groups:
         return Suggested(None, None)
-    # Without year, a control such as shop:year would be coded otherwise, or would have to go too.
-    adjusted_for = [design.inputs_of([t]) for t in collinearity.controls.terms]
-    margins = [
-        t for t, term in enumerate(design.terms) if any(set(term.inputs) < each for each in adjusted_for)
-    ]
-    dropped, left = _dropped_terms(collinearity, {*keep, *margins}, thresholds)
+    dropped, left = _dropped_terms(collinearity, {*keep, *_needed_margins(collinearity)}, thresholds)
     suggestion = Suggestion(design.names(dropped), design.names(t for group in left for t in group.members))
     if not dropped:
         return Suggested(None, suggestion)
@@ -67,6 +62,19 @@ def suggest_formula(
         with suppress(NoConvergence, Unavailable):
             suggestion = _with_cost(suggestion, model, collinearity, evidence, dropped)
     return Suggested(str(_without(formula, design, dropped)), suggestion)
+
+
+def _needed_margins(collinearity: Collinearity) -> list[int]:
+    """The terms without which a product that is to stay would be coded otherwise, as shop:year needs year."""
+    design, needed = collinearity.design, []
+    products = [s for s, term in enumerate(design.terms) if len(term.inputs) > 1]
+    for t, term in enumerate(design.terms):
+        for s in products:
+            product = design.terms[s]
+            is_recoded = len(product.columns) > 1 and s not in design.dependants[t]
+            if set(term.inputs) < set(product.inputs) and (is_recoded or s in collinearity.controls.terms):
+                needed.append(t)
+    return needed
 
 
 def _dropped_terms(
@@ -135,7 +143,11 @@ def _without(formula: Formula, design: Design, dropped: Sequence[int]) -> Formul
     names.update(
         design.columns[j].name for t in dropped if design.terms[t].stored for j in design.terms[t].columns
     )
-    return replace(formula, terms=tuple(term for term in formula.terms if term.name not in names))
+    # Columns that stood in for the intercept hand it back when they go.
+    columns = design.columns_of(dropped)
+    held_intercept = not np.array_equal(design.quantities[columns], design.to_raw[columns])
+    terms = tuple(term for term in formula.terms if term.name not in names)
+    return replace(formula, terms=terms, intercept=formula.intercept or held_intercept)
 
 
 def _with_cost(
