@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Never, TypeAlias
 from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.dictionary import with_labels
-from reportgen.inputs.settings import Settings, check_something_to_audit, resolve
+from reportgen.inputs.settings import RunOptions, Settings, check_something_to_audit, resolve
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
 from reportgen.sources import job_from
@@ -269,6 +269,9 @@ def verify(
     report: FilePath | Audit,
     data: object = None,
     *,
+    model: FilePath | None = None,
+    reported: object = None,
+    covariance: object = None,
     new_data: object = None,
     X: object = None,
     y: object = None,
@@ -289,6 +292,10 @@ def verify(
         A PDF, HTML, JSON or email report.
     data : path, frame or fitted model
         What was audited, or an `audit.toml` that names it. By default, the data that the report carries.
+    model : path
+        The model that R saved, if the audit had one beside its data.
+    reported, covariance : path or frame
+        The coefficients and their covariance, if the audit had those and no data.
     new_data : path or frame
         The rows that the model will be used on, if the audit had them.
     X, y, sample_weight : array or frame
@@ -322,10 +329,11 @@ def verify(
     reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_order": date_order}
     if unknown:
         name = min(unknown)
-        hint = suggestion(name, ["data", "new_data", *reading])
+        hint = suggestion(name, ["data", "model", "reported", "covariance", "new_data", *reading])
         raise ReportgenError(f"verify uses the report's own options, so it takes no '{name}'. {hint}")
     stored = StoredReport("json", report.record) if isinstance(report, Audit) else open_report(report)
-    return verify_report(stored, data, new_data, {"X": X, "y": y, "sample_weight": sample_weight}, reading)
+    sources = RunOptions(data=data, new_data=new_data, model=model, covariance=covariance, reported=reported)
+    return verify_report(stored, sources, {"X": X, "y": y, "sample_weight": sample_weight}, reading)
 
 
 def diff(old: FilePath | Audit, new: FilePath | Audit) -> "Changes":

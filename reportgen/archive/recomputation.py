@@ -19,6 +19,7 @@ from reportgen.record import Record
 from reportgen.record.checks import FitComparison
 from reportgen.record.options import Options, StatedClaim
 from reportgen.rendering.seal import DATA_NAME
+from reportgen.sources import job_from
 
 _OTHER_COLUMNS = re.compile(r"(?<![\w.])\.(?![\w.])")  # The dot of "y ~ .".
 
@@ -31,6 +32,9 @@ class GivenData:
     new_data: object
     fitted_on: Mapping[str, Any]  # The X, y and sample_weight that go with an estimator.
     reading: Reading  # Options for a copy that was saved another way than the first file.
+    model: object = None  # The path of an R file.
+    covariance: object = None
+    reported: object = None  # The coefficients that go with `covariance`.
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def _with_stored_inputs(record: Record) -> Options:
     if comparison and any(map(_OTHER_COLUMNS.search, options.baselines)):
         baselines = [model.formula or "" for model in comparison.models if model.kind == "baseline"]
         options = replace(options, baselines=tuple(baselines))
-    if record.model.source is not None:
+    if record.model.source or record.model.no_rows:
         return options
     if not options.formula:
         inputs = [name for term in record.terms.values() for name in term.inputs]
@@ -105,10 +109,10 @@ def _with_stored_inputs(record: Record) -> Options:
 
 def _job(stored: StoredReport, given: GivenData, options: Options) -> Job:
     record = stored.record
-    if given.source is None and stored.data is not None:
+    if given.source is None and given.model is None and stored.data is not None:
         job = job_for(table_from_bytes(stored.data, DATA_NAME), options)
     else:
-        job = pipeline.job_from(given.source, options, given.fitted_on)
+        job = job_from(given.source, options, given.fitted_on, given.reported, given.model, given.covariance)
     # An object brings its own coefficients again. A table that was handed over is kept in the record.
     was_printed = any(value.tolerance is not None for value in record.reported)
     if record.model.source is None or was_printed:

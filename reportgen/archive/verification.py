@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
 from reportgen.archive.claim_texts import check_claim_texts
 from reportgen.archive.earlier_method import compare_earlier_method
 from reportgen.archive.pages import check_pages
@@ -13,27 +15,25 @@ from reportgen.archive.stored import StoredReport
 from reportgen.archive.without_new_data import compare_without_new_data
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import reading_of
-from reportgen.inputs.settings import data_named_in, is_settings_file, resolve
+from reportgen.inputs.r import is_r_file
+from reportgen.inputs.settings import RunOptions, is_settings_file, resolve, sources_named_in
 from reportgen.inputs.tables import is_table
-from reportgen.record import METHOD_VERSION
+from reportgen.record import METHOD_VERSION, Record
+from reportgen.record.base import is_from_r
 
 __all__ = ["Verification", "verify_report"]
 
 
 def verify_report(
-    stored: StoredReport,
-    source: object,
-    new_data: object,
-    fitted_on: Mapping[str, Any],
-    reading: Mapping[str, Any],
+    stored: StoredReport, sources: RunOptions, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
 ) -> Verification:
     """Compare a report's record with its data, and its pages with its record.
 
-    `source` is a table, an audit.toml or a fitted object, or None for the data that the report carries.
-    `fitted_on` holds the X, y and sample_weight that go with an estimator. `reading` holds options, such
-    as `sheet`, that replace the stored ones.
+    The data of `sources` are a table, an audit.toml or a fitted object, or None for those that the report
+    carries. `fitted_on` holds the X, y and sample_weight that go with an estimator. `reading` holds options,
+    such as `sheet`, that replace the stored ones.
     """
-    result = _check_record(stored, _given_data(source, new_data, fitted_on, reading))
+    result = _check_record(stored, _given_data(stored.record, sources, fitted_on, reading))
     if not result.differences:
         stored.check_consistent()
         result += check_claim_texts(stored.record)
@@ -43,26 +43,56 @@ def verify_report(
 
 
 def _given_data(
-    source: object, new_data: object, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
+    record: Record, sources: RunOptions, fitted_on: Mapping[str, Any], reading: Mapping[str, Any]
 ) -> GivenData:
-    if is_settings_file(source):
-        source, named_new_data = data_named_in(source)
-        if new_data is None:
-            new_data = named_new_data
-    return GivenData(source, new_data, fitted_on, reading_of(resolve(None, reading).options))
+    if is_settings_file(sources.data):
+        typed = {
+            name: value for name, value in asdict(sources).items() if value is not None and name != "data"
+        }
+        sources = replace(sources_named_in(sources.data), **typed)
+    elif sources.reported is not None and sources.covariance is None:
+        raise ReportgenError(
+            "A report keeps its reported coefficients, so --reported goes only with --covariance."
+        )
+    source, model = sources.data, sources.model
+    if is_from_r(record.model.source) and model is None and is_r_file(source):
+        source, model = None, source
+    if model is not None and not is_from_r(record.model.source):
+        raise ReportgenError("The report is not of a model that R saved, so leave out --model.")
+    return GivenData(
+        source,
+        sources.new_data,
+        fitted_on,
+        reading_of(resolve(None, reading).options),
+        model,
+        sources.covariance,
+        None if sources.covariance is None else sources.reported,
+    )
+
+
+def _what_is_lacking(stored: StoredReport, given: GivenData) -> str | None:
+    """Why the audit cannot be run again from what was given, if it cannot."""
+    model = stored.record.model
+    if is_from_r(model.source):
+        if given.model is None:
+            return (
+                "which came from a model that R saved. Give its file as --model, with any data that it had."
+            )
+    elif model.source:
+        if given.source is None or is_table(given.source):
+            return f"which came from a {model.source} object. Use reportgen.verify(report, model)."
+    elif model.no_rows:
+        if given.covariance is None:
+            return "which came from coefficients and their covariance. Give --reported and --covariance."
+    elif given.source is None and stored.data is None:
+        return "because the report carries no data. Give the data's file."
+    return None
 
 
 def _check_record(stored: StoredReport, given: GivenData) -> Verification:
     record = stored.record
-    if record.model.source and (given.source is None or is_table(given.source)):
-        return _not_compared(
-            f"the figures and verdicts, which came from a {record.model.source} object. Use"
-            " reportgen.verify(report, model)."
-        )
-    if given.source is None and stored.data is None:
-        return _not_compared(
-            "the figures and verdicts, because the report carries no data. Give the data's file."
-        )
+    if lacking := _what_is_lacking(stored, given):
+        return _not_compared(f"the figures and verdicts, {lacking}")
     if record.provenance.new_data_hash is None and given.new_data is not None:
         raise ReportgenError("The report makes no claim about new rows, so leave out --new-data.")
 

@@ -69,14 +69,14 @@ def init(data: Path, output: Path, **given: object) -> ExitStatus:
 @app.command()
 @click.argument("report")
 @click.argument("data", required=False)
-@options("new_data", *READING_OPTIONS)
+@options("model", "reported", "covariance", "new_data", *READING_OPTIONS)
 def verify(report: str, data: str | None, **given: Any) -> ExitStatus:
     """Check that a report follows from its data.
 
-    REPORT is a PDF, HTML, JSON or email report. DATA may be left out if the report carries it. Exits
-    with 1 if anything differs. Exits with 2 if the figures could not be compared, or if today's method
-    does not confirm a verdict of an earlier one. This is not a signature: it does not show who made the
-    report.
+    REPORT is a PDF, HTML, JSON or email report. DATA may be left out if the report carries it. If
+    the audit had --model or --covariance, give those files again. Exits with 1 if anything differs. Exits
+    with 2 if the figures could not be compared, or if today's method does not confirm a verdict of an
+    earlier one. This is not a signature: it does not show who made the report.
     """
     from reportgen import api
 

@@ -123,13 +123,6 @@ def sources_named_in(source: str | os.PathLike[str]) -> RunOptions:
     return RunOptions(_data_of(values, file), **others)
 
 
-def data_named_in(source: str | os.PathLike[str]) -> tuple[Path, Path | None]:
-    """The data and the new data that a settings file names. Its other keys are not acted on."""
-    file = expand_home(source)
-    values = _read_file(file)
-    return _data_of(values, file), values.get("new_data")
-
-
 def describes_model(options: Options) -> bool:
     """Whether the options say which model to audit."""
     return bool(options.formula or options.outcome or options.inputs)
