@@ -29,7 +29,7 @@ from reportgen.adapters.r.other_classes import read_other
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows, rows_among, rows_of_frame
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
-from reportgen.inputs.handover import Handover
+from reportgen.inputs.handover import Handover, OwnErrors
 from reportgen.inputs.job import Job, job_for
 from reportgen.inputs.no_rows import CovarianceAlone
 from reportgen.inputs.own_options import with_own_options
@@ -38,6 +38,7 @@ from reportgen.inputs.r.frames import as_pandas, is_data_frame, row_names
 from reportgen.inputs.r.language import deparse, function_of, names_in
 from reportgen.inputs.r.values import NULL, RValue
 from reportgen.inputs.tables.base import Table
+from reportgen.inputs.terms import Formula
 from reportgen.record.base import R_SOURCE
 from reportgen.record.options import Options
 from reportgen.record.reproduction import ReportedValue
@@ -103,17 +104,35 @@ def _job_on_own_rows(model: RModel, workspace: Mapping[str, RValue], options: Op
 
 def _job_on_rows(model: RModel, rows: SeenRows, given: Options, source: str) -> Job:
     translation = Translation(model, rows)
+    model = replace(model, names=list(map(translation.renamed, model.names)))
     job = job_for(translation.table, with_own_options(given, {**model.options, **translation.options}))
     errors = (
         np.full(len(model.names), np.nan) if model.covariance is None else np.diag(model.covariance) ** 0.5
     )
     reported = tuple(
-        ReportedValue(translation.renamed(name), _finite(estimate), se=_finite(error))
+        ReportedValue(name, _finite(estimate), se=_finite(error))
         for name, estimate, error in zip(model.names, model.estimates, errors, strict=True)
     )
     notes = (*model.notes, *rows.notes, *translation.notes)
-    handover = Handover(source, reported=reported, notes=notes, solver_slack=model.solver_slack)
+    own = _own_errors(model, job.formula) if job.options.cov == model.options.get("cov") else None
+    handover = Handover(source, reported=reported, errors=own, notes=notes, solver_slack=model.solver_slack)
     return replace(job, formula=translation.with_inputs(job.formula), handover=handover)
+
+
+def _own_errors(model: RModel, formula: Formula) -> OwnErrors | None:
+    """From which the refit learns a small-sample factor of the object's own, such as fixest's ssc() sets.
+
+    The coefficients of numbers are enough for that, and both programs name them alike.
+    """
+    ours = {"".join(term.name.replace("**", "^").split()): term.name for term in formula.terms}
+    named = {j: ours.get("".join(name.split())) for j, name in enumerate(model.names)}
+    shared = {j: name for j, name in named.items() if name and np.isfinite(model.estimates[j])}
+    if not shared or model.covariance is None or not model.sets_own_factor:
+        return None
+    places = list(shared)
+    return OwnErrors(
+        tuple(shared.values()), model.estimates[places], model.covariance[np.ix_(places, places)], model.df
+    )
 
 
 def _job_without_rows(model: RModel, reason: str, options: Options, source: str) -> Job:

@@ -172,10 +172,12 @@ def read_coxph(model: RValue) -> RModel:
 def read_mixed(model: RValue) -> RModel:
     """A fit of lme4, which keeps its parts in slots and in two reference objects."""
     predictor, frame = model.attribute("pp"), model.attribute("frame")
-    figures = model.attribute("devcomp")["cmp"]
-    sigmas = dict(zip(figures.names, figures.numbers, strict=True))
-    by_reml = np.isfinite(sigmas["sigmaREML"])
-    sigma = np.nan_to_num(sigmas["sigmaREML" if by_reml else "sigmaML"], nan=1.0)
+    figures, counts = (
+        dict(zip(each.names, each.numbers, strict=True))
+        for each in (model.attribute("devcomp")["cmp"], model.attribute("devcomp")["dims"])
+    )
+    by_reml = counts["REML"] > 0
+    sigma = figures["sigmaREML" if by_reml else "sigmaML"] if counts["useSc"] else 1.0
     matrix = field_of(predictor, "X")
     return replace(
         usual_parts(model, covariances.of_mixed_model(predictor, sigma), frame),
@@ -203,6 +205,7 @@ def _fixest(model: RValue) -> RModel:
         formula=formula,
         absorbed=model["fml_all"]["fixef"],
         options={"cov": cov},
+        sets_own_factor=True,
         covariance_kind="classical" if cov == "classical" else "robust",
         classical=covariances.stored(model["cov.iid"]),
         df=np.nan_to_num(own.attribute("df.t").number, nan=np.inf) if not model["family"] else np.inf,

@@ -132,6 +132,8 @@ class Translation:
     def _as_term(self, call: RValue) -> str | None:
         """Its text, if the audit's formulas have its function and the data have its columns."""
         call = self._fixed_by_r.get(deparse(call), call)
+        if function_of(call) == function_of(first_argument(call)) == "I":  # fixest wraps a power twice.
+            call = first_argument(call)
         text = deparse(_without_package(call))
         if function_of(call) == "i" and set(call.tags[2:]) <= {"ref"}:
             name = deparse(first_argument(call))

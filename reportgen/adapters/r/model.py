@@ -38,6 +38,7 @@ class RModel:
     # The rest is needed only for a refit.
     options: Mapping[str, Any] = field(default_factory=dict)  # Fields of `Options`, such as the family.
     solver_slack: float = 0.0
+    sets_own_factor: bool = False  # Its variances may be a multiple of the refit's.
     absorbed: RValue = NULL  # fixest's ~ unit + year
     terms: RValue = NULL
     frame: RValue = NULL  # The model frame, which has each variable of `terms` on the fitted rows.
