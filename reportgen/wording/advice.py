@@ -1,10 +1,14 @@
 """What to do about a group, in one sentence that suits the way in which its members are tied."""
 
+from collections.abc import Iterable
+
 from reportgen.phrases import agree, listed
 from reportgen.record.groups import Block, Group
 from reportgen.wording.controls import control_names
 from reportgen.wording.tie_kinds import Tie, clock_member, fixing_category, lagged_series, tie_of
 from reportgen.wording.words import Words
+
+MOST_NAMED = 12  # Advice can stand on page one, whose reader needs the names.
 
 
 def group_advice(words: Words, index: int) -> str:
@@ -13,19 +17,23 @@ def group_advice(words: Words, index: int) -> str:
     own = [claim for claim in words.separate if claim.about[0] in group.members]
     blurred = [claim for claim in own if any(map(words.is_blurred, claim.about))]
     if blurred and all(claim.verdict.stands for claim in blurred):
-        names = listed(map(words.input_of, blurred))
+        names = listed(map(words.input_of, blurred), MOST_NAMED)
         return f"Nothing needs to change for {names}: the data are enough to outweigh the overlap."
     quotable = any(claim.verdict.stands for claim in words.combined(index))
     return _for_a_known_tie(words, group, quotable) or _for_any_tie(words, group, quotable)
 
 
+def _names(words: Words, terms: Iterable[str]) -> str:
+    return words.terms(terms, MOST_NAMED)
+
+
 def _for_a_known_tie(words: Words, group: Group, quotable: bool) -> str:
     """`quotable` says that some statement about the members together stands."""
-    record, members, aside = words.record, words.terms(group.members), words.terms(group.set_aside)
+    record, members, aside = words.record, _names(words, group.members), _names(words, group.set_aside)
     match tie_of(record, group):
         case Tie.LAGS:
             return (
-                f"{'Quote' if quotable else 'Judge'} {words.terms(lagged_series(record, group), most=4)} by"
+                f"{'Quote' if quotable else 'Judge'} {_names(words, lagged_series(record, group))} by"
                 " their total effect: single lags of a slowly changing series are hard to tell apart."
             )
         case Tie.DUMMIES:
@@ -53,15 +61,15 @@ def _for_a_known_tie(words: Words, group: Group, quotable: bool) -> str:
             clock = str(clock_member(record, group))
             return (
                 f"Refit on the changes from one period to the next in"
-                f" {words.terms(name for name in group.members if name != clock)}, since their levels"
+                f" {_names(words, [name for name in group.members if name != clock])}, since their levels"
                 f" drift with {words.term(clock)}."
             )
     return ""
 
 
 def _for_categories(words: Words, group: Group) -> str:
-    coarse = words.terms(group.set_aside)
-    fine = words.terms(name for name in group.members if name not in group.set_aside)
+    coarse = _names(words, group.set_aside)
+    fine = _names(words, [name for name in group.members if name not in group.set_aside])
     return (
         f"Choose between {fine} and {coarse}: keep {fine} to allow for both, or {coarse} alone to compare"
         " its levels."
@@ -70,7 +78,7 @@ def _for_categories(words: Words, group: Group) -> str:
 
 def _for_a_fixing_category(words: Words, group: Group) -> str:
     category = str(fixing_category(words.record, group))
-    fixed = words.terms(name for name, partners in group.partners.items() if category in partners)
+    fixed = _names(words, [name for name, partners in group.partners.items() if category in partners])
     name = words.term(category)
     return (
         f"Decide whether {name} is only adjusted for, and if so name it with --controls: {fixed} can be"
@@ -79,9 +87,9 @@ def _for_a_fixing_category(words: Words, group: Group) -> str:
 
 
 def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
-    record, members = words.record, words.terms(group.members)
+    record, members = words.record, _names(words, group.members)
     if group.exact:
-        return f"Drop {words.terms(exact_members(group))}, which the other inputs determine exactly."
+        return f"Drop {_names(words, exact_members(group))}, which the other inputs determine exactly."
     if tie_of(record, group) is Tie.NEAR_COPIES:
         return (
             f"Ask the data’s owner whether {members} are one measurement recorded twice and, if so, drop one."
@@ -111,9 +119,10 @@ def _for_a_block(words: Words, block: Block, quotable: bool) -> str:
     rest = [name for name in block.members if name not in standing]
     if alone and rest:
         how = f"only together with {agree(len(alone), 'it', 'them')}" if quotable else "not at all"
-        return f"Quote {words.terms(alone)} with the other inputs held fixed, and {words.terms(rest)} {how}."
+        first, second = _names(words, alone), _names(words, rest)
+        return f"Quote {first} with the other inputs held fixed, and {second} {how}."
     together = "quote them together, or " if quotable else ""
-    members = words.terms(block.members)
+    members = _names(words, block.members)
     return f"Treat {members} as measures of one thing: {together}use one of them or their average."
 
 

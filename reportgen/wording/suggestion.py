@@ -8,7 +8,7 @@ from reportgen.record.groups import Suggestion
 from reportgen.wording import figures
 from reportgen.wording.words import Words
 
-MOST_NAMED = 8
+MOST_NAMED = 12
 NOTABLE_SHIFT = 1.0  # Standard errors of the audited coefficient.
 
 
@@ -129,6 +129,5 @@ def _step(words: Words, suggestion: Suggestion) -> str:
     ):
         return ""
     change = _change_of_fit(words, suggestion)
-    return (
-        f"For a model with no overlap, drop {words.terms(suggestion.drops)}{f': {change}' if change else ''}."
-    )
+    step = f"For a model with no overlap, drop {words.terms(suggestion.drops, MOST_NAMED)}"
+    return f"{step}: {change}." if change else f"{step}."
