@@ -164,6 +164,8 @@ def _collect_rows(words: Words, group: Group, remedy: Remedy) -> RemedyText:
     tie = tie_of(words.record, group)
     if tie is Tie.LAGS:
         gives = "A longer series, or periods in which the input is changed abruptly, as in an experiment."
+    elif tie is Tie.TREND:
+        gives = "More periods, above all ones in which the inputs leave their trends."
     elif remedy.collection:
         gives = _collection_plan(words, group, remedy.collection)
     elif unusual:
