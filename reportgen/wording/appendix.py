@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from reportgen.record.base import Status
 from reportgen.record.checks import ConditionIndices, Inflation, VarianceInflation
@@ -13,11 +14,13 @@ from reportgen.wording.checks.stability import loo_range
 from reportgen.wording.groups import MOST_GROUPS
 from reportgen.wording.method import method
 from reportgen.wording.provenance import data_decisions, not_assessed, provenance
-from reportgen.wording.tables import VERDICTS, Mark, Row, TextTable, as_one_note
+from reportgen.wording.tables import Mark, Row, TextTable, as_one_note
 from reportgen.wording.words import Words
 
 MOST_MEMBERS = 40
 MOST_SHRUNK = 12
+MOST_OF_LITTLE_USE = 12  # More coefficients of controls, or with no estimate, are left off paper.
+_ALONE = "As the only input"
 _LEFT_OUT = "With one row left out"
 LARGEST_SHARE_SHOWN = 0.99  # A larger share of a variance is written "0.99+".
 EDITABLE_COPY = (
@@ -89,13 +92,14 @@ def coefficient_table(words: Words, names: Mapping[str, str]) -> TextTable | Non
     rows = []
     for name, label in names.items():
         coefficient = words.record.coefficients[name]
-        rows.append([label, *_estimate_cells(coefficient), loo_range(coefficient)])
-    headings = [*_estimate_headings(words), _LEFT_OUT]
+        alone = figures.significant(coefficient.solo)
+        rows.append([label, *_estimate_cells(coefficient), alone, loo_range(coefficient)])
+    headings = [*_estimate_headings(words), _ALONE, _LEFT_OUT]
     return TextTable("tnnnnn", headings, rows) if rows else None
 
 
 def _estimate_headings(words: Words) -> list[str]:
-    return ["Coefficient", "Estimate", "Standard error", f"{words.level} interval", "As the only input"]
+    return ["Coefficient", "Estimate", "Standard error", f"{words.level} interval"]
 
 
 def _estimate_cells(coefficient: Coefficient) -> Row:
@@ -104,32 +108,41 @@ def _estimate_cells(coefficient: Coefficient) -> Row:
         "no estimate" if estimate is None else figures.measured(estimate, se),
         figures.significant(se, 2),
         figures.span(coefficient.ci_low, coefficient.ci_high, se),
-        figures.significant(coefficient.solo),
     ]
 
 
 def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
-    """Every coefficient with its term's VIF, and with its verdict or else its leave-one-out range."""
+    """Every coefficient with its term's VIF, and with its verdict or else its other estimates."""
     record = words.record
     if not record.coefficients:
         return None
     claims = {claim.coefficient: claim for claim in words.separate}
-    rows = []
+    rows, of_little_use = [], []
     for name, coefficient in record.coefficients.items():
-        last = loo_range(coefficient)
-        if with_verdicts:
-            claim = claims.get(name)
-            last = f"{words.number(claim)} {VERDICTS[claim.verdict]}" if claim else ""
+        row = [_full_label(words, coefficient), *_estimate_cells(coefficient)]
         vif = graded_vif(words, coefficient.term or "")
-        rows.append([_full_label(words, coefficient), *_estimate_cells(coefficient), vif, last])
+        if with_verdicts:
+            row += [vif, Mark.of(claims[name].verdict) if name in claims else ""]
+        else:
+            row += [figures.significant(coefficient.solo), vif, loo_range(coefficient)]
+        rows.append(row)
+        of_little_use.append(coefficient.estimate is None or (coefficient.term or "") in record.controls)
 
     notes = ["A VIF is how many times overlap multiplies the variance of an estimate."]
+    more_rows = list(compress(rows, of_little_use))
+    if MOST_OF_LITTLE_USE < len(more_rows) < len(rows):
+        rows = [row for row, little in zip(rows, of_little_use, strict=True) if not little]
+        notes.insert(0, "The rows that are set aside are those of controls, or have no estimate.")
+    else:
+        more_rows = []
     if words.scale:
         notes.append(f"Coefficients are on the {words.scale} scale.")
     if record.fit and record.fit.overdispersion:
         notes.append("These are the model’s own errors, not widened for overdispersion.")
-    headings = [*_estimate_headings(words), "VIF", "Claim" if with_verdicts else _LEFT_OUT]
-    return TextTable("tnnnnnt" if with_verdicts else "tnnnnnn", headings, rows, notes=as_one_note(notes))
+    layout, last = (
+        ("tnnnnt", ["VIF", "Verdict"]) if with_verdicts else ("tnnnnnn", [_ALONE, "VIF", _LEFT_OUT])
+    )
+    return TextTable(layout, [*_estimate_headings(words), *last], rows, "", as_one_note(notes), more_rows)
 
 
 def _full_label(words: Words, coefficient: Coefficient) -> str:
@@ -177,11 +190,10 @@ def _terms(words: Words) -> TextTable | None:
 def _has_second_vif(words: Words, inflation: Inflation) -> bool:
     """Whether the term's VIF as it is coded, which other programs print, differs from the graded one."""
     vif = words.record.terms[inflation.term].vif
+    if vif is None or inflation.term in words.record.controls:
+        return False
     limits = words.record.options.thresholds.variance_inflation
-    return (
-        graded(vif, limits) != graded(inflation.graded, limits)
-        and inflation.term not in words.record.controls
-    )
+    return graded(vif, limits) != graded(inflation.graded, limits)
 
 
 def _term_row(words: Words, inflation: Inflation) -> Row:

@@ -9,6 +9,7 @@ from reportgen.record.claims import Claim
 from reportgen.wording import anchors
 from reportgen.wording.claims import describe
 from reportgen.wording.effects import Effect
+from reportgen.wording.figures import p_value
 from reportgen.wording.importance import by_importance
 from reportgen.wording.reasons import challenge_sentences
 from reportgen.wording.standing import is_plainly_unclear
@@ -16,7 +17,7 @@ from reportgen.wording.tables import Link, Mark
 from reportgen.wording.words import Words
 
 MOST_CLAIMS = 30  # On paper, besides the author's, which are all shown.
-MOST_UNCLEAR = 6  # More inputs than this with no clear effect are named in a note, and get no rows.
+ALL_SHOWN = 16  # With more automatic claims, the inputs with no clear effect are only named in a note.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def claims_left_off_paper(words: Words) -> list[Claim]:
     """Those that only the appendix lists, in the record's order."""
     automatic = by_importance(words)
     unclear = [claim for claim in automatic if is_plainly_unclear(claim)]
-    left_off = set(map(id, unclear)) if len(unclear) > MOST_UNCLEAR else set()
+    left_off = set(map(id, unclear)) if len(automatic) > ALL_SHOWN else set()
     rest = [claim for claim in automatic if id(claim) not in left_off]
     left_off.update(map(id, rest[MOST_CLAIMS:]))
     return [claim for claim in words.record.claims if id(claim) in left_off]
@@ -78,13 +79,20 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
         remarks.append(text.survived)
     if claim.kind == "stated" and text.instead:
         remarks.append(f"Say instead: “{text.instead}”")
+    statement, evidence = text.statement, text.figures
+    if claim.joint_df and claim.p_value is not None and claim.kind != "stated":
+        # A category's widest gap is too long for the column of figures, so its sentence has it.
+        statement, evidence = (
+            text.quotable or statement,
+            f"As a whole, {p_value(claim.p_value, words.alpha)}.",
+        )
     return ClaimRow(
         number=text.number,
         anchor=anchors.of_claim(text.number),
-        statement=text.statement,
+        statement=statement,
         reason=reason,
         remarks=[remark for remark in remarks if remark],
-        figures=text.figures,
+        figures=evidence,
         mark=text.mark,
         evidence=_evidence(words, claim),
     )

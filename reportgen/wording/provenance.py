@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from reportgen.phrases import agree, counted, listed
+from reportgen.phrases import agree, counted, joined, listed
 from reportgen.record.base import is_from_r
 from reportgen.record.model import RowCount
 from reportgen.wording.heading import model_kind
 from reportgen.wording.no_rows import unexamined
 from reportgen.wording.words import Words
 
+MOST_TOLD_IN_FULL = 3
 BEYOND_ANY_AUDIT = (
     "Whether any association is causal.",
     "What no rule can see: an input that the model lacks, rows that are missing for a reason, and an input "
@@ -48,6 +49,10 @@ def _structure(words: Words) -> Iterator[str]:
     stored: dict[tuple[str, ...], list[str]] = {}
     for name, inputs in structure.one_input.items():
         stored.setdefault(inputs, []).append(name)
+    if len(stored) > MOST_TOLD_IN_FULL:
+        judged = joined([" × ".join(inputs) for inputs in stored])
+        yield f"Each of these was judged as one input, though several columns hold it: {judged}."
+        return
     for inputs, names in stored.items():
         yield f"Judged as part of {listed(inputs)}, and not as a separate input: {listed(names)}."
 

@@ -16,6 +16,7 @@ _SOURCES = (
     model.no_rows,
     groups.overlap,
     claims.fragile,
+    claims.nothing_to_quote,
     groups.absorbed,
     model.remarks,
     model.dropped_rows,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reportgen.phrases import counted, listed
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording.cautions import MANY_DROPPED
@@ -10,9 +10,10 @@ from reportgen.wording.changes import read_at
 from reportgen.wording.checks.second_sample import shift_clause
 from reportgen.wording.claim_table import input_name
 from reportgen.wording.claims import describe
+from reportgen.wording.controls import control_names
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, terms_of
 from reportgen.wording.reasons import broken_by
-from reportgen.wording.standing import inputs_of, named
+from reportgen.wording.standing import inputs_of, is_plainly_unclear, named
 from reportgen.wording.words import Words
 
 MOST_MENDS = 2
@@ -41,7 +42,9 @@ def _failed(words: Words, claim: Claim, text: str, instead: str) -> Finding:
     about = named(input_name(words, term) for term in claim.about)
     name = f"the claim about {about} ({words.number(claim)})"
     broken = broken_by(claim)
-    mend = f"For {words.number(claim)}: {broken.mend}" if broken and broken.mend else ""
+    mend = broken.mend if broken else ""
+    if mend:
+        mend = f"If {words.number(claim)} matters, {mend[0].lower()}{mend[1:]}"
     if instead:
         return Finding(severity, text, f"Replace {name} with: “{instead}”", claim.about, mend)
     return Finding(severity, text, f"Withdraw {name}.", claim.about, mend, withdrawn=name)
@@ -69,6 +72,24 @@ def new_rows(words: Words) -> Iterator[Finding]:
             yield Finding(LOW, text, "Find out how the model will be used on new rows with gaps.")
 
 
+def nothing_to_quote(words: Words) -> Iterator[Finding]:
+    """No input shows an effect, and that is all that is wrong."""
+    claims = words.separate
+    if words.stated or words.record.options.purpose == "prediction" or not claims:
+        return
+    if all(map(is_plainly_unclear, claims)):
+        start = (
+            f"After allowing for {control_names(words)}, these" if words.record.controls.terms else "These"
+        )
+        link = f"a link between {words.outcome} and {inputs_of(words, claims, 'or')}"
+        action = (
+            f"Quote no direction from this fit. Say instead: “{start} data neither show nor rule out {link}.”"
+        )
+        yield Finding(
+            MEDIUM, "No input has an effect that is clear enough to quote.", action, terms_of(claims)
+        )
+
+
 def fragile(words: Words) -> Iterator[Finding]:
     """One for each challenge that broke an automatic claim."""
     automatic = [claim for claim in words.separate if claim.kind != "stated"]
@@ -82,9 +103,11 @@ def fragile(words: Words) -> Iterator[Finding]:
         why = broken[0].finding if len(broken) == 1 else ""
         mends = list(dict.fromkeys(result.mend for result in broken if result.mend))
         action = f"Do not quote {inputs_of(words, claims, 'or')}: the evidence {challenge.problem}."
+        text = f"The {agree(len(claims), 'result', 'results')} for {inputs_of(words, claims)} ({numbers})"
+        text += f" {agree(len(claims), 'looks significant, but is', 'look significant, but are')} fragile."
         yield Finding(
             LOW if words.stated else MEDIUM,
-            f"The evidence about {inputs_of(words, claims)} ({numbers}) {challenge.problem}.",
+            text,
             " ".join(filter(None, [action, why, *mends[:MOST_MENDS]])),
             terms_of(claims),
         )

@@ -8,7 +8,7 @@ from reportgen.wording.cautions import certain_outcomes, dropped_share
 from reportgen.wording.conclusion import LEAK_DF
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
 from reportgen.wording.no_rows import NEXT_STEP, unexamined
-from reportgen.wording.standing import inputs_of
+from reportgen.wording.standing import inputs_of, named
 from reportgen.wording.words import Words, capital
 
 
@@ -91,15 +91,25 @@ def dependent_columns(words: Words) -> Iterator[Finding]:
         yield Finding(MEDIUM, text, action)
         if len(check.constants) + len(check.relations) <= len(cells):  # They account for all of it.
             return
-    if constants := [words.without_rare_levels(name) for name in check.constants]:
+    if constants := [words.name(name) for name in check.constants]:
         text = f"In the audited rows, {listed(constants)} never {agree(len(constants), 'varies', 'vary')}."
-        action = f"Check the data for {listed(constants, most=3)}, or remove what is constant."
+        never = agree(len(constants), "it never varies", "they never vary")
+        action = f"Remove {listed(constants, most=3)} from the model, or check the data: {never}."
         yield Finding(MEDIUM, text, action)
     if check.relations and not any(group.exact for group in words.record.groups):
-        subjects = [words.without_rare_levels(relation.subject) for relation in check.relations]
-        text = f"The other columns determine {listed(subjects, most=3)} exactly."
-        action = "Remove the repeated columns, or merge levels so that every combination occurs."
-        yield Finding(MEDIUM, text, action)
+        yield _repeated_columns(words, check)
+
+
+def _repeated_columns(words: Words, check: ExactDependency) -> Finding:
+    one_input = words.record.structure.one_input
+    if all(relation.subject in one_input for relation in check.relations):
+        inputs = named(words.name(name) for each in check.relations for name in one_input[each.subject])
+        text = f"Every level of {inputs} has a column, so those columns have no separate coefficients."
+        return Finding(LOW, text, "To get coefficients for a category’s columns, leave one of them out.")
+    subjects = [words.name(relation.subject) for relation in check.relations]
+    text = f"The other columns determine {listed(subjects, most=3)} exactly."
+    action = "Remove the repeated columns, or merge levels so that every combination occurs."
+    return Finding(MEDIUM, text, action)
 
 
 def missing_terms(words: Words) -> Iterator[Finding]:

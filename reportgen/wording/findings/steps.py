@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from reportgen.phrases import listed
-from reportgen.wording.controls import control_names
 from reportgen.wording.findings.base import LOW, SEVERITIES, Finding
 from reportgen.wording.standing import inputs_of
-from reportgen.wording.words import Words, capital
+from reportgen.wording.words import Words
 
 MOST_STEPS = 3
 MOST_WITHDRAWN = 4
@@ -43,8 +42,4 @@ def _step_with_nothing_wrong(words: Words) -> str:
         )
     if len(unclear) < len(words.separate):
         return f"Go ahead, and report any effect of {names} as unclear, not as absent."
-    allowing = f"after allowing for {control_names(words)}, " if record.controls.terms else ""
-    return (
-        f"Quote no direction from this fit. Say instead: “{capital(allowing + 'these data')} neither "
-        f"show nor rule out a link between {words.outcome} and {names}.”"
-    )
+    return f"Quote no separate effect of {names}."
