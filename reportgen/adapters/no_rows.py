@@ -107,7 +107,7 @@ def _symmetric(matrix: Array, names: Sequence[str]) -> Array:
             )
     differences = np.abs(_correlations(matrix) - _correlations(matrix).T)
     if not differences.max() <= _ASYMMETRY:
-        first, second = np.unravel_index(differences.argmax(), matrix.shape)
+        first, second = divmod(int(differences.argmax()), len(matrix))
         raise ReportgenError(
             f"The covariance of '{names[first]}' with '{names[second]}' is given as "
             f"{matrix[first, second]:g} and as {matrix[second, first]:g}. A covariance is symmetric, so save "

@@ -89,7 +89,8 @@ def _from_statsmodels(result: Any, reason: str) -> CovarianceAlone:
 
 def _reference_levels(model: Any) -> dict[str, str]:
     """For each category of a formula, the one level in its frame that has no coefficient."""
-    frame, found = getattr(model.data, "frame", None), {}
+    frame: Any = getattr(model.data, "frame", None)
+    found = {}
     for term in terms_named(list(map(str, model.exog_names)), ()):
         if term.is_category and term.inputs[0] in getattr(frame, "columns", ()):
             coded = {pieces[0].level for pieces in term.columns.values()}

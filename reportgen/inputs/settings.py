@@ -101,7 +101,8 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
         overridden = _overridden_by(values)
         from_file = {key: value for key, value in _read_file(file).items() if key not in overridden}
         values |= from_file
-        check_reach(file, from_file, _data_of(values, file))
+        data = _data_of(values, file)
+        check_reach(file, from_file, values.get("model", values.get("covariance")) if data is None else data)
         if "outputs" in from_file:
             outputs_named_by = file
     else:
@@ -119,7 +120,7 @@ def sources_named_in(source: str | os.PathLike[str]) -> RunOptions:
     """The files that a settings file has audited. Its other keys are not acted on."""
     file = expand_home(source)
     values = _read_file(file)
-    others = {key: values.get(key) for key in ("new_data", "model", "covariance", "reported")}
+    others: dict[str, Any] = {key: values.get(key) for key in ("new_data", "model", "covariance", "reported")}
     return RunOptions(_data_of(values, file), **others)
 
 

@@ -8,6 +8,7 @@
 | `frame` | the values that the model keeps of its variables |
 | `rows` | finds the fitted rows among the data |
 | `formula` | writes the formula in the audit's language, with the object's own columns where it must |
+| `spelling` | spells one term in that language |
 | `table` | the data as the model saw them |
 | `contrasts` | puts the coefficients on treatment contrasts |
 """
@@ -124,9 +125,10 @@ def _own_errors(model: RModel, formula: Formula) -> OwnErrors | None:
 
     The coefficients of numbers are enough for that, and both programs name them alike.
     """
-    ours = {"".join(term.name.replace("**", "^").split()): term.name for term in formula.terms}
-    named = {j: ours.get("".join(name.split())) for j, name in enumerate(model.names)}
-    shared = {j: name for j, name in named.items() if name and np.isfinite(model.estimates[j])}
+    ours = {term.name for term in formula.terms}
+    shared = {
+        j: name for j, name in enumerate(model.names) if name in ours and np.isfinite(model.estimates[j])
+    }
     if not shared or model.covariance is None or not model.sets_own_factor:
         return None
     places = list(shared)

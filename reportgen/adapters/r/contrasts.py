@@ -14,7 +14,7 @@ import numpy as np
 
 from reportgen.adapters.r.model import RModel
 from reportgen.adapters.table import Array
-from reportgen.inputs.r.frames import columns_of
+from reportgen.inputs.coefficient_names import pieces_of
 from reportgen.inputs.r.values import NULL, RValue
 from reportgen.phrases import joined
 
@@ -63,26 +63,27 @@ def _columns(model: RModel) -> Iterator[tuple[str, Combination]]:
     needs_constant = model.terms.attribute("intercept").number == 0
     for term in codes.T:
         choices = []
-        for place in np.flatnonzero(term):
+        for place in np.flatnonzero(term).tolist():
             values = next(iter(model.frame.items[place:]), NULL)
             levels = model.levels[variables[place].strip("`")].texts or values.attribute("levels").texts
             by_contrasts = term[place] == _BY_CONTRASTS
             if levels and needs_constant:  # With no intercept, the first factor keeps every level.
                 by_contrasts = needs_constant = False
-            choices.append(_coding(variables[place], levels, by_contrasts, values, model))
+            choices.append(_coding(variables[place], levels, by_contrasts, model))
         for chosen in product(*(each.items() for each in choices)):
             yield ":".join(name for name, _ in chosen), _multiplied([each for _, each in chosen])
 
 
 def _coding(
-    variable: str, levels: Sequence[str], by_contrasts: bool, values: RValue, model: RModel
+    variable: str, levels: Sequence[str], by_contrasts: bool, model: RModel
 ) -> dict[str, Combination]:
     """The columns of one variable."""
     contrast = model.contrasts[variable.strip("`")]
     if contrast and not levels:  # nlme keeps the levels only here, and a logical variable has none.
         levels = contrast.row_names or ["FALSE", "TRUE"]
     if not levels:
-        names = [name for name, _ in columns_of(variable, values)] or [variable]
+        pieces = (piece for name in model.names for piece in pieces_of(name, [variable]))
+        names = [variable + (each.level or "") for each in pieces if each.variable == variable]
         return {name: {name: 1.0} for name in names}
     if not by_contrasts:
         return {variable + level: {variable + level: 1.0} for level in levels}

@@ -37,7 +37,7 @@ def from_hessian(hessian: RValue, kept: slice) -> Array | None:
     if not hessian.is_matrix:
         return None
     try:
-        return np.linalg.inv(hessian.matrix)[kept, kept]
+        return np.asarray(np.linalg.inv(hessian.matrix)[kept, kept])
     except np.linalg.LinAlgError:
         return None
 

@@ -9,9 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.adapters.r.frame import KEEPING_LEVELS, OPERATORS, SIDE_BY_SIDE, kept_values, levels_of_factors
+from reportgen.adapters.r.frame import (
+    KEEPING_LEVELS,
+    OPERATORS,
+    SIDE_BY_SIDE,
+    factors_by_name,
+    kept_values,
+    levels_of_factors,
+)
 from reportgen.adapters.r.model import CannotRefit, RModel
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows
+from reportgen.adapters.r.spelling import spelling_of
 from reportgen.adapters.r.table import RTable
 from reportgen.adapters.table import ModelTable
 from reportgen.engine.rows.census import in_sorted_order
@@ -114,6 +122,10 @@ class Translation:
     def _term(self, part: RValue) -> str | None:
         """The text for a variable. None for an operator or a number, which stay as they are."""
         function = function_of(part)
+        if function == "%in%":
+            return ":".join(deparse(side, self._term) for side in arguments_of(part))
+        if function == "(" and _is_sum_of_random_effects(first_argument(part)):
+            return deparse(first_argument(part), self._term)
         if function in OPERATORS or part.type not in ("symbol", "call"):
             return None
         if function == "offset":
@@ -123,27 +135,12 @@ class Translation:
         text = deparse(part)
         # as.numeric() gives a factor's codes, which only R knows.
         is_rs_own = text in self._fixed_by_r or "as.numeric(" in text
-        if not (is_rs_own and text in self._kept) and (spelt := self._as_term(part)):
-            if spelt != text and function != "i":  # fixest names the columns of i(g) after g alone.
-                self._respelt[text] = spelt
-            return spelt
-        return self._own_columns(part)
-
-    def _as_term(self, call: RValue) -> str | None:
-        """Its text, if the audit's formulas have its function and the data have its columns."""
-        call = self._fixed_by_r.get(deparse(call), call)
-        if function_of(call) == function_of(first_argument(call)) == "I":  # fixest wraps a power twice.
-            call = first_argument(call)
-        text = deparse(_without_package(call))
-        if function_of(call) == "i" and set(call.tags[2:]) <= {"ref"}:
-            name = deparse(first_argument(call))
-            reference = call["ref"].text or deparse(call["ref"]).removesuffix("L")
-            text = f"relevel({name}, ref = {quoted_text(reference)})" if call["ref"] else f"factor({name})"
-        try:
-            parse_formula(f"Surv(t, e) ~ {text}")  # With that outcome, strata() is allowed too.
-        except ReportgenError:
-            return None
-        return text if all(map(self._rows.table.find, names_in(call))) else None
+        spelt = None if is_rs_own and text in self._kept else spelling_of(part, self._fixed_by_r.get(text))
+        if spelt is None or not all(map(self._rows.table.find, names_in(part))):
+            return self._own_columns(part)
+        if spelt != text and function != "i":  # fixest names the columns of i(g) after g alone.
+            self._respelt[text] = spelt
+        return spelt
 
     def _expression(self, part: RValue, as_outcome: bool = False) -> str:
         text, table = deparse(part), self._rows.table
@@ -222,7 +219,7 @@ class Translation:
     def _table(self, formula: Formula) -> RTable:
         rows, found = self._rows, list(levels_of_factors(self._model))
         levels = {name: each for name, _, each in found}
-        factors = {name for name, is_bare, _ in found if is_bare}
+        factors = {name for name, is_bare, _ in found if is_bare} | factors_by_name(self._model)
         table = replace(
             rows.table,
             own=self._own,
@@ -245,8 +242,6 @@ class Translation:
         return replace(table, audited=audited)
 
 
-def _without_package(call: RValue) -> RValue:
-    """splines::ns(x, 3) as ns(x, 3)."""
-    if not function_of(call):
-        return call
-    return RValue("call", [RValue("symbol", function_of(call)), *arguments_of(call)], tags=call.tags)
+def _is_sum_of_random_effects(part: RValue) -> bool:
+    """lme4 stores (x || g) as ((1 | g) + (0 + x | g))."""
+    return function_of(part) == "+" and function_of(first_argument(part.items[-1])) == "|"

@@ -6,10 +6,11 @@ import numpy as np
 
 from reportgen.adapters.r.model import RModel
 from reportgen.adapters.table import Array
+from reportgen.inputs.coefficient_names import pieces_of
 from reportgen.inputs.r.language import arguments_of, column_in, deparse, first_argument, function_of, walk
 from reportgen.inputs.r.values import NULL, RValue
 
-OPERATORS = ("+", "-", "*", "/", ":", "^", "(", "|", "||")  # Those of a formula.
+OPERATORS = ("+", "-", "*", "/", ":", "^", "(", "%in%", "|", "||")  # Those of a formula.
 # Functions whose result has a column for each argument.
 SIDE_BY_SIDE = ("cbind", "Surv", "offset")
 KEEPING_LEVELS = ("factor", "as.factor", "ordered", "relevel", "strata")
@@ -41,6 +42,13 @@ def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
             yield name, bool(column_in(variable)), levels
 
 
+def factors_by_name(model: RModel) -> set[str]:
+    """The columns whose coefficients are named after levels. fixest keeps no other sign of a factor."""
+    columns = {deparse(each): column_in(each) for each in variables_of(model.inputs)}
+    pieces = (piece for name in model.names for piece in pieces_of(name, columns))
+    return {columns.get(each.variable, "") for each in pieces if each.level not in (None, "TRUE")} - {""}
+
+
 def kept_values(model: RModel) -> dict[str, RValue]:
     """Each variable's values, by its text. Those of cbind(a, b) are given as those of a and of b."""
     return {deparse(variable): values for variable, values in _variables(model)}
@@ -57,7 +65,7 @@ def raw_columns(model: RModel) -> dict[str, RValue]:
             bare[column_in(variable)] = values
         elif function in _INVERSES and argument.symbol and len(arguments_of(variable)) == 1:
             recovered[argument.symbol] = RValue("double", _rounded(_INVERSES[function](values.numbers)))
-        elif function in KEEPING_LEVELS and argument.symbol and len(arguments_of(variable)) == 1:
+        elif function in KEEPING_LEVELS and argument.symbol and _names_at_most_a_reference(variable):
             recovered[argument.symbol] = values
     return bare | {name: values for name, values in recovered.items() if name not in bare}
 
@@ -75,6 +83,12 @@ def _variables(model: RModel) -> Iterator[tuple[RValue, RValue]]:
                 yield argument, RValue("double", numbers)
         else:
             yield variable, values
+
+
+def _names_at_most_a_reference(call: RValue) -> bool:
+    """Such a call changes nothing when it is applied again. One with labels, or a level's position, would."""
+    others = arguments_of(call)[1:]
+    return not others or (function_of(call) == "relevel" and others[0].type == "character")
 
 
 def _rounded(values: Array) -> Array:

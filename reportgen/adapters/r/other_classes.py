@@ -23,6 +23,8 @@ def read_other(model: RValue) -> RModel:
 
 def _with_vcov(model: RValue) -> RModel:
     coefficients, covariance = model["coefficients"], model["vcov"]
+    if model.classes[0].startswith("summary."):
+        raise ReportgenError("The file holds a model's summary. Save the fit itself, with saveRDS().")
     if coefficients.is_matrix:
         raise ReportgenError("The model has several outcomes. Fit one model for each.")
     if not coefficients.is_numeric or covariance.column_names != list(coefficients.names):

@@ -133,7 +133,7 @@ class RTable:
         audited = np.ones(self.length, dtype=bool) if self.audited is None else self.audited
         if self.numbers is not None or not audited.all():
             places = np.arange(self.length) if self.numbers is None else self.numbers
-            whole = {**whole, ROW_NUMBER: places + 1.0}
+            whole = {**whole, ROW_NUMBER: places.astype(np.float64) + 1}
         found, start = [], 0
         for part in parts or [{}]:
             size = len(gaps(next(iter(part.values())))) if part else self.length

@@ -11,7 +11,7 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.coefficient_names import NamedTerm
 from reportgen.inputs.expressions import Expression, column, parse_expression
 from reportgen.inputs.terms import Formula
-from reportgen.record.model import FEWEST_QUOTED_ROWS
+from reportgen.record.model import FEWEST_QUOTED_ROWS, TermKind
 
 UNKNOWN_REFERENCE = "the reference level"
 _SAME_VARIANCE = 1e-9
@@ -37,7 +37,7 @@ def design_from_names(
         else:
             columns += _ready_coded(term)
         is_number = len(places) == 1 and len(term.pieces) == 1
-        kind = "category" if category else "number" if is_number else "compound"
+        kind: TermKind = "category" if category else "number" if is_number else "compound"
         terms.append(
             DesignTerm(
                 term.name, term.label, kind, term.inputs, term.inputs, places, term.order, category, True

@@ -45,9 +45,9 @@ def objects_in(path: str | os.PathLike[str]) -> dict[str, RValue]:
 
 def chosen(objects: Mapping[str, RValue], wanted: str | None, file: str, what: str, option: str) -> RValue:
     """The object that is meant. Errors say `what` these are, and which `option` names one."""
-    if wanted in objects:
-        return objects[wanted]
     if wanted is not None:
+        if wanted in objects:
+            return objects[wanted]
         raise ReportgenError(f"{file} has no {what} named '{wanted}'. {suggestion(wanted, objects)}")
     if len(objects) > 1:
         names = list(objects)

@@ -25,7 +25,7 @@ def row_names(frame: RValue) -> list[str]:
         return stored.texts
     numbers = stored.numbers
     if len(numbers) == 2 and np.isnan(numbers[0]):
-        numbers = np.arange(row_count(frame)) + 1
+        return [str(number) for number in range(1, row_count(frame) + 1)]
     return numbers.astype(int).astype(str).tolist()
 
 

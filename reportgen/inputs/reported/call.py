@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from reportgen.errors import ReportgenError
 
+_MOST_CALLS = 5  # Each may be read to the end of the text, so this bounds the time.
 _CALL = re.compile(r"^ *Call: *\s*(?:\w+::)?(?P<function>lm|glm|glm\.nb|polr|coxph)\(", re.MULTILINE)
 _MIXED = re.compile(
-    r"^Linear mixed model fit by REML.*?^Formula: *(?P<formula>.+?)\n +Data:", re.MULTILINE | re.DOTALL
+    r"^Linear mixed model fit by REML.{0,200}?^Formula:(?P<formula>.{1,20000}?)\n +Data:",
+    re.MULTILINE | re.DOTALL,
 )
 _TOKEN = re.compile(r"""`[^`]*`|"[^"]*"|'[^']*'|.""", re.DOTALL)
 _KEYWORD = re.compile(r"(?P<keyword>[\w.]+) ?=(?!=) ?(?P<value>.*)")
@@ -22,11 +25,13 @@ def options_in_call(lines: Sequence[str], title: str) -> dict[str, str]:
     text = "\n".join(lines)
     if mixed := _MIXED.search(text):
         return {"formula": " ".join(mixed["formula"].split())}
-    calls = {(found["function"], *_arguments(text[found.end() :]).items()) for found in _CALL.finditer(text)}
-    if len(calls) != 1:
+    calls = [
+        (found["function"], _arguments(text[found.end() :]))
+        for found in islice(_CALL.finditer(text), _MOST_CALLS)
+    ]
+    if not calls or any(each != calls[0] for each in calls):  # A log may print one model several times.
         return {}
-    function, *pairs = calls.pop()
-    arguments = dict(pairs)
+    function, arguments = calls[0]
     if "~" not in arguments.get("formula", ""):  # It was held in a variable.
         return {}
     if "subset" in arguments:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -75,9 +76,7 @@ def _named_cells(grid: Grid, reported: Sequence[str], title: str) -> Iterator[tu
         start = next(place for place, cell in enumerate(cells) if cell)
         if figure_in(cells[start]) and not is_absent(cells[start]):
             rows.append(("", headings, cells))
-        elif len(cells) > start + 1 and all(
-            figure_in(cell) or is_absent(cell) for cell in cells[start + 1 :]
-        ):
+        elif _are_mostly_figures(cells[start + 1 :]):
             rows.append((cells[start], headings, cells[start + 1 :]))
         elif not rows or rows[-1][0]:
             headings = cells[start:]
@@ -106,9 +105,14 @@ def _named_cells(grid: Grid, reported: Sequence[str], title: str) -> Iterator[tu
             yield (label or side[place], column), figure
 
 
+def _are_mostly_figures(cells: Sequence[str]) -> bool:
+    """One bad cell, such as #REF!, is then refused by name, and does not make its row a heading."""
+    return 2 * sum(bool(figure_in(cell)) or is_absent(cell) for cell in cells) > len(cells)
+
+
 def _key(name: str) -> str:
     """What is left of a name that has been through R's read.csv(), such as X.Intercept."""
-    letters = re.sub(r"[\W_]", "", re.sub(r"^X(?=[.\d])", "", name)).casefold()
+    letters = re.sub(r"[\W_]", "", re.sub(r"^X(?=[.\d])", "", unicodedata.normalize("NFC", name))).casefold()
     return "intercept" if is_intercept(letters) else letters
 
 
