@@ -86,6 +86,8 @@ def as_sum(words: Words, claim: Claim) -> str:
     # Only under a quadratic loss is the refit's estimate exactly this sum.
     if claim.is_block or not words.record.model.scale.quadratic or not 1 < len(claim.weights) <= MOST_SUMMED:
         return ""
+    if any(words.record.coefficients[name].contrast for name in claim.weights):
+        return ""  # A sum over the levels of a category tells a reader nothing.
     terms = [
         _signed_term(weight, f"β({words.coefficient(name)})", digits=4)
         for name, weight in claim.weights.items()

@@ -248,7 +248,7 @@ def _separate_statements(words: Words, index: int) -> str:
             else ""
         )
     if not unsupported:
-        text = "Even so, the data support a statement about each."
+        text = "The data still support a statement about each."
     else:
         rest = listed(unsupported, word="or") if len(unsupported) <= MOST_PARTNERS else "any of the others"
         text = f"The fit supports a separate statement about {listed(supported)}, but not about {rest}."

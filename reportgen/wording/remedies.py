@@ -17,7 +17,8 @@ from reportgen.wording.words import Words
 MOST_CENTRED = 20
 HALF_WHEN_ROUNDED = 0.47  # A target of half the present width is over this share of it, once rounded.
 MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
-MOST_REFITS = 10
+MOST_REFITS = 9
+FEWEST_CUT = 2  # A note on so few rows would take as much room as they do.
 # No new row can break a definition, and an average of one measurement in two units is no remedy.
 MOOT_REMEDIES = {
     Tie.DUMMIES: ("combine", "collect_rows", "level_and_difference"),
@@ -240,7 +241,7 @@ def _refits(words: Words, group: Group, remedies: Sequence[Remedy]) -> TextTable
             notes.append(f"Of the {count:,} members, {len(remedy.refits):,} were tried alone.")
     if any(remedy.kind == "combine" and remedy.standardised for remedy in remedies):
         notes.append("The estimate for an average is for one standard deviation more of every input in it.")
-    if any_without_estimate and len(rows) > 1:
+    if any_without_estimate and any(row[1] for row in rows):
         notes.append("A refit that keeps several columns has no single estimate.")
     headings = [
         "Refit",
@@ -251,14 +252,12 @@ def _refits(words: Words, group: Group, remedies: Sequence[Remedy]) -> TextTable
         words.record.model.scale.loss,
     ]
     audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
-    return TextTable(
-        "tnnnnn",
-        headings,
-        [audited, *rows[:MOST_REFITS]],
-        "The refits",
-        as_one_note(notes),
-        rows[MOST_REFITS:],
-    )
+    rows.insert(0, audited)
+    if not any(row[1] for row in rows):  # No refit has an estimate, so its three columns would be empty.
+        headings, *rows = ([row[0], *row[4:]] for row in (headings, *rows))
+    shown = len(rows) if len(rows) <= MOST_REFITS + FEWEST_CUT else MOST_REFITS
+    layout = "t" + "n" * (len(headings) - 1)
+    return TextTable(layout, headings, rows[:shown], "The refits", as_one_note(notes), rows[shown:])
 
 
 def _refit_names(words: Words, group: Group, remedy: Remedy, refit: Refit) -> list[str]:
