@@ -11,6 +11,7 @@ from importlib import import_module
 from reportgen.adapters.assembly import assemble
 from reportgen.adapters.fitted import Fitted, Supplied
 from reportgen.adapters.refusals import refusal
+from reportgen.adapters.without_refit import job_without_refit
 from reportgen.inputs.job import Job
 from reportgen.record.options import Options
 
@@ -34,6 +35,8 @@ def job_for_model(
     `X`, `y` and `sample_weight` are what a scikit-learn estimator was fitted on. An object that has its
     own data takes `X` only for more columns.
     """
+    if job := job_without_refit(model, options):
+        return job
     kind = type(model)
     path = f"{kind.__module__}.{kind.__name__}"
     for pattern, module in READERS.items():

@@ -125,7 +125,7 @@ def _with_people_numbered(alone: CovarianceAlone, show_levels: Sequence[str]) ->
     """Where a category identifies people, its levels are numbered in the coefficients' names."""
     pieces = {name: pieces_of(name, alone.variables) for name in (*alone.names, *alone.aliased)}
     levels: dict[str, dict[str, int]] = {}
-    for piece in (piece for each in pieces.values() for piece in each if piece.is_level):
+    for piece in (piece for each in pieces.values() for piece in each if piece.level):
         numbers = levels.setdefault(piece.inputs[0], {})
         numbers.setdefault(str(piece.level), len(numbers) + 1)
     people = {
@@ -133,7 +133,7 @@ def _with_people_numbered(alone: CovarianceAlone, show_levels: Sequence[str]) ->
     }
 
     def shown(name: str) -> str:
-        hidden = [piece for piece in pieces[name] if piece.is_level and piece.inputs[0] in people]
+        hidden = [piece for piece in pieces[name] if piece.level and piece.inputs[0] in people]
         if not hidden:
             return name
         spelt = []

@@ -242,15 +242,12 @@ class Tweaked(sm.OLS):
 
 REFUSED = {
     "mixed model": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
-    "robust regression": lambda d: smf.rlm("y ~ a", d).fit(),
-    "quantile": lambda d: smf.quantreg("y ~ a", d).fit(),
-    "GEE": lambda d: smf.gee("y ~ a", "site", d).fit(),
     "generalised least squares": lambda d: smf.gls("y ~ a", d, sigma=d.w).fit(),
     "time-series": lambda d: sm.GLSAR(d.y, d[["a"]], rho=1).fit(),
     "negative binomial": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(alpha=1)).fit(),
     "Tweedie": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
     "multinomial": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
-    "zero-inflated": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
+    "ZeroInflatedPoisson model is not fitted": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
     "Tweaked is not": lambda d: Tweaked(d.y, d[["a"]]).fit(),
     "not fitted": lambda d: smf.ols("y ~ a", d),
     "removed": lambda d: without_data(ols(d)),
