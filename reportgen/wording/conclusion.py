@@ -36,20 +36,25 @@ def conclusion(words: Words) -> list[str]:
     record, fit = words.record, words.record.fit
     if fit is None:
         return _screen(words)
-    sentences = _other_model(words)
+    if check := failed_reproduction(words):
+        other_model = (
+            f"The data do not give the model that was handed over: {mismatch(words, check)}. "
+            "The verdicts below are about the model that they do give, so quote none of them yet."
+        )
+        return [other_model, *_which_overlap(words)]
     if record.model.too_few_rows and (fit.perfect or record.model.rank < record.model.columns):
         too_few = (
             f"With {words.rows_for_columns}, any outcome would be fitted exactly. "
             "There are too few rows to support a statement, or to say which inputs overlap."
         )
-        return [*sentences, too_few]
+        return [too_few]
     if fit.perfect:
-        return [*sentences, _perfect_fit(words, fit.residual_df or 0), *_which_overlap(words)]
+        return [_perfect_fit(words, fit.residual_df or 0), *_which_overlap(words)]
     if record.options.purpose == "prediction":
-        return [*sentences, *_new_rows(words), *_stated(words), *_overlap_for_prediction(words)]
+        return [*_new_rows(words), *_stated(words), *_overlap_for_prediction(words)]
     if words.stated:
-        return [*sentences, *_stated(words), *_overlap_for_stated(words), *_new_rows(words)]
-    return [*sentences, *_each_input(words), *_new_rows(words)]
+        return [*_stated(words), *_overlap_for_stated(words), *_new_rows(words)]
+    return [*_each_input(words), *_new_rows(words)]
 
 
 def _screen(words: Words) -> list[str]:
@@ -63,14 +68,10 @@ def _screen(words: Words) -> list[str]:
     return [*_which_overlap(words), advice, "No outcome was given, so no claim is judged."]
 
 
-def _other_model(words: Words) -> list[str]:
+def failed_reproduction(words: Words) -> Reproduction | None:
+    """The check, if it shows that the audited model is not the one that was handed over."""
     check = words.record.check(Reproduction)
-    if check is None or check.status is not Status.FAIL:
-        return []
-    return [
-        f"The data do not give the model that was handed over: {mismatch(words, check)}. "
-        "The verdicts below are about the model that they do give."
-    ]
+    return check if check and check.status is Status.FAIL else None
 
 
 def _perfect_fit(words: Words, residual_df: int) -> str:
@@ -102,7 +103,11 @@ def _new_rows(words: Words) -> list[str]:
 def _overlap_for_prediction(words: Words) -> list[str]:
     if not words.record.groups:
         return [*without_groups(words), "How accurate the predictions are was not examined."]
-    return [f"Overlap does not harm predictions for as long as it lasts: {ties(words)}."]
+    on_new_rows = [claim for claim in words.record.claims if claim.kind == "prediction"]
+    if any(not claim.verdict.stands for claim in on_new_rows):
+        return [f"The predictions depend on the overlap in the fitted rows, where {ties(words)}."]
+    harmless = f"Overlap does not harm predictions for as long as it lasts: {ties(words)}."
+    return [harmless] if on_new_rows else [harmless, "No new rows were given to show that it does last."]
 
 
 def _stated(words: Words) -> list[str]:
@@ -190,7 +195,7 @@ def _quotable_inputs(words: Words) -> str:
     if not good:
         which = words.input_of(claims[0]) if len(claims) == 1 else "any input"
         return f"The fit shows no firm effect of {which}, so no direction can be quoted."
-    if len(good) == len(claims) > 1:
+    if len(good) == len(claims) > 1 and not words.record.controls.absorbed:
         return "The result for every input can be quoted."
     return f"The {agree(len(good), 'result', 'results')} for {inputs_of(words, good)} can be quoted."
 

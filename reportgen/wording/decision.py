@@ -9,7 +9,7 @@ from reportgen.record.claims import Claim
 from reportgen.wording import page_room
 from reportgen.wording.cautions import CARRIES_DATA, cautions
 from reportgen.wording.claims import describe
-from reportgen.wording.conclusion import conclusion, readiness
+from reportgen.wording.conclusion import conclusion, failed_reproduction, readiness
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.findings.steps import next_steps
 from reportgen.wording.heading import facts, title
@@ -85,7 +85,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
 
     claims, claims_note, used = _authors_claims(words, room - least)
     room -= used
-    quotes = _quotes(words, steps, room - wanted, room - least)
+    quotes = [] if failed_reproduction(words) else _quotes(words, steps, room - wanted, room - least)
     if quotes:
         room -= page_room.HEADING + page_room.room_for_list([each.claim for each in quotes])
 

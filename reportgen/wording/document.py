@@ -25,7 +25,7 @@ from reportgen.wording.groups import MOST_GROUPS, GroupText, describe_group
 from reportgen.wording.heading import date
 from reportgen.wording.input_entries import InputEntry, input_entries, inputs_by_verdict
 from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
-from reportgen.wording.sections import CENTRING, LABELS, Section, sections
+from reportgen.wording.sections import CENTRING, GROUPS_IN_FULL, LABELS, Section, sections
 from reportgen.wording.suggestion import SuggestionText, describe_suggestion
 from reportgen.wording.tables import Link, Mark, TextTable
 from reportgen.wording.words import Words
@@ -41,6 +41,7 @@ class Document:
 
     labels = LABELS
     centring_note = CENTRING
+    groups_in_full = GROUPS_IN_FULL
 
     def __init__(
         self,
@@ -106,7 +107,7 @@ class Document:
 
     @cached_property
     def groups(self) -> list[GroupText]:
-        """The groups that are described in full."""
+        """The groups that are described."""
         shown = min(len(self.record.groups), MOST_GROUPS)
         return [describe_group(self.words, index) for index in range(shown)]
 

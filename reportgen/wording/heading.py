@@ -40,6 +40,8 @@ def title(words: Words) -> str:
     # A bare column name is quoted, so that "bad" or "low" does not read as a word of the title.
     outcome = f"“{words.outcome}”" if words.outcome == record.model.outcome else words.outcome
     start = f"{'Predicting' if record.options.purpose == 'prediction' else 'Explaining'} {outcome} from"
+    if record.model.no_rows:  # Its outcome may have no name.
+        start = "Reported effects of"
     names = [words.input_of(claim) for claim in words.separate]
     with_names = f"{start} {joined(names)}"
     if names and len(with_names) <= LONGEST_TITLE_WITH_NAMES:

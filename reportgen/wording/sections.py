@@ -44,6 +44,7 @@ LABELS = {
     "data_hash": "Data as used",
     "attached": "The full report is attached.",
 }
+GROUPS_IN_FULL = 2  # On paper, further groups get only their tie and their advice.
 CENTRING = (
     "Part of these terms’ overlap comes from their coding. Subtracting each input’s mean before forming "
     "powers and products removes that part. It costs nothing: the fit and the verdicts stay the same."
@@ -99,6 +100,8 @@ def _groups(words: Words) -> str:
     text = (
         "A group is a set of inputs that carry much the same information. It is found from the inputs alone."
     )
+    if len(words.record.groups) > GROUPS_IN_FULL:
+        text += f" On paper, only the first {GROUPS_IN_FULL} have their pictures and remedies."
     more = len(words.record.groups) - MOST_GROUPS
     return f"{text} The appendix lists {counted(more, 'more group')}." if more > 0 else text
 

@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pypdf
 import pytest
+import statsmodels.formula.api as smf
 from support import BOTH, EXAMPLES, TEN_MONTHS, design, normal
 
 import reportgen
@@ -64,6 +65,19 @@ def test_the_replacement_wording_is_a_claim_that_stands():
     assert step.startswith("Replace the claim about")
     assert "1.5" in step
     assert "0.8 to 2.2" in step
+
+
+def test_nothing_is_offered_from_a_model_that_does_not_reproduce():
+    decision = page_one(reportgen.audit(DATA, "y ~ a + c", reported={"a": 5.0, "c": -0.6}))
+    assert (decision.mark.word, decision.quotes) == ("Not ready", [])
+    assert "can be quoted" not in decision.conclusion
+
+
+def test_coefficients_alone_are_at_best_ready_with_conditions():
+    fit = smf.ols("y ~ a + c", DATA).fit()
+    decision = page_one(reportgen.audit(reported=fit.params, covariance=fit.cov_params(), claims=["c < 0"]))
+    assert (decision.mark.word, decision.claims[0].mark.word) == ("Ready with conditions", "Unchallenged")
+    assert decision.cautions[0].startswith("No row was examined")
 
 
 def test_the_steps_deal_with_every_failed_claim_gravest_first(mix):

@@ -1,6 +1,6 @@
 """Findings about claims: the author's, the one about new rows, and those that a challenge broke."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status, Verdict
@@ -13,7 +13,7 @@ from reportgen.wording.claims import describe
 from reportgen.wording.controls import control_names
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, terms_of
 from reportgen.wording.reasons import broken_by
-from reportgen.wording.standing import inputs_of, is_plainly_unclear, named
+from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, is_plainly_unclear, named
 from reportgen.wording.words import Words
 
 MOST_MENDS = 2
@@ -106,8 +106,15 @@ def fragile(words: Words) -> Iterator[Finding]:
         text = f"The {agree(len(claims), 'result', 'results')} for {inputs_of(words, claims)} ({numbers})"
         text += f" {agree(len(claims), 'looks significant, but is', 'look significant, but are')} fragile."
         yield Finding(
-            LOW if words.stated else MEDIUM,
+            MEDIUM if _sets_a_condition(words, claims) else LOW,
             text,
             " ".join(filter(None, [action, why, *mends[:MOST_MENDS]])),
             terms_of(claims),
         )
+
+
+def _sets_a_condition(words: Words, fragile_claims: Sequence[Claim]) -> bool:
+    """Not if the decision rests on other claims, or if the finding on their overlap already sets it."""
+    if words.stated or words.record.options.purpose == "prediction":
+        return False
+    return not all(is_blocked_by_overlap(words, claim) for claim in fragile_claims)
