@@ -47,6 +47,7 @@ class LinearMixed(LeastSquares):
     """y = Xβ + Zb + ε, where the random effects b and the errors ε are normal."""
 
     special_parts = frozenset({"random"})
+    own_options = ("likelihood",)
     in_memory = True
     solver_slack = 1e-2
     scale = Scale(
@@ -87,7 +88,7 @@ class LinearMixed(LeastSquares):
                 "The inputs alone reproduce the outcome, which leaves nothing for the random effects. Check"
                 " whether an input was computed from it, or audit the formula without them."
             )
-        self._rows = GeneralisedRows(problem, restricted=True)
+        self._rows = GeneralisedRows(problem, restricted=_is_restricted(options))
         self._check_clusters()
         self.working = self._rows.working
         self.grouped_by = tuple(factor.label for factor in self._rows.factors)
@@ -224,6 +225,13 @@ class LinearMixed(LeastSquares):
     def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
         values = self._rows.time_values(timeline)
         return serial.series_sums(self._in_order(timeline), fit, timeline, added, values)
+
+
+def _is_restricted(options: ModelOptions) -> bool:
+    name = (options.likelihood or "reml").lower()
+    if name not in ("reml", "ml"):
+        raise ReportgenError(f"--likelihood cannot be '{options.likelihood}'. Use reml or ml.")
+    return name == "reml"
 
 
 def _check_size(rows: Rows, columns: int) -> None:
