@@ -6,6 +6,7 @@ frame has for it.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Translation:
     def __init__(self, model: RModel, rows: SeenRows) -> None:
         self._model, self._rows = model, rows
         self._kept = kept_values(model)
-        self._own = ModelTable(rows.table.length, rows.fitted)
+        self._own = ModelTable(rows.table.length)
         self._blocks: dict[str, Factor] = {}  # By the name that stands for each in the formula's text.
         self._people: set[str] = set()
         self._ready_made: list[str] = []
@@ -133,8 +134,8 @@ class Translation:
         if column_in(part):
             return self._expression(part)
         text = deparse(part)
-        # as.numeric() gives a factor's codes, which only R knows.
-        is_rs_own = text in self._fixed_by_r or "as.numeric(" in text
+        # Knots can be written into a formula. A factor's codes, which as.numeric() gives, only R knows.
+        is_rs_own = (text in self._fixed_by_r and function not in ("ns", "bs")) or "as.numeric(" in text
         spelt = None if is_rs_own and text in self._kept else spelling_of(part, self._fixed_by_r.get(text))
         if spelt is None or not all(map(self._rows.table.find, names_in(part))):
             return self._own_columns(part)
@@ -190,13 +191,16 @@ class Translation:
             f"{suggestion(names[0], table.names)}{mend}"
         )
 
-    def _put(self, name: str, values: object) -> str:
+    def _put(self, name: str, values: Any) -> str:
         if self._rows.fitted is None:
             raise RowsNotFound(
                 f"Only the R object has {name}, and its rows cannot be found among the data. Give the data "
                 "in the order in which R had them, or leave the data out."
             )
-        return self._own.put(name, values)
+        # Any other row is dropped for a gap of its own, so it repeats the first value and adds no gap.
+        sources = np.zeros(self._own.length, dtype=np.intp)
+        sources[self._rows.fitted] = np.arange(len(self._rows.fitted))
+        return self._own.put(name, values[sources])
 
     def _weights(self, formula: Formula) -> dict[str, object]:
         model, given = self._model, self._model.call["weights"]
