@@ -48,7 +48,7 @@ def parameter(audit, label):
 
 
 def remarks(audit):
-    return " ".join(each.text for each in audit.record.fit.remarks)
+    return " ".join(each.text for each in audit.record.fit.remarks if each.action)
 
 
 @pytest.mark.parametrize(

@@ -166,3 +166,10 @@ def test_the_outcome_is_not_taken_for_units_and_the_report_verifies(tmp_path):
     assert audit.record.structure.units is None
     audit.save(tmp_path / "a.html")
     assert reportgen.verify(tmp_path / "a.html", data.drop(columns=["site", "n", "visits"]))
+
+
+def test_a_row_that_lies_very_far_out_counts_in_full():
+    data = graded(2000).assign(a=lambda d: d.a.mask(d.index == d.grade.idxmin(), 900.0))
+    data["grade"] = (data.grade > 1) * 1
+    expected = sm.Logit(data.grade, sm.add_constant(data[INPUTS])).fit(disp=False)
+    assert column_of(audited(data), "estimate") == pytest.approx(expected.params[1:], rel=1e-5)

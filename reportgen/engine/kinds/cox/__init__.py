@@ -133,7 +133,16 @@ class Cox(ProfiledKind):
         )
 
     def _remarks(self) -> Iterator[Remark]:
-        if terms := drifting_terms(self):
+        strata = self.design.formula.strata
+        if strata:
+            yield Remark(
+                f"Each level of {strata.label} has its own baseline hazard, so rows are compared, and"
+                " overlap is measured, only within a level."
+            )
+        terms = drifting_terms(self)
+        if terms == []:
+            yield Remark("No hazard ratio plainly changes with time, by Schoenfeld’s test.")
+        if terms:
             ratios = agree(len(terms), "hazard ratio of {} changes", "hazard ratios of {} change")
             yield Remark(
                 f"The {ratios.format(listed(terms, 4))} with time (Schoenfeld’s test), so hazards are not"

@@ -9,7 +9,7 @@ from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.design.atoms import indicator
 from reportgen.engine.design.moments import all_values, measure
 from reportgen.engine.design.transforms import settled
-from reportgen.engine.kinds.cox.risk_sets import SAME_TIME
+from reportgen.engine.kinds.cox.risk_sets import rounding_of
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, quoted
@@ -40,7 +40,7 @@ def read_times(follow_up: FollowUp, rows: Rows, numbers: Indices) -> tuple[Array
             )
         return None, stop
     start = values[0]
-    empty = stop - start <= SAME_TIME * np.abs(np.unique(values)).mean()
+    empty = stop - start <= rounding_of(stop)
     if empty.any():
         at = empty.argmax()
         raise ReportgenError(

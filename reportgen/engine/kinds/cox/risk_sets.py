@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 
-SAME_TIME = 1.5e-8  # Of the mean time: closer times differ only by rounding, and are tied, as in R's coxph.
+SAME_TIME = 1.5e-8  # Of their size: closer times differ only by rounding, and are tied, as in R's coxph.
 # A difference of cumulative sums loses a small value that follows large ones. So values are summed in
 # bands, within which they differ by at most this factor.
 BAND = 1e5
@@ -39,7 +39,7 @@ class RiskSets:
     def of(start: Array | None, stop: Array, event: Mask, strata: Indices | None) -> "RiskSets":
         """A row is at risk after its start, up to and at its stop."""
         distinct, ranks = np.unique(stop if start is None else np.append(stop, start), return_inverse=True)
-        is_new = np.diff(distinct, prepend=-np.inf) > SAME_TIME * np.abs(distinct).mean()
+        is_new = np.diff(distinct, prepend=-np.inf) > rounding_of(distinct)
         ranks, distinct = np.cumsum(is_new)[ranks], distinct[is_new]
         size = len(distinct) + 1  # Ranks count from 1, so that 0 comes before every time.
         first = np.zeros(len(stop), np.intp) if strata is None else strata * size
@@ -125,6 +125,12 @@ class RiskSets:
     def _at_exit(self, if_censored: Array, if_event: Array) -> Array:
         interleaved = np.stack([if_censored, if_event], axis=2).reshape(len(if_event), 2 * if_event.shape[1])
         return interleaved.take(self._exit_codes, axis=1)
+
+
+def rounding_of(times: Array) -> Array:
+    """How much earlier than each of these another time must be, to count as different."""
+    sizes = np.abs(times)
+    return SAME_TIME * np.minimum(sizes, sizes.mean())
 
 
 def _from_end(changes: np.ndarray) -> np.ndarray:

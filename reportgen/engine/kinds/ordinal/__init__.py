@@ -110,7 +110,10 @@ class Ordinal(ProfiledKind):
         names = self._names
         shown = names if len(names) <= MOST_LEVELS_SHOWN else (*names[:3], "…", *names[-3:])
         yield Remark(f"The outcome’s levels are, from the lowest: {', '.join(shown)}.")
-        if terms := drifting_terms(self):
+        terms = drifting_terms(self)
+        if terms == []:
+            yield Remark("No effect plainly differs between the lower and the upper levels, by a score test.")
+        if terms:
             assumption = "odds are not proportional" if self.scale.ratio else "its lines are not parallel"
             effects = agree(len(terms), "effect of {} differs", "effects of {} differ")
             yield Remark(

@@ -84,19 +84,22 @@ class CumulativeLikelihood(Likelihood):
         for _ in range(MOST_STEPS):
             if not point.decrement > tolerance * unit:
                 return point
-            point = self._stepped(point, checked=point.decrement > SAFE_STEP * unit)
+            better = self._stepped(point, checked=point.decrement > SAFE_STEP * unit)
+            if better is None:
+                break
+            point = better
         point.deviance = np.nan
         return point
 
-    def _stepped(self, point: "OrdinalPoint", checked: bool) -> "OrdinalPoint":
+    def _stepped(self, point: "OrdinalPoint", checked: bool) -> "OrdinalPoint | None":
         reach = max(FIRST_REACH, np.abs(point.predictor).max())
         step = point.step * min(1.0, reach / np.abs(point.step).max())
         for _ in range(MOST_HALVINGS):
             trial = OrdinalPoint(self, point.predictor, point.thresholds + step)
             if trial.log_likelihood >= point.log_likelihood or (np.isfinite(trial.deviance) and not checked):
-                break
+                return trial
             step = step / 2
-        return trial
+        return None
 
     def only(self, rows: Indices, count: Array) -> Likelihood:
         levels = self.levels[rows]

@@ -39,12 +39,16 @@ def _logit(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
     """P = F(u)·(1 − F(l))·(1 − e^(l − u)). It has no cancellation, and its last factor is the level's."""
     gaps = np.diff(edges)
     narrowness = 1 / np.expm1(gaps)
-    odds_above = np.exp(np.minimum(predictor - edges[1:][levels], _MOST_LOGIT))
-    odds_below = np.exp(np.minimum(edges[:-1][levels] - predictor, _MOST_LOGIT))
+    past_upper, past_lower = predictor - edges[1:][levels], edges[:-1][levels] - predictor
+    odds_above, odds_below = (
+        np.exp(np.minimum(past_upper, _MOST_LOGIT)),
+        np.exp(np.minimum(past_lower, _MOST_LOGIT)),
+    )
+    cut_off = np.maximum(np.maximum(past_upper, past_lower) - _MOST_LOGIT, 0.0)
     not_above, not_below = 1 / (1 + odds_above), 1 / (1 + odds_below)
     above, below, narrow = odds_above * not_above, odds_below * not_below, narrowness[levels]
     return CutTerms(
-        np.log(not_above * not_below * -np.expm1(-gaps)[levels]),
+        np.log(not_above * not_below * -np.expm1(-gaps)[levels]) - cut_off,
         above + narrow,
         -below - narrow,
         above * not_above,

@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -95,6 +96,7 @@ class ProfiledKind(ScoredKind):
             self.full = Fit(replace(self.full.factored, saturated=max(certain, 1)), basis)
         else:
             self._anchor = Anchor.at(sample, optimum.coefficients, optimum.point)
+        self._points = WeakKeyDictionary({self.full: optimum.point})
 
     def _no_convergence(self) -> NoConvergence:
         return NoConvergence(
@@ -155,7 +157,9 @@ class ProfiledKind(ScoredKind):
         optimum = self._anchor.search(self.held.sample, subspace.held, FOR_COEFFICIENTS)
         if optimum is None:
             raise self._no_convergence()
-        return fit_from(self.held, subspace, optimum, basis)
+        fit = fit_from(self.held, subspace, optimum, basis)
+        self._points[fit] = optimum.point
+        return fit
 
     def without_columns(self, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
         geometry = self.geometry_of(fit)
@@ -204,8 +208,8 @@ class ProfiledKind(ScoredKind):
             raise Unavailable  # An outcome that is predicted in every row has more likely leaked.
         null = self.fit_within(basis_without(self.full.basis, columns))
         model = copy(self)
-        model.point, model._scores = self.held.sample.at(self.held.to_held @ null.factored.start), {}
         model.full, model._convention = Fit(null.factored, self.full.basis), Convention()
+        model._scores, self._points[model.full] = {}, self._points[null]
         return model
 
     def likelihood_ratio(self, columns: Sequence[int], without_row: int) -> float:

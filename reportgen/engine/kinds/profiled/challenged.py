@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -36,8 +37,8 @@ class ScoredKind(Kind):
 
     held: HeldRows
     null: Point  # Where all coefficients are zero.
-    point: Point  # At the full fit.
     numbers: Indices  # Each row's number in the data.
+    _points: WeakKeyDictionary[Fit, Point]  # Where each fit takes its step from.
     _scores: dict[Fit, RowScores]
 
     def scores_of(self, fit: Fit) -> RowScores:
@@ -45,9 +46,7 @@ class ScoredKind(Kind):
         if fit not in self._scores:
             if len(self._scores) == FITS_KEPT:
                 self._scores.popitem()
-            at_full = fit.factored.start is self.full.factored.start
-            point = self.point if at_full else self.held.sample.at(self.held.to_held @ fit.factored.start)
-            self._scores[fit] = RowScores.of(self.held, fit, point)
+            self._scores[fit] = RowScores.of(self.held, fit, self._points[fit])
         return self._scores[fit]
 
     def diagnostics(self, estimates: Estimates, wanted: DiagnosticsWanted) -> RowDiagnostics:

@@ -12,7 +12,7 @@ FAMILY_LEVEL = 0.05  # and below this over the number of terms.
 VISIBLE = 0.15  # Its effect must also change by this much, from end to end, for a standard deviation.
 
 
-def drift_p_values(model: ProfiledKind) -> dict[int, tuple[float, float]]:
+def _drift_tests(model: ProfiledKind) -> dict[int, tuple[float, float]]:
     """For each term, the p-value of the score test that its effect drifts, and the size of that drift.
 
     For a Cox model it is the test of Grambsch and Therneau (1994), against the ranks of the event times.
@@ -36,9 +36,14 @@ def drift_p_values(model: ProfiledKind) -> dict[int, tuple[float, float]]:
     return found
 
 
-def drifting_terms(model: ProfiledKind) -> list[str]:
-    """The labels of the terms whose drift is both significant and of some size, the plainest first."""
-    found = drift_p_values(model)
-    level = min(PLAINLY, FAMILY_LEVEL / max(len(found), 1))
+def drifting_terms(model: ProfiledKind) -> list[str] | None:
+    """The labels of the terms whose drift is both significant and of some size, the plainest first.
+
+    None if no term can be tested.
+    """
+    found = _drift_tests(model)
+    if not found:
+        return None
+    level = min(PLAINLY, FAMILY_LEVEL / len(found))
     plain = [t for t, (p_value, size) in found.items() if p_value < level and size > VISIBLE]
     return [model.design.terms[t].label for t in sorted(plain, key=lambda t: found[t][0])]
