@@ -1,8 +1,6 @@
 """From settings to a record: the steps of an audit, in order."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -35,35 +33,13 @@ from reportgen.engine.preparation import prepare_job
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.structure import Structure
-from reportgen.errors import ReportgenError
-from reportgen.inputs.job import Job, check, job_for, reading_of
-from reportgen.inputs.tables import is_table, open_table
+from reportgen.inputs.job import Job, reading_of
+from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.names import Names
-from reportgen.record.options import Options, Presentation
+from reportgen.record.options import Presentation
 from reportgen.wording.statements import with_texts
-
-
-def job_from(source: object, options: Options, fitted_on: Mapping[str, Any], reported: object = None) -> Job:
-    """`fitted_on` is the X, y and sample_weight that go with an estimator."""
-    if not is_table(source):
-        from reportgen.adapters import job_for_model
-
-        job = job_for_model(source, options, **fitted_on)
-    elif given := [name for name, value in fitted_on.items() if value is not None]:
-        raise ReportgenError(
-            f"{given[0]}= goes with a fitted estimator. For a table, give formula= or outcome=."
-        )
-    else:
-        job = job_for(open_table(source, reading_of(options)), options)
-    if reported is not None:
-        from reportgen.inputs.reported import read_reported
-
-        values = read_reported(reported, replace(reading_of(options), sheet=None))
-        job = replace(job, handover=replace(job.handover, reported=values))
-        check(job)
-    return job
 
 
 def compute(
