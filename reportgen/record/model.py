@@ -54,6 +54,7 @@ class Parameter(Frozen, frozen=True):
     label: str
     value: float | None
     meaning: str = ""  # A sentence, for a reader who does not know the kind of model.
+    headline: bool = False  # A count that belongs beside that of the rows, as in "76 events".
 
 
 class Remark(Frozen, frozen=True):

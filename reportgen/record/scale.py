@@ -12,6 +12,7 @@ class Scale(Frozen, frozen=True, kw_only=True):
     response: str | None = None  # What a coefficient raises, if not the outcome itself: "odds", "rates".
     reversed: bool = False  # Whether a positive coefficient lowers it.
     collapsible: bool = True  # False if coefficients grow when unrelated inputs that matter are added.
+    timed: bool = False  # Whether the outcome is the time to an event.
     fit_measure: str = "deviance R²"
     loss: str = "Deviance"
     quadratic: bool = False  # Whether the loss is exactly quadratic in the coefficients.
