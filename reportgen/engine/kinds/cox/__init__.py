@@ -42,6 +42,7 @@ class Cox(ProfiledKind):
         ratio="hazard ratio",
         response="hazard",
         collapsible=False,
+        timed=True,
         fit_measure="likelihood-ratio R²",
     )
     why_no_convergence = (
@@ -123,7 +124,8 @@ class Cox(ProfiledKind):
     def _parameters(self) -> Iterator[Parameter]:
         likelihood = self._likelihood
         rule = "Efron’s" if likelihood.efron else "Breslow’s"
-        yield Parameter("Events", self._events, f"The other rows are censored. Ties follow {rule} rule.")
+        meaning = f"The other rows are censored. Ties follow {rule} rule."
+        yield Parameter("Events", self._events, meaning, headline=True)
         predictor = self.held.sample.predictor(self.held.to_held @ self.full.coefficients)
         yield Parameter(
             "Concordance",
@@ -147,8 +149,8 @@ class Cox(ProfiledKind):
             yield Remark(
                 f"The {ratios.format(listed(terms, 4))} with time (Schoenfeld’s test), so hazards are not"
                 " proportional. The model gives only the average over this follow-up.",
-                "Report early and late follow-up separately, or put a category that is only adjusted for in"
-                " strata().",
+                f"Report {listed(terms, 4)} for early and late follow-up separately. A category that is only"
+                " adjusted for can go in strata() instead.",
             )
         coefficients = self.geometry.rank - 1
         if self._events < FEWEST_EVENTS_A_COEFFICIENT * coefficients:

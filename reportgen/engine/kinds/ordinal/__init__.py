@@ -119,5 +119,5 @@ class Ordinal(ProfiledKind):
             yield Remark(
                 f"The {effects.format(listed(terms, 4))} between the outcome’s lower and upper levels, so"
                 f" {assumption}. The model gives only the average over the levels.",
-                "Report each step of the outcome separately, with a binomial model for each.",
+                f"Report {listed(terms, 4)} for each step of the outcome, with a binomial model for each.",
             )
