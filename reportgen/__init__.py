@@ -7,9 +7,9 @@ from reportgen.errors import ReportgenError
 from reportgen.version import __version__
 
 if TYPE_CHECKING:
-    from reportgen.api import Audit, audit, diff, load, verify
+    from reportgen.api import Audit, audit, diff, load, register, verify
 
-__all__ = ["Audit", "ReportgenError", "__version__", "audit", "diff", "load", "verify"]
+__all__ = ["Audit", "ReportgenError", "__version__", "audit", "diff", "load", "register", "verify"]
 
 
 def __getattr__(name: str) -> Any:

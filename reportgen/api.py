@@ -8,6 +8,7 @@ from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.dictionary import with_labels
 from reportgen.inputs.settings import RunOptions, Settings, check_something_to_audit, resolve
+from reportgen.paths import expand_home
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
 from reportgen.sources import job_from
@@ -15,8 +16,9 @@ from reportgen.sources import job_from
 if TYPE_CHECKING:
     from reportgen.archive.changes import Changes
     from reportgen.archive.verification import Verification
+    from reportgen.wording.register import Register
 
-__all__ = ["Audit", "audit", "audit_with", "diff", "load", "verify"]
+__all__ = ["Audit", "audit", "audit_with", "diff", "load", "register", "verify"]
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
@@ -364,3 +366,35 @@ def diff(old: FilePath | Audit, new: FilePath | Audit) -> "Changes":
     old_audit = old if isinstance(old, Audit) else load(old)
     new_audit = new if isinstance(new, Audit) else load(new)
     return changes(old_audit.record, new_audit.record)
+
+
+def register(folder: FilePath, *outputs: FilePath) -> "Register":
+    """List every stored report in a folder and below it, with what changed since its model's previous audit.
+
+    Parameters
+    ----------
+    folder : path
+        It holds PDF, HTML, JSON or email reports, of any release. A file that cannot be read is listed.
+    *outputs : path
+        Each ends in .html or .xlsx. With none, nothing is written.
+
+    Returns
+    -------
+    Register
+        Print it for a line on each audit.
+
+    Examples
+    --------
+    >>> import os
+    >>> import reportgen
+    >>> from reportgen.demo import TEN_MONTHS
+    >>> os.mkdir("reports")
+    >>> reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra", model_name="Sales").save("reports/sales.json")
+    >>> [entry.model for entry in reportgen.register("reports", "register.html").entries]
+    ['Sales']
+    """
+    from reportgen.archive.register import make_register
+
+    if not isinstance(folder, str | os.PathLike):
+        raise ReportgenError(f"A folder is given by its path, and not as a {type(folder).__name__}.")
+    return make_register(expand_home(folder), outputs)

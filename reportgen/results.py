@@ -122,8 +122,8 @@ class Audit:
         Parameters
         ----------
         *paths : str or path
-            Each ends in .pdf, .html, .json, .md or .eml, which chooses its format. A file of that name is
-            replaced.
+            Each ends in .pdf, .html, .json, .md, .eml, .docx or .xlsx, which chooses its format.
+            A file of that name is replaced.
 
         Examples
         --------

@@ -110,6 +110,23 @@ def diff(old: str, new: str) -> ExitStatus:
 
 
 @app.command()
+@click.argument("folder")
+@click.option("-o", "--output", "outputs", multiple=True, metavar="FILE", help="Write a .html or .xlsx file.")
+def register(folder: str, outputs: tuple[str, ...]) -> ExitStatus:
+    """List every stored report in a folder, as one table.
+
+    Each line has the model, its decision, its findings, its worst overlap, and what changed since its
+    previous audit. A file that cannot be read is listed, and stops nothing.
+    """
+    from reportgen import api
+
+    show(str(api.register(folder, *outputs)))
+    if outputs:
+        show(f"Wrote {', '.join(outputs)}")
+    return ExitStatus.DONE
+
+
+@app.command()
 def schema() -> ExitStatus:
     """Print the JSON Schema of the record."""
     import json

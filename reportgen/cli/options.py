@@ -22,7 +22,10 @@ class CommandOption(NamedTuple):
 
 OPTIONS = {
     "outputs": CommandOption(
-        "FILE", "Write a .pdf, .html, .json, .md or .eml report. Repeatable.", "listed", ("-o", "--output")
+        "FILE",
+        "Write a .pdf, .html, .json, .md, .eml, .docx or .xlsx report. Repeatable.",
+        "listed",
+        ("-o", "--output"),
     ),
     "formula": CommandOption("TEXT", 'The model, such as "y ~ a + b".'),
     "model": CommandOption("FILE", "A model that R saved, as .rds or .RData, in place of a formula."),
