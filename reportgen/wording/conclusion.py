@@ -185,7 +185,8 @@ def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
         together = "; quote the rest as a set" if any_set else ""
         return f"Of these, only {inputs_of(words, alone)} can be quoted alone{together}."
     if any_set:
-        return "The fit can speak of them together, but cannot say which of them is responsible."
+        verb = "allows" if words.record.model.no_rows else "supports"
+        return f"The fit {verb} a statement about them together, but cannot say which of them is responsible."
     return "The fit supports no statement about them, alone or together."
 
 

@@ -60,6 +60,12 @@ def test_it_says_whether_overlap_matters(formula, claims, expected):
     assert expected in page_one(reportgen.audit(DATA, formula, claims=claims)).conclusion
 
 
+def test_a_pair_is_supported_only_together():
+    conclusion = page_one(reportgen.audit(TEN_MONTHS, BOTH)).conclusion
+    assert "The fit supports a statement about them together" in conclusion
+    assert "from −34.2 to 27.7" in conclusion
+
+
 def test_the_replacement_wording_is_a_claim_that_stands():
     (step, *_) = page_one(reportgen.audit(TEN_MONTHS, BOTH, claims=["chandana > nakshatra"])).steps
     assert step.startswith("Replace the claim about")
