@@ -53,7 +53,7 @@ def effects(words: Words, room: float) -> EffectCharts:
         return EffectCharts()
     layout = _Layout(words, sets)
     lines = _by_priority(words, sets)
-    first, count = layout.fitted(largest_effect(sets), lines, room, "They follow on the next page.")
+    first, count = layout.fitted(largest_effect(words, sets), lines, room, "They follow on the next page.")
     if count == len(lines):
         return EffectCharts(first)
     title = "The other inputs, on the same scale"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from reportgen.phrases import agree, listed
 from reportgen.wording import figures
 from reportgen.wording.effect_lines import EffectLine, EffectSet, Span
+from reportgen.wording.no_rows import spreads_are_known
 from reportgen.wording.words import Words, capital
 
 PRECISE = 30  # In standard errors. A figure this far from zero gets a third digit.
@@ -34,9 +35,10 @@ def change_title(words: Words) -> str:
 def scale_title(words: Words) -> str:
     """What the figures of the lines measure."""
     held = ", with the other inputs the same" if words.several_inputs or words.record.controls.terms else ""
+    step = "one typical step" if spreads_are_known(words.record) else "the step shown"
     if ratio := ratio_title(words):
-        return f"{ratio} for one typical step{held}. 1 is no effect."
-    return f"{change_title(words)} for one typical step{held}."
+        return f"{ratio} for {step}{held}. 1 is no effect."
+    return f"{change_title(words)} for {step}{held}."
 
 
 def effect_text(words: Words, value: float, error: float | None) -> str:
@@ -74,7 +76,7 @@ def description(words: Words, line: EffectLine) -> str:
     return "; ".join(parts) + "."
 
 
-def largest_effect(sets: Sequence[EffectSet]) -> str:
+def largest_effect(words: Words, sets: Sequence[EffectSet]) -> str:
     """Which of the effects that can be quoted is the largest, as a sentence with no full stop.
 
     The next is called close if its size lies inside the interval of the largest.
@@ -89,6 +91,8 @@ def largest_effect(sets: Sequence[EffectSet]) -> str:
     first, *rest = quotable
     if not any(line.is_quotable for line in lines if line is not first):
         return f"The one effect that can be quoted is that of {first.name}"
+    if not spreads_are_known(words.record):
+        return "Sizes cannot be compared, because the covariance does not show how much the inputs vary"
     outdone = any(line.size > first.size for line in drawn)
     opening = "The largest effect that can be quoted" if outdone else "The largest effect"
     sentence = f"{opening} is that of {first.name}"
