@@ -20,9 +20,9 @@ def condition_indices(collinearity: Collinearity, limits: Limits) -> ConditionIn
     overlap = collinearity.information
     if collinearity.rows_force_relations:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="too_few_rows")
-    if not overlap.blocks:
+    if not overlap.bases:
         return ConditionIndices(status=Status.NOT_ASSESSED, reason="one_term")
-    columns = np.hstack(list(overlap.blocks.values()))
+    columns = np.hstack(list(overlap.bases.values()))
     index = np.inf if overlap.tied else float(np.linalg.cond(columns))
     if limits.grade(index) is Status.PASS:
         return ConditionIndices(status=Status.PASS, centred=index)
@@ -36,11 +36,11 @@ def condition_indices(collinearity: Collinearity, limits: Limits) -> ConditionIn
 
 
 def _terms_of_weakest_direction(overlap: Overlap, columns: Array) -> list[int]:
-    sizes = np.array([block.shape[1] for block in overlap.blocks.values()])
+    sizes = np.array([basis.shape[1] for basis in overlap.bases.values()])
     _, directions = np.linalg.eigh(columns.T @ columns)
     shares = np.add.reduceat(directions[:, 0] ** 2, starts_of(sizes))
     return [
-        t for t, share in zip(overlap.blocks, shares, strict=True) if share > PART_OF_DIRECTION * shares.max()
+        t for t, share in zip(overlap.bases, shares, strict=True) if share > PART_OF_DIRECTION * shares.max()
     ]
 
 

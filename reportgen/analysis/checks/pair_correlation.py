@@ -18,7 +18,7 @@ WEAKEST_IN_LARGE_MATRIX = 0.5  # no correlation as strong as this.
 
 def pair_correlation(model: FittedModel, collinearity: Collinearity, limits: Limits) -> PairCorrelation:
     overlap, design = collinearity.inputs, collinearity.design
-    terms = np.array(list(overlap.blocks), dtype=np.intp)
+    terms = np.array(list(overlap.bases), dtype=np.intp)
     if len(terms) < 2:
         return PairCorrelation(status=Status.NOT_ASSESSED, reason="one_term")
     firsts, seconds = (terms[side] for side in np.triu_indices(len(terms), 1))
@@ -55,7 +55,7 @@ def pair_correlation(model: FittedModel, collinearity: Collinearity, limits: Lim
 
 def _coded_pairs(collinearity: Collinearity) -> list[tuple[int, int]]:
     """Each input's lowest-order term with its others."""
-    varying, pairs = collinearity.inputs.blocks, set()
+    varying, pairs = collinearity.inputs.bases, set()
     for subject in collinearity.subjects.all:
         lowest, *others = subject.terms
         pairs |= {(min(lowest, t), max(lowest, t)) for t in others if lowest in varying and t in varying}

@@ -109,7 +109,7 @@ def _most_inflated(
     if not free:
         return []
     size = {t: len(design.columns_of(design.dependants[t])) for t in free}
-    precision = Precision.of({t: block for t, block in overlap.blocks.items() if t not in exact})
+    precision = Precision.of({t: basis for t, basis in overlap.bases.items() if t not in exact})
     dropped: list[int] = []
     while True:
         inflation = dict(zip(precision.terms, precision.inflation(), strict=True))

@@ -75,7 +75,7 @@ def _near_partners(overlap: Overlap, preferred: Sequence[int], limit: float) -> 
     partners: dict[int, list[int]] = {}
     if not (overlap.inflation >= limit).any():
         return partners
-    bases = {t: overlap.blocks[t] for t in preferred}
+    bases = {t: overlap.bases[t] for t in preferred}
     precision, search = Precision.of(bases), PartnerSearch(bases, overlap.free_observations)
     for t in reversed(preferred):  # Setting a term aside only lowers the others' VIFs, so one sweep does.
         if precision.inflation_of(t) >= limit and (found := search.partners(precision, t)):

@@ -14,7 +14,7 @@ from reportgen.engine.design.design import Design
 
 
 class Overlap:
-    """Each term becomes a set of centred, orthonormal columns, in the fit's factored coordinates.
+    """Each term becomes a *basis* of centred, orthonormal columns, in the fit's factored coordinates.
 
     Terms of the same inputs (x, x² and log x) are also made orthogonal to each other, lowest order
     first: their overlap says nothing about the data. With `controls`, all is measured in what those
@@ -32,9 +32,9 @@ class Overlap:
         for t in sorted(self._margins):
             if columns := self._usable_columns(t):
                 self.usable[t] = columns
-        self.blocks = self._blocks(self.usable)
+        self.bases = self._bases(self.usable)
         self.tied: set[int] = set()  # The terms that an exact relation ties to another.
-        self._independent_blocks = self.blocks  # Of full rank together.
+        self._independent_bases = self.bases  # Of full rank together.
         if fit.span.aliased.size:
             self._set_exact_relations_apart()
 
@@ -63,8 +63,8 @@ class Overlap:
         chosen, span = self.span([*self.design.columns_of(self._margins[t]), *own])
         return [chosen[k] for k in span.kept if chosen[k] in own]
 
-    def _blocks(self, columns: Mapping[int, Sequence[int]]) -> dict[int, Array]:
-        blocks, terms = {}, self.design.terms
+    def _bases(self, columns: Mapping[int, Sequence[int]]) -> dict[int, Array]:
+        bases, terms = {}, self.design.terms
         for t, own in columns.items():
             # Centring has dealt with the margins of other inputs, unless the term came ready coded.
             earlier = [
@@ -72,12 +72,12 @@ class Overlap:
                 for s in self._margins[t]
                 if terms[t].precoded or set(terms[s].inputs) == set(terms[t].inputs)
             ]
-            block = self._centred[:, [*(j for s in earlier for j in columns.get(s, ())), *own]]
-            if block.shape[1] > 1:
-                orthonormal, triangle = np.linalg.qr(block)
-                block = (orthonormal * np.sign(np.diag(triangle)))[:, -len(own) :]
-            blocks[t] = block / lengths(block, axis=0)
-        return blocks
+            basis = self._centred[:, [*(j for s in earlier for j in columns.get(s, ())), *own]]
+            if basis.shape[1] > 1:
+                orthonormal, triangle = np.linalg.qr(basis)
+                basis = (orthonormal * np.sign(np.diag(triangle)))[:, -len(own) :]
+            bases[t] = basis / lengths(basis, axis=0)
+        return bases
 
     def _set_exact_relations_apart(self) -> None:
         chosen, span = self.span([j for columns in self.usable.values() for j in columns])
@@ -85,13 +85,13 @@ class Overlap:
         self.tied = {self.design.term_of[j] for j in related if j}
         kept = {chosen[k] for k in span.kept}
         independent = {t: [j for j in own if j in kept] for t, own in self.usable.items()}
-        self._independent_blocks = self._blocks({t: own for t, own in independent.items() if own})
+        self._independent_bases = self._bases({t: own for t, own in independent.items() if own})
 
     @cached_property
     def inflation(self) -> Array:
         """GVIF^(1/df) for each term. Infinite under an exact relation, and NaN for a constant."""
         values = np.full(len(self.design.terms), np.nan)
-        precision = Precision.of(self._independent_blocks)
+        precision = Precision.of(self._independent_bases)
         values[precision.terms] = precision.inflation()
         values[sorted(self.tied)] = np.inf
         return values
@@ -99,15 +99,15 @@ class Overlap:
     @cached_property
     def correlations(self) -> Array:
         """Terms × terms."""
-        return _correlation_matrix(self.blocks, len(self.design.terms))
+        return _correlation_matrix(self.bases, len(self.design.terms))
 
     def raw_correlation(self, s: int, t: int) -> float:
         """Between two terms' columns as the formula codes them."""
-        blocks = {}
+        bases = {}
         for place, term in enumerate((s, t)):
-            block = product(self._centred, self.design.to_working[:, self.usable[term]])
-            blocks[place] = np.linalg.qr(block)[0] if block.shape[1] > 1 else block / lengths(block, axis=0)
-        return float(_correlation_matrix(blocks, 2)[0, 1])
+            basis = product(self._centred, self.design.to_working[:, self.usable[term]])
+            bases[place] = np.linalg.qr(basis)[0] if basis.shape[1] > 1 else basis / lengths(basis, axis=0)
+        return float(_correlation_matrix(bases, 2)[0, 1])
 
     def _unit_columns(self) -> Array:
         basis = self.design.to_working[:, self.design.coefficient_columns]
@@ -156,14 +156,14 @@ def _margins(design: Design, absent: Collection[int]) -> dict[int, list[int]]:
     return margins
 
 
-def _correlation_matrix(blocks: Mapping[int, Array], size: int) -> Array:
+def _correlation_matrix(bases: Mapping[int, Array], size: int) -> Array:
     """Signed between single columns, and otherwise the first canonical correlation, ‖QₛᵀQₜ‖₂."""
     matrix = np.full((size, size), np.nan)
-    if not blocks:
+    if not bases:
         return matrix
-    terms, stacked = list(blocks), np.hstack(list(blocks.values()))
+    terms, stacked = list(bases), np.hstack(list(bases.values()))
     products = stacked.T @ stacked
-    sizes = np.array([block.shape[1] for block in blocks.values()])
+    sizes = np.array([basis.shape[1] for basis in bases.values()])
     starts = starts_of(sizes)
     found = products[np.ix_(starts, starts)]
     several = np.flatnonzero(sizes > 1)

@@ -18,11 +18,11 @@ class Precision:
         self._places = {term: place for place, term in enumerate(terms)}
 
     @staticmethod
-    def of(blocks: Mapping[int, Array]) -> "Precision":
+    def of(bases: Mapping[int, Array]) -> "Precision":
         """From each term's orthonormal columns, which must be of full rank together."""
-        sizes = np.array([block.shape[1] for block in blocks.values()], dtype=np.intp)
-        stacked = np.hstack(list(blocks.values())) if blocks else np.zeros((0, 0))
-        return Precision(list(blocks), sizes, np.linalg.inv(np.linalg.qr(stacked, mode="r")))
+        sizes = np.array([basis.shape[1] for basis in bases.values()], dtype=np.intp)
+        stacked = np.hstack(list(bases.values())) if bases else np.zeros((0, 0))
+        return Precision(list(bases), sizes, np.linalg.inv(np.linalg.qr(stacked, mode="r")))
 
     def lines(self, terms: Iterable[int]) -> Array:
         """Those of these terms, in the order of `self.terms`."""
