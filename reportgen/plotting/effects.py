@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from reportgen.phrases import listed
 from reportgen.plotting.axes import axis_strip
-from reportgen.plotting.canvas import WIDEST
+from reportgen.plotting.canvas import TEXT_SIZE, WIDEST
 from reportgen.plotting.chart import (
     GUTTER,
     INDENT,
+    LINE_SPACING,
     NAME_SIZE,
     PAGE_WIDTH,
     SHAPE_WIDTH,
@@ -17,6 +19,7 @@ from reportgen.plotting.chart import (
     Strip,
     Style,
     column_width,
+    wrapped,
 )
 from reportgen.plotting.effect_strips import EffectScale, legend
 from reportgen.wording import anchors
@@ -31,6 +34,7 @@ PAGE_ROOM = 660.0  # For the lines that go on to page two.
 # From one line to the next. The widest that fits is used.
 PITCHES = (22.0, 19.0, 17.0, 15.0, 14.0, 13.0, 12.0, 11.0)
 HEADING_HEIGHT = 13.0
+MOST_KEPT_TOGETHER = 4  # Lines of one set.
 WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
 WIDEST_STEPS = 112.0
 STEP_HEADING, EFFECT_HEADING = "Step", "Effect"
@@ -62,15 +66,31 @@ def effects(words: Words, room: float) -> EffectCharts:
 
 
 def _by_priority(words: Words, sets: Sequence[EffectSet]) -> list[EffectLine]:
-    """Those that the author speaks of, then those that can be quoted, then those that overlap."""
+    """Those that the author speaks of, then those that can be quoted, then those that overlap.
+
+    The lines of a small set stay together, in the place of the first of them.
+    """
     stated = {term for claim in words.stated for term in claim.about}
-    overlapping = {id(line) for each in sets if each.overlaps for line in each.lines}
+    ranked = []
+    for each in sets:
+        ranks = [
+            (not stated.isdisjoint(line.claim.about), line.is_quotable, each.overlaps, line.size)
+            for line in each.lines
+        ]
+        if each.overlaps and len(ranks) <= MOST_KEPT_TOGETHER:
+            ranks = [max(ranks)] * len(ranks)
+        ranked += zip(ranks, each.lines, strict=True)
+    return [line for _, line in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
-    def priority(line: EffectLine) -> tuple[bool, bool, bool, float]:
-        is_stated = not stated.isdisjoint(line.claim.about)
-        return is_stated, line.is_quotable, id(line) in overlapping, line.size
 
-    return sorted((line for each in sets for line in each.lines), key=priority, reverse=True)
+def _heading(each: EffectSet, is_whole: bool) -> Strip:
+    """A set that is split between two charts is named in both."""
+    text = each.heading
+    if each.overlaps and not is_whole:
+        text += f" ({listed(line.name for line in each.lines if line.kind == 'input')})"
+    further_lines = len(wrapped(text, PAGE_WIDTH - GUTTER, TEXT_SIZE, bold=True)) - 1
+    height = HEADING_HEIGHT + further_lines * TEXT_SIZE * LINE_SPACING
+    return Strip(text, style="heading", shaded=each.overlaps, height=height)
 
 
 class _Layout:
@@ -106,7 +126,7 @@ class _Layout:
         for each in self._sets:
             shown = [line for line in each.lines if id(line) in chosen]
             if shown and each.heading:
-                rows.append(Strip(each.heading, style="heading", shaded=each.overlaps, height=HEADING_HEIGHT))
+                rows.append(_heading(each, is_whole=len(shown) == len(each.lines)))
             rows += [self._strip(line, pitch, each.overlaps) for line in shown]
         if any(line.estimate is not None for line in lines):
             axis = axis_strip(self._columns.plot, self._scale.axis, self._scale.ticks)

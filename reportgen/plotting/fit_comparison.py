@@ -65,16 +65,16 @@ def _score_text(model: Candidate, audited: Candidate, places: int) -> str:
 
 
 def _axis(models: Sequence[Candidate], width: float) -> Axis:
-    """From the best fit down past the audited model and the next below it, and on while models are near."""
+    """From the best fit down until it holds most of the models, and on while the others are near."""
     audited = models[0].adjusted
     high = max(max(model.r_squared, model.adjusted) for model in models)
     low = min(audited, high - max(SHORTEST_SCALE * (1 - audited), figures.ROUNDING_OF_CHANGE))
     lower = sorted((model.adjusted for model in models if model.adjusted < low), reverse=True)
-    has_company = len(lower) < len(models) - 1
-    for score in lower:
-        if has_company and high - score >= FAR_BELOW * (high - low):
+    for place, score in enumerate(lower):
+        few_remain = 2 * (len(lower) - place) < len(models)
+        if few_remain and high - score >= FAR_BELOW * (high - low):
             break
-        low, has_company = score, True
+        low = score
     return Axis(*padded(low, high, share=0.04), MARGIN, width - MARGIN)
 
 

@@ -193,3 +193,18 @@ def test_a_step_is_within_units_whether_they_are_dummies_or_absorbed():
     assert (as_dummies.step, as_dummies.estimate) == (absorbed.step, pytest.approx(absorbed.estimate))
     within = data.a - data.groupby("site").a.transform("mean")
     assert float(absorbed.step) == pytest.approx(within.std(), rel=0.05)
+
+
+@pytest.mark.parametrize("room", [200, 215])
+def test_both_members_of_a_pair_are_named_in_every_chart_that_has_a_line_of_it(room):
+    data = normal(200, " ".join(f"a{k} b{k}" for k in range(6)) + " y")
+    for k in range(6):
+        data[f"b{k}"] = data[f"a{k}"] + 0.1 * data[f"b{k}"]
+        data["y"] += data[f"a{k}"]
+    charts = Charts(words_for(data, "y ~ ."))
+    for chart in (charts.effects(room), charts.effects_continued(room)):
+        sets = "|".join("#" + row.label if row.style == "heading" else row.label for row in chart.rows).split(
+            "#"
+        )[1:]
+        assert sets
+        assert all(any(f"a{k}" in text and f"b{k}" in text for k in range(6)) for text in sets)

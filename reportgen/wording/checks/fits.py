@@ -149,7 +149,7 @@ def finding(words: Words, check: FitComparison, models: Sequence[Candidate]) -> 
     ours, theirs = (figures.near_one(each.adjusted, places(check)) for each in (audited, best))
     measure, rival = f"adjusted {words.r_squared}", "A baseline" if best.is_baseline else "A smaller model"
     if ours == theirs:
-        return f"{rival} fits as well for its size: both have {measure} {ours}"
+        return f"{rival} fits about as well for its size: {measure} is near {ours} for both"
     if best.adjusted > audited.adjusted:
         return f"{rival} fits better for its size: {measure} {theirs}, against {ours}"
     return f"The audited model fits best for its size: {measure} {ours}, against {theirs} for the next"
