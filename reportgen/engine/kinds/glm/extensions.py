@@ -68,7 +68,7 @@ def profile_interval(solver: Solver, quantity: Array, column: int, confidence: f
         """The root of the likelihood ratio at this value, less the limit."""
         start = null.coefficients + value * direction  # Between the two fits, the deviance is finite.
         (refit,) = solver.refitter.run(
-            [replace(plan, safe=start, ceiling=np.inf, guess=None, information=None)]
+            [replace(plan, safe=start, ceiling=np.inf, guess=None, information=None, removed=None)]
         )
         return float(np.sqrt(max(refit.deviance - full.deviance, 0.0))) - limit
 

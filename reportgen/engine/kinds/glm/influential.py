@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.inference import Estimates, JointTest
-from reportgen.engine.kinds.glm.refits import RefitPlan
+from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities, extremes, flagged_rows
@@ -77,11 +77,11 @@ class InfluentialRows(ExactRows):
 
     def _plan(self, rows: _Candidates, k: int) -> RefitPlan:
         row, fit = rows.columns[:, k], self._fit
-        return replace(
-            self._solver.plan_near(fit, WithoutRow(rows.numbers[k])),
-            guess=fit.coefficients - fit.whitener @ row * rows.pull[k],
-            information=np.eye(fit.rank) - np.outer(row, row),
-        )
+        plan = self._solver.plan_near(fit, WithoutRow(rows.numbers[k]))
+        plan = replace(plan, guess=fit.coefficients - fit.whitener @ row * rows.pull[k])
+        if fit.rank >= WIDE:
+            return replace(plan, removed=row[None])
+        return replace(plan, information=np.eye(fit.rank) - np.outer(row, row))
 
     def _variance_ratios(self, working: WorkingRows) -> Array:
         """Each refit's Pearson scale, as a share of the full fit's."""

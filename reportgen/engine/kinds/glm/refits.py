@@ -10,13 +10,17 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.algebra.refitted import Refitted, inverse_root
+from reportgen.engine.kinds.glm.curvature import Curvature
 from reportgen.engine.kinds.glm.families import Family
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.rows.sweep import Block, Rows
 
-MAX_PASSES = 80
-BATCH_CELLS, MAX_BATCH = 20_000_000, 128
+MAX_PASSES = 140
+BATCH_CELLS, MAX_BATCH = 20_000_000, 128  # Of information matrices; and refits.
+WIDE = 64  # With this many columns, a refit learns its information from its own steps,
+MOST_LEARNT_STEPS = 60  # for this many of them.
+NEARLY_LOST = 30.0  # If that has multiplied some error by this much, a fresh matrix must judge it.
 CHEAP_INFORMATION = 3_000_000  # Multiplications below which a fresh information matrix is always taken,
 FEW_COLUMNS = 4  # and likewise columns.
 SLOW_PROGRESS = 0.05  # A step that shrinks the decrement less than this calls for a fresh one.
@@ -35,6 +39,10 @@ class RefitPlan:
     ceiling: float = np.inf
     guess: Array | None = None
     information: Array | None = None  # An estimate that serves for as long as it gives good steps.
+    # In place of that: rows D, for an information of I − DᵀD. It spares a wide model a matrix to invert.
+    removed: Array | None = None
+    held: Array | None = None  # Orthonormal directions within the basis, in which it may not move.
+    deviance_only: bool = False
     subset: Subset | None = None
     level: int = 0  # For `Refitter.each_level`: the one level whose rows it is fitted on.
 
@@ -51,46 +59,85 @@ class _Search:
     """One refit's Fisher scoring, with step halving."""
 
     def __init__(self, plan: RefitPlan, row_count: int) -> None:
-        self.plan, self.done = plan, False
+        self.plan, self.done, self.passes = plan, False, 0
         self.trial = plan.safe if plan.guess is None else plan.guess
         self._best, self._deviance, self._decrement = plan.safe, plan.ceiling, np.inf
         self._information = plan.information
-        self._inverse_root: Array | None = None
+        self._curvature: Curvature | None = None
         width = plan.basis.shape[1]
         cheap = width <= FEW_COLUMNS or row_count * width**2 < CHEAP_INFORMATION
-        self._always_fresh = cheap or plan.information is None
+        self._always_fresh = cheap or (plan.information is None and plan.removed is None)
         self.wants_information = self._always_fresh
+        self._steps_to_learn = MOST_LEARNT_STEPS if width >= WIDE and not self._always_fresh else 0
+        self._last_step: tuple[Array, Array] | None = None  # Whitened, and the score that it started from.
+        self._has_learnt = False
 
     def advance(self, deviance: float, score: Array, fresh: Array | None) -> None:
         """Takes what the rows say at `trial`, and moves it on."""
+        self.passes += 1
         finite = np.isfinite(score).all() and (fresh is None or np.isfinite(fresh).all())
         allowed = self._deviance + DEVIANCE_ROUNDING * abs(self._deviance) + np.sqrt(self.plan.tolerance)
         if not (finite and deviance <= allowed):
             self.trial, self.wants_information = (self._best + self.trial) / 2, True
             return
-        if fresh is not None:
-            self._information, self._inverse_root = fresh, None
-        if self._inverse_root is None:
-            information = np.asarray(self._information)
-            self._inverse_root, _ = inverse_root(
-                information, NO_STEP * information.diagonal().max(initial=0.0)
-            )
         along = score @ self.plan.basis
-        step = self._inverse_root @ (along @ self._inverse_root)
-        decrement = float(along @ step)
-        self.wants_information = self._always_fresh or decrement > SLOW_PROGRESS * self._decrement
-        self._best, self._deviance, self._decrement = self.trial, deviance, decrement
-        self.trial = self._best + self.plan.basis @ step
+        curvature = self._updated_curvature(along, fresh)
+        whitened = curvature.whitened(along)
+        decrement = float(whitened @ whitened)
         self.done = decrement <= self.plan.tolerance
+        if self._steps_to_learn:
+            self._steps_to_learn -= 1
+            self._last_step = whitened, along
+            self.wants_information = self.done and self._may_have_lost_a_direction(curvature)
+            self.done = self.done and not self.wants_information
+        else:
+            self._last_step = None
+            self.wants_information = self._always_fresh or decrement > SLOW_PROGRESS * self._decrement
+        self._best, self._deviance, self._decrement = self.trial, deviance, decrement
+        self.trial = self._best + self.plan.basis @ curvature.step(whitened)
+
+    def _may_have_lost_a_direction(self, curvature: Curvature) -> bool:
+        return self._has_learnt and not self.plan.deviance_only and curvature.growth > NEARLY_LOST
+
+    def _updated_curvature(self, score: Array, fresh: Array | None) -> Curvature:
+        if fresh is not None:
+            self._information, self._curvature, self._has_learnt = fresh, None, False
+        if self._curvature is None:
+            self._curvature = self._first_curvature()
+        elif self._last_step is not None:
+            whitened, earlier_score = self._last_step
+            self._curvature.learn(whitened, earlier_score - score)
+            self._has_learnt = True
+        return self._curvature
+
+    def _first_curvature(self) -> Curvature:
+        plan, information = self.plan, self._information
+        width = plan.basis.shape[1]
+        if information is None:
+            curvature = Curvature(width)
+            _, sizes, directions = np.linalg.svd(np.asarray(plan.removed), full_matrices=False)
+            curvature.add(directions.T * (1 / np.sqrt(1 - sizes**2) - 1), directions.T)
+            if plan.held is not None:
+                curvature.add(-plan.held.T, plan.held.T)
+            return curvature
+        free = np.eye(width) if plan.held is None else np.linalg.svd(plan.held)[2][len(plan.held) :].T
+        if plan.held is not None:
+            information = free.T @ information @ free
+        root, _ = inverse_root(information, NO_STEP * information.diagonal().max(initial=0.0))
+        return Curvature(width, root if plan.held is None else free @ root)
 
     def result(self) -> Refitted:
-        basis = self.plan.basis
+        basis, nothing = self.plan.basis, self.plan.basis[:, :0]
         if not self.done:
-            return Refitted(np.full(len(basis), np.nan), np.full(basis.shape, np.nan), basis[:, :0], basis)
+            return Refitted(np.full(len(basis), np.nan), np.full(basis.shape, np.nan), nothing, basis)
+        deviance = max(self._deviance - self._decrement, 0.0)
+        if self.plan.deviance_only:
+            return Refitted(self.trial, nothing, nothing, basis, deviance)
+        curvature, learnt = self._curvature, self._has_learnt or self._information is None
+        if curvature and learnt and not curvature.began_singular(SEPARATED):
+            return Refitted(self.trial, curvature.whitened(basis), nothing, basis, deviance)
         root, lost = inverse_root(np.asarray(self._information), SEPARATED)
-        return Refitted(
-            self.trial, basis @ root, basis @ lost, basis, max(self._deviance - self._decrement, 0.0)
-        )
+        return Refitted(self.trial, basis @ root, basis @ lost, basis, deviance)
 
 
 @dataclass(frozen=True)
@@ -117,16 +164,20 @@ class Refitter:
         self, plans: Iterable[RefitPlan], evaluate: Callable[[Sequence[_Search]], _Evaluation]
     ) -> Iterator[Refitted]:
         batch: list[_Search] = []
+        cells = 0
         for plan in plans:
             batch.append(_Search(plan, self.rows.layout.count))
-            if len(batch) == MAX_BATCH or len(batch) * plan.basis.size > BATCH_CELLS:
+            cells += plan.basis.size if plan.removed is None else 0  # The others share one basis.
+            if len(batch) == MAX_BATCH or cells > BATCH_CELLS:
                 yield from _converge(batch, evaluate)
-                batch = []
+                batch, cells = [], 0
         yield from _converge(batch, evaluate)
 
     def _evaluate(self, searches: Sequence[_Search]) -> _Evaluation:
         trials = np.array([search.trial for search in searches])
-        bases = {k: _compact(each.plan.basis) for k, each in enumerate(searches) if each.wants_information}
+        wanted = {k: each.plan.basis for k, each in enumerate(searches) if each.wants_information}
+        distinct = {id(basis): _compact(basis) for basis in wanted.values()}
+        bases = {k: distinct[id(basis)] for k, basis in wanted.items()}
         subsets = [search.plan.subset for search in searches]
         probe = partial(_evaluate, self.variables, self.family, trials, bases, subsets)
         return self.rows.sweep(probe, "Refitting", 2 * max(trials.shape))
@@ -142,10 +193,11 @@ class Refitter:
 def _converge(
     batch: Sequence[_Search], evaluate: Callable[[Sequence[_Search]], _Evaluation]
 ) -> Iterator[Refitted]:
-    for _ in range(MAX_PASSES):
-        active = [search for search in batch if not search.done]
-        if not active:
-            break
+    while active := [search for search in batch if not search.done and search.passes < MAX_PASSES]:
+        # Refits that share a basis can outnumber the information matrices that one pass has room for.
+        room = BATCH_CELLS // active[0].plan.basis.size + 1 if active[0].plan.removed is not None else None
+        waiting = [search for search in active if search.wants_information][room:] if room else []
+        active = [search for search in active if search not in waiting]
         found = evaluate(active)
         for k, search in enumerate(active):
             search.advance(found.deviances[k], found.scores[k], found.information.get(k))
@@ -186,10 +238,12 @@ def _evaluate(
     if block.mass is not None:
         score *= block.mass
         weight *= block.mass
-    information = {}
-    for k, (used, combination) in bases.items():
-        columns = combination @ model.columns[used]
-        information[k] = (columns * weight[k]) @ columns.T
+    information, last = {}, None
+    for k, basis in bases.items():
+        if basis is not last:
+            columns, last = basis.combination @ model.columns[basis.used], basis
+        weighted = columns * np.sqrt(weight[k])
+        information[k] = weighted @ weighted.T
     return _Evaluation(total(deviance, block.mass), score @ model.columns.T, information)
 
 

@@ -12,7 +12,7 @@ from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.kinds.glm.families import Family
-from reportgen.engine.kinds.glm.refits import RefitPlan, Refitter
+from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan, Refitter
 from reportgen.engine.model import NoConvergence
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
@@ -42,7 +42,10 @@ class Solver:
         self.null = self._fit_null()
         self._row_deviance = self._typical_row_deviance()
         basis = problem.design.basis()
-        self.full = self._settle(replace(self._plan_from_null(basis), guess=guess), basis)
+        plan = replace(self._plan_from_null(basis), guess=guess)
+        if plan.basis.shape[1] >= WIDE and guess is None:  # Its information at the null fit is about I.
+            plan = replace(plan, removed=plan.basis[:0])
+        self.full = self._settle(plan, basis)
 
     def fit_within(self, basis: Array) -> Fit:
         return self._settle(self.plan(basis), basis)
@@ -67,7 +70,28 @@ class Solver:
 
     def plan_without(self, fit: Fit, columns: Sequence[int]) -> RefitPlan:
         """A refit without these working columns, of which only the deviance is wanted."""
-        return replace(self.plan(self.basis_without(fit, columns)), tolerance=self.tolerance(FOR_DEVIANCE))
+        held = self._held_without(fit, columns)
+        if held is None:
+            plan = self.plan(self.basis_without(fit, columns))
+            return replace(plan, tolerance=self.tolerance(FOR_DEVIANCE), deviance_only=True)
+        return RefitPlan(
+            fit.whitener,
+            self.null.coefficients,
+            self.tolerance(FOR_DEVIANCE),
+            self.null.deviance,
+            guess=fit.coefficients - fit.whitener @ (held @ fit.effects @ held),
+            removed=held[:0],
+            held=held,
+            deviance_only=True,
+        )
+
+    def _held_without(self, fit: Fit, columns: Sequence[int]) -> Array | None:
+        """For a wide refit, the directions of the fit's own basis that it loses. It needs no other."""
+        left = fit.rank - len(columns)
+        separated = self.full.rank < self._problem.geometry.rank
+        if left < max(WIDE, len(columns)) or separated or not self._problem.design.centred:
+            return None
+        return fit.hypothesis(columns)
 
     @staticmethod
     def basis_without(fit: Fit, columns: Sequence[int]) -> Array:
@@ -97,7 +121,9 @@ class Solver:
 
     def _settle(self, plan: RefitPlan, basis: Array) -> Fit:
         """Steps from the triangular factor keep every digit, and follow a separated fit to its limit."""
-        (rough,) = self.refitter.run([replace(plan, tolerance=self.tolerance(ROUGH))])
+        # In a wide model one factoring costs more than many steps without it, so those go further.
+        tolerance = self.tolerance(SETTLED if plan.basis.shape[1] >= WIDE else ROUGH)
+        (rough,) = self.refitter.run([replace(plan, tolerance=tolerance, deviance_only=True)])
         start = rough.coefficients
         for _ in range(MAX_SETTLING_PASSES):
             if not np.isfinite(start).all():

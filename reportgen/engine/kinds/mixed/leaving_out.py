@@ -78,9 +78,9 @@ class LeavingOut:
             moves = scores = add @ (columns * lines[:, -1:])
             for _ in range(SERIES_TERMS):
                 moves = scores + add @ (columns * np.einsum("ij,ij->i", columns, moves[owners])[:, None])
-            members = _members(owners)
             large = np.flatnonzero(add @ np.square(columns).sum(axis=1) > SMALL_LEVERAGE)
-            exact = {g: _segment(lines[members[g]].T @ lines[members[g]], 0) for g in large}
+            of_large = {g: lines[owners == g] for g in large}
+            exact = {g: _segment(own.T @ own, 0) for g, own in of_large.items()}
 
         lost = [np.zeros((self._fit.rank, 0))]
         for g, segment in exact.items():
