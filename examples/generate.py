@@ -96,6 +96,28 @@ def scorecard():
     return pd.DataFrame(columns).convert_dtypes()
 
 
+def schools():
+    """Pupils in 45 schools. Two entry tests measure one ability, and homework pays off unevenly by school."""
+    rng, count = np.random.default_rng(12), 45
+    school = np.repeat(np.arange(count), rng.integers(14, 30, count))
+    rows = len(school)
+    ability = rng.normal(size=rows) + rng.normal(0, 0.4, count)[school]
+    reading, verbal = (100 + 14 * ability + rng.normal(0, 1.2, (2, rows))).round()
+    homework = rng.gamma(4, 1.1, rows).round(1)
+    class_size = rng.integers(18, 33, count)[school]
+    level, per_hour = rng.normal(0, 4, count)[school], rng.normal(1.1, 0.7, count)[school]
+    exam = 58 + 7 * ability + level + per_hour * homework - 0.1 * class_size + rng.normal(0, 6, rows)
+    columns = {
+        "school": [f"S{number + 1:02}" for number in school],
+        "exam": exam.round(),
+        "reading_test": reading,
+        "verbal_test": verbal,
+        "homework_hours": homework,
+        "class_size": class_size,
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
 TABLES = {
     "urn": urn,
     "salary": salary,
@@ -106,6 +128,7 @@ TABLES = {
     "healthy": healthy,
     "marketing-mix": marketing_mix,
     "scorecard": scorecard,
+    "schools": schools,
 }
 
 if __name__ == "__main__":
