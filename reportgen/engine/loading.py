@@ -9,9 +9,7 @@ from reportgen.engine.design.one_input import find_one_input
 from reportgen.engine.kinds import kind_for
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.model import DiagnosticsWanted
-from reportgen.engine.passes.new_rows import extrapolation
 from reportgen.engine.problem import Problem, prepare
-from reportgen.engine.results import Extrapolation
 from reportgen.engine.rows.census import Census, take_census, without_uninformative
 from reportgen.engine.rows.rearranging import on_this_machine, thinned
 from reportgen.engine.rows.runner import Runner
@@ -20,10 +18,8 @@ from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
 from reportgen.inputs.examined import Examined, columns_to_examine, without_unread
 from reportgen.inputs.job import Job, read
-from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Role, Table, Wanted
 from reportgen.inputs.terms import SPECIAL_PARTS, Formula
-from reportgen.record.model import DataNotes, RowCount
+from reportgen.record.model import DataNotes
 
 MAX_BY_LEVELS = 1_000
 MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.
@@ -138,14 +134,19 @@ def choose_kind(job: Job) -> ChosenKind:
         job.handover.errors,
         job.options.levels,
         job.options.ties,
+        job.options.likelihood,
     )
     kind = kind_for(job.formula, options)
     if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
         options = ModelOptions(covariance=job.covariance)
         kind = kind_for(job.formula, options)
-    if options.family not in kind.families:  # The formula chose the kind, as Surv() does.
+    if options.family.partition(":")[0] not in kind.families:  # The formula chose the kind, as Surv() does.
         options = replace(options, family=kind.families[0])
-    for name, model in {"levels": "--family ordinal", "ties": "a Cox model"}.items():
+    for name, model in {
+        "levels": "--family ordinal",
+        "ties": "a Cox model",
+        "likelihood": "a mixed model",
+    }.items():
         if getattr(options, name) and name not in kind.own_options:
             raise ReportgenError(
                 f"--{name} goes with {model}, and this is a {options.family} model. Leave it out."
@@ -170,19 +171,3 @@ def diagnostics_for(job: Job, problem: Problem) -> DiagnosticsWanted:
     return DiagnosticsWanted(
         tenths=rows.layout.count >= MIN_ROWS_FOR_TENTHS, groups=groups, groups_alone=bool(by)
     )
-
-
-def place_new_rows(problem: Problem, table: Table) -> tuple[Extrapolation, RowCount]:
-    """New rows need the inputs only, each read in the role that it had in the fit."""
-    rows = problem.rows
-    keys = rows.request.keys_of(Formula(None, problem.design.formula.terms))
-    wanted = {
-        key: Wanted(rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
-        for key in keys
-    }
-    request = Request(wanted, keys)
-    try:
-        census = take_census(read(table, request), request, rows.runner, rows.layout.levels)
-        return extrapolation(problem, census.rows), census.count
-    except ReportgenError as error:
-        raise ReportgenError(f"In the new data: {error}") from error

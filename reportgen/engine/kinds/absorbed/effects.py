@@ -10,14 +10,15 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.tolerances import CANCELLATION, NO_INFORMATION
+from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.kinds.absorbed.dummies import Dummies
 from reportgen.engine.model import NoConvergence
 
 MOST_DIRECT_WORK = 2_000_000_000  # Multiplications: a fraction of a second.
 MOST_DIRECT_CELLS = 20_000_000
 EIGENVALUE_WORK = 10  # Times the cube of the size.
-SETTLED = 1e-12  # Of a variable's length: what conjugate gradients may leave in the normal equations.
+LEAST_DIAGONAL = 1e-3  # Of a level's weight.
+SETTLED = 1e-11  # Of a variable's length: what conjugate gradients may leave in the normal equations.
 MOST_ITERATIONS = 20_000
 
 
@@ -120,8 +121,10 @@ class IteratedEffects(Effects):
         self._links, self._among = (main.T @ weighted).tocsr(), (others.T @ weighted).tocsr()
         self._shares = self._links.multiply(self._per_main[:, None]).tocsr()
         diagonal = self.other_totals - self._links.multiply(self._shares).sum(axis=0)
-        # The main factor leaves nothing of a level that is made up of whole levels of its own.
-        self._per_other = reciprocal(np.where(diagonal > CANCELLATION * self.other_totals, diagonal, 0.0))
+        # The main factor leaves nothing of a level that is made up of whole levels of its own, and next to
+        # nothing of one that only Poisson's vanishing means link to the rest. Dividing by that would only
+        # magnify rounding error.
+        self._per_other = reciprocal(np.maximum(diagonal, LEAST_DIAGONAL * self.other_totals))
 
     def solve(self, sums: Array, squares: Array) -> Array:
         main, others = np.split(sums.T, [self.dummies.main_levels])
