@@ -70,14 +70,18 @@ class Addition:
         if not estimates.errors.scale_estimated:
             return scale
         df = fit.residual_df - len(self.kept)
-        return scale * max(1 - self.gain / fit.squares, 0.0) * fit.residual_df / df if df > 0 else np.nan
+        if df <= 0 or not fit.squares:
+            return np.nan
+        return scale * max(1 - self.gain / fit.squares, 0.0) * fit.residual_df / df
 
     def p_value(self, estimates: Estimates) -> float:
         """Of the F test that they add nothing, which is the score test for other kinds than least squares."""
         count = len(self.kept)
         if not 0 < count < estimates.fit.residual_df - 1:
             return 1.0
-        return float(f_tail(self.gain / count / self.scale(estimates), count, estimates.residual_df - count))
+        return float(
+            f_tail(np.divide(self.gain / count, self.scale(estimates)), count, estimates.residual_df - count)
+        )
 
     def p_value_of_last(self, estimates: Estimates, count: int) -> float:
         """The same for the last `count` columns that are kept, given the others."""

@@ -117,10 +117,7 @@ def build_design(
     ]
     multiples = [each.multiple for each in raw.columns]
     siblings = _siblings(index_of, rows)
-    if centred:
-        centring = centre(monomials, multiples, means, siblings)
-    else:
-        centring = uncentred(len(raw.columns))
+    centring = centre(monomials, multiples, means, siblings) if centred else uncentred(len(raw.columns))
 
     working = []
     for multiple, monomial, shifted in zip(multiples, monomials, centring.centred, strict=True):

@@ -83,7 +83,8 @@ def _shifts(words: Words, check: PopulationShift) -> TextTable:
     ]
     note = (
         "The stability index is zero if nothing has moved. It needs review from "
-        f"{figures.plain(REVIEW_INDEX)} and fails from {figures.plain(FAIL_INDEX)}, unless chance could explain it."
+        f"{figures.plain(REVIEW_INDEX)} and fails from {figures.plain(FAIL_INDEX)}, unless chance could "
+        "explain it."
     )
     notes = [note, *left_out(len(check.columns) - len(rows), "input")]
     return TextTable(
