@@ -84,8 +84,8 @@ def design_of(model: Any, table: ModelTable) -> ObjectDesign:
     """The model's columns and terms. For a model without a formula, its columns are put in the table."""
     data = model.data
     columns = pd.DataFrame(model.exog, copy=False)
-    stored = getattr(data.orig_exog, "dtypes", None)
-    if hasattr(stored, "iloc"):  # Single precision decides what counts as an exact relation.
+    if isinstance(data.orig_exog, pd.DataFrame):  # Single precision decides what counts as an exact relation.
+        stored = data.orig_exog.dtypes
         columns = columns.astype({j: np.float32 for j, kind in enumerate(stored) if kind == np.float32})
     spec = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
     # Some models list their other parameters, such as thresholds, after the columns' names.

@@ -6,9 +6,7 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.kinds.cox.risk_sets import RiskSets
 
-MOST_RANKS = (
-    4_096  # With more, neighbouring predictors count as tied, which leaves four decimals as they are.
-)
+MOST_RANKS = 4_096  # With more, neighbouring predictors count as tied, which changes no fourth decimal.
 
 
 def concordance(sets: RiskSets, mass: Array, predictor: Array) -> float:
@@ -36,10 +34,10 @@ def _earlier_pairs(ranks: Indices, joining: Array, asking: Array) -> tuple[float
     below = 0.0
     for bit in reversed(range(int(ranks.max()).bit_length())):
         is_one = (ranks >> bit) & 1
-        below += (asking * is_one) @ _running_within(ranks >> (bit + 1), joining * (1 - is_one))
+        below += float((asking * is_one) @ _running_within(ranks >> (bit + 1), joining * (1 - is_one)))
         order = np.argsort(is_one.astype(bool), kind="stable")  # Ranks that still agree stay together.
         ranks, joining, asking = ranks[order], joining[order], asking[order]
-    return below, asking @ _running_within(ranks, joining)
+    return below, float(asking @ _running_within(ranks, joining))
 
 
 def _running_within(runs: Indices, values: Array) -> Array:

@@ -83,7 +83,7 @@ class PartialLikelihood(Likelihood):
             return {}
         return {
             "for the earlier half of the events": replace(self, emphasis=early.astype(float)),
-            "for the later half of the events": replace(self, emphasis=1.0 - early),
+            "for the later half of the events": replace(self, emphasis=(~early).astype(float)),
         }
 
 

@@ -40,7 +40,7 @@ class RiskSets:
         """A row is at risk after its start, up to and at its stop."""
         distinct, ranks = np.unique(stop if start is None else np.append(stop, start), return_inverse=True)
         is_new = np.diff(distinct, prepend=-np.inf) > rounding_of(distinct)
-        ranks, distinct = np.cumsum(is_new)[ranks], distinct[is_new]
+        ranks, distinct = np.cumsum(is_new, dtype=np.intp)[ranks], distinct[is_new]
         size = len(distinct) + 1  # Ranks count from 1, so that 0 comes before every time.
         first = np.zeros(len(stop), np.intp) if strata is None else strata * size
         stop_keys = first + ranks[: len(stop)]
@@ -53,7 +53,7 @@ class RiskSets:
         """Of these rows, without the times at which none of them has an event."""
         exit, event = self.exit[rows], self.event[rows]
         kept = np.bincount(exit[event], minlength=len(self.times) + 1) > 0
-        places = np.cumsum(kept)
+        places = np.cumsum(kept, dtype=np.intp)
         return RiskSets(places[self.entry[rows]], places[exit], event, self.times[kept[1:]])
 
     @cached_property

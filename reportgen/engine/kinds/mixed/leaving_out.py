@@ -79,7 +79,7 @@ class LeavingOut:
             for _ in range(SERIES_TERMS):
                 moves = scores + add @ (columns * np.einsum("ij,ij->i", columns, moves[owners])[:, None])
             large = np.flatnonzero(add @ np.square(columns).sum(axis=1) > SMALL_LEVERAGE)
-            of_large = {g: lines[owners == g] for g in large}
+            of_large = {g: lines[owners == g] for g in large.tolist()}
             exact = {g: _segment(own.T @ own, 0) for g, own in of_large.items()}
 
         lost = [np.zeros((self._fit.rank, 0))]

@@ -22,8 +22,8 @@ class Satterthwaite(Uncertainty):
 
     def df_of_each(self, white: Array) -> Array:
         """1 / (1/df + Σ g²), where g is the derivative of log v along each direction."""
-        changes = np.array([np.sum(white @ each * white, axis=1) for each in self.sensitivities])
-        shares = np.nan_to_num(changes.reshape(-1, len(white)) / np.square(white).sum(axis=1))
+        changes = np.sum(white @ self.sensitivities * white, axis=2)
+        shares = np.nan_to_num(changes / np.square(white).sum(axis=1))
         return np.maximum(1 / (1 / self.df + np.square(shares).sum(axis=0)), FEWEST_DF)
 
     def df_of_all(self, white: Array) -> float:

@@ -139,7 +139,7 @@ def _sums(variables: Variables, coefficients: Array, whitener: Array, theta: flo
     cross = -columns @ (score * mean / both)
     information = (columns * (mass * theta * mean * (count + theta) / both**2)) @ columns.T
     return _Sums(
-        likelihood,
+        float(likelihood),
         np.append(columns @ score, theta * first),
         np.block([[information, cross[:, None]], [cross, -(theta**2) * second - theta * first]]),
     )

@@ -80,7 +80,8 @@ class ScoredKind(Kind):
                 yield GroupFit(level, round(count.sum()), found, uncertainty)
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
-        rows, found = self.scores_of(fit), []
+        rows = self.scores_of(fit)
+        found: list[Addition] = []
         at_once = max(BATCH_CELLS // len(self.numbers) // max(map(len, column_sets)), 1)
         for start in range(0, len(column_sets), at_once):
             batch = column_sets[start : start + at_once]

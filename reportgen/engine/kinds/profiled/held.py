@@ -24,18 +24,10 @@ NEVER_INFORMED = 1e-10  # Of the rows' mean curvature: the outcomes say nothing 
 LOST_ROUNDING = 1e-7  # Of a column's spread: what may be left of it when a direction is taken out.
 
 
-class RowColumns(NamedTuple):
-    """What every kind needs of each row, beside its inputs and its outcome."""
-
-    numbers: Indices
-    weight: Array
-    count: Array
-
-
-def row_columns(rows: Rows) -> RowColumns:
-    """One pass."""
+def row_columns(rows: Rows) -> tuple[Indices, Array, Array]:
+    """Each row's number, prior weight and count of observations."""
     numbers, weight, count = np.hstack(rows.sweep(_row_columns, "Gathering values"))
-    return RowColumns(numbers.astype(np.intp), weight, count)
+    return numbers.astype(np.intp), weight, count
 
 
 def _row_columns(block: Block) -> list[Array]:

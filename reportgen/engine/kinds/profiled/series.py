@@ -71,7 +71,7 @@ def _cross_products(sums: AdditionSums, residual_df: int) -> Array:
 
 def _root(products: Array) -> Array:
     """Lower triangular, so that each variable is mixed only with earlier ones."""
-    return np.linalg.cholesky(products + np.diag(CANCELLATION * products.diagonal()))
+    return np.asarray(np.linalg.cholesky(products + np.diag(CANCELLATION * products.diagonal())))
 
 
 def _in_series(variables: Array, rows: Rows, timeline: Timeline, count: Array, lags: int) -> SeriesSums:
