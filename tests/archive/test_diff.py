@@ -14,10 +14,10 @@ def test_the_same_audit_has_no_changes():
 def test_verdicts_come_first_then_groups_then_coefficients():
     new = OLD.assign(b=OLD.a + OLD.b / 500, y=OLD.y + 1.2 * OLD.c)
     changes = reportgen.diff(reportgen.audit(OLD, "y ~ a + b + c"), reportgen.audit(new, "y ~ a + b + c"))
-    assert changes.verdicts[0] == "Supported -> not established: Higher a goes with higher y."
-    assert (
-        "Supported -> supported, with the direction reversed: Higher c goes with higher y."
-        in changes.verdicts
+    assert changes.verdicts[:2] == (
+        "Supported -> not established: Each extra unit of a goes with 0.73 units higher y.",
+        "Supported -> supported, with the direction reversed: "
+        "Each extra unit of c goes with 0.59 units higher y.",
     )
     assert changes.groups == ("New: a and b",)
     assert any(line.startswith("c: −0.") for line in changes.coefficients)

@@ -1,5 +1,6 @@
 """Reports that the first release made of files which it read wrongly."""
 
+import re
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -33,7 +34,7 @@ def assert_read_differently(result, words):
     assert (result.differences, result.ok) == ((), False)
     assert "read the data differently" in result.not_compared[0]
     assert words in result.unconfirmed[0]
-    assert any("Higher a goes with" in line for line in result.unconfirmed)
+    assert any(re.search(r": .* a goes with ", line) for line in result.unconfirmed)
 
 
 @pytest.mark.parametrize(("name", "column"), [("stamps", "stamp"), ("labels", "region")])

@@ -77,6 +77,7 @@ def test_a_level_with_no_counts_is_separated():
 def test_a_row_that_alone_prevents_separation_does_not_break_the_claim():
     data = design(300).assign(rare=lambda d: (d.index < 40) * 1)
     data.loc[:39, "event"] = [0] + [1] * 39
+    data = data.sample(frac=1, random_state=0)  # In its first order, it would be a step in time.
     found = claim(reportgen.audit(data, "event ~ a + rare", family="binomial"), "direction", "rare")
     assert (found.verdict, found.likelihood_ratio) == ("supported", True)
 
