@@ -19,10 +19,10 @@ def is_false(flag: Expression) -> Expression:
 
 def level_test(node: Expression) -> tuple[str, str] | None:
     """The column and the level, if the node compares one with the other."""
+    if node.operation not in ("==", "!="):
+        return None
     texts = {operand.operation: operand.text for operand in node.operands}
-    if node.operation in ("==", "!=") and texts.keys() == {"column", "text"}:
-        return texts["column"], texts["text"]
-    return None
+    return (texts["column"], texts["text"]) if texts.keys() == {"column", "text"} else None
 
 
 POSITION = Expression("position")  # Each row's place among the audited rows, from 0.

@@ -1,6 +1,6 @@
 """An expression's values on a block of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,16 +19,20 @@ def _legendre(values: Array, *coefficients: float) -> Array:
     return np.asarray(np.polynomial.legendre.legval(values, coefficients), dtype=float)
 
 
-def _spline(values: Array, knot: float, next_to_last: float, last: float) -> Array:
-    """One column of a natural cubic spline, which is zero below the knot and linear above the last.
+def _truncated_cubes(values: Array, *knots: float) -> Array:
+    """Knots × rows: (x − k)₊³ for each knot but the last, with x held at that one, and then (x − last)₊."""
+    pieces = np.empty((len(knots), len(values)))
+    inside = values.clip(knots[0], knots[-1])
+    beyond = inside - np.array(knots[:-1])[:, None]
+    beyond[1:].clip(0.0, np.inf, out=beyond[1:])
+    np.square(beyond, out=pieces[:-1])
+    pieces[:-1] *= beyond
+    np.subtract(values, knots[-1], out=pieces[-1]).clip(0.0, np.inf, out=pieces[-1])
+    return pieces
 
-    It is d(knot) − d(next to last), for d(k) = ((x − k)₊³ − (x − last)₊³)/(last − k). See Hastie,
-    Tibshirani and Friedman (2009), equation 5.4.
-    """
-    inside = np.minimum(values, last)
-    near, far = np.maximum(inside - knot, 0.0), np.maximum(inside - next_to_last, 0.0)
-    curve = near * near * near / (last - knot) - far * far * far / (last - next_to_last)
-    return curve + 3 * (next_to_last - knot) * (values - inside)
+
+def _weighted_sum(lines: Array, *weights: float) -> Array:
+    return np.array(weights) @ lines
 
 
 def _b_spline(values: Array, degree: float, *knots_and_weights: float, natural: bool = False) -> Array:
@@ -80,7 +84,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "I": np.asarray,
     # The engine's own, which no formula can name.
     "legendre": _legendre,
-    "spline": _spline,
+    "truncated_cubes": _truncated_cubes,
+    "weighted_sum": _weighted_sum,
     "b_spline": _b_spline,
     "natural_spline": partial(_b_spline, natural=True),
     "month_of": _month_of,
@@ -106,6 +111,20 @@ def evaluate(node: Expression, block: Block) -> Array:
         return (block.has_level(*test) == (node.operation == "==")).astype(float)
     operands = (evaluate(operand, block) for operand in node.operands)
     return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
+
+
+def values_of(expressions: Sequence[Expression], block: Block) -> Array:
+    """Expressions × rows. An operand that neighbours share, as a spline's columns do, is computed once."""
+    values = np.empty((len(expressions), len(block)))
+    shared, first = None, np.empty(0)
+    for line, node in zip(values, expressions, strict=True):
+        if node.operation not in _OPERATIONS or level_test(node):
+            line[:] = evaluate(node, block)
+            continue
+        if node.operands[0] is not shared:
+            shared, first = node.operands[0], evaluate(node.operands[0], block)
+        line[:] = _OPERATIONS[node.operation](first, *(evaluate(each, block) for each in node.operands[1:]))
+    return values
 
 
 def group_codes(grouping: Grouping, block: Block) -> Indices:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
-from reportgen.engine.design.evaluation import evaluate, not_finite
+from reportgen.engine.design.evaluation import not_finite, values_of
 from reportgen.engine.rows.merging import Range
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
@@ -31,14 +31,6 @@ class Moments(NamedTuple):
     def means(self) -> Array:
         """Clipped, so that a constant's mean is the constant to the last bit."""
         return np.clip(self.sums / self.mass, self.range.low, self.range.high)
-
-
-def values_of(expressions: Sequence[Expression], block: Block) -> Array:
-    """Expressions × rows."""
-    values = np.empty((len(expressions), len(block)))
-    for line, expression in zip(values, expressions, strict=True):
-        line[:] = evaluate(expression, block)
-    return values
 
 
 def all_values(expressions: Sequence[Expression], rows: Rows) -> Array:

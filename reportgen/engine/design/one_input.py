@@ -13,7 +13,8 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.design.design import Stored
-from reportgen.engine.design.moments import all_values, values_of
+from reportgen.engine.design.evaluation import values_of
+from reportgen.engine.design.moments import all_values
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.inputs.expressions import Expression, column
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm

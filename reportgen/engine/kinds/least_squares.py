@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from reportgen.engine.algebra.additions import Addition
 from reportgen.engine.algebra.arrays import Array, lengths, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
@@ -14,12 +15,14 @@ from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.design.rounding import Rounding
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.linearised import LinearisedKind
+from reportgen.engine.passes.additions import CrossProducts, cross_products
 from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit
 from reportgen.engine.passes.working import SquaredError
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import FitStatistics, GroupFit
 from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
 from reportgen.record.scale import LEAST_SQUARES
 
@@ -43,6 +46,7 @@ class LeastSquares(LinearisedKind):
         self.null_deviance = float(np.square(fit.factored.residual[self.design.first_slope :]).sum())
         residual_sd = None if self._is_perfect(fit) else np.sqrt(fit.squares / fit.residual_df)
         self.statistics = FitStatistics(sse=fit.squares, residual_sd=residual_sd)
+        self._tried: dict[tuple[Expression, ...], CrossProducts] = {}
 
     def fit_within(self, basis: Array) -> Fit:
         return Fit(self.full.factored, basis)
@@ -57,6 +61,14 @@ class LeastSquares(LinearisedKind):
             SubModel(columns, len(part), hypothesis, float(part @ part), change)
             for columns, hypothesis, part, change in zip(column_sets, hypotheses, lost, changes, strict=True)
         ]
+
+    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
+        """Every fit has the same weights, so columns that were tried on one need no pass for another."""
+        wanted = [tuple(each) for each in column_sets]
+        new = [each for each in dict.fromkeys(wanted) if each not in self._tried]
+        if new:
+            self._tried.update(zip(new, cross_products(self.working, fit, new), strict=True))
+        return [self._tried[each].added_to(fit) for each in wanted]
 
     def deviances(self, coefficients: Array) -> Array:
         factored = self.full.factored

@@ -18,8 +18,7 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.comparisons import Comparison, InputComparisons
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design
-from reportgen.engine.design.evaluation import evaluate
-from reportgen.engine.design.moments import values_of
+from reportgen.engine.design.evaluation import evaluate, values_of
 from reportgen.engine.design.stored_functions import recover
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError

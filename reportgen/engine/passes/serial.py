@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array
@@ -33,9 +32,20 @@ def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
 
 def time_values(timeline: Timeline, block: Block) -> Array:
     """Legendre polynomials in time from degree 1, then each season's dummies."""
-    trend = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
-    dummies = (evaluate(each.phase, block) == np.arange(each.length)[:, None] for each in timeline.seasons)
-    return np.vstack([legvander(trend, timeline.degree).T[1:], *dummies])
+    degree, seasons = timeline.degree, timeline.seasons
+    values = np.empty((degree + sum(each.length for each in seasons), len(block)))
+    values[0] = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
+    for k in range(1, degree):  # Bonnet's recursion: (k + 1)·Pₖ₊₁ = (2k + 1)·t·Pₖ − k·Pₖ₋₁.
+        np.multiply(values[0], values[k - 1], out=values[k])
+        values[k] *= (2 * k + 1) / (k + 1)
+        values[k] -= k / (k + 1) * (values[k - 2] if k > 1 else 1.0)
+    start = degree
+    for season in seasons:
+        values[start : start + season.length] = (
+            evaluate(season.phase, block) == np.arange(season.length)[:, None]
+        )
+        start += season.length
+    return values
 
 
 def time_pattern(
@@ -53,10 +63,10 @@ def time_pattern(
 def _pattern(
     timeline: Timeline, values: TimeValues, outcome_mean: float, view: WhitenedBlock
 ) -> tuple[Array, Array, Array, LagSums | GroupSums]:
-    added, residual = values(timeline, view.block) * view.row_scale, view.residual * view.root_count
+    added, residual = view.weighted(values(timeline, view.block)), view.residual * view.root_count
     variables = np.vstack([residual, (view.model.outcome - outcome_mean) * view.row_scale])
     series = LagSums.of(variables, 1) if timeline.periods is None else _period_sums(timeline, view, variables)
-    return view.model.columns @ (added * view.row_scale).T, added @ added.T, added @ residual, series
+    return view.weighted(view.model.columns) @ added.T, added @ added.T, added @ residual, series
 
 
 def series_sums(

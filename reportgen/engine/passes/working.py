@@ -144,6 +144,10 @@ class WhitenedBlock:
         """The root of each row's working weight times its count, which weights a column as the fit does."""
         return self.root_count if self.root_weight is None else self.root_weight * self.root_count
 
+    def weighted(self, variables: Array) -> Array:
+        """Times `row_scale`. Where that is 1 they are not copied."""
+        return variables if isinstance(self.row_scale, float) else variables * self.row_scale
+
 
 def inflation(leverage: Array, slack: float) -> Array:
     """1 / (1 − leverage), and 0 for a *lone row*: one that alone determines some direction."""

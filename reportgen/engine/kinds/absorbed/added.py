@@ -9,7 +9,7 @@ from reportgen.engine.algebra.additions import Addition, AdditionSums
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import SPANNED
-from reportgen.engine.design.moments import values_of
+from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.kinds.absorbed.within import Within, absorb_columns
 from reportgen.engine.passes import serial
 from reportgen.engine.rows.sweep import Block, Rows

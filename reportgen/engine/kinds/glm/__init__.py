@@ -22,7 +22,7 @@ from reportgen.engine.kinds.glm.families import LINKS, QUASI, Family, OutcomeSum
 from reportgen.engine.kinds.glm.influential import InfluentialRows
 from reportgen.engine.kinds.glm.one_step import OneStep
 from reportgen.engine.kinds.glm.solver import Solver
-from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind
+from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind, widened_for_overdispersion
 from reportgen.engine.model import FittedModel, Unavailable
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling
@@ -39,7 +39,6 @@ from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
 from reportgen.record.model import Parameter
 
-OVERDISPERSION_LEVEL = 0.01
 MOST_EXACT_SEGMENTS = 30  # For the less influential segments, one step serves.
 PERFECT_FIT = 1e-20  # Of the null deviance.
 
@@ -95,18 +94,10 @@ class GeneralisedLinear(LinearisedKind):
         return (Parameter("Dispersion", self.full.squares / self.full.residual_df, meaning),)
 
     def errors(self, fit: Fit) -> Errors:
-        """Claims about counts and proportions are widened by Pearson's χ²/df when that is significant."""
         errors = super().errors(fit)
-        name, df = self._family.name, fit.residual_df - fit.factored.saturated
+        name = self._family.name
         counts = name == "poisson" or (name == "binomial" and self._sums.proportions)
-        if not (counts and self.scale_known) or errors.robust or errors.own.scale != 1 or df <= 0:
-            return errors
-        dispersion = fit.squares / df
-        if not f_tail(dispersion, df, np.inf) < OVERDISPERSION_LEVEL:
-            return errors
-        matrix = None if errors.own.matrix is None else errors.own.matrix * dispersion
-        widened = Uncertainty(dispersion, fit.residual_df, matrix)
-        return replace(errors, for_claims=widened, scale_estimated=True, overdispersion=dispersion)
+        return widened_for_overdispersion(errors, fit) if counts and self.scale_known else errors
 
     def fit_within(self, basis: Array) -> Fit:
         return self._solver.fit_within(basis)

@@ -13,7 +13,7 @@ from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows
-from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities, extremes, flagged_rows
+from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities, refitted_effects
 from reportgen.engine.passes.subsets import WithoutRow
 from reportgen.engine.passes.working import Loss, WhitenedBlock, WorkingRows
 from reportgen.engine.rows.merging import Highest, merge
@@ -98,18 +98,9 @@ class InfluentialRows(ExactRows):
     ) -> tuple[RowEffects, Highest]:
         if not self._refits:
             return effects, weakest
-        return merge(effects, self._effects(quantities)), self._retested(tests, weakest)
-
-    def _effects(self, quantities: UnitQuantities) -> RowEffects:
-        units = quantities.working
-        full = units @ self._fit.coefficients
-        shift = np.column_stack([refit.estimates(units) - full for refit in self._refits])
-        half = (
-            np.column_stack([refit.errors(units) for refit in self._refits]) * quantities.half_widths[:, None]
-        )
-        half *= np.sqrt(self._variances) * self._rescaling.wider
-        lone_rows = flagged_rows(np.isnan(shift), self.numbers)
-        return extremes(np.nan_to_num(shift), np.nan_to_num(half), self.numbers, lone_rows)
+        widths = np.sqrt(self._variances) * self._rescaling.wider
+        exact = refitted_effects(quantities, self._fit, self._refits, widths, self.numbers)
+        return merge(effects, exact), self._retested(tests, weakest)
 
     def _retested(self, tests: Sequence[JointTest], approximate: Highest) -> Highest:
         """Likelihood ratios without each test's weakest row, and without the few most influential."""

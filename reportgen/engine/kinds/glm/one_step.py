@@ -4,16 +4,13 @@ From the fit without some columns, one Newton step gives Rao's score test of the
 near separation, where the GLM's own weights vanish and Wald's test fails (Hauck and Donner, 1977).
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
-from reportgen.engine.algebra.uncertainty import Errors
 from reportgen.engine.kinds.linearised import LinearisedKind
 from reportgen.engine.model import Unavailable
 from reportgen.engine.passes.segments import Segments
-from reportgen.engine.passes.solo import SoloFit
 from reportgen.engine.results import GroupFit
 
 
@@ -29,9 +26,6 @@ class OneStep(LinearisedKind):
 
     def _is_perfect(self, fit: Fit) -> bool:
         return False
-
-    def _solo_fits(self, geometries: Sequence[Fit], errors: Errors) -> list[SoloFit]:
-        raise Unavailable
 
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
         raise Unavailable

@@ -12,7 +12,7 @@ from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE, SPANNED
 from reportgen.engine.algebra.triangle import Triangle
-from reportgen.engine.design.moments import values_of
+from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.kinds.mixed import components
 from reportgen.engine.kinds.mixed.covariance import RandomDesign
 from reportgen.engine.kinds.mixed.effects import random_factors
