@@ -11,7 +11,7 @@ from reportgen.cli.options import READING_OPTIONS
 from reportgen.engine.loading import choose_kind
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted
-from reportgen.inputs.job import check_columns
+from reportgen.inputs.job import Job, check_columns
 from reportgen.inputs.settings import check_one_model, is_settings_file, resolve
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.outputs import write_all
@@ -34,14 +34,13 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
     job = job_from(data, options, {})
     choose_kind(job)  # It refuses an unknown family.
     check_columns(job.table, (each.name for each in job.request().wanted.values()))
-    inputs = [name for term in job.formula.terms for name in term.inputs]
 
     values: dict[str, object] = {"data": _seen_from(output.parent, data).as_posix()}
     if options.formula:
         values["formula"] = options.formula
     else:
         values["outcome"] = options.outcome
-        values["inputs"] = inputs
+        values["inputs"] = [name for term in job.formula.terms for name in term.inputs]
     for key in READING_OPTIONS:
         values[key] = getattr(options, key)
     text = Templates().render(
@@ -49,10 +48,20 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
         lines=[f"{key} = {_toml(value)}" for key, value in values.items() if value],
         family=_toml(options.family),
         left_out={printable_text(name): reason for name, reason in job.left_out.items()},
-        claim=_toml(f"{quoted(inputs[0])} > 0"),
+        claim=_toml(_claim_to_start_from(job)),
         thresholds=asdict(options.thresholds),
     )
     write_all({output: text.encode()})
+
+
+def _claim_to_start_from(job: Job) -> str:
+    """The sign of the first input that enters as a plain number, or else a pattern to fill in."""
+    previews = job.table.preview()
+    for term in job.formula.terms:
+        header = job.table.find(term.name)
+        if header and previews[header].kind in ("whole", "number"):
+            return f"{quoted(term.name)} > 0"
+    return "COLUMN[LEVEL] > COLUMN[OTHER LEVEL]"
 
 
 def _seen_from(folder: Path, path: Path) -> Path:

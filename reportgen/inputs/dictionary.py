@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ import msgspec
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.job import Job, reading_of
 from reportgen.inputs.labels import column_label, merged
-from reportgen.inputs.tables import read_cells, variable_labels
+from reportgen.inputs.tables import arrays, numerals, read_cells, variable_labels
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.source import folded_name
 from reportgen.record.labels import LARGEST_STEP, LONGEST_LABEL, ColumnLabel
@@ -34,8 +33,6 @@ _HEADINGS = {
 }
 _TEXT_PARTS = ("label", "unit", "step")  # In these a dash means nothing, and as a sign it is a minus.
 _ABSENT = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null")
-_NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}((?P=mark)\d{3})*")
 
 Grid = Sequence[Sequence[str]]
 
@@ -170,17 +167,16 @@ def _step(text: str, unit: str, where: str, reading: Reading) -> float | None:
     """A positive number, with or without its unit."""
     if not text:
         return None
-    figure = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", text.removeprefix(unit).removesuffix(unit)))
-    if grouped := _GROUPED.fullmatch(figure):
-        mark = grouped["mark"]
-        if figure.count(mark) == 1 and not reading.decimal:
-            raise ReportgenError(
-                f"The step of {where} is '{text}', which could be {figure.replace(mark, '')} or"
-                f" {float(figure.replace(mark, '.')):g}. Write it as one of those."
-            )
-        if mark != reading.decimal:
-            figure = figure.replace(mark, "")
-    figure = figure.replace(",", ".")
-    if not _NUMBER.fullmatch(figure) or not 0 < float(figure) <= LARGEST_STEP:
+    figure = arrays.strings([text.removeprefix(unit).removesuffix(unit).strip()])
+    by_mark = {mark: float(numerals.to_numbers(figure, mark)[0]) for mark in numerals.GRAMMARS}
+    steps = sorted({step for step in by_mark.values() if 0 < step <= LARGEST_STEP})
+    if not steps:
         raise ReportgenError(f"The step of {where} is '{text}'. Give a number above 0, or leave it empty.")
-    return float(figure)
+    if len(steps) == 1:
+        return steps[0]
+    if not reading.decimal:
+        raise ReportgenError(
+            f"The step of {where} is '{text}', which could be {steps[1]:g} or {steps[0]:g}. Write it as one"
+            " of those."
+        )
+    return by_mark[reading.decimal]

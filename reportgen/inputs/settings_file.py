@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.encodings import usual_encoding
 from reportgen.paths import expand_home, file_contents, is_inside
 
 MAX_BYTES = 1_000_000
@@ -25,12 +26,12 @@ def read_toml(file: Path) -> dict[str, Any]:
     """The file's keys and values, in any of the encodings that editors on Windows save."""
     import tomllib
 
-    from charset_normalizer import from_bytes
-
     content = file_contents(file, MAX_BYTES)
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    encoding = usual_encoding(content)
+    if encoding is None:
+        raise ReportgenError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     try:
-        return tomllib.loads(str(decoded or ""))
+        return tomllib.loads(content.decode(encoding).removeprefix("\ufeff"))
     except (RecursionError, ValueError) as error:
         raise ReportgenError(
             f"{file} is not valid TOML: {error}. Put text in straight quotes, and write a Windows path "

@@ -47,6 +47,15 @@ def test_a_dictionary_as_people_save_it(content, tmp_path):
     assert labels_of(DATA, FORMULA, dictionary=tmp_path / "d.csv") == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("text", "decimal", "step"),
+    [("2,500.5", None, 2500.5), ("2.500,5", None, 2500.5), ("$1 000", None, 1000), ("1,250", ",", 1.25)],
+)
+def test_a_step_is_read_as_the_datas_numbers_are(text, decimal, step):
+    dictionary = pd.DataFrame({"name": ["a"], "step": [text]})
+    assert labels_of(DATA, FORMULA, dictionary=dictionary, decimal=decimal)["a"].step == step
+
+
 def test_a_dictionary_in_a_frame_or_a_workbook(tmp_path):
     columns = {"name": ["y", "a"], "label": ["yield", "rain, in all"], "unit": ["%", "mm"]}
     frame = pd.DataFrame(columns | {"step": [None, 2.5], "expected_sign": [None, 1]})

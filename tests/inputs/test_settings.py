@@ -25,6 +25,12 @@ def toml(tmp_path):
     return write
 
 
+@pytest.mark.parametrize("name", ["攻看胯拷", "Гале", "Zoë"])
+def test_utf_8_is_never_taken_for_another_encoding(toml, name):
+    settings = resolve(toml(f'{START}author = "{name}"\nlabels = {{ a = "shelf price [€]" }}\n'), {})
+    assert (settings.presentation.author, settings.options.labels["a"].unit) == (name, "€")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_with_everything(toml, encoding):
     text = (

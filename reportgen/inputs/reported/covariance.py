@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ def read_covariance(source: object, values: Sequence[ReportedValue], reading: Re
     is_path = isinstance(source, str | os.PathLike)
     title = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "The covariance"
     grid = read_cells(title, reading) if is_path else _grid_of(source)
-    cells = dict(_named_cells([_cells_of(row) for row in grid], [value.name for value in values], title))
+    reported = [value.name for value in values]
+    rows = [_cells_of(row) for row in _with_names_first(grid, reported)]
+    cells = dict(_named_cells(rows, reported, title))
     listing = Listing([ListedRow(f"{row} with {column}", text) for (row, column), text in cells.items()])
     figures = dict(zip(cells, values_of(listing, title, reading.decimal), strict=True))
 
@@ -56,6 +59,24 @@ def _grid_of(source: Any) -> Grid:
         f"covariance is of type {type(source).__name__}. Give a file's path, a pandas DataFrame or a square "
         "array."
     )
+
+
+def _with_names_first(grid: Grid, reported: Sequence[str]) -> Grid:
+    """The table with its column of names in front, and without other columns of text, such as remarks."""
+    keys = set(map(_key, reported))
+    body = [row for row in grid if len(row) > 1 and any(map(figure_in, row))]
+    names_found = {
+        place: sum(_key(cell) in keys for cell in column)
+        for place, column in enumerate(zip_longest(*body, fillvalue=""))
+        if not any(map(figure_in, column)) and not all(map(is_absent, column))
+    }
+    if not any(names_found.values()):
+        return grid
+    side = max(names_found, key=lambda place: names_found[place])
+    return [
+        [*row[side : side + 1], *(cell for place, cell in enumerate(row) if place not in names_found)]
+        for row in grid
+    ]
 
 
 def _cells_of(row: Sequence[str]) -> list[str]:

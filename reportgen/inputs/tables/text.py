@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import math
 import shutil
 import threading
 import weakref
@@ -11,6 +10,7 @@ import zlib
 from typing import IO, cast
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.encodings import usual_encoding
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.cache import needing_disk, scratch_file
 from reportgen.inputs.tables.source import reading_as
@@ -100,21 +100,13 @@ def seekable_copy(stream: IO[bytes]) -> IO[bytes]:
 
 
 def _encoding_of(sample: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
-
     # A full sample must not end inside a character. Steps of two bytes keep UTF-16 whole.
     while len(sample) > limits.SAMPLE_BYTES - _MOST_TRIMMED and not sample[-1:].isascii():
         sample = sample[:-2]
-    # A table is not prose, so looking like prose must neither rule a match out nor outrank UTF-8.
-    found = from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
-    )
-    if any("utf_8" in match.could_be_from_charset for match in found):
-        return "utf-8"
-    best = found.best()
-    if best is None:
+    encoding = usual_encoding(sample)
+    if encoding is None:
         raise _wrong_encoding(name, "UTF-8, UTF-16 or Windows-1252")
-    return best.encoding
+    return encoding
 
 
 def _known(encoding: str) -> str:
