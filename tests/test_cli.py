@@ -1,7 +1,6 @@
 import errno
 import json
 import os
-import re
 import select
 import signal
 import subprocess
@@ -159,7 +158,7 @@ def test_on_windows_arguments_are_not_expanded_as_paths(monkeypatch, tmp_path):
 def test_a_terminal_without_unicode_loses_no_sign():
     done = command("demo", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert (done.returncode, done.stderr) == (0, "")
-    assert re.search(r"-\d+ to \d+", done.stdout)
+    assert "from -34.2 to 27.7" in " ".join(done.stdout.split())
 
 
 def test_bad_input_gets_one_message():

@@ -71,7 +71,7 @@ def _by_priority(words: Words, sets: Sequence[EffectSet]) -> list[EffectLine]:
     The lines of a small set stay together, in the place of the first of them.
     """
     stated = {term for claim in words.stated for term in claim.about}
-    ranked = []
+    ranked: list[tuple[tuple[bool, bool, bool, float], EffectLine]] = []
     for each in sets:
         ranks = [
             (not stated.isdisjoint(line.claim.about), line.is_quotable, each.overlaps, line.size)

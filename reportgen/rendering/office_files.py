@@ -19,11 +19,14 @@ def marked(content: bytes) -> bytes:
     return out.getvalue()
 
 
-def is_as_written(content: bytes) -> bool:
-    """Whether the file is ours and unchanged. One that has a committee's answers in it is their work."""
+def is_as_written(main_part: str, content: bytes) -> bool:
+    """Whether the file is ours and unchanged. One that has a committee's answers in it is their work.
+
+    `main_part` is the member of the archive that tells one format from the other.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return archive.comment == _mark(archive)
+            return main_part in archive.namelist() and archive.comment == _mark(archive)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         return False
 

@@ -35,10 +35,13 @@ def printer_process() -> Iterator[None]:
     """Starts the process, and sends it every job that is printed inside the block."""
     # This keeps the working folder, which may be someone else's package, off the process's import path.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # A fork server listens on a socket in the temporary folder, and fails if that has a long path.
+    method = multiprocessing.get_start_method()
+    context = multiprocessing.get_context("spawn" if method == "forkserver" else method)
     # The process is killed, and cannot tidy up. So its temporary files go in a folder that is ours.
     with (
         tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True) as scratch,
-        ProcessPoolExecutor(max_workers=1, initializer=_prepare, initargs=(scratch,)) as executor,
+        ProcessPoolExecutor(1, context, initializer=_prepare, initargs=(scratch,)) as executor,
     ):
 
         def print_there(job: PrintJob) -> Printed:

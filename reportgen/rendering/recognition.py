@@ -2,6 +2,8 @@
 
 import email
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -28,14 +30,14 @@ def is_report(path: Path) -> bool:
     """Whether the file is a report from any release, in the format that its extension names."""
     if not path.is_file() or path.stat().st_size > MAX_REPORT_BYTES:
         return False
-    recognisers = {
+    recognisers: dict[str, Callable[[bytes], bool]] = {
         ".pdf": _is_pdf,
         ".html": _is_html,
         ".json": _is_json,
         ".md": _is_markdown,
         ".eml": _is_email,
-        ".docx": is_as_written,
-        ".xlsx": is_as_written,
+        ".docx": partial(is_as_written, "word/document.xml"),
+        ".xlsx": partial(is_as_written, "xl/workbook.xml"),
     }
     return recognisers[path.suffix.lower()](path.read_bytes())
 

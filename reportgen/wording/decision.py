@@ -19,6 +19,7 @@ from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words
 
 MOST_QUOTES = 3
+LONGEST_FORMULA = 200  # Characters. The appendix has a longer one.
 # The chart's height, in points. It wants a line for each input and two for each group.
 SMALLEST_CHART, LARGEST_CHART = 190.0, 400.0
 AROUND_CHART_LINES, CHART_LINE = 95.0, 12.0
@@ -53,6 +54,7 @@ class Decision:
     chart_room: float  # In points.
     steps: Sequence[str]
     reading: str  # How to read the results.
+    formula_line: str  # Empty if the formula is too long for page one.
     claims_heading: str = "The author’s claims"
     quotes_heading: str = "What can be quoted"
     steps_heading: str = "What to do next"
@@ -71,10 +73,12 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
     why = " ".join(conclusion(words))
     warnings = [*cautions(words), *([CARRIES_DATA] if embedded_data else [])]
     reading = how_to_read(words)
+    formula = record.model.formula
+    formula_line = f"Formula: {formula}" if len(formula) <= LONGEST_FORMULA else ""
 
     room = page_room.free_room(record) - squeeze
     room -= page_room.room_for_title(record, heading, byline) + page_room.room_for_conclusion(why, warnings)
-    room -= page_room.room_for_note(reading) + page_room.HEADING
+    room -= page_room.room_for_note(reading) + page_room.room_for_note(formula_line) + page_room.HEADING
     wanted = _room_for_chart(words)
     least = min(wanted, SMALLEST_CHART)
 
@@ -93,7 +97,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
         kind=kind,
         title=heading,
         subject=record.presentation.title or f"{kind}: {heading}",
-        formula=record.model.formula,
+        formula=formula,
         facts=known,
         byline=byline,
         mark=readiness(words),
@@ -105,6 +109,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
         chart_room=room,
         steps=steps,
         reading=reading,
+        formula_line=formula_line,
         quotes_heading="What else can be quoted" if claims else Decision.quotes_heading,
     )
 

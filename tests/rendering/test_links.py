@@ -29,8 +29,9 @@ IN_VIEW = """() => {
 }"""
 
 
-def wide_model():
-    names = [f"input_with_a_long_name_{k}" for k in range(12)]
+@pytest.fixture(scope="module")
+def wide():
+    names = [f"input_with_a_long_name_{k}" for k in range(17)]
     data = normal(90, " ".join(["y", *names]))
     data[names[1]] = data[names[0]] + data[names[1]] / 30
     return reportgen.audit(data.assign(y=1e7 * (data.y + data[names[0]])), outcome="y")
@@ -60,8 +61,8 @@ def test_links_lead_to_the_evidence_and_back(opened, mix):
         assert page.evaluate(IN_VIEW), target
 
 
-def test_every_link_has_one_place_to_go(opened, mix):
-    for audit in (mix, wide_model(), reportgen.audit(design(), inputs="a,b,g")):
+def test_every_link_has_one_place_to_go(opened, mix, wide):
+    for audit in (mix, wide, reportgen.audit(design(), inputs="a,b,g")):
         page = opened(audit)
         places = page.eval_on_selector_all("[id]", "all => all.map(each => each.id)")
         links = page.eval_on_selector_all("a[href^='#']", "all => all.map(each => each.hash.slice(1))")
@@ -77,17 +78,16 @@ def test_the_contents_stay_in_reach(opened, mix):
     assert box["height"] < 80
 
 
-def test_a_shortened_list_opens(opened):
-    audit = wide_model()
-    page = opened(audit, java_script_enabled=False)
+def test_a_shortened_list_opens(opened, wide):
+    page = opened(wide, java_script_enabled=False)
     rows = page.locator("#claims tbody tr:visible")
-    assert rows.count() < len(audit.claims)
+    assert rows.count() < len(wide.claims)
     page.locator("#claims > details > summary").click()
-    assert rows.count() == len(audit.claims)
+    assert rows.count() == len(wide.claims)
 
 
-def test_nothing_is_cut_on_a_phone_and_nothing_looks_like_a_field(opened, mix):
-    for audit in (mix, wide_model()):
+def test_nothing_is_cut_on_a_phone_and_nothing_looks_like_a_field(opened, mix, wide):
+    for audit in (mix, wide):
         page = opened(audit)
         assert page.evaluate(CUT) == []
         assert page.locator(".response:visible, .sign-off:visible").count() == 0

@@ -2,6 +2,7 @@ import email
 import email.policy
 import io
 import os
+import re
 from pathlib import Path
 
 import pypdf
@@ -48,7 +49,8 @@ def test_names_stay_text_in_markdown(tmp_path):
     )
     tokens = MarkdownIt().enable("table").parse((tmp_path / "audit.md").read_text("utf-8"))
     inline = [child for token in tokens for child in token.children or ()]
-    assert any(child.content == f"Higher {name} goes with higher y." for child in inline)
+    sentence = f"Each extra unit of {re.escape(name)} goes with [0-9.]+ units higher y[.]"
+    assert any(re.fullmatch(sentence, child.content) for child in inline)
     assert not {child.type for child in inline} & {"link_open", "html_inline", "em_open"}
 
 

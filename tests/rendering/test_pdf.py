@@ -70,13 +70,14 @@ def test_every_example_is_valid_pdf_a(tmp_path):
     for settings in EXAMPLES.glob("*/audit.toml"):
         files.append(tmp_path / f"{settings.parent.name}.pdf")
         reportgen.audit(settings).save(files[-1])
+    assert len(files) > 12
     done = subprocess.run(
         ["verapdf", "--format", "text", "--flavour", "3a", *files],
         capture_output=True,
         text=True,
         check=False,
     )
-    assert re.findall("^(PASS|FAIL)", done.stdout, re.MULTILINE) == ["PASS"] * 12, done.stdout
+    assert re.findall("^(PASS|FAIL)", done.stdout, re.MULTILINE) == ["PASS"] * len(files), done.stdout
 
 
 def overflowing(html):

@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from support import BOTH, TEN_MONTHS, command
+from support import TEN_MONTHS, command
 
 import reportgen
+
+ONE_INPUT = "vasant ~ nakshatra"
 
 
 def python(script, *args, **options):
@@ -16,21 +18,31 @@ def python(script, *args, **options):
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    (folder := tmp_path / "scratch").mkdir()
+    (folder := tmp_path / ("too-long-for-a-socket" * 5)).mkdir()
     monkeypatch.setenv("TMPDIR", str(folder))
     return folder
 
 
+@pytest.fixture(scope="module")
+def printed_here(tmp_path_factory):
+    path = tmp_path_factory.mktemp("here") / "here.pdf"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOURCE_DATE_EPOCH", "86400")
+        reportgen.audit(TEN_MONTHS, ONE_INPUT).save(path)
+    return path.read_bytes()
+
+
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_each_system_starts_it_without_running_the_working_folder(method, scratch, tmp_path, monkeypatch):
+def test_each_system_starts_it_without_running_the_working_folder(
+    method, printed_here, scratch, tmp_path, monkeypatch
+):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     for name in ("multiprocessing", "pickle", "weasyprint"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('a file of the working folder was run')")
     script = f"import multiprocessing as m, reportgen.cli as c; m.set_start_method({method!r}); c.main()"
-    done = python(script, "audit", TEN_MONTHS, "--formula", BOTH, "-o", "there.pdf", cwd=tmp_path)
+    done = python(script, "audit", TEN_MONTHS, "--formula", ONE_INPUT, "-o", "there.pdf", cwd=tmp_path)
     assert (done.returncode, done.stderr, list(scratch.iterdir())) == (0, "", [])
-    reportgen.audit(TEN_MONTHS, BOTH).save(tmp_path / "here.pdf")
-    assert (tmp_path / "there.pdf").read_bytes() == (tmp_path / "here.pdf").read_bytes()
+    assert (tmp_path / "there.pdf").read_bytes() == printed_here
 
 
 def test_a_refusal_leaves_no_temporary_file(scratch, tmp_path):

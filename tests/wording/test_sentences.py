@@ -60,7 +60,7 @@ def test_odd_audits_read_as_prose(name, tmp_path):
 def test_the_ten_months(tmp_path):
     text = text_of(reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
     for expected in (
-        "The fit can speak of them together, but cannot say which of them is responsible.",
+        "The fit supports a statement about them together, but cannot say which of them is responsible.",
         "0.81 to 2.19",
         "from −34.2 to 27.7",
         "raises R² by 0.0001 and lowers adjusted R² by 0.0391",
