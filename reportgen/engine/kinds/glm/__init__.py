@@ -9,7 +9,6 @@ import numpy as np
 
 from reportgen.engine.algebra.additions import AugmentedFit
 from reportgen.engine.algebra.arrays import Array, Mask
-from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
 from reportgen.engine.algebra.refitted import Refitted
