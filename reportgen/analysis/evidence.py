@@ -74,7 +74,7 @@ def gather_evidence(
     design, subjects = model.design, collinearity.subjects
     dropped = [design.with_dependants([t]) for t in range(len(design.terms))]
     sub_models = _sub_models(model, model.full, [*dropped, *(subject.terms for subject in subjects.joint)])
-    blocks = collinearity.judged_blocks
+    blocks = collinearity.blocks
     full = _examine_full(model, subjects, assertions, blocks, sub_models, confidence, wanted)
     block_lines = {block: line for line, block in enumerate(blocks, len(full.estimates.values) - len(blocks))}
     reduced_fit, reduced = None, None

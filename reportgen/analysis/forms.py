@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.overlap import Collinearity
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design, Extent
@@ -23,7 +24,7 @@ _RISING = ("sqrt", "log1p", "exp", "tanh")
 
 def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coefficient]) -> Forms:
     """`coefficients` is the record's table, which is empty for a screen of the inputs."""
-    design = collinearity.design
+    design, factored = collinearity.design, collinearity.geometry.factored
     terms = {}
     for term in design.terms:
         coded = design.columns[term.columns[0]]
@@ -31,11 +32,11 @@ def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coeffi
             continue
         (atom,) = coded.powers
         if form := form_of(atom, design.extents):
-            values = _two_values(collinearity, term.columns[0], form)
-            terms[term.name] = replace(form, rate=form.rate * coded.multiple, values=values)
-    outcome = design.formula.outcome
+            form = replace(form, rate=form.rate * coded.multiple)
+            terms[term.name] = _with_two_values(collinearity, form, factored.columns[:, term.columns[0]])
+    outcome = form_of(design.formula.outcome, design.extents) if design.formula.outcome else None
     return Forms(
-        outcome=form_of(outcome, design.extents) if outcome else None,
+        outcome=_with_two_values(collinearity, outcome, factored.residual) if outcome else None,
         terms=terms,
         products=_products(design),
         adjusted_by=_adjusters(collinearity, coefficients),
@@ -115,16 +116,16 @@ def _is_proportional(line: Expression) -> bool:
     return line.operation not in ("+", "-", "center") and _is_proportional(varying[0])
 
 
-def _two_values(collinearity: Collinearity, column: int, form: Form) -> tuple[float, float] | None:
+def _with_two_values(collinearity: Collinearity, form: Form, factored_column: Array) -> Form:
     """Values reach the variance (mean − low) × (high − mean) only if each is low or high (Bhatia–Davis)."""
-    design, factored = collinearity.design, collinearity.geometry.factored
-    extent = design.extents.get(Expression("column", text=form.input))
+    extent = collinearity.design.extents.get(Expression("column", text=form.input))
     if form.shape != "line" or extent is None or not extent.spread:
-        return None
-    rate = form.rate * design.columns[column].multiple
-    variance = np.square(factored.columns[1:, column]).sum() / factored.mass / rate**2
+        return form
+    variance = np.square(factored_column[1:]).sum() / collinearity.geometry.factored.mass / form.rate**2
     most = (extent.mean - extent.low) * (extent.high - extent.mean)
-    return (extent.low, extent.high) if np.isclose(variance, most, rtol=NEGLIGIBLE, atol=0) else None
+    if not np.isclose(variance, most, rtol=NEGLIGIBLE, atol=0):
+        return form
+    return replace(form, values=(extent.low, extent.high))
 
 
 def _adjusters(

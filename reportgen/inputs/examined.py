@@ -130,6 +130,10 @@ def words_in(name: str) -> list[str]:
     return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def is_named_like_units(name: str) -> bool:
+    return any(map(_UNIT_WORDS.fullmatch, words_in(name)))
+
+
 def _counts(name: str, kind: PreviewKind) -> str | None:
     if kind in ("date", "period"):
         return "date"
@@ -154,7 +158,7 @@ def _may_name_units(previews: Mapping[str, Preview]) -> list[str]:
     """Text and whole numbers. In a wide file, those with telling names come first, and then text."""
 
     def unlikely(name: str) -> tuple[bool, bool]:
-        return not any(map(_UNIT_WORDS.fullmatch, words_in(name))), previews[name].kind != "text"
+        return not is_named_like_units(name), previews[name].kind != "text"
 
     names = [name for name, each in previews.items() if each.kind in ("text", "whole") and not each.row_index]
     return sorted(names, key=unlikely)[:MOST_UNIT_COLUMNS]

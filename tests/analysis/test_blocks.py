@@ -119,3 +119,14 @@ def test_a_blocks_remedies_leave_the_rest_of_its_group_in(cov):
 def test_a_real_effect_of_one_member_is_still_its_own():
     data = sizes(3000).assign(y=lambda d: d.y - d.s1)
     assert claim(reportgen.audit(data, FORMULA), "direction", "s1").verdict == "supported"
+
+
+def test_lags_that_each_matter_are_judged_together_in_the_audited_model():
+    walk = normal(206, "step y")
+    data = walk.assign(**{f"lag{k}": walk.step.cumsum().shift(k) for k in range(6)}).dropna()
+    data["y"] = 3 * (data.lag3 + data.lag4 + data.lag5) - 0.5 * data.lag0 + 0.1 * data.y
+    formula = "y ~ " + " + ".join(f"lag{k}" for k in range(6))
+    (block,) = combined(reportgen.audit(data, formula))
+    assert (block.verdict, len(block.about), block.coefficient) == ("supported", 6, None)
+    slopes = smf.ols(formula, data).fit().params
+    assert block.estimate == pytest.approx(sum(slopes[name] * step for name, step in block.weights.items()))

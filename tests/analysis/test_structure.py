@@ -165,3 +165,17 @@ def test_flags_that_can_occur_together_stay_apart():
         has_car=lambda d: d.has_car > 0, has_house=lambda d: d.has_house > 0
     )
     assert structure(data, "y ~ has_car + has_house").one_input == {}
+
+
+@pytest.mark.parametrize(("name", "found"), [("grams", None), ("patient_id", "patient_id")])
+def test_a_number_that_seldom_repeats_names_units_only_if_its_name_says_so(name, found):
+    data = normal(200, "x y").assign(y=lambda d: d.x + d.y)
+    data[name] = np.random.default_rng(0).permutation(200) * 7
+    again = data[:100].assign(x=data.x + 0.01, y=data.y + 0.01)
+    assert structure(pd.concat([data, again]).sample(frac=1, random_state=0)).units == found
+
+
+def test_an_outcome_of_two_values_is_known_as_such():
+    data = normal(50, "x y").assign(flag=lambda d: (d.y > 0) * 1, share=lambda d: d.y.clip(0, 1))
+    assert reportgen.audit(data, "flag ~ x").record.forms.outcome.values == (0, 1)
+    assert reportgen.audit(data, "share ~ x").record.forms.outcome.values is None

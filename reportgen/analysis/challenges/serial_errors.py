@@ -194,7 +194,7 @@ def _makes_up_trend(case: Case, question: Question, trend: Array) -> bool:
 
 
 def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
-    mend = f"Model {joined(allowed)}."
+    mend = f"Refit the model so that it allows for {joined(allowed)}."
     if timeline.columns:
         return Telling(f"in order of {joined(timeline.columns)}, and allowing for {joined(allowed)}", mend)
     return Telling(

@@ -13,6 +13,7 @@ from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.model import FittedModel
 from reportgen.engine.structure import Grouping
 from reportgen.inputs.claims import Assertion
+from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.options import StatedClaim
 
@@ -41,15 +42,44 @@ def judge_claims(
     judged = rejudged_near_separation(docket, case, evidence.sub_models, pending, docket.judge(case, pending))
     stated, automatic = judged[: len(typed)], judged[len(typed) :]
     automatic = [claim for claim in automatic if not any(says_the_same(other, claim) for other in stated)]
-    of_blocks, pending = block_claims(collinearity, evidence)
-    combined = docket.judge(Case(model, of_blocks, circumstances), pending)
-    if evidence.reduced:
-        # The coefficients that were handed over are those of the full model.
-        reduced = Case(model, evidence.reduced, replace(circumstances, handed_over={}))
-        combined += docket.judge(reduced, list(reduced_claims(collinearity, evidence.reduced)))
-    combined.sort(key=lambda claim: claim.group or 0)
+    combined = _combined_claims(docket, case, collinearity, evidence, judged)
     return Judged(
         [*stated, *combined, *automatic],
         [units for units, _ in docket.units.most_common()],
         docket.merely_sorted,
+    )
+
+
+def _combined_claims(
+    docket: Docket, case: Case, collinearity: Collinearity, evidence: Evidence, separate: Sequence[Claim]
+) -> list[Claim]:
+    """What can be said of each group. `case` is the audited model's, and `separate` are its other claims."""
+    claims = []
+    if evidence.reduced:
+        # The coefficients that were handed over are those of the full model.
+        reduced = Case(case.model, evidence.reduced, replace(case.circumstances, handed_over={}))
+        claims = docket.judge(reduced, list(reduced_claims(collinearity, evidence.reduced)))
+    # In a group that keeps one member, that one speaks for its block.
+    blocks = [block for block in collinearity.blocks if len(collinearity.groups[block.group].kept) > 1]
+    for block in collinearity.blocks:
+        if block not in blocks and _broken_by_leaving_out(collinearity, block.group, claims, separate):
+            claims = [claim for claim in claims if claim.group != block.group]
+            blocks.append(block)
+    of_blocks, pending = block_claims(collinearity, evidence, blocks)
+    claims = docket.judge(Case(case.model, of_blocks, case.circumstances), pending) + claims
+    return sorted(claims, key=lambda claim: claim.group or 0)
+
+
+def _broken_by_leaving_out(
+    collinearity: Collinearity, group: int, reduced: Sequence[Claim], separate: Sequence[Claim]
+) -> bool:
+    """Whether the group's claim is fragile in a model that lacks a member with an effect of its own.
+
+    Lags are the usual case: leaving some out puts a pattern in the residuals.
+    """
+    aside = collinearity.design.names(list(collinearity.groups[group].partners))
+    fragile = any(claim.group == group and claim.verdict is Verdict.FRAGILE for claim in reduced)
+    return fragile and any(
+        claim.kind == "direction" and claim.about[0] in aside and claim.verdict is Verdict.SUPPORTED
+        for claim in separate
     )

@@ -29,14 +29,16 @@ def input_claims(collinearity: Collinearity, evidence: FitEvidence) -> list[Pend
     return [_about(collinearity, evidence, subject) for subject in evidence.subjects.all]
 
 
-def block_claims(collinearity: Collinearity, evidence: Evidence) -> tuple[FitEvidence, list[PendingClaim]]:
+def block_claims(
+    collinearity: Collinearity, evidence: Evidence, blocks: Sequence[TermBlock]
+) -> tuple[FitEvidence, list[PendingClaim]]:
     """For each block, the effect of one step along its component, and the evidence to judge that on.
 
     Among the many tests, a block takes the place of its members.
     """
     full = evidence.full
-    pending = [_about_block(collinearity, full, block, line) for block, line in evidence.block_lines.items()]
-    in_blocks = {t for block in evidence.block_lines for t in block.members}
+    pending = [_about_block(collinearity, full, block, evidence.block_lines[block]) for block in blocks]
+    in_blocks = {t for block in blocks for t in block.members}
     family = {subject: p for subject, p in full.p_values.items() if in_blocks.isdisjoint(subject.terms)}
     for each in pending:
         assert each.question.subject

@@ -50,11 +50,6 @@ class Collinearity:
         """Whether there are exact relations that may only reflect the lack of rows."""
         return self.too_few_rows and bool(self.geometry.span.aliased.size)
 
-    @property
-    def judged_blocks(self) -> list[TermBlock]:
-        """Those that get a claim of their own. In a group that keeps one member, that one speaks for it."""
-        return [block for block in self.blocks if len(self.groups[block.group].kept) > 1]
-
     def blocks_in(self, group: int) -> list[TermBlock]:
         return [block for block in self.blocks if block.group == group]
 

@@ -11,11 +11,12 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping
-from reportgen.inputs.examined import Examined
+from reportgen.inputs.examined import Examined, is_named_like_units
 from reportgen.inputs.expressions import Expression, column
 
 FEWEST_UNITS = 5
 MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
+MOST_VALUES = 0.5  # Of the rows. A number with more, such as a weight in grams, repeats only by chance.
 SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
 HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
 RAGGED = (
@@ -129,6 +130,8 @@ def unit_candidates(columns: Sequence[DescribedColumn], row_count: int) -> list[
     for each in columns:
         grouping = each.grouping
         if grouping is None or not FEWEST_UNITS <= len(grouping) <= MOST_UNITS * row_count:
+            continue
+        if each.is_number and len(grouping) > MOST_VALUES * row_count and not is_named_like_units(each.name):
             continue
         missing = grouping.sizes[-1] if np.isnan(grouping.edges[-1]) else 0
         largest = grouping.sizes.max() if each.is_number else missing
