@@ -146,8 +146,10 @@ class FittedModel(ABC):
         """How the rows where each condition holds draw on the whitened quantities that go with it."""
         raise Unavailable
 
-    def group_scores(self, fit: Fit, grouping: Grouping, whites: Sequence[Array]) -> Iterator[GroupScores]:
-        """The rows' scores for each set of whitened quantities, summed within the groups."""
+    def group_scores(
+        self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
+    ) -> Iterator[tuple[Grouping, int, GroupScores]]:
+        """The rows' scores summed within groups, for each grouping and each of `whites` by its place."""
         raise Unavailable
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:

@@ -53,23 +53,20 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 
 
 def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Suspect]:
-    design, found = case.model.design, dict[Question, _Suspect]()
-    for units in case.circumstances.structure.units:
-        if units.column in (case.circumstances.groups, *case.model.grouped_by):
+    candidates, found = case.circumstances.structure.units, dict[Question, _Suspect]()
+    named = (case.circumstances.groups, *case.model.grouped_by)
+    groupings = [units for units in candidates if units.column not in named]
+    if not groupings:
+        return found
+    inputs = [case.model.design.inputs_of(question.terms) for question in questions]
+    whites = [question.white for question in questions]
+    for units, place, scores in case.model.group_scores(case.estimates.fit, groupings, whites):
+        question = questions[place]
+        if units.column in inputs[place] or UNITS_A_COLUMN * len(question.white) > len(units):
             continue
-        asked = [
-            question
-            for question in questions
-            if units.column not in design.inputs_of(question.terms)
-            and UNITS_A_COLUMN * len(question.white) <= len(units)
-        ]
-        whites = [question.white for question in asked]
-        for question, scores in zip(
-            asked, case.model.group_scores(case.estimates.fit, units, whites), strict=True
-        ):
-            strength = dependence(scores, len(case.circumstances.structure.units))
-            if strength > (found[question].strength if question in found else 1.0):
-                found[question] = _Suspect(strength, units, scores)
+        strength = dependence(scores, len(candidates))
+        if strength > (found[question].strength if question in found else 1.0):
+            found[question] = _Suspect(strength, units, scores)
     return found
 
 

@@ -41,6 +41,11 @@ def starts_of(sizes: Indices) -> Indices:
     return np.cumsum(sizes) - sizes
 
 
+def sums_of_runs(lines: Array, sizes: Indices) -> Array:
+    """A line for each run of consecutive lines. np.add.reduceat takes many times as long on long lines."""
+    return np.array([run.sum(axis=0) for run in np.split(lines, starts_of(sizes)[1:])])
+
+
 def log_volume(vectors: Array) -> float:
     """log det(V Vᵀ) for V of vectors × coordinates, by QR so that its condition number is not squared."""
     if len(vectors) == 1:

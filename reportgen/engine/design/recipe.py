@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.rows.sweep import Block
 from reportgen.inputs.expressions import Expression
+
+
+MANY_LEVELS = 8  # Fewer are quicker to test one at a time.
 
 
 class ShiftedPower(NamedTuple):
@@ -27,6 +32,31 @@ class WorkingColumn(NamedTuple):
     pieces: tuple[ShiftedPower, ...]
 
 
+class _Dummies(NamedTuple):
+    """Consecutive working columns, each the shifted indicator of one level of a category."""
+
+    category: str
+    first_line: int
+    shifts: dict[str, float]  # By level.
+
+    @property
+    def lines(self) -> range:
+        return range(self.first_line, self.first_line + len(self.shifts))
+
+    def fill(self, block: Block, out: Array) -> None:
+        """Each row has at most one 1, so placing it is much quicker than testing for each level."""
+        out[self.first_line : self.lines.stop] = -np.array(list(self.shifts.values()))[:, None]
+        line_of = {
+            block.layout.code_of(self.category, level): line
+            for level, line in zip(self.shifts, self.lines, strict=True)
+        }
+        codes = block.codes(self.category)
+        lowest, highest = codes.min(), codes.max()
+        lines = np.array([line_of.get(code, 0) for code in range(lowest, highest + 1)])[codes - lowest]
+        rows = np.flatnonzero(lines)  # Line 0 is the constant's, so here it means none.
+        out[lines[rows], rows] += 1
+
+
 @dataclass(frozen=True)
 class Recipe:
     atoms: Sequence[Expression]
@@ -41,6 +71,30 @@ class Recipe:
         added = (WorkingColumn(1.0, (ShiftedPower(len(self.atoms) + k, 0.0, 1),)) for k in range(len(extra)))
         return Recipe([*self.atoms, *extra], [*self.columns, *added])
 
+    @cached_property
+    def _runs_of_dummies(self) -> list[_Dummies]:
+        runs: list[_Dummies] = []
+        for j, (multiple, pieces) in enumerate(self.columns):
+            if multiple != 1 or len(pieces) != 1 or pieces[0].power != 1:
+                continue
+            atom = self.atoms[pieces[0].atom]
+            if atom.operation != "==" or not (test := level_test(atom)):
+                continue
+            category, level = test
+            if (
+                not runs
+                or (runs[-1].category, runs[-1].lines.stop) != (category, j)
+                or level in runs[-1].shifts
+            ):
+                runs.append(_Dummies(category, j, {}))
+            runs[-1].shifts[level] = pieces[0].shift
+        return [run for run in runs if len(run.shifts) >= MANY_LEVELS]
+
+    @cached_property
+    def _other_columns(self) -> list[int]:
+        dummies = {j for run in self._runs_of_dummies for j in run.lines}
+        return [j for j in range(1, self.width) if j not in dummies]
+
     def fill(self, block: Block, out: Array) -> None:
         """Writes the columns into the first lines of `out`, in place, since every pass begins here."""
         values: dict[int, Array] = {}
@@ -54,7 +108,10 @@ class Recipe:
             return result
 
         out[0] = 1.0
-        for line, (multiple, pieces) in zip(out[1:], self.columns[1:], strict=False):
+        for run in self._runs_of_dummies:
+            run.fill(block, out)
+        for j in self._other_columns:
+            line, (multiple, pieces) = out[j], self.columns[j]
             shifted_power(pieces[0], into=line)
             for piece in pieces[1:]:
                 line *= shifted_power(piece, into=None)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping
@@ -38,11 +38,11 @@ class Steps:
     @staticmethod
     def of(values: Array) -> "Steps":
         """`values` is columns × rows."""
-        steps = np.nan_to_num(np.diff(values))
-        rises, falls = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
+        earlier, later = values[:, :-1], values[:, 1:]
+        rises, falls = _true_in_each(later > earlier), _true_in_each(later < earlier)
         # Only a column that seldom turns round needs its unevenness, and most do so at once.
-        one_way = np.flatnonzero(np.minimum(rises, falls) <= SELDOM * steps.shape[1] + 1)
-        sizes = np.abs(steps[one_way])
+        one_way = np.flatnonzero(np.minimum(rises, falls) <= SELDOM * later.shape[1] + 1)
+        sizes = np.abs(np.nan_to_num(np.diff(values[one_way])))
         both = sizes[:, 1:] + sizes[:, :-1]
         unevenness, pairs = np.zeros(len(values)), np.zeros(len(values), dtype=np.intp)
         unevenness[one_way] = np.nansum(np.abs(np.diff(sizes)) / both, axis=1)
@@ -60,6 +60,11 @@ class Steps:
             np.hstack([self.head, later.head])[:, :2],
             np.hstack([self.tail, later.tail])[:, -2:],
         )
+
+
+def _true_in_each(flags: Mask) -> Indices:
+    """Counting a line at a time is many times as quick as counting along an axis."""
+    return np.array([np.count_nonzero(line) for line in flags], dtype=np.intp)
 
 
 @dataclass(frozen=True)

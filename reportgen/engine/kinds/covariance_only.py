@@ -5,7 +5,6 @@ the weighted columns. Overlap, intervals and Wald tests follow from that factor 
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Factored, Fit
@@ -79,7 +78,7 @@ def _root_of_inverse(covariance: Array) -> Array:
     """The upper triangle R with RᵀR = V⁻¹, found without inverting V: reversed, V = LLᵀ gives R⁻¹."""
     errors = np.sqrt(np.diag(covariance))
     lower = np.linalg.cholesky((covariance / errors / errors[:, None])[::-1, ::-1])
-    return solve_triangular(lower[::-1, ::-1], np.eye(len(errors))) / errors
+    return np.linalg.inv(lower[::-1, ::-1]) / errors
 
 
 def _with_a_constant(root: Array) -> Array:

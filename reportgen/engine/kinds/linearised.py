@@ -186,8 +186,10 @@ class LinearisedKind(Kind):
         )
         return [Pull(int(line[0]), line[1], line[2:]) for line in found]
 
-    def group_scores(self, fit: Fit, grouping: Grouping, whites: Sequence[Array]) -> Iterator[GroupScores]:
-        return units.group_scores(self.working, fit, grouping, whites)
+    def group_scores(
+        self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
+    ) -> Iterator[tuple[Grouping, int, GroupScores]]:
+        return units.group_scores(self.working, fit, groupings, whites)
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         (sums,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths, starts_of
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, sums_of_runs
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION, RESTS_ON_ROW
@@ -90,7 +90,7 @@ def _moves(variables: Variables, loss: Loss, batch: _Batch, block: Block) -> tup
     if one_column_each:  # A term's direction is then its whitened slope.
         leverage = np.square(along)
     else:
-        leverage = np.add.reduceat(np.square(batch.slopes @ model.columns), starts_of(batch.sizes))
+        leverage = sums_of_runs(np.square(batch.slopes @ model.columns), batch.sizes)
     if model.absorbed_leverage is None:  # The constant's column is all ones, unless rows were decorrelated.
         leverage += np.outer(batch.constant_leverage, np.square(model.columns[0]))
     else:

@@ -67,7 +67,7 @@ def pulls(directions: Sequence[Array], conditions: Sequence[Expression], view: W
     row_scale = np.broadcast_to(view.row_scale, len(view.block))
     residual = view.residual * view.root_count
     for line, own, condition in zip(found, directions, conditions, strict=True):
-        rows = np.flatnonzero(evaluate(condition, view.block))
+        rows = np.flatnonzero(evaluate(condition, view.block) != 0)
         if rows.size:
             along = (own @ view.model.columns[:, rows]) * row_scale[rows]
             line[: 2 + len(own)] = rows.size, np.square(along).sum(), *(along @ residual[rows])

@@ -130,8 +130,13 @@ class ScoredKind(Kind):
             rows.pull(white, self._positions(each)) for white, each in zip(whites, conditions, strict=True)
         ]
 
-    def group_scores(self, fit: Fit, grouping: Grouping, whites: Sequence[Array]) -> Iterator[GroupScores]:
-        return self.scores_of(fit).within_groups(series.codes_of(grouping, self.problem.rows), whites)
+    def group_scores(
+        self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
+    ) -> Iterator[tuple[Grouping, int, GroupScores]]:
+        for grouping in groupings:
+            codes = series.codes_of(grouping, self.problem.rows)
+            for place, scores in enumerate(self.scores_of(fit).within_groups(codes, whites)):
+                yield grouping, place, scores
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         groups = leaving_out.by_code(series.codes_of(grouping, self.problem.rows))
