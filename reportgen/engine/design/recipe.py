@@ -13,7 +13,6 @@ from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.rows.sweep import Block
 from reportgen.inputs.expressions import Expression
 
-
 MANY_LEVELS = 8  # Fewer are quicker to test one at a time.
 
 
@@ -46,10 +45,7 @@ class _Dummies(NamedTuple):
     def fill(self, block: Block, out: Array) -> None:
         """Each row has at most one 1, so placing it is much quicker than testing for each level."""
         out[self.first_line : self.lines.stop] = -np.array(list(self.shifts.values()))[:, None]
-        line_of = {
-            block.layout.code_of(self.category, level): line
-            for level, line in zip(self.shifts, self.lines, strict=True)
-        }
+        line_of = dict(zip(block.layout.codes_of(self.category, self.shifts), self.lines, strict=True))
         codes = block.codes(self.category)
         lowest, highest = codes.min(), codes.max()
         lines = np.array([line_of.get(code, 0) for code in range(lowest, highest + 1)])[codes - lowest]
@@ -81,11 +77,8 @@ class Recipe:
             if atom.operation != "==" or not (test := level_test(atom)):
                 continue
             category, level = test
-            if (
-                not runs
-                or (runs[-1].category, runs[-1].lines.stop) != (category, j)
-                or level in runs[-1].shifts
-            ):
+            last = runs[-1] if runs else None
+            if not last or (last.category, last.lines.stop) != (category, j) or level in last.shifts:
                 runs.append(_Dummies(category, j, {}))
             runs[-1].shifts[level] = pieces[0].shift
         return [run for run in runs if len(run.shifts) >= MANY_LEVELS]

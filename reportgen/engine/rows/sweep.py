@@ -1,7 +1,7 @@
 """The audited rows, and the one way to visit them."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import TypeVar
@@ -38,6 +38,10 @@ class RowLayout:
         if level not in codes and number and int(number[1]) <= len(codes):
             return int(number[1]) - 1
         return codes.get(level)
+
+    def codes_of(self, name: str, levels: Iterable[str]) -> list[int | None]:
+        codes = self.levels[self.request.label_key(name)]
+        return [codes[level] if level in codes else self.code_of(name, level) for level in levels]
 
 
 @dataclass(frozen=True)
