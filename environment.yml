@@ -2,7 +2,6 @@
 name: reportgen
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.13
   - pango>=1.44
