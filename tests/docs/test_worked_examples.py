@@ -99,7 +99,9 @@ def test_the_handover_guide(follow):
 @pytest.mark.usefixtures("follow")
 def test_the_python_reference():
     session = "\n".join(content for language, content in blocks_of("docs/python.md") if language == "pycon")
-    outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(session, {}, "python.md", None, 0))
+    outcome = doctest.DocTestRunner().run(
+        doctest.DocTestParser().get_doctest(session, {}, "python.md", None, 0)
+    )
     assert outcome.attempted > 0
     assert outcome.failed == 0
 
