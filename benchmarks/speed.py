@@ -1,49 +1,112 @@
-"""Times whole processes, side by side with the baselines, and prints the table.
+"""Times whole processes, each side by side with a baseline, and prints the table.
 
-usage: python benchmarks/speed.py [--repeats 3] [--rscript PATH] [--quick]
+usage: python benchmarks/speed.py [--repeats 3] [--rscript PATH] [--only PATTERN]
 
-It needs a Unix system, about 5 GB of temporary disk and 6 GB of memory. --quick leaves out the
-largest tables. Without R, the rows that compare with it show reportgen alone.
+It needs a Unix system, about 5 GB of temporary disk and 6 GB of memory. Without R, the rows that
+compare with it show reportgen alone.
 """
 
 import argparse
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 SLOW_SECONDS = 20  # A process that takes longer is run once.
+TWENTY = " + ".join(f"x{k}" for k in range(20))
+FROM_PYTHON = (
+    "import sys, pandas, reportgen;"
+    "reportgen.audit(pandas.read_parquet(sys.argv[1]), outcome='y').save(sys.argv[2])"
+)
 
 
-def write_table(path, rows, inputs, binary):
-    """Inputs that share a common factor, of which the second nearly copies the first."""
-    import numpy as np
-    import pyarrow as pa
-    from pyarrow import csv, parquet
+class Table(NamedTuple):
+    rows: int
+    inputs: int
+    study: str = "measured"
+    suffix: str = "csv"
 
-    rng = np.random.default_rng(1)
-    slopes, names = rng.normal(size=inputs) / inputs**0.5, ["y", *(f"x{k}" for k in range(inputs))]
-    open_writer = csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter
-    with open_writer(path, pa.schema(dict.fromkeys(names, pa.float64()))) as writer:
-        for size in np.diff([*range(0, rows, 200_000), rows]):
-            x = rng.normal(size=(inputs, size)) + rng.normal(0, 0.5, size)
-            x[1] = x[0] + rng.normal(0, 0.02, size)
-            y = (slopes @ x > rng.logistic(size=size)) * 1.0 if binary else slopes @ x + rng.normal(size=size)
-            writer.write_table(pa.table(list(np.vstack([y, x]).round(5)), names=names))
+    @property
+    def name(self):
+        return f"{self.study}-{self.rows}-{self.inputs}.{self.suffix}"
 
 
-def table(folder, name, rows, inputs, binary=False):
-    # In its own process, because a child's peak memory starts from its parent's.
-    writer = get_context("spawn").Process(target=write_table, args=(folder / name, rows, inputs, binary))
-    writer.start()
-    writer.join()
-    return folder / name
+def audit(table, output="json", formula=None, *options):
+    model = ["--formula", formula] if formula else ["--outcome", "y"]
+    return [sys.executable, "-m", "reportgen", "audit", table, *model, *options, "-o", f"ours.{output}"]
+
+
+def jobs(rscript):
+    """Each job's name and our command, then the baseline's name and its command."""
+
+    def script(table, output):
+        return "statsmodels", [sys.executable, HERE / "baseline.py", table, f"theirs.{output}"]
+
+    def r(table, model):
+        file = "baseline.R" if model in ("gaussian", "binomial") else "baseline_kinds.R"
+        return "R", rscript and [rscript, HERE / file, table, model]
+
+    small, wide, long = Table(10, 2), Table(5_000, 300), Table(1_000_000, 50)
+    yield "10 × 2 → PDF", audit(small, "pdf"), *script(small, "pdf")
+    yield "10 × 2 → HTML", audit(small, "html"), *script(small, "html")
+    yield "5,000 × 300 → PDF", audit(wide, "pdf"), *script(wide, "pdf")
+    yield "5,000 × 300", audit(wide), *r(wide, "gaussian")
+    yield "1,000,000 × 50", audit(long), *r(long, "gaussian")
+    events, logistic = Table(500_000, 30, "events"), ("json", None, "--family", "binomial")
+    yield "logistic, 500,000 × 30", audit(events, *logistic), *r(events, "binomial")
+
+    for name, model, table, formula, *options in (
+        ("absorbed", "absorbed", Table(1_000_000, 20, "panel"), "y ~ {} | unit + year", "--cov=cluster:unit"),
+        ("mixed", "mixed", Table(200_000, 20, "panel"), "y ~ {} + (1 | unit)"),
+        ("Cox", "cox", Table(200_000, 20, "survival"), "Surv(days, y) ~ {}"),
+        ("negative binomial", "negbin", Table(200_000, 20, "counts"), "y ~ {}", "--family=negbin"),
+        ("ordinal", "ordinal", Table(200_000, 20, "ratings"), "y ~ {}", "--family=ordinal"),
+    ):
+        ours = audit(table, "json", formula.format(TWENTY), *options)
+        yield f"{name}, {table.rows:,} × 20", ours, *r(table, model)
+
+    yield (
+        "5,000 × 600 in 200 groups",
+        audit(Table(5_000, 600, "groups")),
+        "one group",
+        audit(Table(5_000, 600)),
+    )
+    for name, study, factors in (("50 factors", "factors", 50), ("1,000 levels", "levels", 1)):
+        table, formula = Table(20_000, 5, study), "y ~ x0 + x1 + x2 + x3 + x4"
+        formula += "".join(f" + f{k}" for k in range(factors))
+        ours = audit(table, "json", formula, "--family=binomial")
+        yield f"logistic, 20,000 rows, {name}", ours, "least squares", audit(table, "json", formula)
+    yield "500 × 1,999", audit(Table(500, 1_999)), "5,000 rows", audit(Table(5_000, 1_999))
+
+    million, ten_million = (Table(rows, 50, suffix="parquet") for rows in (1_000_000, 10_000_000))
+    in_python = [sys.executable, "-c", FROM_PYTHON, million, "ours.pdf"]
+    yield "1,000,000 × 50 DataFrame → PDF", in_python, "the Parquet file", audit(million, "pdf")
+    yield "10,000,000 × 50 Parquet → PDF", audit(ten_million, "pdf"), "1,000,000 rows", audit(million, "pdf")
+
+
+def write_table(table):
+    import tables  # Not at the top, because a child's peak memory starts from its parent's.
+
+    tables.write(Path(table.name), table.rows, table.inputs, table.study)
+
+
+def with_files(command):
+    """The command with a file's name for each table. One that does not exist yet is written."""
+    for table in command:
+        if isinstance(table, Table) and not Path(table.name).exists():
+            writer = get_context("spawn").Process(target=write_table, args=(table,))
+            writer.start()
+            writer.join()
+    return [each.name if isinstance(each, Table) else each for each in command]
 
 
 def run_once(command):
@@ -67,65 +130,24 @@ def side_by_side(commands, repeats):
     ]
 
 
-def jobs(folder, rscript, quick):
-    """Each job's name, our command, the baseline's name and its command."""
-
-    def ours(data, kind, *options):
-        return [
-            sys.executable,
-            "-m",
-            "reportgen",
-            "audit",
-            data,
-            "--outcome",
-            "y",
-            "-o",
-            folder / f"ours.{kind}",
-            *options,
-        ]
-
-    def python(data, kind):
-        return "statsmodels", [sys.executable, HERE / "baseline.py", data, folder / f"theirs.{kind}"]
-
-    def r(data, family="gaussian"):
-        return "R", rscript and [rscript, HERE / "baseline.R", data, family]
-
-    small, wide = table(folder, "small.csv", 10, 2), table(folder, "wide.csv", 5_000, 300)
-    yield "10 × 2 → PDF", ours(small, "pdf"), *python(small, "pdf")
-    yield "10 × 2 → HTML", ours(small, "html"), *python(small, "html")
-    yield "5,000 × 300 → JSON", ours(wide, "json"), *r(wide)
-    if quick:
-        return
-    yield "5,000 × 300 → PDF", ours(wide, "pdf"), *python(wide, "pdf")
-    long, events = (
-        table(folder, "long.csv", 1_000_000, 50),
-        table(folder, "events.csv", 500_000, 30, binary=True),
-    )
-    yield "1,000,000 × 50 CSV → JSON", ours(long, "json"), *r(long)
-    yield (
-        "logistic, 500,000 × 30 → JSON",
-        ours(events, "json", "--family", "binomial"),
-        *r(events, "binomial"),
-    )
-    for rows in (1_000_000, 10_000_000):
-        yield f"{rows:,} × 50 Parquet → PDF", ours(table(folder, "rows.parquet", rows, 50), "pdf"), "", None
-
-
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--rscript", default=shutil.which("Rscript"))
-    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--only", default="", help="a pattern for the jobs' names")
     args = parser.parse_args()
     print("| rows × inputs | reportgen | baseline | times as fast |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as scratch:
-        for work, command, peer, baseline in jobs(Path(scratch), args.rscript, args.quick):
-            (seconds, peak), *other = side_by_side(
-                [command, baseline] if baseline else [command], args.repeats
-            )
-            versus = (
-                f"{peer}: {other[0][0]:.1f} s, {other[0][1]:.2f} GB | {other[0][0] / seconds:.1f}"
-                if other
-                else " | "
-            )
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        for work, command, peer, baseline in jobs(args.rscript):
+            if not re.search(args.only, work):
+                continue
+            commands = [with_files(each) for each in (command, baseline) if each]
+            (seconds, peak), *others = side_by_side(commands, args.repeats)
+            versus = " | "
+            for their_seconds, their_peak in others:
+                versus = f"{peer}: {their_seconds:.1f} s, {their_peak:.2f} GB | {their_seconds / seconds:.2g}"
             print(f"| {work} | {seconds:.1f} s, {peak:.2f} GB | {versus} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,3 +1,8 @@
+import os
+
+# The tests run side by side on small tables, where the linear algebra's own threads only get in the way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 
