@@ -21,8 +21,10 @@ __all__ = ["job_for_model"]
 READERS = {
     r"statsmodels\.duration\.hazard_regression\.PHRegResults": "statsmodels_survival",
     r"statsmodels\.miscmodels\.ordinal_model\.OrderedResults": "statsmodels_ordinal",
-    r"lifelines\..*\.Cox(PH|TimeVarying)Fitter$": "lifelines_cox",
+    r"statsmodels\.regression\.mixed_linear_model\.MixedLMResults": "statsmodels_mixed",
+    r"pyfixest\.estimation\..*\.Fe(ols|pois)$": "pyfixest_results",
     r"statsmodels\.": "statsmodels_results",
+    r"lifelines\..*\.Cox(PH|TimeVarying)Fitter$": "lifelines_cox",
     r"sklearn\.": "sklearn_estimators",
 }
 

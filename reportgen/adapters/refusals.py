@@ -7,8 +7,9 @@ from reportgen.errors import ReportgenError
 # Searched for in the lower-case module and name of the class. The first that matches names it.
 _KINDS = {
     r"lifelines|sksurv|\.duration\.": "a survival model of another kind than Cox’s",
-    r"mixed|pymer": "a mixed model",
-    r"linearmodels\.panel|pyfixest": "a panel model",
+    r"mixed|pymer": "a mixed model of another kind than statsmodels’ MixedLM",
+    r"pyfixest.*multi": "a set of models (take one from it with fetch_model)",
+    r"linearmodels\.panel|pyfixest": "a panel model of another kind than pyfixest’s feols and fepois",
     r"\.iv\.|gmm": "an instrumental-variables or GMM model",
     r"\.tsa\.|recursive_ls|\.rolling\.|glsar": "a time-series model",
     r"\.gls$": "generalised least squares with its own error covariance",
@@ -17,15 +18,14 @@ _KINDS = {
     r"estimating_equations": "a GEE model",
     r"\.gam\.|pygam": "a generalised additive model",
     r"zeroinflated|hurdle|truncated": "a zero-inflated, hurdle or truncated model",
-    r"negativebinomial": "a negative binomial model",
     r"tweedie": "a Tweedie model",
     r"mnlogit": "a multinomial model",
     r"conditional": "a conditional-likelihood model",
     r"tree|forest|boost|lightgbm": "a tree model",
 }
 _ACCEPTED = (
-    "Give a table, a statsmodels result (such as OLS, GLM, Logit, PHReg or OrderedModel), lifelines' "
-    "CoxPHFitter, or one of scikit-learn's linear, logistic, Poisson or gamma regressions."
+    "Give a table, a statsmodels result (such as OLS, GLM, Logit, MixedLM or PHReg), lifelines' "
+    "CoxPHFitter, pyfixest's feols or fepois, or one of scikit-learn's linear, logistic, Poisson or gamma regressions."
 )
 
 

@@ -9,11 +9,11 @@ from reportgen.adapters.fitted import ObjectCovariance
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
 
-_MEND = "Fit it with classical, HC0 to HC3, one-way clustered or Bartlett HAC errors."
+_MEND = "Fit it with classical, HC0 to HC3, clustered or Bartlett HAC errors."
 
 
 def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> ObjectCovariance:
-    """The result's covariance. `weightless` counts its rows of zero weight."""
+    """That of the inputs' coefficients, without any thresholds or α. `weightless` counts its rows of zero weight."""
     asked, settings = str(result.cov_type), getattr(result, "cov_kwds", None) or {}
     notes = []
     match asked.upper().replace("_", " "):
@@ -43,7 +43,8 @@ def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightles
         matrix = np.asarray(result.cov_params(), dtype=np.float64)
     except ValueError:  # Its Hessian could not be inverted.
         return ObjectCovariance(cov)
-    return ObjectCovariance(cov, matrix, _degrees_of_freedom(result), tuple(notes))
+    own = slice(result.model.exog.shape[1])
+    return ObjectCovariance(cov, matrix[own, own], _degrees_of_freedom(result), tuple(notes))
 
 
 def _degrees_of_freedom(result: Any) -> float:
@@ -56,18 +57,16 @@ def _degrees_of_freedom(result: Any) -> float:
 def _unusual_scale(result: Any, settings: Mapping[str, Any]) -> str | None:
     if "scale" in settings:
         return f"a scale fixed at {settings['scale']:g}"
-    scale_is_usually_one = type(getattr(result, "family", None)).__name__ in ("Binomial", "Poisson")
-    if scale_is_usually_one and result.scale != 1:
+    family = type(getattr(result, "family", None)).__name__
+    if family in ("Binomial", "Poisson", "NegativeBinomial") and result.scale != 1:
         return f"a dispersion of {result.scale:.4g}"
     return None
 
 
 def _clusters(groups: Any, table: ModelTable) -> str:
-    """The name of a column that holds each row's cluster."""
-    values = np.squeeze(np.asarray(groups))
-    if values.shape != table.fitted.shape:
-        raise ReportgenError(f"The model has two-way clustered errors, which cannot be reproduced. {_MEND}")
-    return table.name_for(values, str(getattr(groups, "name", None) or "cluster"))
+    """The names of the one or two columns that hold each row's clusters."""
+    ways = np.asarray(groups).reshape(len(table.fitted), -1).T
+    return ",".join(table.name_for(way, str(getattr(groups, "name", None) or "cluster")) for way in ways)
 
 
 def _lags(settings: Mapping[str, Any], rows: int) -> int:

@@ -16,6 +16,12 @@ from reportgen.inputs.expressions import column
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.terms import Formula, FormulaTerm, GroupingFactor, RandomTerm, plain_factor
 
+_NOT_CONVERGED = "statsmodels reported that its fit did not converge."
+_STOPS_SHORT = (
+    "statsmodels’ search for the variances of random effects often stops short of the optimum. Fit the model"
+    ' again with method="powell", and compare the likelihoods.'
+)
+
 
 def read(given: Any, supplied: Supplied) -> Fitted:
     """Describes the result. `X` may be the frame that its rows came from, for more columns."""
@@ -29,8 +35,12 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     design = design_of(model, table)
     name, values = str(model.data.ynames), np.asarray(model.endog, dtype=np.float64)
     outcome = as_expression(name, table, values) or column(table.add(name, values))
-    if not result.converged:
-        notes += ("statsmodels reported that its fit did not converge.",)
+    handover = Handover(
+        source="statsmodels MixedLM",
+        notes=notes if result.converged else (*notes, _NOT_CONVERGED),
+        solver_slack=LOOSE_SOLVER,
+        why_it_may_differ=_STOPS_SHORT,
+    )
     fixed = slice(model.k_fe)
     return Fitted(
         table,
@@ -39,7 +49,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
         outcome,
         family="gaussian",
         link="identity",
-        handover=Handover(source="statsmodels MixedLM", notes=notes, solver_slack=LOOSE_SOLVER),
+        handover=handover,
         covariance=ObjectCovariance(matrix=np.asarray(result.cov_params(), dtype=np.float64)[fixed, fixed]),
         formula=str(getattr(model, "formula", "")),
         special_parts=Formula(None, (), random=tuple(_random_terms(model, table))),

@@ -5,13 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.adapters.fitted import (
-    LOOSE_SOLVER,
-    Fitted,
-    ObjectCovariance,
-    Supplied,
-    with_absorbed_intercept,
-)
+from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, Supplied, with_absorbed_intercept
 from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
@@ -42,9 +36,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
     outcome, levels = _outcome(model, table)
-    slopes = slice(model.k_vars)  # The thresholds follow.
-    own = covariance_of(result, table, least_squares=False, weightless=0)
-    matrix = None if own.matrix is None else own.matrix[slopes, slopes]
+    covariance = covariance_of(result, table, least_squares=False, weightless=0)
     optimiser = optimiser_of(result)
     handover = Handover(
         source="statsmodels OrderedModel",
@@ -55,12 +47,12 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     fitted = Fitted(
         table,
         design,
-        np.asarray(result.params, dtype=np.float64)[slopes],
+        np.asarray(result.params, dtype=np.float64)[: model.k_vars],  # The thresholds follow.
         column(outcome),
         "ordinal",
         link,
         handover,
-        ObjectCovariance(own.cov, matrix, own.df, own.notes),
+        covariance,
         offset=offset_of(model, table),
         formula=str(getattr(model, "formula", "")),
         other_options={"levels": levels},

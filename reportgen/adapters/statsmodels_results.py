@@ -23,6 +23,7 @@ _FAMILIES = {  # Each class's family and link.
     "Logit": ("binomial", "logit"),
     "Probit": ("binomial", "probit"),
     "Poisson": ("poisson", "log"),
+    **dict.fromkeys(("NegativeBinomial", "NegativeBinomialP"), ("negbin", "log")),
 }
 _POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse"}
 _EXACT_METHODS = ("newton", "irls")
@@ -43,6 +44,8 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     model, kind = _model_of(result)
     check_result(result, supplied)
     family, link = _FAMILIES.get(kind) or _family_of(model.family)
+    if getattr(model, "loglike_method", None) == "geometric":
+        family = "negbin:1"
     table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
     response = _response(model, table)
@@ -74,7 +77,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     return Fitted(
         table,
         design,
-        np.asarray(result.params, dtype=np.float64),
+        np.asarray(result.params, dtype=np.float64)[: len(design.names)],  # Any α follows.
         response.outcome,
         family,
         link,
@@ -92,7 +95,7 @@ def _model_of(result: Any) -> tuple[Any, str]:
     fitted = hasattr(result, "params") and hasattr(result, "model")
     model = result.model if fitted else result
     kind = class_in("statsmodels", model)
-    known = (*_FAMILIES, "GLM") if fitted else (*_FAMILIES, "GLM", "PHReg", "OrderedModel")
+    known = (*_FAMILIES, "GLM") if fitted else (*_FAMILIES, "GLM", "PHReg", "OrderedModel", "MixedLM")
     if kind is None or kind not in known or getattr(model, "sigma", None) is not None:
         raise refusal(model)
     if not fitted:
@@ -123,16 +126,19 @@ def check_result(result: Any, supplied: Supplied) -> None:
 def _family_of(family: Any) -> tuple[str, str]:
     """The audit's names for a GLM's family and its link."""
     name = str(class_in("statsmodels", family)).lower()
-    if name not in LINKS:
+    links = ("log",) if name == "negativebinomial" else LINKS.get(name)
+    if links is None:
         raise refusal(family)
     link = class_in("statsmodels", family.link)
     if link:
         link = _POWER_LINKS.get(getattr(family.link, "power", 0.0), link.lower())
-    if link is None or link not in LINKS[name]:
+    if link is None or link not in links:
         raise ReportgenError(
             f"The model has the link {type(family.link).__name__}, which cannot be audited in a {name} "
-            f"model. Use one of: {', '.join(LINKS[name])}."
+            f"model. Use one of: {', '.join(links)}."
         )
+    if name == "negativebinomial":  # A GLM takes its α as given, and θ is 1/α.
+        return f"negbin:{1 / family.alpha:.10g}", link
     return name, link
 
 

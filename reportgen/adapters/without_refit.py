@@ -17,46 +17,61 @@ from reportgen.record.options import Options
 from reportgen.record.scale import LEAST_SQUARES, Scale, glm_scale
 
 _COUNTS = glm_scale("poisson", "log", has_offset=False)
+_ODDS = glm_scale("binomial", "logit", has_offset=False)
 # A pattern for the full name of the model's class: what it is, and its effects unless it has a family.
 _KINDS: dict[str, tuple[str, Scale | None]] = {
     r"statsmodels\..*\.GEE": ("a GEE model", None),
     r"statsmodels\..*\.ZeroInflated\w+": ("a zero-inflated model", _COUNTS),
     r"statsmodels\..*\.TruncatedLF\w+": ("a truncated model", _COUNTS),
     r"statsmodels\..*\.GeneralizedPoisson": ("a generalised Poisson model", _COUNTS),
-    r"statsmodels\..*\.ConditionalLogit": (
-        "a conditional logit model",
-        glm_scale("binomial", "logit", False),
-    ),
+    r"statsmodels\..*\.ConditionalLogit": ("a conditional logit model", _ODDS),
     r"statsmodels\..*\.ConditionalPoisson": ("a conditional Poisson model", _COUNTS),
-    r"statsmodels\..*\.IV2SLS|linearmodels\.iv\.model\.\w+": (
+    r"statsmodels\..*\.IV2SLS|linearmodels\.iv\.model\.\w+|pyfixest\..*\.Feiv": (
         "an instrumental-variables model",
         LEAST_SQUARES,
     ),
     r"statsmodels\..*\.RLM": ("a robust regression", LEAST_SQUARES),
-    r"statsmodels\..*\.QuantReg": ("a quantile regression", LEAST_SQUARES),
+    r"statsmodels\..*\.QuantReg|pyfixest\..*\.Quantreg": ("a quantile regression", LEAST_SQUARES),
+    r"pyfixest\..*\.Felogit": ("a logit model from pyfixest", _ODDS),
+    r"pyfixest\..*\.Feprobit": ("a probit model from pyfixest", glm_scale("binomial", "probit", False)),
 }
-_CLASSICAL = ("nonrobust", "naive", "unadjusted", "homoskedastic")
+_OTHER_VARIANCE = ("a negative binomial model whose variance is not μ + αμ²", _COUNTS)
+_CLASSICAL = ("nonrobust", "naive", "unadjusted", "homoskedastic", "iid")
 
 
 def job_without_refit(result: Any, options: Options) -> Job | None:
     """The job for a fitted result of one of those kinds. None for anything else."""
-    kind = type(getattr(result, "model", result))
+    model = getattr(result, "model", result)
+    kind = type(model)
     path = f"{kind.__module__}.{kind.__name__}"
     found = next((each for pattern, each in _KINDS.items() if re.fullmatch(pattern, path)), None)
+    if re.fullmatch(r"statsmodels\..*\.NegativeBinomialP?", path) and _variance_power(model) != 2:
+        found = _OTHER_VARIANCE
     if found is None:
         return None
-    if not hasattr(result, "model"):
+    library = path.partition(".")[0]
+    if model is result and library != "pyfixest":  # There, a model is its own result.
         raise ReportgenError(
             f"This {kind.__name__} model is not fitted. Give the result of its fit() method."
         )
     what, scale = found
-    library = path.partition(".")[0]
-    read = _from_statsmodels if library == "statsmodels" else _from_linearmodels
-    alone = read(result, f"the audit cannot refit {what}")
+    readers = {
+        "statsmodels": _from_statsmodels,
+        "linearmodels": _from_linearmodels,
+        "pyfixest": _from_pyfixest,
+    }
+    alone = readers[library](result, f"the audit cannot refit {what}")
     title = what.partition(" ")[2]
     scale = structs.replace(scale or _scale_of(result.model.family), model=title[0].upper() + title[1:])
     alone = replace(alone, scale=scale)
     return job_without_rows(alone, options, Handover(f"{library} {kind.__name__}"))
+
+
+def _variance_power(model: Any) -> float:
+    """The p in a negative binomial's variance μ + αμᵖ."""
+    if hasattr(model, "parameterization"):
+        return float(model.parameterization)
+    return 1 if model.loglike_method == "nb1" else 2
 
 
 def _from_statsmodels(result: Any, reason: str) -> CovarianceAlone:
@@ -110,6 +125,19 @@ def _from_linearmodels(result: Any, reason: str) -> CovarianceAlone:
         df=float(result.df_resid) if result.debiased else np.inf,
         observations=int(result.nobs),
         outcome=str(result.model.dependent.cols[0]),
+    )
+
+
+def _from_pyfixest(result: Any, reason: str) -> CovarianceAlone:
+    return CovarianceAlone(
+        names=tuple(map(str, result.coef().index)),
+        estimates=result.coef().to_numpy(),
+        matrix=result._vcov,
+        reason=reason,
+        kind="classical" if result._vcov_type in _CLASSICAL else "robust",
+        df=np.inf if result._method.startswith("feglm") else float(result._df_t),
+        observations=int(result._N),
+        outcome=str(result._depvar),
     )
 
 
