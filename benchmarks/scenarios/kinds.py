@@ -8,6 +8,8 @@ from scenarios import rows, shapes, units
 from scenarios.plain import simple
 from scenarios.study import Study
 
+RANDOM, FIXED = " + (1 | unit)", " | unit"
+
 
 def survival(rng, study):
     """The outcome becomes the log hazard. About a third of the rows are censored."""
@@ -32,9 +34,9 @@ def counts(family, rng, study):
 
 
 def in_units(ending, rng, study, size=8):
-    """The rows fall into units with levels of their own, within any schools. `ending` allows for them."""
+    """The rows fall into units with levels of their own, for which the formula's `ending` allows."""
     unit = rng.permutation(len(study.data)) // size
-    if "school" in study.data:
+    if ending == RANDOM and "school" in study.data:  # Fixed effects would absorb x if they lay in schools.
         unit = study.data.groupby(["school", unit % 2]).ngroup().to_numpy()
     study.data = study.data.assign(unit=unit, y=study.data.y + rng.normal(0, 0.7, unit.max() + 1)[unit])
     study.formula += ending
@@ -42,7 +44,7 @@ def in_units(ending, rng, study, size=8):
 
 
 def counts_in_units(rng, study):
-    return in_units(" | unit", rng, study).with_counts(rng)
+    return in_units(FIXED, rng, study).with_counts(rng)
 
 
 def with_formula(study, formula, **options):
@@ -68,12 +70,13 @@ def words_and_readers(rng, formula, effect=0.0):
     return Study({"reader": reader, "word": [f"w{k}" for k in word], "x": x, "z": z, "y": y}, formula)
 
 
-def level_follows_input(rng):
-    """Units that have more x are higher for other reasons. Within a unit, x does nothing."""
+def level_follows_input(rng, effect=0.0):
+    """Units that have more x are higher for other reasons."""
     unit = np.repeat(np.arange(40), 5)
     level = rng.normal(size=40)[unit]
     x, z, error = rng.normal(size=(3, len(unit)))
-    return Study({"unit": unit, "x": x + level, "z": z, "y": z + level + error}, "y ~ x + z + (1 | unit)")
+    x += level
+    return Study({"unit": unit, "x": x, "z": z, "y": effect * x + z + level + error}, "y ~ x + z" + RANDOM)
 
 
 def firms_and_years(rng, effect=0.0):
@@ -83,6 +86,11 @@ def firms_and_years(rng, effect=0.0):
     x, z, error = np.array([x, z, error]) + rng.normal(size=(3, len(firm)))
     table = {"firm": firm, "year": 2000 + year, "x": x, "z": z, "y": effect * x + z + error}
     return Study(table, cov="cluster:firm,year")
+
+
+def spline(rng, effect=0.0):
+    x, error = rng.normal(size=(2, 320))
+    return Study({"x": x, "y": effect * np.sin(2 * x) + error}, "y ~ ns(x, df = 4)", any_input=True)
 
 
 def on_each_kind(studies):
@@ -103,8 +111,8 @@ KINDS = {
     "ordinal": grades,
     "negative binomial": partial(counts, "negbin"),
     "quasi-Poisson": partial(counts, "quasipoisson"),
-    "mixed": partial(in_units, " + (1 | unit)"),
-    "fixed effects": partial(in_units, " | unit"),
+    "mixed": partial(in_units, RANDOM),
+    "fixed effects": partial(in_units, FIXED),
     "Poisson with fixed effects": counts_in_units,
 }
 POLICY, PUPILS = "y ~ x | state + year", "y ~ x + z + (1 | school)"
@@ -139,7 +147,7 @@ NO_EFFECT = on_each_kind(
         units.policy(rng, adopters=3), POLICY, cov="cluster:state"
     ),
     "two-way clusters": firms_and_years,
-    "a spline of no effect": lambda rng: with_formula(simple(rng, rows=320), "y ~ ns(x, df = 4) + z"),
+    "a spline of no effect": spline,
     "a spline for the hump in age": lambda rng: with_formula(shapes.hump(rng), "y ~ x + ns(z, df = 4)"),
 }
 REAL_EFFECT = on_each_kind(
@@ -152,10 +160,11 @@ REAL_EFFECT = on_each_kind(
     "mixed: an input that describes the school": lambda rng: with_formula(units.pupils(rng, 0.75), PUPILS),
     "mixed: random slopes": lambda rng: own_slopes(rng, SLOPES, 0.5),
     "mixed: crossed groups": lambda rng: words_and_readers(rng, CROSSED, 0.7),
+    "mixed: a level that follows the input": lambda rng: level_follows_input(rng, 0.5),
     "fixed effects: a panel": lambda rng: units.firms(rng, 0.6, formula="y ~ x + z | firm + year"),
     "fixed effects: differences in differences": lambda rng: with_formula(
         units.policy(rng, 1.4), POLICY, cov="cluster:state"
     ),
     "two-way clusters": lambda rng: firms_and_years(rng, 0.6),
-    "a spline": lambda rng: with_formula(simple(rng, 0.5, rows=320), "y ~ ns(x, df = 4) + z"),
+    "a spline": lambda rng: spline(rng, 0.7),
 }

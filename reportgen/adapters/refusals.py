@@ -25,7 +25,8 @@ _KINDS = {
 }
 _ACCEPTED = (
     "Give a table, a statsmodels result (such as OLS, GLM, Logit, MixedLM or PHReg), lifelines' "
-    "CoxPHFitter, pyfixest's feols or fepois, or one of scikit-learn's linear, logistic, Poisson or gamma regressions."
+    "CoxPHFitter, pyfixest's feols or fepois, or one of scikit-learn's linear, logistic, Poisson or gamma "
+    "regressions."
 )
 
 

@@ -13,7 +13,7 @@ _MEND = "Fit it with classical, HC0 to HC3, clustered or Bartlett HAC errors."
 
 
 def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> ObjectCovariance:
-    """That of the inputs' coefficients, without any thresholds or α. `weightless` counts its rows of zero weight."""
+    """That of the inputs' coefficients, without thresholds or α. `weightless` counts rows of zero weight."""
     asked, settings = str(result.cov_type), getattr(result, "cov_kwds", None) or {}
     notes = []
     match asked.upper().replace("_", " "):

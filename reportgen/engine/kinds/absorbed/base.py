@@ -32,7 +32,7 @@ from reportgen.engine.kinds.absorbed.within import (
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.linearised import LinearisedKind
 from reportgen.engine.passes import segments, serial, subsets, tabulation
-from reportgen.engine.passes.segments import Segments
+from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.working import SquaredError, Variables
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import SeriesSums, TimePattern
@@ -179,14 +179,18 @@ class AbsorbedKind(LinearisedKind):
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
     ) -> list[Alternative]:
         fit, chosen = estimates.fit, [subsets.WithoutRows(rows) for rows in row_sets]
+        sums = self._lost_with(fit, chosen)
+        refits = self._without_subsets(fit, chosen, sums)
+        return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
+
+    def _lost_with(self, fit: Fit, chosen: Sequence[subsets.Subset]) -> list[Segment]:
+        """What the fit's sums lose with the rows that each subset leaves out, once the effects are refitted."""
         (plain,) = self.working.sweep(fit, "Leaving rows out", partial(subsets.left_out, chosen))
         leaving = LeavingOut(fit, len(chosen))
-        sums = [
+        return [
             leaving.corrected(segment, np.flatnonzero(self._kept(subset) == 0))
             for segment, subset in zip(plain, chosen, strict=True)
         ]
-        refits = self._without_subsets(fit, chosen, sums)
-        return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         (plain,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from reportgen.engine.algebra.additions import AugmentedFit
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
 from reportgen.engine.algebra.refitted import Refitted
@@ -24,10 +24,10 @@ from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import SoloFit, solo_estimates
-from reportgen.engine.passes.subsets import Subset
+from reportgen.engine.passes.subsets import Subset, WithoutRows
 from reportgen.engine.passes.working import SquaredError
 from reportgen.engine.problem import Outcome, Problem
-from reportgen.engine.results import Cell, FitStatistics, GroupFit, Solos
+from reportgen.engine.results import Cell, FitStatistics, GroupFit, Pull, Solos
 from reportgen.engine.rows.sweep import Rows
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
@@ -130,6 +130,15 @@ class AbsorbedPoisson(AbsorbedKind):
             return step
         root = basis @ found.covariance_root
         return AugmentedFit(addition, basis @ found.step, root @ root.T)
+
+    def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
+        """A large count all but sets its own level's effect, which hides what it tells of the slopes."""
+        sums = self._lost_with(fit, [WithoutRows(each) for each in conditions])
+        found = []
+        for plain, white, lost in zip(super().pulls(fit, whites, conditions), whites, sums, strict=True):
+            along = white / lengths(white)[:, None]
+            found.append(Pull(plain.rows, np.trace(along @ lost.information @ along.T), along @ lost.score))
+        return found
 
     def _is_perfect(self, fit: Fit) -> bool:
         return False  # The family fixes the scale.

@@ -202,6 +202,9 @@ class LinearMixed(LeastSquares):
         leaving_out = self._rows.leaving_out(fit)
         return [leaving_out.jackknife(each, whites, self._rows.scale(fit)) for each in self._rows.factors]
 
+    def within_groups(self, estimates: Estimates) -> dict[str, Alternative]:
+        return {each.label: self._rows.with_group_means(estimates, each) for each in self._rows.factors}
+
     def without_rows(
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
     ) -> list[Alternative]:

@@ -6,19 +6,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from reportgen.engine.algebra.additions import Addition, AdditionSums
+from reportgen.engine.algebra.additions import Addition, AdditionSums, AugmentedFit
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Factored, Fit
-from reportgen.engine.algebra.inference import JointTest
+from reportgen.engine.algebra.inference import Estimates, JointTest
+from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE, SPANNED
 from reportgen.engine.algebra.triangle import Triangle
+from reportgen.engine.algebra.uncertainty import Alternative
 from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.kinds.mixed import components
 from reportgen.engine.kinds.mixed.covariance import RandomDesign
-from reportgen.engine.kinds.mixed.effects import random_factors
+from reportgen.engine.kinds.mixed.effects import RandomFactor, random_factors
 from reportgen.engine.kinds.mixed.held_rows import HeldRows
 from reportgen.engine.kinds.mixed.leaving_out import LeavingOut
 from reportgen.engine.kinds.mixed.likelihood import Likelihood
+from reportgen.engine.kinds.mixed.matrices import adder
 from reportgen.engine.kinds.mixed.satterthwaite import Satterthwaite
 from reportgen.engine.passes.serial import TimeValues, time_values
 from reportgen.engine.passes.working import WorkingRows, inflation
@@ -126,6 +129,22 @@ class GeneralisedRows:
                 gram = extra[:, place].T @ extra[:, place]
                 yield Addition(AdditionSums(cross[:-1, place], gram, cross[-1, place]))
                 start = place.stop
+
+    def with_group_means(self, estimates: Estimates, factor: RandomFactor) -> Alternative:
+        """The fit with each column's mean in its group added, which leaves the comparisons within the groups.
+
+        See Mundlak (1978). What does not vary within the groups is lost.
+        """
+        fit, root_weight = estimates.fit, self.held.root_weight[:, None]
+        add, columns = adder(factor.codes, factor.count), self.held.values[:, :-1] @ fit.whitener
+        means = ((add @ (columns * root_weight)) / (add @ np.square(root_weight)))[factor.codes] * root_weight
+        columns -= means
+        _, lost = inverse_root(columns.T @ columns, SPANNED)
+        own, extra = self._decorrelated @ _as_seen_by(fit), self.covariance.decorrelated(means)
+        cross, gram = own.T @ extra, extra.T @ extra
+        varies = gram.diagonal() > SPANNED  # A column with the same mean in every group leaves only rounding.
+        addition = Addition(AdditionSums(cross[:-1], gram, cross[-1]).only(np.flatnonzero(varies)))
+        return replace(AugmentedFit.in_one_step(addition).alternative(estimates), lost=lost)
 
     def time_values(self, timeline: Timeline) -> TimeValues:
         """The trend and the seasons, decorrelated as the model's columns are."""
