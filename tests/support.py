@@ -90,6 +90,13 @@ def assert_same(found, expected, without=(), rel=1e-6):
     assert ours.keys() == theirs.keys()
 
 
+def assert_reproduced(audit, estimates, errors):
+    assert audit.record.checks["reproduction"].status == "pass"
+    found = audit.record.coefficients.values()
+    assert sorted(each.estimate for each in found) == pytest.approx(sorted(estimates), abs=1e-3)
+    assert sorted(each.se for each in found) == pytest.approx(sorted(errors), rel=1e-3)
+
+
 def command(*args, **options):
     program = [sys.executable, "-m", "reportgen", *map(str, args)]
     return subprocess.run(program, capture_output=True, text=True, timeout=120, check=False, **options)

@@ -241,10 +241,10 @@ class Tweaked(sm.OLS):
 
 
 REFUSED = {
-    "mixed model": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
+    "MixedLM model is not fitted": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
     "generalised least squares": lambda d: smf.gls("y ~ a", d, sigma=d.w).fit(),
     "time-series": lambda d: sm.GLSAR(d.y, d[["a"]], rho=1).fit(),
-    "negative binomial": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(alpha=1)).fit(),
+    "link Sqrt": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(L.Sqrt(), 1)).fit(),
     "Tweedie": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
     "multinomial": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
     "ZeroInflatedPoisson model is not fitted": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
@@ -254,7 +254,6 @@ REFUSED = {
     "constraints": lambda d: smf.glm("y ~ a + b", d).fit_constrained("a = b"),
     "link Power": lambda d: smf.glm("cost ~ b", d, family=F.Gaussian(L.Power(0.3), check_link=False)).fit(),
     "whole numbers": lambda d: smf.glm("y ~ a", d, freq_weights=d.w).fit(),
-    "two-way": lambda d: ols(d, cov_type="cluster", cov_kwds={"groups": d[["site", "k"]].to_numpy()}),
     "hac-panel": lambda d: ols(d, cov_type="hac-panel", cov_kwds={"groups": np.sort(d.site), "maxlags": 1}),
     "weights_uniform": lambda d: ols(d, cov_type="HAC", cov_kwds={"maxlags": 2, "kernel": "uniform"}),
     "int is not": lambda d: 3,

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.miscmodels.ordinal_model import OrderedModel
-from support import refusal
+from support import assert_reproduced, refusal
 
 import reportgen
 
@@ -18,13 +18,6 @@ def study(data):
     weeks = np.ceil(40 / (1 + data.cost))
     grade = pd.cut(data.y, [-np.inf, -0.5, 0.7, np.inf], labels=["low", "mid", "high"])
     return data.assign(weeks=weeks, joined=np.floor(weeks * data.w / 4), grade=grade)
-
-
-def assert_reproduced(audit, estimates, errors):
-    assert audit.record.checks["reproduction"].status == "pass"
-    found = audit.record.coefficients.values()
-    assert sorted(each.estimate for each in found) == pytest.approx(sorted(estimates), abs=1e-3)
-    assert sorted(each.se for each in found) == pytest.approx(sorted(errors), rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ class AbsorbedKind(LinearisedKind):
         return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
 
     def _lost_with(self, fit: Fit, chosen: Sequence[subsets.Subset]) -> list[Segment]:
-        """What the fit's sums lose with the rows that each subset leaves out, once the effects are refitted."""
+        """What the fit's sums lose with the rows that each subset leaves out, with the effects refitted."""
         (plain,) = self.working.sweep(fit, "Leaving rows out", partial(subsets.left_out, chosen))
         leaving = LeavingOut(fit, len(chosen))
         return [
