@@ -9,14 +9,13 @@ from typing import Any
 import msgspec
 
 from reportgen.errors import ReportgenError, suggestion
+from reportgen.inputs.grid import MOST_ROWS_ABOVE, Grid, grid_of_frame, is_frame
 from reportgen.inputs.job import Job, reading_of
 from reportgen.inputs.labels import column_label, merged
 from reportgen.inputs.tables import arrays, numerals, read_cells, variable_labels
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.source import folded_name
 from reportgen.record.labels import LARGEST_STEP, LONGEST_LABEL, ColumnLabel
-
-MOST_ROWS_ABOVE = 100  # How far down the headings are looked for.
 
 # Each part's headings, in order of preference: beside "Label", a "Description" is a longer text.
 _HEADINGS = {
@@ -33,8 +32,6 @@ _HEADINGS = {
 }
 _TEXT_PARTS = ("label", "unit", "step")  # In these a dash means nothing, and as a sign it is a minus.
 _ABSENT = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null")
-
-Grid = Sequence[Sequence[str]]
 
 
 def with_labels(job: Job, data: object, dictionary: object = None) -> Job:
@@ -90,11 +87,9 @@ def read_dictionary(source: Any, columns: Collection[str], reading: Reading) -> 
     """The entries for these columns, from a file's path or a pandas frame. Other rows are not judged."""
     if isinstance(source, str | os.PathLike):
         title = os.fsdecode(source)
-        grid = read_cells(title, reading)
-    elif hasattr(source, "itertuples"):
-        title = "dictionary="
-        cells = source.astype(object).where(source.notna(), "")
-        grid = [list(map(str, row)) for row in (source.columns, *cells.itertuples(index=False))]
+        grid: Grid = read_cells(title, reading)
+    elif is_frame(source):
+        title, grid = "dictionary=", grid_of_frame(source)
     else:
         raise ReportgenError(
             f"dictionary is of type {type(source).__name__}. Give a file's path or a pandas frame, or give a"

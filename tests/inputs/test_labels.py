@@ -60,7 +60,7 @@ def test_a_dictionary_in_a_frame_or_a_workbook(tmp_path):
     columns = {"name": ["y", "a"], "label": ["yield", "rain, in all"], "unit": ["%", "mm"]}
     frame = pd.DataFrame(columns | {"step": [None, 2.5], "expected_sign": [None, 1]})
     frame.to_excel(tmp_path / "d.xlsx", index=False)
-    for dictionary in (frame, tmp_path / "d.xlsx"):
+    for dictionary in (frame, frame.set_index("name"), tmp_path / "d.xlsx"):
         assert labels_of(DATA, FORMULA, dictionary=dictionary) == EXPECTED
 
 

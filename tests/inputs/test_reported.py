@@ -337,10 +337,23 @@ def test_the_decimal_option_settles_only_what_the_table_leaves_open(read):
             "Linear mixed model fit by REML ['lmerMod']\nFormula: y ~ a +\n    (1 | g)\n   Data: d",
             {"formula": "y ~ a + (1 | g)"},
         ),
+        (
+            "Linear mixed model fit by maximum likelihood  ['lmerMod']\nFormula: y ~ a + (1 | g)\n"
+            "   Data: d\nWeights: w\n Offset: z\n\n     AIC      BIC",
+            {"formula": "y ~ a + (1 | g)", "likelihood": "ml", "weights": "w", "offset": "z"},
+        ),
+        (
+            "Call:\nglm.nb(formula = y ~ a, link = sqrt)",
+            {"formula": "y ~ a", "family": "negbin", "link": "sqrt"},
+        ),
+        (
+            "Linear mixed model fit by REML\nFormula: \ny ~ a +  \n    (1 | g)\nREML criterion: 7",
+            {"formula": "y ~ a + (1 | g)"},
+        ),
         ("Call:\nlm(formula = chosen, data = d)", {}),
         ("Call:\nlm(formula = y ~ a)\nCall:\nlm(formula = y ~ b)", {}),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_call_states_the_model(printed, options):
     assert options_in_call(plain_lines(printed), "it") == options

@@ -8,8 +8,8 @@ import pandas as pd
 
 from reportgen.inputs.r.serialisation import Damaged
 from reportgen.inputs.r.values import NA_INTEGER, RValue
+from reportgen.inputs.tables.durations import SECONDS_A_DAY
 
-_SECONDS_A_DAY = 86_400
 _NA_INTEGER_64 = -(2**63)
 
 
@@ -69,7 +69,7 @@ def _vector(value: RValue) -> Any:
         return pd.arrays.IntegerArray(whole, whole == _NA_INTEGER_64)
     numbers = np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a NaN on which arithmetic warns.
     if "Date" in classes:
-        return _microseconds(np.floor(numbers) * _SECONDS_A_DAY).astype("datetime64[us]")
+        return _microseconds(np.floor(numbers) * SECONDS_A_DAY).astype("datetime64[us]")
     if "POSIXct" in classes:
         return _clock_times(numbers, value.attribute("tzone").text)
     if "hms" in classes:

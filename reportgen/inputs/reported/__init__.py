@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.grid import Grid, cell_text, grid_of_frame, is_frame
 from reportgen.inputs.reported.call import options_in_call
 from reportgen.inputs.reported.figures import values_of
 from reportgen.inputs.reported.grids import from_grid
@@ -87,22 +88,13 @@ def _from_file(name: str, reading: Reading) -> Listing:
     return replace(listing, keeps_zeros=not suffix.startswith(_WORKBOOK_SUFFIXES))
 
 
-def _grid_of(source: Any) -> list[list[str]]:
+def _grid_of(source: Any) -> Grid:
     is_series = hasattr(source, "items") and getattr(source, "ndim", 0) == 1
     if isinstance(source, Mapping) or is_series:
-        rows = [("term", "estimate"), *source.items()]
-    elif hasattr(source, "itertuples"):
-        index_has_names = source.index.dtype.kind not in "iu"
-        headings = ("", *source.columns) if index_has_names else tuple(source.columns)
-        rows = [headings, *source.itertuples(index=index_has_names)]
-    else:
-        raise ReportgenError(
-            f"reported is of type {type(source).__name__}. Give a file's path, a mapping from names to "
-            "estimates, or a pandas Series or DataFrame."
-        )
-    return [[_as_text(cell) for cell in row] for row in rows]
-
-
-def _as_text(cell: object) -> str:
-    """Python writes a whole float as 2.0, whatever it was rounded to."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+        return [[cell_text(cell) for cell in row] for row in (("term", "estimate"), *source.items())]
+    if is_frame(source):
+        return grid_of_frame(source)
+    raise ReportgenError(
+        f"reported is of type {type(source).__name__}. Give a file's path, a mapping from names to "
+        "estimates, or a pandas Series or DataFrame."
+    )

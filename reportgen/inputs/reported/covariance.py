@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.coefficient_names import is_intercept
+from reportgen.inputs.grid import Grid, grid_of_frame, is_frame
 from reportgen.inputs.reported.figures import figure_in, is_absent, values_of
 from reportgen.inputs.reported.listing import ListedRow, Listing
 from reportgen.inputs.tables import read_cells
@@ -21,7 +22,6 @@ from reportgen.record.reproduction import ReportedValue
 _SAME_ERROR = 0.01  # Beyond the rounding of the printed standard error.
 _PRINTED_CELL = re.compile(r"(?:\([^)]*\)|[^\s|]|\|(?=\S))+")  # Spaces part the cells, unless in brackets.
 
-Grid = Sequence[Sequence[str]]
 Matrix = NDArray[np.float64]
 
 
@@ -49,10 +49,8 @@ def read_covariance(source: object, values: Sequence[ReportedValue], reading: Re
 
 
 def _grid_of(source: Any) -> Grid:
-    if hasattr(source, "itertuples"):
-        rows = [["", *source.columns], *source.itertuples()]
-        has_index, has_headings = (each.dtype.kind not in "iu" for each in (source.index, source.columns))
-        return [list(map(str, row[0 if has_index else 1 :])) for row in rows[0 if has_headings else 1 :]]
+    if is_frame(source):
+        return grid_of_frame(source)
     if isinstance(source, np.ndarray) and source.ndim == 2:
         return [list(map(str, row)) for row in source.tolist()]
     raise ReportgenError(

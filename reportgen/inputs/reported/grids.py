@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs.grid import MOST_ROWS_ABOVE, Grid
 from reportgen.inputs.reported.figures import figure_in, is_absent
 from reportgen.inputs.reported.listing import RATIO_HEADING, ListedRow, Listing, check_size
-
-MOST_ROWS_ABOVE = 100  # How far down the headings are looked for.
 
 # In order of preference: beside "B", a column "Beta" holds standardised coefficients.
 _ESTIMATES = (
@@ -23,8 +22,6 @@ _LEVELS = r"|level\d?|classval\d"  # SAS gives a category's level a column of it
 _ERROR_IN_BRACKETS = r"\(s\.?e\.?\)"
 _AFTER_THE_TABLE = "Omnibus:"  # In a statsmodels summary.
 _MEND = "Head one column 'term' and one 'estimate'."
-
-Grid = Sequence[Sequence[str]]
 
 
 def from_grid(cells: Grid, title: str) -> Listing:
