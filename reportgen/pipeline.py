@@ -10,7 +10,7 @@ from reportgen.analysis.challenges.handed_over import coefficients_that_differ
 from reportgen.analysis.checks import run_checks
 from reportgen.analysis.checks.fit_comparison import Baseline
 from reportgen.analysis.checks.population_shift import population_shift
-from reportgen.analysis.checks.reproduction import reported_for_record, reproduction
+from reportgen.analysis.checks.reproduction import reproduction
 from reportgen.analysis.claims import Judged, judge_claims
 from reportgen.analysis.claims.expected_signs import expected_signs
 from reportgen.analysis.claims.prediction import prediction_claim
@@ -83,9 +83,10 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
 
     # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.
     evidence, reconciled, judged = None, None, Judged([], [])
+    reported = handover.reported
     if job.formula.outcome:
         evidence = gather_evidence(model, collinearity, assertions, options.confidence, wanted)
-        reconciled = reproduction(model, evidence.full.estimates.errors, handover)
+        reconciled, reported = reproduction(model, evidence.full.estimates.errors, handover)
         circumstances = Circumstances(
             covariance=job.covariance,
             names=Names(options.labels, (name for term in model.design.terms for name in term.sources)),
@@ -127,7 +128,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         shrinkage=shrinkage(model, collinearity) if evidence else None,
         data=prepared.notes.with_decisions(expected.notes),
         options=options,
-        reported=reported_for_record(model.design, handover),
+        reported=reported,
         presentation=presentation,
         structure=structure_summary(model.design, structure, judged, options, job.covariance),
         controls=collinearity.controls.summary,

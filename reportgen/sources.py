@@ -100,6 +100,6 @@ def _with_reported(job: Job, reported: object) -> Job:
             "Leave it out."
         )
     values = read_reported(reported, _reading_of_tables(job.options))
-    job = replace(job, handover=replace(job.handover, reported=values))
+    job = replace(job, handover=job.handover.with_table(values))
     check(job)
     return job

@@ -116,6 +116,5 @@ def _job(stored: StoredReport, given: GivenData, options: Options) -> Job:
     # An object brings its own coefficients again. A table that was handed over is kept in the record.
     was_printed = any(value.tolerance is not None for value in record.reported)
     if record.model.source is None or was_printed:
-        handover = dataclasses.replace(job.handover, reported=record.reported)
-        return dataclasses.replace(job, handover=handover)
+        return dataclasses.replace(job, handover=job.handover.with_table(record.reported))
     return job

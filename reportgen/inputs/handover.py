@@ -1,7 +1,7 @@
 """What came with the model besides its data: its coefficients and, for an object, how it was fitted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ class Handover:
     source: str | None = None  # The kind of fitted object, such as "statsmodels OLS".
     penalty: str | None = None  # Such as "an L2 (ridge) penalty".
     reported: tuple[ReportedValue, ...] = ()
+    of_object: tuple[ReportedValue, ...] = ()  # An object's own, if a table that came with it is `reported`.
     errors: OwnErrors | None = None
     alone: CovarianceAlone | None = None  # Set if the model has no rows, and this is all that is known of it.
     event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
@@ -40,3 +41,9 @@ class Handover:
     imputed: Mapping[str, str] = field(default_factory=dict)
     # Other names that a claim may use for a coefficient, such as tv for Adstock(tv).
     aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def with_table(self, values: tuple[ReportedValue, ...]) -> "Handover":
+        """With these printed coefficients to compare, besides any that an object has brought."""
+        return replace(
+            self, reported=values, of_object=self.of_object or (self.reported if self.source else ())
+        )

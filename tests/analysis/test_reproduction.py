@@ -249,3 +249,16 @@ def test_a_perfect_fit_is_still_compared(data):
 
 def test_without_a_table_there_is_no_check(data):
     assert "reproduction" not in reportgen.audit(data, formula="y ~ a").to_dict()["checks"]
+
+
+def test_an_object_and_its_printout_must_both_agree(data, tmp_path):
+    def status(fit, printed):
+        (tmp_path / "summary.txt").write_text(printed.summary().as_text())
+        found = reportgen.audit(fit, reported=tmp_path / "summary.txt")
+        found.save(tmp_path / "audit.json")
+        assert reportgen.verify(tmp_path / "audit.json", fit).ok
+        return found.checks["reproduction"].status
+
+    right, edited = (smf.ols("y ~ a + w", data).fit() for _ in range(2))
+    edited._results.params[1] += 1
+    assert [status(right, right), status(right, edited), status(edited, right)] == ["pass", "fail", "fail"]

@@ -116,3 +116,11 @@ def test_verify_needs_the_same_new_data_and_says_so(slope, tmp_path):
     assert (without.differences, bool(without.not_compared)) == ((), True)
     edited = new.assign(y=new.y + 1e-12 * normal(200, "e").e)
     assert reportgen.verify(tmp_path / "audit.html", data, new_data=edited).differences
+
+
+@pytest.mark.parametrize(("family", "outcome"), [("binomial", 1), ("binomial", 0), ("poisson", 0)])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_new_sample_with_one_outcome_gives_no_new_estimates(family, outcome, rows):
+    new = design(rows, 1).assign(event=outcome)
+    found = reportgen.audit(design(200), "event ~ a + c", family=family, new_data=new)
+    assert [each.new_sample for each in found.claims] == [None] * len(found.claims)

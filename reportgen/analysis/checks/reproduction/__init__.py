@@ -19,31 +19,26 @@ from reportgen.analysis.checks.reproduction.from_fit import columns_of, figures_
 from reportgen.analysis.checks.reproduction.reconciliation import reconcile
 from reportgen.analysis.checks.reproduction.stored_names import with_stored_names
 from reportgen.engine.algebra.uncertainty import Errors
-from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
 from reportgen.inputs.handover import Handover
 from reportgen.record.base import Status
 from reportgen.record.reproduction import ReportedValue, Reproduction
 
-__all__ = ["reported_for_record", "reproduction"]
 
+def reproduction(
+    model: FittedModel, errors: Errors, handover: Handover
+) -> tuple[Reproduction | None, tuple[ReportedValue, ...]]:
+    """How the coefficients that were handed over compare with the refit, and those coefficients.
 
-def reproduction(model: FittedModel, errors: Errors, handover: Handover) -> Reproduction | None:
-    """Compares the coefficients that were handed over with the refit. None if there are none."""
-    if not handover.reported:
-        return None
-    columns = columns_of(model.design)
-    reported = with_stored_names(handover.reported, columns)
-    check = reconcile(reported, columns, figures_of(model, errors, handover))
-    return replace(check, likely_cause=handover.why_it_may_differ) if check.status is Status.FAIL else check
-
-
-def reported_for_record(design: Design, handover: Handover) -> tuple[ReportedValue, ...]:
-    """The coefficients that were handed over, named so that the record can keep them.
-
-    No name holds a level that identifies a person, or needs the stored codes of a Stata, SPSS or SAS
-    file. They give the same check as the original names.
+    If an object came with a printed table, both must agree with it, and the object's failure comes first.
+    The coefficients are named so that the record can keep them: no name holds a level that identifies a
+    person, or needs the stored codes of a Stata, SPSS or SAS file.
     """
-    if not handover.reported:
-        return ()
-    return with_stored_names(handover.reported, columns_of(design))
+    check, reported = None, tuple[ReportedValue, ...]()
+    for values in filter(None, (handover.of_object, handover.reported)):
+        columns = columns_of(model.design)
+        reported = with_stored_names(values, columns)
+        check = reconcile(reported, columns, figures_of(model, errors, handover))
+        if check.status is Status.FAIL:
+            return replace(check, likely_cause=handover.why_it_may_differ), reported
+    return check, reported

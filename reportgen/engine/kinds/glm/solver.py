@@ -168,7 +168,7 @@ class Solver:
         if family.name == "gaussian":
             row_deviance = mean**2 * self._inputs.mass / self._inputs.observations
         (found,) = self.refitter.run([RefitPlan(constant, start, SETTLED * row_deviance)])
-        if np.isnan(found.deviance):
+        if np.isnan(found.deviance) or found.lost.size:
             raise self._no_convergence()
         return found
 
