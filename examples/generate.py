@@ -118,6 +118,61 @@ def schools():
     return pd.DataFrame(columns).convert_dtypes()
 
 
+def minimum_wage():
+    """Forty regions over twelve years. Income and house prices move together, and the coast never moves."""
+    rng, count, years = np.random.default_rng(21), 40, 12
+    region, year = np.divmod(np.arange(count * years), years)
+
+    def slow(memory):
+        return lfilter([1], [1, -memory], rng.normal(size=(count, years))).ravel()
+
+    wealth, economy = rng.normal(size=count)[region], slow(0.7) + rng.normal(size=years)[year]
+    income = 30 + 5 * wealth + 0.5 * year + economy
+    house_price = 220 + 45 * wealth + 6 * year + 9 * economy + rng.normal(0, 1.6, len(year))
+    rises = (rng.random((count, years)) < 0.3) * rng.uniform(0.4, 1.2, (count, years))
+    wage = 7 + 0.6 * wealth + rises.cumsum(axis=1).ravel()
+    students = 38 + 3 * rng.normal(size=count)[region] + 0.8 * slow(0.8)
+    level = 3 * rng.normal(size=count)[region] + rng.normal(size=years)[year]
+    employed = 52 + 2 * wealth + level - 0.9 * wage + 0.7 * economy + 0.7 * slow(0.5)
+    columns = {
+        "region": [f"R{number + 1:02}" for number in region],
+        "year": 2012 + year,
+        "youth_employment": employed.round(1),
+        "minimum_wage": wage.round(2),
+        "income": income.round(1),
+        "house_price": house_price.round(),
+        "students": students.round(1),
+        "coastal": (rng.random(count) < 0.4)[region].astype(int),
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
+def relapse():
+    """Patients of four hospitals. Weight and waist measure one thing, and surgery helps only at first."""
+    rng, rows = np.random.default_rng(9), 900
+    hospital, size = rng.integers(4, size=rows), rng.normal(size=rows)
+    drug, surgery = rng.random((2, rows)) < 0.5
+    age, stage = rng.normal(61, 10, rows).round(), rng.choice(3, rows, p=[0.4, 0.4, 0.2])
+    risk = 0.2 * hospital - 0.5 * drug + 0.025 * (age - 61) + 0.4 * stage + 0.3 * size
+    early = np.exp(risk - 1.3 * surgery) / 40  # The hazard in each of the first twelve months,
+    late = np.exp(risk + 0.1 * surgery) / 40  # and after them.
+    luck = rng.exponential(size=rows)
+    months = np.where(luck < 12 * early, luck / early, 12 + (luck - 12 * early) / late)
+    followed = rng.uniform(12, 48, rows)
+    columns = {
+        "hospital": np.array(["East", "North", "South", "West"])[hospital],
+        "months": np.ceil(10 * np.minimum(months, followed)) / 10,
+        "relapsed": (months < followed).astype(int),
+        "drug": np.where(drug, "yes", "no"),
+        "surgery": np.where(surgery, "yes", "no"),
+        "age": age,
+        "stage": np.array(["I", "II", "III"])[stage],
+        "weight": (78 + 13 * size + rng.normal(0, 1.5, rows)).round(),
+        "waist": (92 + 11 * size + rng.normal(0, 1.3, rows)).round(),
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
 TABLES = {
     "urn": urn,
     "salary": salary,
@@ -129,6 +184,8 @@ TABLES = {
     "marketing-mix": marketing_mix,
     "scorecard": scorecard,
     "schools": schools,
+    "minimum-wage": minimum_wage,
+    "relapse": relapse,
 }
 
 if __name__ == "__main__":
