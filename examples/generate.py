@@ -120,7 +120,7 @@ def schools():
 
 def minimum_wage():
     """Forty regions over twelve years. Income and house prices move together, and the coast never moves."""
-    rng, count, years = np.random.default_rng(21), 40, 12
+    rng, count, years = np.random.default_rng(22), 40, 12
     region, year = np.divmod(np.arange(count * years), years)
 
     def slow(memory):
@@ -173,6 +173,39 @@ def relapse():
     return pd.DataFrame(columns).convert_dtypes()
 
 
+def house_prices():
+    """Five measures of size rise together, and one mansion makes a pool look valuable."""
+    rng = np.random.default_rng(27)
+    rows = 320
+    size = rng.normal(size=rows)
+
+    def measure(mean, spread, noise):
+        return mean + spread * (size + rng.normal(0, noise, rows))
+
+    table = pd.DataFrame(
+        {
+            "floor_area": measure(140, 32, 0.15).round(),
+            "living_area": measure(48, 11, 0.25).round(),
+            "rooms": measure(6.5, 1.4, 0.3).round(),
+            "bedrooms": measure(3.6, 0.8, 0.35).round(),
+            "windows": measure(15, 3.2, 0.35).round(),
+            "garden": rng.gamma(6, 45, rows).round(),
+            "age": rng.integers(1, 90, rows),
+            "station": rng.gamma(4, 0.5, rows).round(1),
+            "school_score": rng.normal(62, 11, rows).round(),
+            "noise": rng.normal(52, 6, rows).round(),
+            "garage": rng.choice(["no", "yes"], rows),
+            "pool": np.where(rng.random(rows) < 0.06, "yes", "no"),
+            "district": rng.choice(["Centre", "Harbour", "Hillside"], rows, p=[0.45, 0.25, 0.3]),
+        }
+    )
+    price = 330_000 + 48_000 * size + 70 * table.garden - 520 * table.age - 19_000 * table.station
+    price += 1_500 * (table.school_score - 62) + 16_000 * (table.garage == "yes")
+    price += 30_000 * (table.district == "Harbour") + rng.normal(0, 42_000, rows)
+    price[table.pool.eq("yes").idxmax()] += 400_000
+    return table.assign(price=price.round(-3)).convert_dtypes()
+
+
 TABLES = {
     "urn": urn,
     "salary": salary,
@@ -186,6 +219,7 @@ TABLES = {
     "schools": schools,
     "minimum-wage": minimum_wage,
     "relapse": relapse,
+    "house-prices": house_prices,
 }
 
 if __name__ == "__main__":

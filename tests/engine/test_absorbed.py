@@ -263,3 +263,11 @@ def test_many_levels_in_both_factors_give_the_same_fit(name, monkeypatch):
 )
 def test_refusals(formula, options, words):
     assert words in refusal(panel(), formula, **options)
+
+
+def test_quasi_poisson_has_the_errors_of_a_fit_with_dummies():
+    case = Panel("poisson")
+    case.audit = reportgen.audit(case.data, case.formula, family="quasipoisson", offset="log(w)")
+    fit = case.fit(scale="X2", use_t=True)
+    assert case.ours("se") == pytest.approx(fit.bse[INPUTS].to_numpy())
+    assert case.ours("ci_low") == pytest.approx(fit.conf_int().loc[INPUTS, 0].to_numpy())

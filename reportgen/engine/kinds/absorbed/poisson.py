@@ -12,6 +12,7 @@ from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
 from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.tolerances import CANCELLATION
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb, rows_by_code
 from reportgen.engine.kinds.absorbed.influential import RefittedRows
@@ -31,19 +32,15 @@ from reportgen.engine.results import Cell, FitStatistics, GroupFit, Pull, Solos
 from reportgen.engine.rows.sweep import Rows
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
-from reportgen.record.scale import glm_scale
 
 MOST_EXACT_SEGMENTS = 20  # For the less influential segments, one step serves.
-_POISSON = Family("poisson", "log")
 
 
 class AbsorbedPoisson(AbsorbedKind):
     """fixest's `fepois`, but its classical covariance is the plain inverse information, as in `glm`."""
 
-    families = ("poisson",)
+    families = ("poisson", "quasipoisson")
     drops_zero_levels = True
-    scale_known = True
-    compared_by_aic = True
     solver_slack = 1e-2
 
     @classmethod
@@ -53,16 +50,17 @@ class AbsorbedPoisson(AbsorbedKind):
     @classmethod
     def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
         assert formula.outcome is not None
-        inspect = partial(_POISSON.inspect, formula.outcome.name())
+        inspect = partial(Family(options.family, "log").inspect, formula.outcome.name())
         return replace(super().read_outcome(formula, rows, options), inspect=inspect)
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
-        absorbed = absorb(problem)
+        absorbed, family = absorb(problem), Family(options.family, "log")
+        self._family, self.scale_known, self.compared_by_aic = family, family.known_scale, not family.quasi
         super().__init__(absorbed.problem, options, SquaredError())
         self._work_within(absorbed.controls)
         self.scale = structs.replace(
-            glm_scale("poisson", "log", has_offset=problem.variables.offset is not None),
-            model="Poisson regression with fixed effects",
+            family.scale(has_offset=problem.variables.offset is not None),
+            model=f"{'Quasi-' if family.quasi else ''}Poisson regression with fixed effects",
             fit_measure="within deviance R²",
         )
         self._fits = PoissonFits(absorbed, problem.geometry.factored)
@@ -70,11 +68,13 @@ class AbsorbedPoisson(AbsorbedKind):
         self.statistics = FitStatistics(deviance=self.full.deviance, null_deviance=self.null_deviance)
 
     def errors(self, fit: Fit) -> Errors:
-        return widened_for_overdispersion(super().errors(fit), fit)
+        errors = super().errors(fit)
+        return widened_for_overdispersion(errors, fit) if self.scale_known else errors
 
     def aic(self, deviance: float, rank: int) -> float:
         factored, likelihood = self.geometry.factored, self.problem.outcome_sums.likelihood
-        return _POISSON.aic(deviance, rank + factored.absorbed, likelihood, self.observations, factored.mass)
+        rank += factored.absorbed
+        return self._family.aic(deviance, rank, likelihood, self.observations, factored.mass)
 
     def fit_within(self, basis: Array) -> Fit:
         return self._fits.fit_within(basis)
@@ -141,7 +141,10 @@ class AbsorbedPoisson(AbsorbedKind):
         return found
 
     def _is_perfect(self, fit: Fit) -> bool:
-        return False  # The family fixes the scale.
+        """Only an estimated scale can be zero."""
+        return not self.scale_known and (
+            fit.residual_df <= 0 or fit.deviance <= CANCELLATION * self.null_deviance
+        )
 
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
         """Each group has effects of its own, and keeps the full fit's scale."""

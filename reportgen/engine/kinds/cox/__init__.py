@@ -149,8 +149,8 @@ class Cox(ProfiledKind):
             yield Remark(
                 f"The {ratios.format(listed(terms, 4))} with time (Schoenfeld’s test), so hazards are not"
                 " proportional. The model gives only the average over this follow-up.",
-                f"Report {listed(terms, 4)} for early and late follow-up separately. A category that is only"
-                " adjusted for can go in strata() instead.",
+                f"Fit early and late follow-up separately. If {listed(terms, 4)} need only be adjusted for,"
+                " use strata() instead.",
             )
         coefficients = self.geometry.rank - 1
         if self._events < FEWEST_EVENTS_A_COEFFICIENT * coefficients:

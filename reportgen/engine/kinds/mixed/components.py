@@ -19,7 +19,7 @@ Loaded = Sequence[tuple[RandomFactor, Array]]  # Each factor with its loading.
 def components(factors: Loaded, residual_sd: float) -> Iterator[Parameter]:
     """Standard deviations and correlations, as lme4's VarCorr gives them."""
     for factor, loading in factors:
-        yield Parameter(f"Groups of {factor.label}", factor.count)
+        yield Parameter(f"Groups of {factor.label}", factor.count, headline=True)
         for each in factor.sets:
             yield from _of_set(factor.label, each, loading[each.place, each.place], residual_sd)
     yield Parameter(

@@ -35,7 +35,7 @@ NO_OVERDISPERSION = Remark(
     " the Poisson model was audited.",
     "Report it as a Poisson model.",
 )
-THETA_HELD = Remark("Standard errors, refits and the comparison of models all hold θ at this value.")
+THETA_HELD = Remark("Standard errors, refits and the comparison of models all treat θ as known.")
 
 
 class NegativeBinomial(GeneralisedLinear):
