@@ -100,9 +100,10 @@ def ellipse(centre: Span, half_widths: Span, correlation: float) -> tuple[list[f
 def draw_x_axis(canvas: Canvas, axis: Axis, ticks: Ticks, y: float) -> None:
     """Draws a horizontal axis at `y`, with its labels beneath it and inside the canvas."""
     canvas.line([axis.start, axis.end], [y, y], GREY)
+    for x in map(axis.place, ticks):
+        canvas.line([x, x], [y, y + TICK_LENGTH], GREY)
     for value, label in ticks.items():
         x, half_width = axis.place(value), text_width(label) / 2
-        canvas.line([x, x], [y, y + TICK_LENGTH], GREY)
         canvas.text(min(max(x, half_width), canvas.width - half_width), y + 9, label, "middle", MUTED)
 
 
@@ -130,10 +131,10 @@ class Frame:
         self.canvas = Canvas(self.WIDTH, self.HEIGHT, description)
         self.canvas.box(left, self.x.end, self.y.end, bottom, edge=RULE, width=0.6)
         draw_x_axis(self.canvas, self.x, self.x.ticks(most=6), bottom)
-        for value, label in y_ticks.items():
-            y = self.y.place(value)
+        for y in map(self.y.place, y_ticks):
             self.canvas.line([left - TICK_LENGTH, left], [y, y], GREY)
-            self.canvas.text(left - TICK_LENGTH - 2, y, label, "end", MUTED)
+        for value, label in y_ticks.items():
+            self.canvas.text(left - TICK_LENGTH - 2, self.y.place(value), label, "end", MUTED)
 
     def polygon(self, xs: Sequence[float], ys: Sequence[float], fill: str, edge: str = NONE) -> None:
         """Draws a closed shape whose corners are at these values."""

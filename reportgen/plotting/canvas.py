@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 from markupsafe import Markup, escape
@@ -40,12 +41,17 @@ class Path:
     width: float
     dashed: bool = False
 
-    def svg(self) -> str:
-        """The element."""
+    @property
+    def steps(self) -> str:
+        """Its outline, as SVG's path data."""
         steps = "L".join(f"{_short(x)} {_short(y)}" for x, y in self.points)
-        end = "Z" if self.closed else ""
+        return f"M{steps}{'Z' if self.closed else ''}"
+
+    @property
+    def paint(self) -> str:
+        """The attributes that give it its look."""
         dashes = f' stroke-dasharray="{DASH_LENGTH:g}"' if self.dashed else ""
-        return f'<path d="M{steps}{end}"{_paint(self.fill, self.stroke, self.width)}{dashes}/>'
+        return _paint(self.fill, self.stroke, self.width) + dashes
 
 
 @dataclass(frozen=True)
@@ -191,7 +197,11 @@ class Canvas:
         return Markup(f"{opening}{self._elements()}</svg>")
 
     def _elements(self) -> str:
-        elements = [shape.svg() for shape in self.shapes]
+        """Each element is slow to print, so a run of paths that look alike becomes one."""
+        elements: list[str] = []
+        for paint, run in groupby(self.shapes, lambda shape: isinstance(shape, Path) and shape.paint):
+            marks = [shape.steps if isinstance(shape, Path) else shape.svg() for shape in run]
+            elements += [f'<path d="{"".join(marks)}"{paint}/>'] if paint else marks
         for (x, y), other in self.insets:
             elements.append(f'<g transform="translate({_short(x)} {_short(y)})">{other._elements()}</g>')
         return "".join(elements)

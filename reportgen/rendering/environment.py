@@ -21,6 +21,7 @@ from reportgen.errors import ReportgenError, suggestion
 from reportgen.paths import is_inside
 from reportgen.phrases import counted
 from reportgen.rendering.columns import column_widths
+from reportgen.rendering.compiled_templates import CompiledTemplates
 from reportgen.resources import TEMPLATES
 from reportgen.wording import anchors, figures
 from reportgen.wording.tables import SHAPES
@@ -86,7 +87,9 @@ def with_links(text: str, references: Mapping[str, str]) -> Markup:
 
 @cache
 def _shipped_environment() -> ImmutableSandboxedEnvironment:
-    return _environment({})
+    environment = _environment({})
+    environment.bytecode_cache = CompiledTemplates(__file__)
+    return environment
 
 
 def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:

@@ -54,11 +54,13 @@ def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None,
         return
     from reportgen.rendering.environment import Templates
     from reportgen.rendering.html import render_html
-    from reportgen.rendering.messages import render_email, render_markdown
-    from reportgen.rendering.pdf import render_pdf
 
     templates = Templates(templates_folder)
-    pdf = render_pdf(record, templates, data) if of_format(paths, FORMATS_WITH_PDF) else b""
+    pdf = b""
+    if of_format(paths, FORMATS_WITH_PDF):
+        from reportgen.rendering.pdf import render_pdf
+
+        pdf = render_pdf(record, templates, data)
     contents = {}
     for path in paths:
         match path.suffix.lower():
@@ -69,8 +71,12 @@ def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None,
             case ".json":
                 contents[path] = record.to_json()
             case ".md":
+                from reportgen.rendering.messages import render_markdown
+
                 contents[path] = render_markdown(record, templates)
             case ".eml":
+                from reportgen.rendering.messages import render_email
+
                 pdf_name = f"{printable_text(path.stem)}.pdf"
                 contents[path] = render_email(record, templates, pdf, pdf_name, data is not None)
             case ".docx":

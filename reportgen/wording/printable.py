@@ -14,8 +14,8 @@ _UNPRINTABLE = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\uf8ff\ufeff\
 # Without a left-to-right mark after such a name, the figures that follow it are drawn in reverse order.
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufefc]+(?:[ _][\u0590-\u08ff\ufb1d-\ufefc]+)*")
 _LEFT_TO_RIGHT_MARK = "\u200e"
-# In JSON that is all ASCII, a control shows as DEL, or as an escape other than that of a quotation mark.
-_CONTROL_IN_JSON = re.compile(r'\\[^"]|\x7f')
+# In JSON, a control below the space shows as an escape other than that of a quotation mark.
+_CONTROL_IN_JSON = re.compile(r'\\[^"]')
 _LONGEST_HEADING = 200  # Characters, as the record allows.
 
 
@@ -39,7 +39,8 @@ def printable_text(text: str, also: Collection[str] = ()) -> str:
 def printable(record: Record, also: Collection[str] = ()) -> Record:
     """The record with `printable_text` applied to all its text. It is for showing, and not for storing."""
     stored = msgspec.json.encode(record).decode()
-    if not also and stored.isascii() and not _CONTROL_IN_JSON.search(stored):
+    characters = "".join(set(stored))
+    if printable_text(characters, also) == characters and not _CONTROL_IN_JSON.search(stored):
         return record
     fields = _printable_value(msgspec.to_builtins(record), also)
     # Headings and claims were checked for length as typed, and may have grown since.

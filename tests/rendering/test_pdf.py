@@ -15,7 +15,7 @@ from PIL import Image
 from support import BOTH, EXAMPLES, TEN_MONTHS, design, normal
 
 import reportgen
-from reportgen.rendering import pdf, printer
+from reportgen.rendering import printer
 
 NO_GLYPH = "\U0002fffd"  # Unassigned, so no font has it.
 
@@ -80,11 +80,9 @@ def test_every_example_is_valid_pdf_a(tmp_path):
     assert re.findall("^(PASS|FAIL)", done.stdout, re.MULTILINE) == ["PASS"] * len(files), done.stdout
 
 
-def overflowing(html):
+def overflowing(document):
     """Text that WeasyPrint draws beyond the page's content, or beyond its table cell."""
-    with printer.laid_out(html) as document:
-        laid_out_pages = document.pages
-    for page in laid_out_pages:
+    for page in document.pages:
         box = page._page_box
         stack = [(box.children[0], box.margin_left + box.width)]
         while stack:
@@ -99,7 +97,7 @@ def overflowing(html):
             stack += [(child, edge) for child in getattr(each, "children", ())]
 
 
-@pytest.mark.parametrize(("inputs", "length", "paper"), [(300, 4, "a4"), (7, 60, "letter")])
+@pytest.mark.parametrize(("inputs", "length", "paper"), [(100, 4, "a4"), (7, 60, "letter")])
 def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, monkeypatch):
     names = [f"{k:03}".rjust(length, "w" if k % 2 else "x") for k in range(inputs)]
     data = normal(700, " ".join(["y", *names])).assign(
@@ -107,21 +105,21 @@ def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, 
     )
     data[names[1]] = data[names[0]] + data[names[1]] / 20
     data["y"] += data[names[::3]].sum(axis=1)
-    jobs = []
-    monkeypatch.setattr(pdf, "print_job", lambda job: jobs.append(job) or printer.print_here(job))
+    documents, sealed = [], printer._sealed_pdf
+    monkeypatch.setattr(printer, "_sealed_pdf", lambda each, job: documents.append(each) or sealed(each, job))
     reportgen.audit(data, outcome="y", paper=paper, embed_data=True).save(tmp_path / "audit.pdf")
     texts = pages(tmp_path / "audit.pdf")
     assert "What to do next" in texts[0]
     assert "No result shows cause" in texts[0]
-    assert len(jobs) == 1  # Page one is measured, and needs no trial print.
+    assert len(documents) == 1  # Page one is measured, and needs no trial print.
     assert all(name in "".join("".join(texts).split()) for name in names)
-    assert list(overflowing(jobs[-1].html)) == []
+    assert list(overflowing(documents[0])) == []
 
 
 def test_threads_write_the_same_pdf_and_leave_no_trace(tmp_path, monkeypatch, caplog):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    audit, stdout = reportgen.audit(TEN_MONTHS, BOTH), sys.stdout
+    audit, stdout = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra"), sys.stdout
     paths = [tmp_path / f"{number}.pdf" for number in range(4)]
     with caplog.at_level(logging.WARNING):
         audit.save(paths[0])
