@@ -8,12 +8,12 @@ from reportgen.plotting.chart import Chart, Strip
 from reportgen.record.checks import Bins, Density, PairCorrelation
 from reportgen.record.model import FEWEST_QUOTED_ROWS
 from reportgen.wording.checks.inputs import correlation
+from reportgen.wording.figures import ROUNDING_NEAR_ONE
 from reportgen.wording.shapes import with_unit
 from reportgen.wording.words import Words
 
 PALEST_TINT = 0.12
 OUTLINE = 2  # In standard deviations.
-TELLS_THEM_APART = "Only rows away from the diagonal tell the two apart."
 GAP = 0.2  # Around each cell.
 
 
@@ -49,7 +49,7 @@ def _with_cells(words: Words, density: Density, chart: Chart) -> Chart:
         swatch.box(0, 9, 0, 8, _shade(words, count, most))
         legend.append(Strip(f"{count:,} rows", swatch))
 
-    note, observations = TELLS_THEM_APART, words.record.rows.observations
+    note, observations = _what_parts_them(density), words.record.rows.observations
     if hidden := observations - sum(counts):
         note += (
             f" Cells of under {FEWEST_QUOTED_ROWS} rows, and far outliers, are not drawn:"
@@ -65,10 +65,16 @@ def _with_outline(words: Words, density: Density, chart: Chart) -> Chart:
     frame = Frame(padded(min(xs), max(xs), 0.04), padded(min(ys), max(ys), 0.04), f"{chart.title}.")
     frame.polygon(xs, ys, tint(accent, 0.25), accent)
     note = (
-        f"{TELLS_THEM_APART} They are too few to draw without giving one away, so the outline shows their"
-        f" spread, to {OUTLINE} standard deviations."
+        f"{_what_parts_them(density)} The data have too few rows to draw without giving one away, so the"
+        f" outline shows their spread, to {OUTLINE} standard deviations."
     )
     return replace(chart, drawing=frame.canvas, notes=[note])
+
+
+def _what_parts_them(density: Density) -> str:
+    if 1 - abs(density.correlation) < ROUNDING_NEAR_ONE:
+        return "Every row lies on one line, so nothing tells the two apart."
+    return "Only rows away from the diagonal tell the two apart."
 
 
 def _edge(bins: Bins, index: int) -> float:

@@ -7,12 +7,11 @@ from reportgen.plotting.canvas import INK, WHITE, Canvas, tint
 from reportgen.plotting.chart import Chart, Strip
 from reportgen.record.checks import PairCorrelation
 from reportgen.wording import anchors, figures
-from reportgen.wording.checks.inputs import MOST_TERMS_WITH_FIGURES, correlation
+from reportgen.wording.checks.inputs import FEWEST_CHARTED_TERMS, MOST_TERMS_WITH_FIGURES, correlation
 from reportgen.wording.measure import text_width
 from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words
 
-FEWEST_TERMS = 3  # The one correlation of two terms needs no chart.
 WIDEST_ROW = 234.0  # Leaves room for a name on a phone.
 WIDEST_CELL = 40.0
 GAP = 0.4  # Around each cell.
@@ -36,7 +35,11 @@ def correlations(words: Words) -> Chart | None:
     """The chart of the pair-correlation check, or None if no pair is flagged and there is no group."""
     record = words.record
     check = record.check(PairCorrelation)
-    if check is None or len(check.order) < FEWEST_TERMS or not (check.status.severity or record.groups):
+    if (
+        check is None
+        or len(check.order) < FEWEST_CHARTED_TERMS
+        or not (check.status.severity or record.groups)
+    ):
         return None
     terms = len(check.order)
     holds_figure = terms <= MOST_TERMS_WITH_FIGURES

@@ -112,5 +112,5 @@ def legend(words: Words, lines: Sequence[EffectLine]) -> list[Strip]:
     if any(line.other_levels for line in lines):
         level = Canvas(4, 8)
         _draw_level(level, 2, 4)
-        keys.append(Strip("Other steps", level))
+        keys.append(Strip("Other levels or steps", level))
     return keys

@@ -35,6 +35,7 @@ PAGE_ROOM = 660.0  # For the lines that go on to page two.
 PITCHES = (22.0, 19.0, 17.0, 15.0, 14.0, 13.0, 12.0, 11.0)
 HEADING_HEIGHT = 13.0
 MOST_KEPT_TOGETHER = 4  # Lines of one set.
+LEADING_SETS = 2  # The decision speaks of overlap, so page one always shows some.
 WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
 WIDEST_STEPS = 112.0
 STEP_HEADING, EFFECT_HEADING = "Step", "Effect"
@@ -57,7 +58,9 @@ def effects(words: Words, room: float) -> EffectCharts:
         return EffectCharts()
     layout = _Layout(words, sets)
     lines = _by_priority(words, sets)
-    first, count = layout.fitted(largest_effect(words, sets), lines, room, "They follow on the next page.")
+    first, count = layout.fitted(
+        largest_effect(words, sets), lines, room, "The chart continues on the next page."
+    )
     if count == len(lines):
         return EffectCharts(first)
     title = "The other inputs, on the same scale"
@@ -66,18 +69,20 @@ def effects(words: Words, room: float) -> EffectCharts:
 
 
 def _by_priority(words: Words, sets: Sequence[EffectSet]) -> list[EffectLine]:
-    """Those that the author speaks of, then those that can be quoted, then those that overlap.
+    """Those that the author speaks of, the first small sets, those that can be quoted, and other sets.
 
     The lines of a small set stay together, in the place of the first of them.
     """
     stated = {term for claim in words.stated for term in claim.about}
-    ranked: list[tuple[tuple[bool, bool, bool, float], EffectLine]] = []
-    for each in sets:
+    ranked: list[tuple[tuple[bool, bool, bool, bool, float], EffectLine]] = []
+    for place, each in enumerate(sets):
+        is_small = each.overlaps and len(each.lines) <= MOST_KEPT_TOGETHER
+        leads = is_small and place < LEADING_SETS
         ranks = [
-            (not stated.isdisjoint(line.claim.about), line.is_quotable, each.overlaps, line.size)
+            (not stated.isdisjoint(line.claim.about), leads, line.is_quotable, each.overlaps, line.size)
             for line in each.lines
         ]
-        if each.overlaps and len(ranks) <= MOST_KEPT_TOGETHER:
+        if is_small:
             ranks = [max(ranks)] * len(ranks)
         ranked += zip(ranks, each.lines, strict=True)
     return [line for _, line in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
@@ -109,29 +114,30 @@ class _Layout:
         while True:
             inputs_left = sum(line.kind == "input" for line in lines[count:])
             notes = left_out(inputs_left, "input", rest)
-            chart = self._chart(title, lines[:count], PITCHES[-1], notes)
-            if chart.height <= room or count == 1:
+            height = self._chart(title, lines[:count], PITCHES[-1], notes).height
+            if height <= room or count == 1:
                 break
             # A line that wraps takes more, so this drops no more lines than it must.
-            count = max(1, count - max(1, math.floor((chart.height - room) / (4 * PITCHES[-1]))))
-        for pitch in PITCHES[:-1]:
-            roomier = self._chart(title, lines[:count], pitch, notes)
-            if roomier.height <= room:
-                return roomier, count
-        return chart, count
+            count = max(1, count - max(1, math.floor((height - room) / (4 * PITCHES[-1]))))
+        shown = lines[:count]
+        fitting = (each for each in PITCHES if self._chart(title, shown, each, notes).height <= room)
+        return self._chart(title, shown, next(fitting, PITCHES[-1]), notes, drawn=True), count
 
-    def _chart(self, title: str, lines: Sequence[EffectLine], pitch: float, notes: Sequence[str]) -> Chart:
+    def _chart(
+        self, title: str, lines: Sequence[EffectLine], pitch: float, notes: Sequence[str], drawn: bool = False
+    ) -> Chart:
+        """Unless it is `drawn`, its strips are blank: it serves only to be measured."""
         chosen = set(map(id, lines))
         rows = [Strip("", detail=STEP_HEADING, value=EFFECT_HEADING, style="header", height=PITCHES[-1])]
         for each in self._sets:
             shown = [line for line in each.lines if id(line) in chosen]
             if shown and each.heading:
                 rows.append(_heading(each, is_whole=len(shown) == len(each.lines)))
-            rows += [self._strip(line, pitch, each.overlaps) for line in shown]
+            rows += [self._strip(line, pitch, each.overlaps, drawn) for line in shown]
         if any(line.estimate is not None for line in lines):
             axis = axis_strip(self._columns.plot, self._scale.axis, self._scale.ticks)
             rows.append(Strip("", axis, style="axis"))
-        note = " ".join([*notes_on(lines), *notes])
+        note = " ".join([*notes_on(self._words, lines), *notes])
         return Chart(
             title,
             rows,
@@ -141,11 +147,13 @@ class _Layout:
             notes=[note] if note else [],
         )
 
-    def _strip(self, line: EffectLine, pitch: float, overlaps: bool) -> Strip:
+    def _strip(self, line: EffectLine, pitch: float, overlaps: bool, drawn: bool) -> Strip:
         style: Style = "plain"
         if overlaps:
             style = "strong" if line.kind == "together" else "member"
         height = self._columns.height_for(line.label, line.step, pitch, style)
+        if not drawn:
+            return Strip("", height=height)
         return Strip(
             line.label,
             None if line.estimate is None else self._scale.drawing(line, height),

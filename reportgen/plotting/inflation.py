@@ -50,7 +50,8 @@ def inflation(words: Words) -> Chart | None:
     if any(map(_as_coded, shown)):
         legend.append(Strip("As coded, before centring", coded))
     have = agree(len(flagged), "has", "have")
-    title = f"{counted(len(flagged), 'term')} {have} a VIF of {figures.plain(limits.review)} or more"
+    share = f"{len(flagged):,} of {counted(len(worst_first(check)), 'term')}"
+    title = f"{share} {have} a VIF of {figures.plain(limits.review)} or more"
     notes = left_out(len(flagged) - len(shown), "term", "The appendix has them all.")
     return Chart(title, rows, columns, legend=legend, notes=notes)
 

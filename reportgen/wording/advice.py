@@ -32,10 +32,11 @@ def _for_a_known_tie(words: Words, group: Group, quotable: bool) -> str:
     record, members, aside = words.record, _names(words, group.members), _names(words, group.set_aside)
     match tie_of(record, group):
         case Tie.LAGS:
-            return (
-                f"{'Quote' if quotable else 'Judge'} {_names(words, lagged_series(record, group))} by"
-                " their total effect: single lags of a slowly changing series are hard to tell apart."
-            )
+            lags = _names(words, lagged_series(record, group))
+            why = "single lags of a slowly changing series are hard to tell apart"
+            if quotable:
+                return f"Quote {lags} by their total effect: {why}."
+            return f"Use a longer series, or fewer of {lags}: {why}, and their total effect is not firm."
         case Tie.DUMMIES:
             return (
                 f"Treat {members} as the levels of one category, and leave the commonest out of the formula"
@@ -78,11 +79,14 @@ def _for_categories(words: Words, group: Group) -> str:
 
 def _for_a_fixing_category(words: Words, group: Group) -> str:
     category = str(fixing_category(words.record, group))
-    fixed = _names(words, [name for name, partners in group.partners.items() if category in partners])
-    name = words.term(category)
+    tied = [name for name, partners in group.partners.items() if category in partners]
+    standing = {claim.about[0] for claim in words.separate if claim.verdict.stands}
+    blurred = [name for name in tied if name not in standing] or tied
+    fixed, name = _names(words, blurred), words.term(category)
     return (
-        f"Decide whether {name} is only adjusted for, and if so name it with --controls: {fixed} can be"
-        f" judged only from the small differences among rows with the same {name}."
+        f"Decide whether the model needs {name} beside {fixed}, which hardly"
+        f" {agree(len(blurred), 'varies', 'vary')} among rows with the same {name}. If {name} is only there"
+        " to be adjusted for, say so with the option --controls."
     )
 
 

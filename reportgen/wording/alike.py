@@ -25,8 +25,8 @@ def why_they_differ(words: Words, index: int) -> str:
         own = _own_claims(words, together)
         if together.verdict.stands and not all(claim.verdict.stands for claim in own):
             sentences.append(
-                "A statement about them together can hold where one about a single input does not. The data"
-                " often show them moving together, and seldom show one moving while the others stay fixed."
+                f"The joint statement, {words.number(together)}, can hold where a single one does not,"
+                " because the data often show these inputs moving together, and seldom apart."
             )
         if opposed := [claim for claim in own if _point_opposite_ways(claim, together)]:
             names = words.terms(claim.about[0] for claim in opposed)

@@ -132,7 +132,7 @@ def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
     more_rows = list(compress(rows, of_little_use))
     if MOST_OF_LITTLE_USE < len(more_rows) < len(rows):
         rows = [row for row, little in zip(rows, of_little_use, strict=True) if not little]
-        notes.insert(0, "The rows that are set aside are those of controls, or have no estimate.")
+        notes.insert(0, f"The further rows {_of_little_use(words)}.")
     else:
         more_rows = []
     if words.scale:
@@ -143,6 +143,15 @@ def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
         ("tnnnnt", ["VIF", "Verdict"]) if with_verdicts else ("tnnnnnn", [_ALONE, "VIF", _LEFT_OUT])
     )
     return TextTable(layout, [*_estimate_headings(words), *last], rows, "", as_one_note(notes), more_rows)
+
+
+def _of_little_use(words: Words) -> str:
+    record = words.record
+    others = [each for each in record.coefficients.values() if (each.term or "") not in record.controls]
+    reasons = ["belong to controls"] if len(others) < len(record.coefficients) else []
+    if any(each.estimate is None for each in others):
+        reasons.append("have no estimate of their own")
+    return ", or ".join(reasons)
 
 
 def _full_label(words: Words, coefficient: Coefficient) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from reportgen.phrases import counted, joined
 from reportgen.record.base import Status
@@ -34,15 +35,23 @@ class ClaimRow:
     evidence: Sequence[Link]  # Its inputs and its group.
 
 
-@dataclass(frozen=True)
 class ClaimTable:
-    """`more_rows` are left off paper, where `more_on_paper` stands for them. A screen can open them."""
+    """Every claim of the record, in its order. A screen can open those that are left off paper."""
 
-    rows: Sequence[ClaimRow]
-    more_rows: Sequence[ClaimRow]
-    more_on_paper: str
-    more_on_screen: str
-    headings: Sequence[str] = ("No.", "Claim", "Evidence", "Verdict")
+    headings = ("No.", "Claim", "Evidence", "Verdict")
+
+    def __init__(self, words: Words) -> None:
+        self._words = words
+        self._more = claims_left_off_paper(words)
+        left_off = set(map(id, self._more))
+        self.rows = [_row(words, claim) for claim in words.record.claims if id(claim) not in left_off]
+        self.more_on_paper = _note(words, self._more)  # It is empty if none is left off.
+        self.more_on_screen = f"Show {counted(len(self._more), 'more claim')}"
+
+    @cached_property
+    def more_rows(self) -> list[ClaimRow]:
+        """Those that are left off paper."""
+        return [_row(self._words, claim) for claim in self._more]
 
 
 def claims_left_off_paper(words: Words) -> list[Claim]:
@@ -53,18 +62,6 @@ def claims_left_off_paper(words: Words) -> list[Claim]:
     rest = [claim for claim in automatic if id(claim) not in left_off]
     left_off.update(map(id, rest[MOST_CLAIMS:]))
     return [claim for claim in words.record.claims if id(claim) in left_off]
-
-
-def claim_table(words: Words) -> ClaimTable:
-    """Every claim of the record, in its order."""
-    more = claims_left_off_paper(words)
-    left_off = set(map(id, more))
-    return ClaimTable(
-        rows=[_row(words, claim) for claim in words.record.claims if id(claim) not in left_off],
-        more_rows=[_row(words, claim) for claim in more],
-        more_on_paper=_note(words, more),
-        more_on_screen=f"Show {counted(len(more), 'more claim')}",
-    )
 
 
 def _row(words: Words, claim: Claim) -> ClaimRow:
@@ -81,7 +78,7 @@ def _row(words: Words, claim: Claim) -> ClaimRow:
         remarks.append(f"Say instead: “{text.instead}”")
     statement, evidence = text.statement, text.figures
     if claim.joint_df and claim.p_value is not None and claim.kind != "stated":
-        # A category's widest gap is too long for the column of figures, so its sentence has it.
+        # The difference between two levels is too long for the column of figures, so its sentence has it.
         statement, evidence = (
             text.quotable or statement,
             f"As a whole, {p_value(claim.p_value, words.alpha)}.",

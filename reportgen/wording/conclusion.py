@@ -1,17 +1,24 @@
 """The decision in words, and the few sentences that say why."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from reportgen.phrases import agree, listed
-from reportgen.record.base import Status, Verdict
+from reportgen.phrases import agree, in_words, listed
+from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.record.decision import Readiness
-from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
 from reportgen.wording.checks.second_sample import shift_clause
+from reportgen.wording.effect_lines import set_name
 from reportgen.wording.one_group import arbitrary_split
-from reportgen.wording.standing import MOST_NAMED, inputs_of, is_blocked_by_overlap, set_claim
+from reportgen.wording.standing import (
+    MOST_NAMED,
+    failed_reproduction,
+    inputs_of,
+    is_blocked_by_overlap,
+    moving_terms,
+    set_claim,
+)
 from reportgen.wording.tables import Mark
 from reportgen.wording.ties import other_ties, ties, without_groups
 from reportgen.wording.words import Words
@@ -66,12 +73,6 @@ def _screen(words: Words) -> list[str]:
     else:
         advice = "As far as overlap goes, the inputs that vary can be fitted together."
     return [*_which_overlap(words), advice, "No outcome was given, so no claim is judged."]
-
-
-def failed_reproduction(words: Words) -> Reproduction | None:
-    """The check, if it shows that the audited model is not the one that was handed over."""
-    check = words.record.check(Reproduction)
-    return check if check and check.status is Status.FAIL else None
 
 
 def _perfect_fit(words: Words, residual_df: int) -> str:
@@ -131,8 +132,10 @@ def _stated(words: Words) -> list[str]:
             reasons.append(clause.format("it" if len(stated) == 1 else _numbers(words, claims)))
     if len(stated) == 1:
         start = "The author’s claim cannot"
+    elif len(failing) < len(stated):
+        start = "Not all of the author’s claims can"
     else:
-        start = f"{'Not one' if len(failing) == len(stated) else 'Not all'} of the author’s claims can"
+        start = f"{'Neither' if len(stated) == 2 else 'None'} of the author’s claims can"
     if len(reasons) > 1:
         reasons[-1] = f"and {reasons[-1]}"
     return [f"{start} be quoted as written: {', '.join(reasons)}."]
@@ -143,7 +146,8 @@ def _overlap_for_stated(words: Words) -> list[str]:
         return without_groups(words)
     blocked = [claim for claim in words.stated if is_blocked_by_overlap(words, claim)]
     if blocked:
-        which = "the reason" if len(words.stated) == 1 else f"the reason for {_numbers(words, blocked)}"
+        failing = sum(not claim.verdict.stands for claim in words.stated)
+        which = "the reason" if len(blocked) == failing else f"the reason for {_numbers(words, blocked)}"
         groups = _groups_of(blocked)
         return [f"Overlap is {which}: {ties(words, groups)}.", *other_ties(words, groups)]
     if all(claim.verdict.stands for claim in words.stated):
@@ -162,32 +166,46 @@ def _each_input(words: Words) -> list[str]:
         groups = _groups_of(blocked)
         overlap = f"Overlap changes the conclusions: {ties(words, groups)}."
         sentences = [overlap, _what_overlap_leaves(words, blocked), *arbitrary_split(words)]
-        sentences += other_ties(words, groups)
-    elif words.record.groups:
-        sentences = [_quotable_inputs(words), f"Overlap does not change that, although {ties(words)}."]
-    else:
-        sentences = [_quotable_inputs(words), *without_groups(words)]
-    if fragile:
-        looks = agree(len(fragile), "result for {} looks", "results for {} look")
-        are = agree(len(fragile), "is", "are")
-        sentences.append(f"The {looks.format(inputs_of(words, fragile))} significant, but {are} fragile.")
-    return sentences
+        return [*sentences, *other_ties(words, groups), *_fragile_inputs(words, fragile)]
+    sentences = [_quotable_inputs(words), *_fragile_inputs(words, fragile)]
+    if words.record.groups:
+        return [*sentences, f"Overlap does not change that, although {ties(words)}."]
+    return [*sentences, *without_groups(words)]
+
+
+def _fragile_inputs(words: Words, fragile: Sequence[Claim]) -> list[str]:
+    if not fragile:
+        return []
+    looks = agree(len(fragile), "result for {} looks", "results for {} look")
+    fails = agree(len(fragile), "is fragile: it fails", "are fragile: each fails")
+    return [f"The {looks.format(inputs_of(words, fragile))} significant, but {fails} a stress test."]
 
 
 def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
     """What can still be said of the inputs in the groups that hold a blocked claim."""
     groups = _groups_of(blocked)
     alone = [claim for claim in words.separate if claim.group in groups and claim.verdict.stands]
-    any_set = any(set_claim(words, claim) for claim in blocked)
+    sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
     if len(alone) > len(blocked):
         return f"Of these, {inputs_of(words, blocked)} cannot be quoted alone."
     if alone:
-        together = "; quote the rest as a set" if any_set else ""
-        return f"Of these, only {inputs_of(words, alone)} can be quoted alone{together}."
-    if any_set:
-        verb = "allows" if words.record.model.no_rows else "supports"
-        return f"The fit {verb} a statement about them together, but cannot say which of them is responsible."
-    return "The fit supports no statement about them, alone or together."
+        only = f"Of these, only {inputs_of(words, alone)} can be quoted alone."
+        return f"{only} The fit also supports {_set_statements(words, sets.values())}." if sets else only
+    if not sets:
+        return "The fit supports no statement about them, alone or together."
+    verb = "allows" if words.record.model.no_rows else "supports"
+    is_of_all = len(sets) == len(groups) == 1
+    statements = "a statement about them together" if is_of_all else _set_statements(words, sets.values())
+    return f"The fit {verb} {statements}, but cannot say which of them is responsible."
+
+
+def _set_statements(words: Words, claims: Collection[Claim]) -> str:
+    """Such as "a statement about tv and video together"."""
+    if len(claims) > 1:
+        return f"statements about {in_words(len(claims))} sets, each taken together"
+    (claim,) = claims
+    name = set_name(words, moving_terms(words, claim))
+    return f"a statement about {name}{'' if name.endswith('together') else ' together'}"
 
 
 def _quotable_inputs(words: Words) -> str:

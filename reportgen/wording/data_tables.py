@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from reportgen.record.base import Status
+from reportgen.wording.claims import describe
 from reportgen.wording.findings.base import Finding
-from reportgen.wording.statements import statement
-from reportgen.wording.tables import VERDICTS
 from reportgen.wording.words import Words
 
 
@@ -35,33 +35,23 @@ def data_tables(words: Words, findings: Sequence[Finding]) -> list[DataTable]:
 
 
 def _claims(words: Words) -> DataTable:
-    headings = [
-        "Claim",
-        "Kind",
-        "Statement",
-        "Verdict",
-        "Cause",
-        "Estimate",
-        "Standard error",
-        "Low",
-        "High",
-        "p",
-    ]
+    """The figures are those of the record, and not for the step or the ratio that a sentence gives."""
+    headings = ["Claim", "As the author typed it", "Statement", "Verdict", "Reason"]
+    headings += [f"Estimate{words.on_scale}", "Standard error", *_interval_headings(words), "p"]
     rows = []
     for claim in words.record.claims:
-        ruling = [
-            words.number(claim),
-            claim.kind,
-            statement(words, claim),
-            VERDICTS[claim.verdict],
-            claim.cause,
-        ]
+        text = describe(words, claim)
+        ruling = [text.number, text.typed or None, text.statement, text.mark.word, text.short_reason or None]
         rows.append([*ruling, claim.estimate, claim.se, claim.ci_low, claim.ci_high, claim.p_value])
     return DataTable("Claims", headings, rows)
 
 
+def _interval_headings(words: Words) -> list[str]:
+    return [f"{words.level} interval from", f"{words.level} interval to"]
+
+
 def _coefficients(words: Words) -> DataTable:
-    headings = ["Coefficient", "Estimate", "Standard error", "Low", "High", "As the only input"]
+    headings = ["Coefficient", "Estimate", "Standard error", *_interval_headings(words), "As the only input"]
     headings += ["Least with one row left out", "Most with one row left out"]
     rows = [
         (each.label, each.estimate, each.se, each.ci_low, each.ci_high, each.solo, each.loo_min, each.loo_max)
@@ -75,7 +65,8 @@ def _terms(words: Words) -> DataTable:
     rows = []
     for name, term in words.record.terms.items():
         inflation = words.inflation(name)
-        rows.append(
-            (words.term(name), term.df, term.vif, inflation.graded if inflation else None, groups.get(name))
-        )
+        graded: float | str | None = None
+        if inflation and inflation.status is not Status.NOT_ASSESSED:
+            graded = inflation.graded or "infinite"
+        rows.append((words.term(name), term.df, term.vif, graded, groups.get(name)))
     return DataTable("Terms", ["Term", "Columns", "VIF as coded", "VIF as graded", "Group"], rows)

@@ -9,14 +9,15 @@ from reportgen.record.claims import Claim
 from reportgen.wording import page_room
 from reportgen.wording.cautions import CARRIES_DATA, cautions
 from reportgen.wording.claims import describe
-from reportgen.wording.conclusion import conclusion, failed_reproduction, readiness
+from reportgen.wording.conclusion import conclusion, readiness
 from reportgen.wording.findings.base import Finding
 from reportgen.wording.findings.steps import next_steps
 from reportgen.wording.heading import facts, title
 from reportgen.wording.importance import worth_quoting
+from reportgen.wording.standing import failed_reproduction
 from reportgen.wording.statements import quotable
 from reportgen.wording.tables import Mark
-from reportgen.wording.words import Words
+from reportgen.wording.words import Words, is_directed
 
 MOST_QUOTES = 3
 LONGEST_FORMULA = 200  # Characters. The appendix has a longer one.
@@ -168,6 +169,8 @@ def _ruling(words: Words, claim: Claim) -> Ruling:
     detail = text.short_reason
     if claim.verdict.stands or claim.verdict is Verdict.CONTRADICTED:
         detail = f"{detail} {text.figures}".strip()
+    if text.quotation and text.quotable and is_directed(claim):
+        detail = text.quotable
     if text.quotation:  # The verdict is on what was tested, which the author's words may not match.
         return Ruling(text.number, f"“{text.quotation}”", f"Tested as {text.typed}. {detail}", text.mark)
     return Ruling(text.number, text.statement, detail, text.mark)

@@ -11,7 +11,6 @@ from reportgen.wording.appendix import EDITABLE_COPY, Appendix, appendix
 from reportgen.wording.checks import CheckText, describe_checks
 from reportgen.wording.claim_table import (
     ClaimTable,
-    claim_table,
     claims_left_off_paper,
     stress_tests,
     term_links,
@@ -73,7 +72,7 @@ class Document:
     @cached_property
     def claims(self) -> ClaimTable:
         """Every claim, with its verdict."""
-        return claim_table(self.words)
+        return ClaimTable(self.words)
 
     @cached_property
     def stress_tests(self) -> dict[str, list[tuple[str, Mark]]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reportgen.phrases import agree
+from reportgen.phrases import agree, in_words
 from reportgen.record.base import Verdict
 from reportgen.record.checks import ExactDependency
 from reportgen.record.claims import Claim
@@ -13,13 +13,15 @@ from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient
 from reportgen.record.profiles import Change, Profile
 from reportgen.wording.importance import adds_little
-from reportgen.wording.standing import set_claim
+from reportgen.wording.levels import is_of_category, leading_step, profile_of
+from reportgen.wording.standing import failed_reproduction, set_claim
 from reportgen.wording.tables import Mark
 from reportgen.wording.typical_steps import change_text, stepped_name, typical_step
 from reportgen.wording.words import Words
 
 CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_NAMED_TOGETHER = 3
+AS_A_WHOLE = "Quote as a whole"
 SAME_STEP = 0.02  # As a share of the step.
 
 Span = tuple[float, float]
@@ -136,11 +138,13 @@ def _together_line(words: Words, claim: Claim, group: Group) -> EffectLine | Non
         members, size = group.members, typical_step(words, words.record.coefficients[claim.coefficient]).size
     else:
         return None
-    label = "Both together" if len(members) == 2 else f"All {len(members):,} together"
+    label = "Both together" if len(members) == 2 else f"All {in_words(len(members))} together"
     name = f"{words.terms(members)} together"
     if len(members) > MOST_NAMED_TOGETHER:
         name = set_name(words, members)
-    line = EffectLine("together", claim, label, name, _mark(claim, "Quote together"), _each(words, claim))
+    line = EffectLine(
+        "together", claim, label, name, _mark(words, claim, "Quote together"), _each(words, claim)
+    )
     return _with_figures(line, claim, size)
 
 
@@ -158,33 +162,29 @@ def set_name(words: Words, members: Sequence[str]) -> str:
         return words.terms(members)
     blocks = [block for group in words.record.groups for block in group.blocks]
     if sum(len(block.members) == len(members) for block in blocks) > 1:
-        return f"the {len(members):,} inputs that include {words.term(members[0])}"
-    return f"the {len(members):,} inputs that move together"
+        return f"the {in_words(len(members))} inputs that include {words.term(members[0])}"
+    return f"the {in_words(len(members))} inputs that move together"
 
 
 def _carrier_line(words: Words, claim: Claim, group: Group) -> EffectLine:
     """The effect of a step in one member, when the members that were set aside may move with it."""
     step = typical_step(words, words.record.coefficients[claim.coefficient or ""])
     name = f"{stepped_name(words, claim)}, with {words.terms(group.set_aside, MOST_NAMED_TOGETHER)} following"
-    line = EffectLine("together", claim, name, name, _mark(claim, "Quote together"), step.text)
+    line = EffectLine("together", claim, name, name, _mark(words, claim, "Quote together"), step.text)
     return _with_figures(line, claim, step.size)
 
 
 def _input_line(words: Words, claim: Claim) -> EffectLine:
     with_set = claim.group is not None and set_claim(words, claim) is not None
     name = stepped_name(words, claim)
-    advice = "Quote alone" if claim.coefficient else "Quote as a whole"
-    line = EffectLine("input", claim, name, name, _mark(claim, advice, with_set))
+    advice = "Quote alone" if claim.coefficient else AS_A_WHOLE
+    line = EffectLine("input", claim, name, name, _mark(words, claim, advice, with_set))
     if claim.coefficient and claim.estimate is not None:
-        return _of_coefficient(words, line, words.record.coefficients[claim.coefficient], claim)
+        return _of_coefficient(words, line, words.record.coefficients[claim.coefficient])
     if claim.verdict is Verdict.NOT_IDENTIFIABLE or claim.coefficient:
         return replace(line, remark=f"no estimate: {_why_no_estimate(words, claim)}")
-    if profile := words.record.profiles.get(claim.subject):
+    if profile := profile_of(words, claim):
         return _of_profile(words, line, profile)
-    if levels := _quotable_levels(words, claim):
-        clearest = max(levels, key=_clarity)
-        others = [level.estimate or 0.0 for level in levels if level is not clearest]
-        return replace(_of_coefficient(words, line, clearest, clearest), other_levels=others)
     return replace(line, remark="no one figure: it has several coefficients")
 
 
@@ -197,15 +197,10 @@ def _why_no_estimate(words: Words, claim: Claim) -> str:
     return "it never varies" if check and claim.subject in check.constants else "tied to other inputs"
 
 
-def _clarity(effect: Coefficient | Change) -> float:
-    return abs(effect.estimate or 0.0) / (effect.se or 1.0)
-
-
 def _of_profile(words: Words, line: EffectLine, profile: Profile) -> EffectLine:
-    """A category is shown by its clearest difference from its commonest level, and a curve by its middle."""
-    is_category = isinstance(profile.steps[0].start, str)
-    shown = max(profile.steps, key=_clarity) if is_category else profile.steps[0]
-    if profile.curve and line.claim.verdict is Verdict.SUPPORTED:
+    """A category is shown by one level against its commonest, and a curve by its middle."""
+    shown = leading_step(profile.steps) if is_of_category(profile) else profile.steps[0]
+    if profile.curve and line.mark.word == AS_A_WHOLE:
         line = replace(line, mark=replace(line.mark, word="Quote as a curve"))
     return replace(
         _with_figures(line, shown, size=1.0),
@@ -215,33 +210,20 @@ def _of_profile(words: Words, line: EffectLine, profile: Profile) -> EffectLine:
     )
 
 
-def _quotable_levels(words: Words, claim: Claim) -> list[Coefficient]:
-    """For a category that has no profile, and is in no product: its levels against its reference."""
-    levels = []
-    for each in words.record.coefficients.values():
-        if claim.about == (each.term,) and each.contrast and each.estimate is not None:
-            column, level, reference = each.contrast
-            if not words.is_rare(column, level) and not words.is_rare(column, reference):
-                levels.append(each)
-    return levels
-
-
-def _of_coefficient(
-    words: Words, line: EffectLine, coefficient: Coefficient, source: Claim | Coefficient
-) -> EffectLine:
-    """The estimate and interval are those of `source`, because a claim's may be wider than the model's."""
+def _of_coefficient(words: Words, line: EffectLine, coefficient: Coefficient) -> EffectLine:
+    """The estimate and interval are the claim's, which may be wider than the model's."""
     size, step = typical_step(words, coefficient)
-    line = replace(_with_figures(line, source, size), step=step)
+    line = replace(_with_figures(line, line.claim, size), step=step)
     if coefficient.loo_min is not None and coefficient.loo_max is not None:
         line = replace(line, without_a_row=(size * coefficient.loo_min, size * coefficient.loo_max))
     if coefficient.solo is None or not words.several_inputs:
         return line
     clear_alone = abs(coefficient.solo) > CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
-    is_reversed = line.is_quotable and clear_alone and coefficient.solo * (source.estimate or 0.0) < 0
+    is_reversed = line.is_quotable and clear_alone and coefficient.solo * (line.estimate or 0.0) < 0
     return replace(line, alone=size * coefficient.solo, is_reversed=is_reversed)
 
 
-def _with_figures(line: EffectLine, source: Claim | Coefficient | Change, size: float) -> EffectLine:
+def _with_figures(line: EffectLine, source: Claim | Change, size: float) -> EffectLine:
     if source.estimate is None:
         return replace(line, remark="no estimate")
     line = replace(line, estimate=size * source.estimate, error=size * source.se if source.se else None)
@@ -250,9 +232,11 @@ def _with_figures(line: EffectLine, source: Claim | Coefficient | Change, size: 
     return replace(line, interval=(size * source.ci_low, size * source.ci_high))
 
 
-def _mark(claim: Claim, if_supported: str, with_set: bool = False) -> Mark:
+def _mark(words: Words, claim: Claim, if_supported: str, with_set: bool = False) -> Mark:
     """What a reader may do with a line. `with_set` is whether its set has a claim that can be quoted."""
-    if claim.verdict is Verdict.SUPPORTED:
+    if claim.verdict.stands and failed_reproduction(words):
+        advice = "Do not quote yet"
+    elif claim.verdict is Verdict.SUPPORTED:
         advice = if_supported
     elif claim.verdict is Verdict.UNCHALLENGED:
         advice = "Quote as unchallenged"

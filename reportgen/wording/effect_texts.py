@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from reportgen.phrases import agree, listed
 from reportgen.wording import figures
-from reportgen.wording.effect_lines import EffectLine, EffectSet, Span
+from reportgen.wording.controls import control_names
+from reportgen.wording.effect_lines import AS_A_WHOLE, EffectLine, EffectSet, Span
 from reportgen.wording.no_rows import spreads_are_known
 from reportgen.wording.words import Words, capital
 
@@ -28,6 +29,8 @@ def change_title(words: Words) -> str:
     turned = " (above 0 means lower)" if words.record.model.scale.reversed else ""
     written = words.record.model.outcome or ""
     outcome = words.event if words.record.model.event else words.name(written)
+    if words.measure and not words.scale:
+        outcome = f"the {words.response}"
     unit = "" if words.scale else words.unit(written)
     return f"Change in {outcome}{f' ({unit})' if unit else ''}{words.on_scale}{turned}"
 
@@ -45,7 +48,8 @@ def effect_text(words: Words, value: float, error: float | None) -> str:
     """One figure of a line, as a ratio if the model has them."""
     if not ratio_title(words):
         is_precise = error is not None and abs(value) > PRECISE * error
-        return figures.significant(value, 3 if is_precise else 2)
+        digits = 3 if is_precise else 2
+        return figures.significant(round(value, figures.places_for(value, digits)), digits)
     ratio = math.exp(min(max(value, -LARGEST_EXPONENT), LARGEST_EXPONENT))
     return figures.significant(ratio, 3 if 1 <= ratio < 2 else 2, limits=[1.0])
 
@@ -102,9 +106,14 @@ def largest_effect(words: Words, sets: Sequence[EffectSet]) -> str:
     return sentence
 
 
-def notes_on(lines: Sequence[EffectLine]) -> list[str]:
-    """Sentences on the lines whose figure could mislead without one."""
+def notes_on(words: Words, lines: Sequence[EffectLine]) -> list[str]:
+    """What the steps and the marks mean, and sentences on the lines whose figure could mislead."""
     notes = []
+    if spreads_are_known(words.record) and any(line.step.startswith(("+", "×")) for line in lines):
+        within = f", after allowing for {control_names(words)}" if words.record.controls.terms else ""
+        notes.append(f"A typical step is one standard deviation{within}.")
+    if any(line.mark.word == AS_A_WHOLE for line in lines):
+        notes.append("“As a whole”: the input matters, but the step shown was not tested alone.")
     if names := [line.name for line in lines if line.is_reversed]:
         points = agree(len(names), "points", "each point")
         notes.append(

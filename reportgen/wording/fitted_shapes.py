@@ -5,14 +5,14 @@ import math
 from reportgen.phrases import joined
 from reportgen.record.claims import Claim
 from reportgen.record.forms import FittedCurve, FittedSlope
-from reportgen.record.model import FEWEST_QUOTED_ROWS
+from reportgen.record.profiles import Change
 from reportgen.wording import figures
 from reportgen.wording.changes import slope_change
 from reportgen.wording.effects import LARGEST_EXPONENT
+from reportgen.wording.levels import is_of_category, leading_step, profile_of
 from reportgen.wording.words import Words
 
 MOST_TURNS = 2
-NO_DUMMY = "the level that has no column"
 YEARS = (1000, 3000)  # A value in this range is written with no comma, in case it is a year.
 
 
@@ -24,56 +24,30 @@ def fitted_shape(words: Words, claim: Claim) -> str:
         return _curve(words, words.name(claim.subject), curve)
     if slopes := words.forms.slopes.get(claim.subject):
         return _by_group(words, claim, slopes)
-    return _widest_gap(words, claim) if len(claim.about) == 1 else ""
-
-
-def _widest_gap(words: Words, claim: Claim) -> str:
-    """For a category on its own, the two levels that lie furthest apart."""
-    effects, has_rare = _level_effects(words, claim)
-    if len(effects) < 2:
+    profile = profile_of(words, claim)
+    if profile is None or profile.in_product or not is_of_category(profile):
         return ""
-    lowest, *_, highest = sorted(effects, key=lambda level: effects[level])
-    gap, logged = effects[highest] - effects[lowest], words.logged_outcome
-    if words.record.model.scale.reversed:
-        lowest, highest = highest, lowest
-    exponent = gap / logged.rate if logged else gap
-    if words.ratio and exponent < LARGEST_EXPONENT:
-        size = f"{words.ratio} {figures.ratio(math.exp(exponent))}"
-    elif logged and exponent < LARGEST_EXPONENT:
-        size = f"{figures.significant(100 * math.expm1(exponent), 2)}% higher"
+    return _between_levels(words, claim.subject, leading_step(profile.steps))
+
+
+def _between_levels(words: Words, column: str, step: Change) -> str:
+    """The difference that the chart of page one shows for a category."""
+    levels = " against ".join(words.level_of(column, str(level)) for level in (step.end, step.start))
+    logged, way = words.logged_outcome, words.higher(step.estimate > 0)
+    exponent = step.estimate / logged.rate if logged else step.estimate
+    if words.ratio and abs(exponent) < LARGEST_EXPONENT:
+        return f"For {levels}, the {words.ratio} is {figures.ratio(math.exp(exponent))}."
+    if logged and abs(exponent) < LARGEST_EXPONENT:
+        size = f"{figures.significant(100 * abs(math.expm1(exponent)), 2)}%"
     elif words.scale or logged:
-        size = f"{figures.significant(gap, 2)}{words.on_scale or ' on the log scale'}"
+        scale = words.on_scale or " on the log scale"
+        return f"For {levels}, the difference is {figures.significant(step.estimate, 2)}{scale}."
+    elif words.measure == "probability":
+        size = f"{figures.significant(100 * abs(step.estimate), 2)} percentage points"
     else:
-        size = (
-            f"{words.names.difference(words.record.model.outcome or '', figures.significant(gap, 2))} higher"
-        )
-    opening = "Rare levels aside, the" if has_rare else "The"
-    return f"{opening} widest gap is for {highest} against {lowest}: {size}."
-
-
-def _level_effects(words: Words, claim: Claim) -> tuple[dict[str, float], bool]:
-    """The effect of each level that may be named, and whether any may not. Empty unless all are known."""
-    record, column = words.record, claim.subject
-    effects, rare = {}, set(record.model.rare_levels.get(column, ()))
-    for name, coefficient in record.coefficients.items():
-        if coefficient.term != claim.about[0] or coefficient.spread == 0:
-            continue
-        if coefficient.contrast:
-            _, level, reference = coefficient.contrast
-        elif column in words.dummy_sets:
-            level, reference = words.name(coefficient.label), NO_DUMMY
-            # A dummy's variance times the count of rows is nearly the count of its ones, if they are few.
-            if (coefficient.spread or 0.0) ** 2 * record.rows.observations < FEWEST_QUOTED_ROWS - 0.5:
-                rare.add(level)
-        else:
-            return {}, False
-        if name in words.forms.dummies:
-            effects[level] = words.forms.dummies[name]
-        elif coefficient.estimate is not None:
-            effects |= {level: coefficient.estimate, reference: 0.0}
-        else:
-            return {}, False
-    return {level: effect for level, effect in effects.items() if level not in rare}, bool(rare)
+        figure = figures.significant(abs(step.estimate), 2)
+        size = words.names.difference(words.record.model.outcome or "", figure)
+    return f"For {levels}, {'the ' if words.measure else ''}{words.moved} is {size} {way}."
 
 
 def _curve(words: Words, name: str, curve: FittedCurve) -> str:

@@ -15,6 +15,7 @@ from reportgen.wording.claims import ClaimText, describe
 from reportgen.wording.controls import control_names
 from reportgen.wording.cross_tables import category_pair, describe_cross_table
 from reportgen.wording.equations import EquationText, alternatives_table, as_sum, describe_relation
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.no_rows import step_word
 from reportgen.wording.tables import TextTable, left_out
 from reportgen.wording.tie_kinds import are_near_copies
@@ -250,8 +251,8 @@ def _separate_statements(words: Words, index: int) -> str:
     if not unsupported:
         text = "The data still support a statement about each."
     else:
-        rest = listed(unsupported, word="or") if len(unsupported) <= MOST_PARTNERS else "any of the others"
-        text = f"The fit supports a separate statement about {listed(supported)}, but not about {rest}."
+        rest = name_list(unsupported, word="or") if len(unsupported) <= MOST_PARTNERS else "any of the others"
+        text = f"The fit supports a separate statement about {name_list(supported)}, but not about {rest}."
     members = words.record.groups[index].members
     reasons = (despite_overlap(words, claim) for claim in words.separate if claim.about[0] in members)
     return " ".join([text, *islice(filter(None, reasons), 1)])

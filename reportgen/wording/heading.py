@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from reportgen.phrases import counted, joined
+from reportgen.phrases import AFFIRMATIVE, counted, joined
 from reportgen.wording.controls import control_names
 from reportgen.wording.words import Words
 
@@ -61,9 +61,9 @@ def facts(words: Words) -> list[tuple[str, str]]:
     version = presentation.model_version
     found = {
         "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
-        "Version": f"version {version}" if version and version[0].isdigit() else version,
+        "Version": f"Version {version}" if version and version[0].isdigit() else version,
         "Fit": model.scale.model if model.outcome else None,
-        "Event": f"event: {model.outcome} = {model.event}" if words.event != words.outcome else None,
+        "Event": f"event: {words.event}" if model.event and model.event.lower() not in AFFIRMATIVE else None,
         "Data": "no rows examined" if model.no_rows else data,
         "Inputs": _inputs(words),
         "Controls": f"adjusted for {control_names(words)}" if record.controls.terms else None,

@@ -9,20 +9,20 @@ from reportgen.wording.words import Words
 def by_importance(words: Words) -> list[Claim]:
     """The automatic claims: those about sets, then those that could mislead, then the clearest."""
 
-    def importance(claim: Claim) -> tuple[bool, bool, bool, float]:
+    def importance(claim: Claim) -> tuple[bool, bool, int, float]:
         about_one_input = claim.kind in ("direction", "term")
-        looks_firm = claim.verdict is Verdict.FRAGILE or claim.verdict.stands
-        return about_one_input, is_plainly_unclear(claim), not looks_firm, -_clearness(claim)
+        standing = {Verdict.FRAGILE: 0, Verdict.SUPPORTED: 1, Verdict.UNCHALLENGED: 1}.get(claim.verdict, 2)
+        return about_one_input, is_plainly_unclear(claim), standing, -_clearness(claim)
 
     return sorted((claim for claim in words.record.claims if claim.kind != "stated"), key=importance)
 
 
 def worth_quoting(words: Words) -> list[Claim]:
-    """The automatic claims that stand: those that take blurred ones' place, then those with a size."""
+    """The automatic claims that stand: those that take blurred ones' place, then the clearest."""
     blocked = (claim for claim in words.separate if is_blocked_by_overlap(words, claim))
     sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
     alone = [claim for claim in words.separate if claim.kind != "stated" and claim.verdict.stands]
-    return [*sets.values(), *sorted(alone, key=lambda claim: (-_clearness(claim), claim.p_value or 0.0))]
+    return [*sets.values(), *sorted(alone, key=lambda claim: (claim.p_value or 0.0, -_clearness(claim)))]
 
 
 def adds_little(words: Words, claim: Claim) -> bool:

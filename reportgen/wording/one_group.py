@@ -16,6 +16,6 @@ def arbitrary_split(words: Words) -> list[str]:
     split = " and ".join(figures.measured(each.estimate, each.se) for each in (first, second))
     low, high = figures.significant(first.loo_min), figures.significant(first.loo_max)
     return [
-        f"Their separate coefficients, {split}, are arbitrary: "
-        f"leaving out a single row moves the first anywhere from {low} to {high}."
+        f"Their separate coefficients, {split} per unit, are arbitrary: leaving out a single row moves that"
+        f" of {words.coefficient(groups[0].region.coefficients[0])} anywhere from {low} to {high}."
     ]

@@ -36,11 +36,11 @@ def _structure(words: Words) -> Iterator[str]:
     """What the audit found the rows and the columns to be."""
     structure, options = words.record.structure, words.record.options
     if structure.time and structure.time != options.time:
-        yield f"The rows were placed in time by {structure.time}. --time names another column."
+        yield f"The rows were placed in time by {structure.time}. The option --time can name another column."
     if units := [name for name in (structure.units, *structure.other_units) if name in structure.found]:
         yield (
             f"Rows with the same {listed(units, word='or')} may move together, so claims were also tried "
-            "allowing for that. --by names other units, and --independent says that there are none."
+            "allowing for that. The option --by can name other units, and --independent can rule them out."
         )
     if structure.copies:
         yield f"{structure.copies:,} of the rows repeat an earlier one, which is too many for chance."

@@ -11,6 +11,7 @@ from reportgen.wording.cautions import certain_outcomes
 from reportgen.wording.changes import are_plain
 from reportgen.wording.controls import absorbed_reason
 from reportgen.wording.effects import Effect
+from reportgen.wording.standing import is_blocked_by_overlap
 from reportgen.wording.words import Words, capital, is_directed
 
 SAME_VIF = 1e-3  # The relative difference within which the coding has played no part in a VIF.
@@ -40,7 +41,7 @@ def reason(words: Words, claim: Claim, effect: Effect) -> Reason:
         return Reason("The data show the opposite." if is_directed(claim) else "The data rule this out.")
     if broken := broken_by(claim):
         if claim.verdict is Verdict.FRAGILE:
-            return _broken(words, broken, effect)
+            return _broken(words, broken, effect, is_blocked_by_overlap(words, claim))
         against = "The data point against it, though not firmly."
         return Reason(against, f"{against} {challenge_sentences(words, broken, effect)}")
     if claim.cause == "exact_dependency" and set(claim.about) & set(words.record.controls.absorbed):
@@ -60,12 +61,13 @@ def broken_by(claim: Claim) -> ChallengeResult | None:
     return next((challenge for challenge in claim.challenges if challenge.held is False), None)
 
 
-def _broken(words: Words, result: ChallengeResult, effect: Effect) -> Reason:
+def _broken(words: Words, result: ChallengeResult, effect: Effect, through_overlap: bool) -> Reason:
     if not result.condition:
         return Reason(result.finding)
     outcome = _outcome(words, result, effect)
     if result.row is not None:
-        one_row = f"It rests on one row, {result.row:,}."
+        start = "Overlap leaves it resting" if through_overlap else "It rests"
+        one_row = f"{start} on one row, {result.row:,}."
         return Reason(one_row, f"{one_row} {capital(result.condition)}, {outcome}.")
     fails = f"{result.finding} {capital(result.condition)}, the claim no longer holds".strip()
     return Reason(f"{fails}.", f"{fails}: {outcome}.")
@@ -83,7 +85,8 @@ def _outcome(words: Words, result: ChallengeResult, effect: Effect) -> str:
     if result.undetermined:
         return "it cannot be estimated"
     if result.ci_low is not None:
-        return f"the interval is {effect.interval(result.ci_low, result.ci_high)}"
+        of_what = f" of the {effect.ratio}" if effect.as_ratio else ""
+        return f"the interval{of_what} is {effect.interval(result.ci_low, result.ci_high)}"
     return figures.p_value(result.p_value, words.alpha)
 
 
@@ -143,7 +146,7 @@ def _way_alone(words: Words, claim: Claim) -> str | None:
     coefficient = words.record.coefficients.get(claim.coefficient or "")
     if not (coefficient and coefficient.solo and coefficient.solo_se and is_directed(claim)):
         return None
-    if not are_plain(words, [str(claim.coefficient)]) or not words.several_inputs:
+    if claim.kind == "combined" or not (are_plain(words, [str(claim.coefficient)]) and words.several_inputs):
         return None
     if words.record.controls.terms:  # The estimate "alone" is then one within the controls.
         return None

@@ -10,12 +10,11 @@ from reportgen.record.groups import Collection, CrossTable, Group, Refit, Remedy
 from reportgen.wording import figures
 from reportgen.wording.advice import exact_members
 from reportgen.wording.cross_tables import category_pair
-from reportgen.wording.tables import VERDICTS, TextTable, as_one_note, left_out
+from reportgen.wording.tables import TextTable, as_one_note, left_out
 from reportgen.wording.tie_kinds import Tie, tie_of
 from reportgen.wording.words import Words
 
 MOST_CENTRED = 20
-HALF_WHEN_ROUNDED = 0.47  # A target of half the present width is over this share of it, once rounded.
 MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
 MOST_REFITS = 9
 FEWEST_CUT = 2  # A note on so few rows would take as much room as they do.
@@ -129,10 +128,15 @@ def _combine(words: Words, group: Group, remedy: Remedy) -> RemedyText:
 
 
 def _report_group(words: Words, index: int) -> RemedyText:
-    claims = [f"{words.number(claim)} ({VERDICTS[claim.verdict].lower()})" for claim in words.combined(index)]
+    claims = words.combined(index)
+    standing = [words.number(claim) for claim in claims if claim.verdict.stands]
+    gives = f"The model unchanged, quoted as in {listed(standing)}."
+    if not standing:
+        numbers = listed(map(words.number, claims))
+        gives = f"The model unchanged, but nothing to quote of the group: the data do not support {numbers}."
     return RemedyText(
         "Keep all, report the group",
-        gives=f"The model unchanged, quoted as in {listed(claims)}.",
+        gives=gives,
         cost="It does not say which member is responsible.",
     )
 
@@ -197,17 +201,13 @@ def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
         group.partners.get(member) or [each for each in group.members if each != member], most=3
     )
     present = plan.present_half_width
-    halves_present = present is not None and plan.half_width > HALF_WHEN_ROUNDED * present
-    target = "its present width" if halves_present else "the group’s combined effect"
     start = f" from ±{figures.significant(present, 2)}" if present else ""
-    departs = "never departs"
-    if plan.present_gap:
-        departs = f"departs by about {figures.significant(plan.present_gap, 2)}"
+    gap = f"is typically {figures.significant(plan.present_gap, 2)}" if plan.present_gap else "never occurs"
     return (
-        f"If such rows can exist, about {plan.rows:,} more would narrow the interval of {name}{start} "
-        f"to ±{figures.plain(plan.half_width)}, which is half {target}. "
-        f"In half of them it must be {figures.plain(plan.gap)} above what {others} would suggest, "
-        f"and in half as far below. At present it {departs}."
+        f"About {counted(plan.rows, 'more row')}, if they can exist, would narrow the interval of"
+        f" {name}{start} to ±{figures.plain(plan.half_width)}. In half of them {name} must lie"
+        f" {figures.plain(plan.gap)} above what {others} would suggest, and in half as far below. At present"
+        f" such a gap {gap}."
     )
 
 

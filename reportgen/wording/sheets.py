@@ -11,8 +11,8 @@ def sheets(document: Document) -> list[DataTable]:
     labels = document.labels
     checks = DataTable(
         labels["checks"],
-        [labels["check"], labels["status"], labels["found"]],
-        [[each.title, each.mark.word, " ".join(each.sentences)] for each in document.checks],
+        [labels["check"], "Question", labels["status"], labels["found"]],
+        [[each.title, each.question, each.mark.word, " ".join(each.sentences)] for each in document.checks],
     )
     figures = [table for table in document.data_tables if table.title != "Findings"]
     findings = [

@@ -70,7 +70,7 @@ def bounded_size(words: Words, effect: Effect, bounds: Bounds) -> str:
 
 
 def _is_in_hundredths(words: Words, effect: Effect) -> bool:
-    return effect.as_ratio or words.record.model.scale.response == "probability"
+    return effect.as_ratio or words.measure == "probability"
 
 
 def _signed(words: Words, effect: Effect, figure: float) -> float:
@@ -94,6 +94,8 @@ def _figures(point: float, ends: list[float], error: float, limits: list[float])
     if error:
         places = max(places, figures.places_for(error, 1))
     places = min(places, figures.places_for(point, figures.MOST_ESTIMATE_DIGITS))
-    return [
-        figures.fixed(value, figures.places_to_keep_sides(value, places, limits)) for value in (point, *ends)
-    ]
+    texts = []
+    for value in (point, *ends):
+        own_places = figures.places_to_keep_sides(value, places, limits)
+        texts.append(figures.fixed(round(value, own_places), own_places))  # So 6,043 is told as 6,000.
+    return texts

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from reportgen.phrases import listed
-from reportgen.record.base import Verdict
+from reportgen.record.base import Status, Verdict
 from reportgen.record.claims import Claim
+from reportgen.record.reproduction import Reproduction
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.words import Words
 
 MOST_NAMED = 12  # A reader of page one needs the names, so a list is cut only when it is this long.
@@ -12,12 +13,18 @@ MOST_NAMED = 12  # A reader of page one needs the names, so a list is cut only w
 
 def named(names: Iterable[str], word: str = "and") -> str:
     """The names as a list, each once."""
-    return listed(dict.fromkeys(names), MOST_NAMED, word)
+    return name_list(dict.fromkeys(names), MOST_NAMED, word)
 
 
 def inputs_of(words: Words, claims: Iterable[Claim], word: str = "and") -> str:
     """The inputs that these separate claims are about, as a list."""
     return named(map(words.input_of, claims), word)
+
+
+def failed_reproduction(words: Words) -> Reproduction | None:
+    """The check, if it shows that the audited model is not the one that was handed over."""
+    check = words.record.check(Reproduction)
+    return check if check and check.status is Status.FAIL else None
 
 
 def is_blocked_by_overlap(words: Words, claim: Claim) -> bool:
@@ -40,16 +47,21 @@ def set_claim(words: Words, claim: Claim) -> Claim | None:
     A joint test has no direction and no size, so it cannot take another claim's place.
     """
     for combined in words.combined(claim.group):
-        if combined.verdict.stands and not combined.joint_df and set(claim.about) <= _moving(words, combined):
+        if (
+            combined.verdict.stands
+            and not combined.joint_df
+            and set(claim.about) <= set(moving_terms(words, combined))
+        ):
             return combined
     return None
 
 
-def _moving(words: Words, combined: Claim) -> set[str]:
+def moving_terms(words: Words, combined: Claim) -> list[str]:
     """The terms that a combined claim lets move."""
     coefficients = words.record.coefficients
-    terms = {coefficients[name].term for name in combined.weights}
-    return {*combined.about, *(term for term in terms if term and words.record.terms[term].df == 1)}
+    terms = [coefficients[name].term for name in combined.weights]
+    single = [term for term in terms if term and words.record.terms[term].df == 1]
+    return list(dict.fromkeys([*combined.about, *single]))
 
 
 def replacement(words: Words, stated: Claim) -> Claim | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from reportgen.phrases import counted
+from reportgen.phrases import agree, counted
 from reportgen.record.base import Status
 from reportgen.record.checks import ExactDependency, VarianceInflation
 from reportgen.wording.controls import control_names
 from reportgen.wording.groups import is_wholly_exact
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.standing import named
 from reportgen.wording.tie_kinds import are_near_copies
 from reportgen.wording.words import Words
@@ -51,8 +52,15 @@ def _ties_in_group(words: Words, index: int) -> list[str]:
     clauses = [f"{named(map(words.term, block.members))} move together" for block in group.blocks]
     in_blocks = {name for block in group.blocks for name in block.members}
     if rest := [words.term(name) for name in group.members if name not in in_blocks]:
-        clauses[-1] += f" (and overlap with {named(rest)})"
+        clauses[-1] += f", and partly with {named(rest)}"
     return clauses
+
+
+def _columns_without_estimates(words: Words, check: ExactDependency) -> str:
+    if not check.constants:
+        return "Some columns follow exactly from others, so they have no estimate."
+    count, names = len(check.constants), name_list(map(words.name, check.constants), most=3)
+    return f"There is no estimate for {names}, which never {agree(count, 'varies', 'vary')}."
 
 
 def without_groups(words: Words) -> list[str]:
@@ -76,6 +84,5 @@ def without_groups(words: Words) -> list[str]:
             f"There are no rows with {words.cells(record.model.empty_cells)}, so that has no estimate."
         )
     elif exact and exact.status is Status.FAIL:
-        lack = "never vary" if exact.constants else "follow exactly from others"
-        sentences.append(f"Some columns {lack}, so they have no estimate.")
+        sentences.append(_columns_without_estimates(words, exact))
     return sentences

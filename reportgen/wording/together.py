@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from reportgen.phrases import in_words, joined, listed
+from reportgen.phrases import in_words, joined
 from reportgen.record import Record
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.wording import figures
 from reportgen.wording.changes import are_plain
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.no_rows import step_word
 from reportgen.wording.words import Words
 
@@ -36,12 +37,15 @@ def block_rows(words: Words, claim: Claim, with_step: bool) -> str:
     sides = [
         f"{way} on {_every(words, names)}" for way, names in (("higher", rising), ("lower", falling)) if names
     ]
-    text = ", and ".join(sides) if len(claim.weights) > 2 else " and ".join(sides)
-    return f"a {step_word(words.record)} {text}{_example_step(words, claim)}" if with_step else text
+    comma = "," if len(sides) > 1 and len(claim.weights) > 2 else ""
+    text = f"{comma} and ".join(sides)
+    if with_step:
+        text = f"a {step_word(words.record)} {text}{_example_step(words, claim)}"
+    return text + comma
 
 
 def _every(words: Words, coefficients: Sequence[str]) -> str:
-    names = listed(map(words.coefficient, coefficients), MOST_MEMBERS_NAMED)
+    names = name_list(map(words.coefficient, coefficients), MOST_MEMBERS_NAMED)
     if len(coefficients) > 2:
         return f"all {in_words(len(coefficients))} of {names}"
     return f"both {names}" if len(coefficients) == 2 else names
@@ -84,7 +88,7 @@ def followers(words: Words, claim: Claim) -> str:
             moves.append(f"{words.terms(members, MOST_MEMBERS_NAMED)} {verb}")
     if moves:
         return f"with {joined(moves)} in step"
-    return f"with no allowance for {words.terms(group.set_aside, most=3, word='or')}"
+    return f"counting the differences in {words.terms(group.set_aside, most=3)} that go with it"
 
 
 def _noticeable_weights(record: Record, claim: Claim, group: Group) -> dict[str, float]:

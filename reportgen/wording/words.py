@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from reportgen.phrases import AFFIRMATIVE, counted, joined, listed
+from reportgen.phrases import AFFIRMATIVE, counted, joined
 from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
@@ -13,10 +13,12 @@ from reportgen.record.claims import Claim
 from reportgen.record.forms import Form
 from reportgen.record.names import Names
 from reportgen.wording.figures import plain
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.steps import Step, usual_step
 
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
+_BARE_COLUMN = re.compile(r"[\w.]+")
 _FIRST_CLUSTER = re.compile(r"cluster:(?:`([^`]*)`|([^,]*))")
 
 
@@ -48,14 +50,25 @@ class Words:
         columns = [column for term in record.terms.values() for column in term.inputs]
         self.names = Names(record.options.labels, columns)
         self.outcome = self.name(model.outcome or "")
-        self.event = self.outcome
-        if model.event and model.event.lower() not in AFFIRMATIVE:
-            self.event = f"{self.outcome} = {model.event}"
-        # What goes up or down: it completes "goes with higher ...".
-        self.response = f"{scale.response} of {self.event}" if scale.response else self.outcome
+        # What goes up or down, if that is not the outcome itself: "odds", "probability".
+        self.measure = scale.response
+        self.event = self._event(model.event)
+        outcome = record.forms.outcome
+        if not (scale.name or scale.response) and outcome and (outcome.values, outcome.rate) == ((0, 1), 1):
+            self.measure, self.event = "probability", self._event("1")  # A linear probability model.
+        # It completes "goes with higher ...".
+        self.response = f"{self.measure} of {self.event}" if self.measure else self.outcome
         # The column that puts the rows into named groups or clusters, if any.
         cluster = _FIRST_CLUSTER.match(model.covariance)
         self.grouping = record.options.by or (cluster[1] or cluster[2] if cluster else "")
+
+    def _event(self, level: str | None) -> str:
+        """A label such as "low birth weight" says it all, and so does a condition. A bare column does not."""
+        column = self.record.model.outcome or ""
+        is_bare = self.outcome == column and _BARE_COLUMN.fullmatch(column)
+        if level is None or (level.lower() in AFFIRMATIVE and not is_bare):
+            return self.outcome
+        return f"{self.outcome} = {level}"
 
     @cached_property
     def logged_outcome(self) -> Form | None:
@@ -114,7 +127,7 @@ class Words:
 
     def terms(self, names: Iterable[str], most: int = 5, word: str = "and") -> str:
         """The labels of several terms, as a list of at most `most`."""
-        return listed(map(self.term, names), most, word)
+        return name_list(map(self.term, names), most, word)
 
     def coefficient(self, name: str) -> str:
         """A coefficient's label, as it reads inside a sentence."""

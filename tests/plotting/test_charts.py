@@ -105,7 +105,7 @@ def test_what_has_no_room_goes_on_to_the_next_chart(wide, room):
     assert room - 25 < first.height <= room
     assert {"x20", "x38", "x39"} <= named_rows(first).keys()
     assert sorted([*named_rows(first), *named_rows(rest)]) == sorted(wide.record.terms)
-    assert first.notes[0].startswith(f"{len(named_rows(rest))} more inputs")
+    assert f". {len(named_rows(rest))} more inputs are not shown" in first.notes[0]
     assert first.title == "The largest effect is that of x39"
 
 
@@ -119,7 +119,7 @@ def test_the_fit_chart_has_whole_models_with_their_own_figures():
     shown = {row.label: row.value.split()[0].replace("−", "-") for row in chart.rows if row.label}
     formulas = {
         "The audited model": "a + b + c",
-        "With a and b as one": "mean + c",
+        "With an average of a and b": "mean + c",
         "With nothing but a and b": "a + b",
         "Suggested formula, without b": "a + c",
         "Without a": "b + c",

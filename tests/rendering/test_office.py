@@ -67,6 +67,16 @@ def test_a_workbook_has_the_records_figures(audit, files):
     assert rows["radio"][1] is None
 
 
+def test_a_workbook_shows_few_digits_and_all_of_a_long_text(files):
+    book = openpyxl.load_workbook(files / "a.xlsx")
+    (price,) = (row for row in book["Coefficients"] if row[0].value == "price")
+    assert (round(price[1].value), price[1].number_format) == (-37, "#,##0.00")
+    decision = book["Decision"]
+    (why,) = (row[1] for row in decision if row[0].value == "Why")
+    lines = len(why.value) / decision.column_dimensions["B"].width
+    assert decision.row_dimensions[why.row].height > 15 * lines > 45
+
+
 @pytest.mark.parametrize("name", ODD)
 def test_users_text_stays_text(name, tmp_path):
     data = design(20).rename(columns={"c": name})

@@ -104,7 +104,7 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
 
 @pytest.mark.parametrize("embed", [True, False])
 def test_embedded_data_are_announced_where_a_reader_starts(embed, tmp_path):
-    audit = reportgen.audit(TEN_MONTHS, BOTH, embed_data=embed)
+    audit = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra", embed_data=embed)
     audit.save(*(tmp_path / f"audit.{kind}" for kind in ("pdf", "html", "eml")))
     message = email.message_from_bytes((tmp_path / "audit.eml").read_bytes(), policy=email.policy.default)
     openings = [

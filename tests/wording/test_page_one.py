@@ -53,7 +53,8 @@ def test_every_format_leads_with_the_same_decision(tmp_path):
         ("y ~ a + b + c", [], "Overlap changes the conclusions: a and b"),
         ("y ~ a + b + c", ["c < 0"], "Overlap does not change it, although a and b"),
         ("y ~ a + b + c", ["c > 0"], "Overlap is not the reason, although a and b"),
-        ("y ~ a + b + c", ["c < 0", "b > 0"], "Overlap is the reason for C2: a and b"),
+        ("y ~ a + b + c", ["c < 0", "b > 0"], "too weak for C2. Overlap is the reason: a and b"),
+        ("y ~ a + b + c", ["c > 0", "b > 0"], "Overlap is the reason for C2: a and b"),
     ],
 )
 def test_it_says_whether_overlap_matters(formula, claims, expected):
@@ -77,6 +78,20 @@ def test_nothing_is_offered_from_a_model_that_does_not_reproduce():
     decision = page_one(reportgen.audit(DATA, "y ~ a + c", reported={"a": 5.0, "c": -0.6}))
     assert (decision.mark.word, decision.quotes) == ("Not ready", [])
     assert "can be quoted" not in decision.conclusion
+    assert [step.split()[0] for step in decision.steps] == ["Ask", "Audit"]
+
+
+def test_claims_with_one_replacement_share_a_step():
+    steps = page_one(reportgen.audit(TEN_MONTHS, BOTH, claims=["chandana > 0", "nakshatra > 0"])).steps
+    assert steps[0].startswith(
+        "Replace the claim about chandana (C1) and the claim about nakshatra (C2) with"
+    )
+    assert sum("Replace" in step for step in steps) == 1
+
+
+def test_only_a_set_whose_claim_stands_is_said_to_be_supported():
+    audit = reportgen.audit(EXAMPLES / "marketing-mix" / "data.csv", "sales ~ tv + video + radio + radio_fee")
+    assert "The fit supports a statement about tv and video together" in page_one(audit).conclusion
 
 
 def test_coefficients_alone_are_at_best_ready_with_conditions():

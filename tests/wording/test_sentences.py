@@ -43,7 +43,9 @@ def text_of(audit, folder):
     page = re.sub(
         r"<(style|script)\b.*?</\1>", "", (folder / "audit.html").read_text("utf-8"), flags=re.DOTALL
     )
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", re.sub("</?(b|span)\\b[^>]*>", "", page))).split())
+    return " ".join(
+        html.unescape(re.sub(r"<[^>]*>", " ", re.sub("</?(a|b|span)\\b[^>]*>", "", page))).split()
+    )
 
 
 @pytest.mark.parametrize("name", ODD_AUDITS)

@@ -12,6 +12,7 @@ from support import BOTH, TEN_MONTHS, normal
 
 import reportgen
 from reportgen.wording.claims import describe
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.words import Words
 
 ROWS = 600
@@ -175,17 +176,44 @@ def test_the_scale_alone_settles_the_words(ratio, response, ending):
     assert describe(Words(record), record.claims[0]).statement.endswith(ending)
 
 
-def test_a_category_gives_its_widest_gap_however_it_is_coded():
+def test_a_category_gives_the_step_of_the_chart_however_it_is_coded():
     signal = 3 * (DATA.region == "north") - (DATA.region == "west")
-    _, north, west = slopes("pay ~ region", signal)
+    _, north, _ = slopes("pay ~ region", signal)
+    assert DATA.region.mode()[0] == "east"
     (text,) = texts("pay ~ region", signal)
-    assert text.quotable.endswith(f"The widest gap is for north against west: ${north - west:.1f} higher.")
+    assert text.quotable.endswith(f"For north against east, pay is ${north:.1f} higher.")
     dummies = {f"region_{level}": (DATA.region == level) * 1 for level in ("east", "north", "west")}
     record = reportgen.audit(
         DATA.assign(pay=signal + DATA.noise, **dummies), outcome="pay", inputs=list(dummies)
     ).record
     quotable = describe(Words(record), record.claims[-1]).quotable
-    assert f"for region_north against region_west: {north - west:.1f} units higher" in quotable
+    assert quotable.endswith(f"For north against east, pay is {north:.1f} units higher.")
+
+
+def test_least_squares_on_zeros_and_ones_is_told_in_percentage_points():
+    size = smf.ols("low ~ smoke", DATA).fit().params.smoke
+    assert texts("low ~ smoke")[0].statement == (
+        f"Rows with smoke = 1 have {100 * size:.0f} percentage points higher probability of low birth weight"
+        " than rows with smoke = 0."
+    )
+
+
+def test_an_event_with_no_label_is_named_with_its_level():
+    record = reportgen.audit(DATA, "low ~ weight", family="binomial", independent=True).record
+    assert describe(Words(record), record.claims[0]).statement.endswith("lower odds of low = 1.")
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("a x1 x2 x3 x4 x5 x6", "a and x1 to x6"),
+        ("x1 x2 x3 y4", "x1, x2, x3 and y4"),
+        ("x1 x2 x4 x5", "x1, x2, x4 and x5"),
+        ("a b c d e x1 x2 x3 x4", "a, b, c, d and 5 others"),
+    ],
+)
+def test_only_an_unbroken_run_of_numbered_names_is_shortened(names, expected):
+    assert name_list(names.split()) == expected
 
 
 def test_only_something_useful_is_offered_instead():

@@ -28,6 +28,7 @@ _STYLE_OF_CLASS = {
     "caption": "Caption",
     "equation": "Equation",
     "note": "Note",
+    "chart-with-note": "Chart",
 }
 _STYLE_OF_LIST = {"ol": "List Number", "ul": "List Bullet"}
 
@@ -83,24 +84,27 @@ def _add_table(file: WordFile, source: Element) -> None:
     rows = [row.xpath("th | td") for row in source.xpath("tr | */tr")]
     if not any(rows):
         return
+    if "sign-off" in source.classes:
+        file.add_paragraph()  # Without it, the table would read as the end of the findings.
     table = empty_table(file, source, rows)
     # Cells are reached through their rows, since table.cell() walks the whole table for each.
     for row, sources in zip(table.rows, rows, strict=True):
         for cell, content in zip(row.cells, sources, strict=False):
-            _fill(cell, content, keep_with_next="sign-off" in source.classes)
+            _fill(cell, content, is_sign_off="sign-off" in source.classes)
     file.add_paragraph(style="After Table")
 
 
-def _fill(cell: TableCell, content: Element, keep_with_next: bool) -> None:
+def _fill(cell: TableCell, content: Element, is_sign_off: bool) -> None:
     (blank,) = cell.paragraphs
     _add(cell, content, "Table Text")
     if len(cell.paragraphs) > 1:
         cell._tc.remove(blank._p)
     else:
         blank.style = "Table Text"
-        blank.paragraph_format.space_after = Pt(12)  # Room to write in.
+        if is_sign_off and content.getparent().getprevious() is not None:
+            blank.paragraph_format.space_after = Pt(14)  # Room to sign in.
     for paragraph in cell.paragraphs:
         if "figure" in content.classes:
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-        if keep_with_next or (content.tag == "th" and content.get("scope") == "row"):
-            paragraph.paragraph_format.keep_with_next = keep_with_next
+        if is_sign_off or (content.tag == "th" and content.get("scope") == "row"):
+            paragraph.paragraph_format.keep_with_next = is_sign_off

@@ -16,6 +16,7 @@ from reportgen.wording.document import Document
 FONT = "Calibri"  # Word cannot use the shipped font unless it is installed.
 PAPER_MM = {"a4": (210, 297), "letter": (215.9, 279.4)}
 MARGIN_MM = 17
+PADDING = 5  # Points, inside a shaded paragraph.
 ACCENT = "accent"
 WASH = "#f3f5f7"
 
@@ -43,6 +44,7 @@ LOOKS = {
     "Verdict": Look(15, bold=True, keeps_with_next=True, shading=WASH),
     "Conclusion": Look(10.5, shading=WASH),
     "Equation": Look(9.5, after=3, shading=WASH),
+    "Chart": Look(10, keeps_with_next=True),
     "Note": Look(8.5, 3, 4, MUTED),
     "List Number": Look(10, after=3),
     "List Bullet": Look(10, after=3),
@@ -94,4 +96,9 @@ def _define(file: WordFile, name: str, look: Look) -> None:
     layout.keep_with_next = look.keeps_with_next
     if look.shading:
         shading = element("shd", val="clear", color="auto", fill=look.shading.removeprefix("#"))
-        style.element.pPr.spacing.addprevious(shading)  # Word insists on the order of these.
+        borders = element("pBdr")  # They are invisible, and give the shading a margin.
+        for side in ("top", "left", "bottom", "right"):
+            borders.append(element(side, val="single", sz=4, space=PADDING, color=shading.get(qn("w:fill"))))
+        layout.left_indent = layout.right_indent = Pt(PADDING)
+        style.element.pPr.spacing.addprevious(borders)  # Word insists on the order of these.
+        style.element.pPr.spacing.addprevious(shading)

@@ -15,8 +15,8 @@ from reportgen.wording.measure import text_width
 # In points.
 TEXT_SIZE, PADDING = 9.0, 26.0  # The padding leaves room for a mark's shape.
 NEVER_WRAPPED = 100.0  # A column that needs no more than this gets it.
-WIDEST_WISH = 400.0
-TO_WRITE_IN = 150.0
+WIDEST_WISH = 600.0
+TO_WRITE_IN = 140.0
 EIGHTHS_OF_RULE = 4
 
 
@@ -26,7 +26,10 @@ def empty_table(file: WordFile, source: Element, rows: Sequence[Sequence[Element
     table = file.add_table(len(rows), len(widths))
     table.autofit = False
     rules = element("tblBorders")
-    for side in ("bottom", "insideH"):
+    is_form = bool({"findings", "sign-off"} & set(source.classes))  # Its cells are boxes to write in.
+    for side in (
+        ("top", "left", "bottom", "right", "insideH", "insideV") if is_form else ("bottom", "insideH")
+    ):
         rules.append(element(side, val="single", sz=EIGHTHS_OF_RULE, color=RULE.removeprefix("#")))
     table._tbl.tblPr.xpath("w:tblLayout")[0].addprevious(rules)
     for column, width in zip(table.columns, widths, strict=True):
@@ -57,8 +60,12 @@ def _widths(rows: Sequence[Sequence[Element]], has_headings: bool) -> list[float
             )
         else:
             wishes.append(TO_WRITE_IN)
-    narrow = sum(wish for wish in wishes if wish <= NEVER_WRAPPED)
+    narrow = sum(filter(_is_granted, wishes))
     if narrow in (0, sum(wishes)) or narrow > PAGE_WIDTH - NEVER_WRAPPED:
         return [PAGE_WIDTH * wish / sum(wishes) for wish in wishes]
     share = (PAGE_WIDTH - narrow) / (sum(wishes) - narrow)
-    return [wish if wish <= NEVER_WRAPPED else wish * share for wish in wishes]
+    return [wish if _is_granted(wish) else wish * share for wish in wishes]
+
+
+def _is_granted(wish: float) -> bool:
+    return wish <= NEVER_WRAPPED or wish == TO_WRITE_IN

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from reportgen.phrases import in_words
+from reportgen.record.base import Status
 from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.record.groups import Refit, Remedy
 from reportgen.wording import figures
@@ -87,7 +89,7 @@ def _for_sets(words: Words, check: FitComparison) -> Iterator[Candidate | None]:
     """For inputs that move together: their average in their place, one of them for all, and nothing else."""
     remedies = [remedy for group in words.record.groups for remedy in group.remedies if remedy.refits]
     for remedy in [each for each in remedies if each.kind == "combine"][:MOST_SETS]:
-        yield _of_refit(f"With {set_name(words, remedy.members)} as one", remedy.refits[0])
+        yield _of_refit(f"With an average of {set_name(words, remedy.members)}", remedy.refits[0])
     for remedy in [each for each in remedies if each.kind == "keep_one" and each.members][:MOST_SETS]:
         yield from _keeping_one(words, remedy)
     for block in check.blocks_alone:
@@ -99,7 +101,7 @@ def _keeping_one(words: Words, remedy: Remedy) -> Iterator[Candidate | None]:
     best_first = sorted(remedy.refits, key=lambda refit: -round(refit.adj_r_squared or 0.0, TIED_PLACES))
     for refit in best_first if len(remedy.members) == 2 else best_first[:1]:
         drops = [member for member in remedy.members if member not in refit.keeps]
-        name = f"With {words.terms(refit.keeps)} in place of its set of {len(remedy.members):,}"
+        name = f"With {words.terms(refit.keeps)} standing for all {in_words(len(remedy.members))}"
         yield _of_refit(f"Without {words.terms(drops)}" if len(drops) == 1 else name, refit, drops)
 
 
@@ -151,7 +153,8 @@ def finding(words: Words, check: FitComparison, models: Sequence[Candidate]) -> 
     if ours == theirs:
         return f"{rival} fits about as well for its size: {measure} is near {ours} for both"
     if best.adjusted > audited.adjusted:
-        return f"{rival} fits better for its size: {measure} {theirs}, against {ours}"
+        better = "a little better" if check.status is Status.PASS and not best.is_baseline else "better"
+        return f"{rival} fits {better} for its size: {measure} {theirs}, against {ours}"
     return f"The audited model fits best for its size: {measure} {ours}, against {theirs} for the next"
 
 
@@ -195,7 +198,9 @@ def _weakest_term(words: Words, check: FitComparison) -> list[str]:
     adjusted = _change_in(
         f"adjusted {words.r_squared}", full.adj_r_squared - weakest.adj_r_squared, places(check)
     )
-    why = "the inputs that it overlaps say nearly the same" if words.grouped_terms else "it adds little"
+    why = "it adds little, but overlap is not the cause"
+    if words.grouped_terms:
+        why = "the inputs that it overlaps say nearly the same"
     return [f"Adding {words.terms(weakest.removed, MOST_NAMED)} {plain} and {adjusted}: {why}."]
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from reportgen.phrases import agree, counted, listed
+from reportgen.phrases import agree, counted
 from reportgen.record.base import Status
 from reportgen.record.checks import Gap, SignFlip, SoloVsJoint
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.tables import Row, TextTable
 from reportgen.wording.words import Words
 
@@ -34,7 +35,7 @@ def _alone_and_together(words: Words, gap: Gap) -> tuple[str, str]:
 
 
 def _names(words: Words, gaps: Sequence[Gap]) -> str:
-    return listed((words.coefficient(gap.coefficient) for gap in gaps), most=6)
+    return name_list((words.coefficient(gap.coefficient) for gap in gaps), most=6)
 
 
 def solo_vs_joint(words: Words, check: SoloVsJoint) -> CheckDescription:
@@ -83,8 +84,7 @@ def _explanations(words: Words, check: SoloVsJoint) -> Iterator[str]:
             " cannot separate it from those of the inputs that it overlaps."
         )
     if turned := [gap for gap in gaps if gap.status is Status.REVIEW]:
-        which = f"{len(turned):,} more" if unclear else counted(len(turned), "input")
-        yield f"For {which} ({_names(words, turned)}), the others reverse the sign."
+        yield f"The other inputs reverse the sign of {_names(words, turned)}."
     if ordinary := [gap for gap in gaps if gap.status is Status.PASS]:
         which = f"{len(ordinary):,} more" if unclear or turned else counted(len(ordinary), "input")
         yield (

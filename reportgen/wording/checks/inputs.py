@@ -15,10 +15,12 @@ from reportgen.record.options import Limits
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.equations import describe_relation
+from reportgen.wording.name_lists import name_list
 from reportgen.wording.tables import Mark, Row, TextTable, left_out
 from reportgen.wording.words import Words, capital
 
 MOST_ROWS = 6
+FEWEST_CHARTED_TERMS = 3  # The one correlation of two terms needs no chart.
 MOST_TERMS_WITH_FIGURES = 14  # A chart of more terms has no room for a figure in each cell.
 # A VIF or an index in this range is written with all its digits, unless a limit lies as high.
 SMALLEST_WHOLE, LARGEST_WHOLE = 1e3, 1e7
@@ -54,6 +56,8 @@ def pair_correlation(words: Words, check: PairCorrelation) -> CheckDescription:
             f"Of {check.pair_count:,} pairs, {check.flagged_count:,} {reach} "
             f"a correlation of {figures.plain(limits.review)}, positive or negative."
         ]
+        if len(check.order) < FEWEST_CHARTED_TERMS:
+            sentences.append(f"The strongest is {strongest}.")
     else:
         sentences = [f"The strongest of {check.pair_count:,} correlations is {strongest}."]
     if check.flagged_count:
@@ -111,11 +115,6 @@ def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescripti
                 " with no overlap."
             )
     high = {each.term for each in terms if each.status is not Status.PASS}
-    if 0 < len(high) < len(terms) or len(high) > 2:  # For a lone pair, the count would add nothing.
-        reach = agree(len(high), "reaches", "reach")
-        sentences.append(
-            f"Of {counted(len(terms), 'term')}, {len(high):,} {reach} {figures.plain(limits.review)}."
-        )
     supported = [
         words.input_of(claim)
         for claim in words.separate
@@ -123,7 +122,7 @@ def variance_inflation(words: Words, check: VarianceInflation) -> CheckDescripti
     ]
     if supported:
         sentences.append(
-            f"Even so, what is said of {listed(supported)} holds:"
+            f"Even so, what is said of {name_list(supported)} holds:"
             f" {agree(len(supported), 'its effect is', 'their effects are')} large enough to show through."
         )
     if high and not words.record.groups:

@@ -1,8 +1,9 @@
 """The shape of a finding."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from reportgen.phrases import listed
 from reportgen.record.claims import Claim
 from reportgen.wording.tables import Mark
 
@@ -10,6 +11,7 @@ HIGH = Mark("high", "High")  # The model should not be used until it is mended.
 MEDIUM = Mark("medium", "Medium")  # It limits what can be said.
 LOW = Mark("low", "Low")  # It calls for care, and changes no conclusion.
 SEVERITIES = (HIGH, MEDIUM, LOW)
+MOST_GIVEN_UP = 4
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,15 @@ class Finding:
     action: str
     terms: tuple[str, ...] = ()  # Those that it is about.
     follow_up: str = ""  # A further action, which matters less than those of other findings.
-    withdrawn: str = ""  # How to name the author's claim, if the action is only to withdraw it.
+    failed_claim: str = ""  # How to name the author's claim, if the action is to withdraw or replace it.
+    instead: str = ""  # The sentence that replaces that claim.
     number: str = ""  # Such as "F2". It is given once the findings are in order.
+
+
+def give_up(claims: Sequence[str], instead: str) -> str:
+    """The action on some of the author's claims, which have the same replacement or none."""
+    names = listed(claims, MOST_GIVEN_UP)
+    return f"Replace {names} with: “{instead}”" if instead else f"Withdraw {names}."
 
 
 def terms_of(claims: Iterable[Claim]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from reportgen.wording.checks.second_sample import shift_clause
 from reportgen.wording.claim_table import input_name
 from reportgen.wording.claims import describe
 from reportgen.wording.controls import control_names
-from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, terms_of
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, give_up, terms_of
 from reportgen.wording.reasons import broken_by
 from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, is_plainly_unclear, named
 from reportgen.wording.words import Words
@@ -42,12 +42,10 @@ def _failed(words: Words, claim: Claim, text: str, instead: str) -> Finding:
     about = named(input_name(words, term) for term in claim.about)
     name = f"the claim about {about} ({words.number(claim)})"
     broken = broken_by(claim)
-    mend = broken.mend if broken else ""
+    mend = broken.mend if broken and claim.verdict is Verdict.FRAGILE else ""
     if mend:
         mend = f"If {words.number(claim)} matters, {mend[0].lower()}{mend[1:]}"
-    if instead:
-        return Finding(severity, text, f"Replace {name} with: “{instead}”", claim.about, mend)
-    return Finding(severity, text, f"Withdraw {name}.", claim.about, mend, withdrawn=name)
+    return Finding(severity, text, give_up([name], instead), claim.about, mend, name, instead)
 
 
 def new_rows(words: Words) -> Iterator[Finding]:
@@ -73,11 +71,11 @@ def new_rows(words: Words) -> Iterator[Finding]:
 
 
 def nothing_to_quote(words: Words) -> Iterator[Finding]:
-    """No input shows an effect, and that is all that is wrong."""
+    """No input shows a firm effect, and overlap is not the reason."""
     claims = words.separate
     if words.stated or words.record.options.purpose == "prediction" or not claims:
         return
-    if all(map(is_plainly_unclear, claims)):
+    if all(is_plainly_unclear(claim) or _is_merely_fragile(words, claim) for claim in claims):
         start = (
             f"After allowing for {control_names(words)}, these" if words.record.controls.terms else "These"
         )
@@ -88,6 +86,10 @@ def nothing_to_quote(words: Words) -> Iterator[Finding]:
         yield Finding(
             MEDIUM, "No input has an effect that is clear enough to quote.", action, terms_of(claims)
         )
+
+
+def _is_merely_fragile(words: Words, claim: Claim) -> bool:
+    return claim.verdict is Verdict.FRAGILE and not is_blocked_by_overlap(words, claim)
 
 
 def fragile(words: Words) -> Iterator[Finding]:
@@ -102,6 +104,9 @@ def fragile(words: Words) -> Iterator[Finding]:
         # What a challenge found names the units or the clock. It may speak of "it", so it suits one claim.
         why = broken[0].finding if len(broken) == 1 else ""
         mends = list(dict.fromkeys(result.mend for result in broken if result.mend))
+        if len(claims) > 1 and all(result.row for result in broken):
+            rows = zip(broken, claims, strict=True)
+            mends = [f"Check {listed(f'row {each.row:,} for {words.input_of(of)}' for each, of in rows)}."]
         action = f"Do not quote {inputs_of(words, claims, 'or')}: the evidence {challenge.problem}."
         text = f"The {agree(len(claims), 'result', 'results')} for {inputs_of(words, claims)} ({numbers})"
         text += f" {agree(len(claims), 'looks significant, but is', 'look significant, but are')} fragile."

@@ -63,13 +63,20 @@ def _for_explanation(words: Words, index: int, tie: str) -> Finding:
     text = f"{tie} The fit cannot give a separate effect of {inputs_of(words, blocked, 'or')}."
     if words.stated:  # The findings on the author's own claims carry the weight, and the wording.
         return Finding(LOW, text, _remedy(words, index), members)
-    return Finding(MEDIUM, text, _in_their_place(words, blocked), members, _remedy(words, index))
+    # Where a block has a member that stands, its advice is on what to quote, which the action has said.
+    repeats = bool(words.record.groups[index].blocks) and any(claim.verdict.stands for claim in claims)
+    follow_up = _suggested_step(words) if repeats else _remedy(words, index)
+    return Finding(MEDIUM, text, _in_their_place(words, blocked), members, follow_up)
 
 
 def _remedy(words: Words, index: int) -> str:
-    """The suggested formula, if it costs little and is for this group alone. Otherwise the group's advice."""
+    return _suggested_step(words) or group_advice(words, index)
+
+
+def _suggested_step(words: Words) -> str:
+    """The suggested formula, if it costs little and is for the only group."""
     suggestion = describe_suggestion(words) if len(words.record.groups) == 1 else None
-    return suggestion.step if suggestion and suggestion.step else group_advice(words, index)
+    return suggestion.step if suggestion else ""
 
 
 def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
@@ -79,4 +86,8 @@ def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
     for combined in list(sets.values())[:MOST_SENTENCES]:
         members = inputs_of(words, (claim for claim in blocked if set_claim(words, claim) is combined), "or")
         advice.append(f"Do not quote {members} alone. Say instead: “{quotable(words, combined)}”")
-    return " ".join(advice) or f"Do not quote a separate effect of {inputs_of(words, blocked, 'or')}."
+    others = agree(len(blocked), "that it overlaps", "that they overlap")
+    return " ".join(advice) or (
+        f"Do not quote an effect of {inputs_of(words, blocked, 'or')}, nor say that there is none: the data"
+        f" cannot tell it from the effects of the inputs {others}."
+    )

@@ -2,30 +2,33 @@
 
 from collections.abc import Sequence
 
-from reportgen.phrases import listed
-from reportgen.wording.findings.base import LOW, SEVERITIES, Finding
-from reportgen.wording.standing import inputs_of
+from reportgen.wording.findings.base import LOW, SEVERITIES, Finding, give_up
+from reportgen.wording.standing import failed_reproduction, inputs_of
 from reportgen.wording.words import Words
 
 MOST_STEPS = 3
-MOST_WITHDRAWN = 4
 
 
 def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
-    """At most three steps. All the claims that must be withdrawn share one."""
-    withdrawn = [finding.withdrawn for finding in findings if finding.withdrawn]
+    """At most three steps. Claims that must be withdrawn share one, as do those with one replacement."""
+    if failed_reproduction(words):  # The other findings are about a model that nobody handed over.
+        return [findings[0].action, "Audit again with them, and quote nothing until the coefficients agree."]
     steps = []
     for severity in SEVERITIES:
         alike = [finding for finding in findings if finding.mark == severity]
-        for finding in alike:
-            if finding.withdrawn and len(withdrawn) > 1:
-                steps.append(f"Withdraw {listed(withdrawn, MOST_WITHDRAWN)}.")
-            else:
-                steps.append(finding.action)
-        steps += [finding.follow_up for finding in alike if finding.follow_up]
+        steps += [_step(finding, findings) for finding in alike]
+        steps += [finding.follow_up for finding in alike if finding.follow_up and not finding.failed_claim]
     if all(finding.mark == LOW for finding in findings):
         steps.insert(0, _step_with_nothing_wrong(words))
     return list(dict.fromkeys(steps))[:MOST_STEPS]
+
+
+def _step(finding: Finding, findings: Sequence[Finding]) -> str:
+    if not finding.failed_claim:
+        return finding.action
+    alike = [each for each in findings if each.failed_claim and each.instead == finding.instead]
+    mend = next((each.follow_up for each in alike if each.follow_up), "")
+    return f"{give_up([each.failed_claim for each in alike], finding.instead)} {mend}".strip()
 
 
 def _step_with_nothing_wrong(words: Words) -> str:
