@@ -46,25 +46,7 @@ def with_fitted_slopes(forms: Forms, model: FittedModel, claims: Sequence[Claim]
                 slopes = [fitted(Slope(name, {name: value})).estimate for value in values.tolist()]
                 if all(slopes):
                     curves[name] = _curve(values.tolist(), slopes)
-    return replace(forms, curves=curves, slopes=by_group, dummies=_dummies(model, inputs))
-
-
-def _dummies(model: FittedModel, inputs: Sequence[str]) -> dict[str, float]:
-    """In a set with a dummy for every level no coefficient is determined, but their differences are."""
-    design = model.design
-    found: dict[str, float] = {}
-    for term in design.terms:
-        if not (term.stored and term.name in inputs):
-            continue
-        # A dummy that is never 1 stands for no level.
-        columns = [
-            j for j in term.columns if all(design.extents[atom].spread for atom in design.columns[j].powers)
-        ]
-        quantities = design.quantities[columns]
-        differences = model.full.estimates(quantities - quantities[:1])
-        if not model.full.determines(quantities).any() and np.isfinite(differences).all():
-            found |= dict(zip((design.columns[j].name for j in columns), differences.tolist(), strict=True))
-    return found
+    return replace(forms, curves=curves, slopes=by_group)
 
 
 def _has_jumps(design: Design, name: str) -> bool:

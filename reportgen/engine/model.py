@@ -160,6 +160,10 @@ class FittedModel(ABC):
         """One for each of the model's own ways to group the rows."""
         return []
 
+    def within_groups(self, estimates: Estimates) -> dict[str, Alternative]:
+        """For each of those ways, by its label: the fit that compares rows only within their group."""
+        return {}
+
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
         """The fit's residuals over time."""
         raise Unavailable

@@ -51,7 +51,5 @@ class Forms(Frozen, frozen=True):
     products: dict[str, ProductForm] = field(default_factory=dict)  # By coefficient.
     curves: dict[str, FittedCurve] = field(default_factory=dict)  # By input.
     slopes: dict[str, tuple[FittedSlope, ...]] = field(default_factory=dict)  # By input.
-    # In a set that has a dummy for every level: each coefficient less the first.
-    dummies: dict[str, float] = field(default_factory=dict)
     # For a coefficient, the terms that do most to make it differ from its estimate alone.
     adjusted_by: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from reportgen.analysis.challenges import (
     serial_errors,
     shape,
     uneven_errors,
+    within_groups,
 )
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
 from reportgen.engine.model import Unavailable
@@ -30,6 +31,7 @@ CHALLENGES: list[Challenge] = [
     copies.CHALLENGE,
     between_groups.CHALLENGE,
     hidden_units.CHALLENGE,
+    within_groups.CHALLENGE,
     margins.CHALLENGE,
     serial_errors.CHALLENGE,
     far_rows.CHALLENGE,

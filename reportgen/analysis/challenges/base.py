@@ -19,6 +19,8 @@ from reportgen.record.claims import ChallengeSummary
 from reportgen.record.names import Names
 from reportgen.record.second_sample import NewEstimate
 
+HAUSMAN_SHARE = 0.9  # Of the fit's variance. What is left keeps a refit that changes little from counting.
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
@@ -177,6 +179,16 @@ def errors_moved(refit: Alternative, question: Question, covariance: Array) -> f
     move = question.white @ refit.shift
     squares = move @ np.linalg.lstsq(covariance, move)[0] if np.isfinite(covariance).all() else np.nan
     return critical(1 - float(f_tail(squares / len(move), len(move), np.inf)), np.inf)
+
+
+def hausman(refit: Alternative, question: Question) -> float:
+    """How far a refit that uses less of the evidence moves the question, in standard errors of that move.
+
+    If the model is right, the move's variance is the refit's less the fit's (Hausman, 1978).
+    """
+    white, uncertainty = question.white, refit.uncertainty
+    of_move = uncertainty.covariance(white) - HAUSMAN_SHARE * uncertainty.scale * white @ white.T
+    return errors_moved(refit, question, of_move)
 
 
 def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, question: Question) -> float | None:

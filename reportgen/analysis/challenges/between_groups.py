@@ -88,7 +88,8 @@ def trial_between(
 def _few_that_agree(case: Case, between: Alternative, question: Question) -> bool:
     """Compares the variance between the groups with that between the rows, by χ²."""
     df, white = between.uncertainty.df, question.white
-    if df + 1 >= FEW_GROUPS or between.loses(white):
+    groups = df + 1 - (len(white) - 1)  # Each further column of a joint test uses one up.
+    if groups >= FEW_GROUPS or between.loses(white):
         return False
     ratio = np.trace(between.uncertainty.covariance(white)) / np.trace(case.diagnostics.hc3.covariance(white))
     return bool(f_tail(ratio, df * len(white), np.inf) > GROUPS_DIFFER)

@@ -14,11 +14,10 @@ from reportgen.analysis.challenges.base import (
     Question,
     Telling,
     Trial,
-    errors_moved,
+    hausman,
     trial_of_refit,
 )
 from reportgen.engine.algebra.arrays import lengths
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.atoms import call
 from reportgen.engine.results import Pull
 from reportgen.engine.structure import Variable
@@ -29,7 +28,8 @@ from reportgen.record.claims import ChallengeSummary
 FAR = 4  # Robust standard deviations from the median.
 MOST_SHARE = 0.1  # More far rows than this are part of the data's shape.
 FEWEST_VALUES = 10  # An input with fewer is a set of doses or codes, none of which is far.
-MOVES = 2  # Standard errors. Rows that move a claim less only add to its precision.
+MOVES = 1.5  # Standard errors of the move. Rows that move a claim less only add to its precision.
+HEAVY = 0.1  # Of a claim's information. Such rows may also carry the intercept, which hides their pull.
 
 
 class _FarRows(NamedTuple):
@@ -52,10 +52,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         return
     refits = case.model.without_rows(case.estimates, [each.rows for each, _ in worth_a_refit])
     for ((question, variable, _), pull), refit in zip(worth_a_refit, refits, strict=True):
-        if (
-            refit.loses(question.white)
-            or errors_moved(refit, question, refit.uncertainty.covariance(question.white)) > MOVES
-        ):
+        if refit.loses(question.white) or hausman(refit, question) > MOVES:
             rows = counted(pull.rows, "row")
             these = agree(pull.rows, "that row", "those rows")
             telling = Telling(
@@ -87,7 +84,9 @@ def _may_move(case: Case, pull: Pull) -> bool:
     """
     if not 0 < pull.rows <= MOST_SHARE * case.model.observations:
         return False
-    variance = case.estimates.errors.for_claims.scale * max(1 - pull.information, NEGLIGIBLE)
+    if pull.information > HEAVY:
+        return True
+    variance = case.estimates.errors.for_claims.scale * (1 - pull.information)
     return bool(lengths(pull.score) / np.sqrt(variance) > MOVES / 2)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.uncertainty import Uncertainty
 from reportgen.inputs.handover import OwnErrors
@@ -35,8 +35,10 @@ class Convention:
         if np.allclose(ratios, ratios[0], rtol=SOLVER_LAG):
             return Convention(factor=ratios.mean(), normal=normal, df=own.df)
         matrix = None
-        if known.all() and fit.rank == len(known):
-            matrix = np.linalg.solve(white, np.linalg.solve(white, own.matrix).T)
+        if known.all() and np.linalg.matrix_rank(white / lengths(white)[:, None]) == len(known):
+            # An absorbed intercept is not among the object's coefficients, and keeps our variance.
+            inverse = np.linalg.pinv(white / lengths(white)[:, None]) / lengths(white)
+            matrix = inverse @ own.matrix @ inverse.T + ours.scale * (np.eye(fit.rank) - inverse @ white)
         return Convention(normal=normal, matrix=matrix, df=own.df)
 
     def applied(self, ours: Uncertainty, full: bool) -> Uncertainty:

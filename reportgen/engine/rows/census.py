@@ -117,9 +117,8 @@ def _numbered(seen: Mapping[str, int], column: Column) -> dict[str, int]:
 
 def in_sorted_order(levels: Collection[str]) -> list[str]:
     """By value if they are all numbers, and otherwise as text."""
-    if all(_NUMBER.fullmatch(level) for level in levels):
-        return sorted(levels, key=lambda level: (float(level), level))
-    return sorted(levels)
+    as_text = sorted(levels)
+    return sorted(as_text, key=float) if all(map(_NUMBER.fullmatch, levels)) else as_text
 
 
 def _no_rows(tally: _Tally, missing: Mapping[str, int]) -> ReportgenError:

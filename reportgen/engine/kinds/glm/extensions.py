@@ -1,19 +1,16 @@
 """GLM refits that go beyond the model's own columns: with extra ones, and with one coefficient held fixed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from reportgen.engine.algebra.additions import AugmentedFit
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.profile import profile_ends
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.inputs.expressions import Expression
-
-PROFILE_TOLERANCE = 1e-6  # Of the end's own size.
-MOST_PROFILE_STEPS = 40
 
 
 def refitted_with(
@@ -54,41 +51,18 @@ def refitted_with(
 
 
 def profile_interval(solver: Solver, quantity: Array, column: int, confidence: float) -> tuple[float, float]:
-    """The values of one coefficient at which the best fit's deviance is within χ² of the optimum's.
-
-    See Venzon and Moolgavkar (1988). The interval must exclude zero. Under separation, the end that
-    lies away from zero is infinite.
-    """
-    full, limit = solver.full, critical(confidence, np.inf)
+    """The likelihood ratio's interval for one coefficient, which must exclude zero."""
+    full = solver.full
     plan = solver.plan_without(full, [column])
     (null,) = solver.refitter.run([plan])
-    direction = (full.coefficients - null.coefficients) / (quantity @ full.coefficients)
+    estimate = float(quantity @ full.coefficients)
+    direction = (full.coefficients - null.coefficients) / estimate
 
-    def excess(value: float) -> float:
-        """The root of the likelihood ratio at this value, less the limit."""
+    def rise(value: float) -> float:
         start = null.coefficients + value * direction  # Between the two fits, the deviance is finite.
         (refit,) = solver.refitter.run(
             [replace(plan, safe=start, ceiling=np.inf, guess=None, information=None, removed=None)]
         )
-        return float(np.sqrt(max(refit.deviance - full.deviance, 0.0))) - limit
+        return refit.deviance - full.deviance
 
-    estimate = float(quantity @ full.coefficients)
-    near, far = _crossing(excess, inside=estimate, outside=0.0), np.sign(estimate) * np.inf
-    if full.determines(quantity[None])[0]:
-        outside = 2 * estimate - near
-        for _ in range(MOST_PROFILE_STEPS):
-            if not excess(outside) < 0:
-                break
-            outside = 2 * outside - estimate
-        far = _crossing(excess, inside=estimate, outside=outside)
-    return (near, far) if estimate > 0 else (far, near)
-
-
-def _crossing(excess: Callable[[float], float], inside: float, outside: float) -> float:
-    """Where `excess` is zero, or NaN if a refit on the way does not converge."""
-    from scipy.optimize import brentq  # It takes a while to import, and few audits come here.
-
-    try:
-        return brentq(excess, inside, outside, rtol=PROFILE_TOLERANCE, maxiter=MOST_PROFILE_STEPS)
-    except (ValueError, RuntimeError):
-        return np.nan
+    return profile_ends(rise, estimate, bool(full.determines(quantity[None])[0]), confidence)

@@ -1,0 +1,45 @@
+"""Does the claim hold when rows are compared only with others of their own group?
+
+A mixed model also compares the groups with each other, which assumes that their random effects have nothing
+to do with the inputs. If groups with more of an input are higher for other reasons, it takes that for the
+input's effect.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    hausman,
+    trial_of_refit,
+)
+from reportgen.record.claims import ChallengeSummary
+
+MOVES = 2  # Standard errors of the move.
+
+
+def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+    """An input that describes the group has no effect within it, and is not tried."""
+    for column, refit in case.model.within_groups(case.estimates).items():
+        name = case.name(column)
+        telling = Telling(
+            condition=f"within each {name}",
+            mend=f"Add the input’s mean for each {name} to the model, or give each {name} a fixed effect.",
+            finding=f"The model mixes the effect within each {name} with another one between them.",
+        )
+        for question in questions:
+            if not refit.loses(question.white) and hausman(refit, question) > MOVES:
+                yield trial_of_refit(case, refit, question, telling)
+
+
+CHALLENGE = Challenge(
+    ChallengeSummary(
+        name="within_groups",
+        description="comparing rows only within the groups of a mixed model",
+        problem="rests on differences between groups, and is not shown within them",
+    ),
+    trials,
+)
