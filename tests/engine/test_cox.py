@@ -289,6 +289,12 @@ def test_a_hazard_ratio_that_only_fades_is_told_of_and_holds():
     assert not remarks(reportgen.audit(changing(0.5, 0.5), formula="Surv(stop, died) ~ x + z"))
 
 
+def test_no_input_is_named_for_the_change_in_one_that_it_overlaps():
+    data = changing(0.9, -0.3)
+    data["near"] = data.x + np.random.default_rng(7).normal(size=len(data))
+    assert "hazard ratio of x changes" in remarks(reportgen.audit(data, "Surv(stop, died) ~ near + x + z"))
+
+
 def test_only_the_time_of_entry_is_a_clock():
     rng = np.random.default_rng(3)
     entry = np.sort(rng.integers(0, 3000, 600))
