@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AdditionSums
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import SPANNED
 from reportgen.engine.design.evaluation import values_of
@@ -49,11 +49,12 @@ class AddedColumns:
     def _multiply(self, batch: Sequence[ColumnSet]) -> None:
         """The within variables are orthogonal to the effects, so only BᵀB needs them taken out of B."""
         effects, columns = self.within.effects, [column for each in batch for column in each]
-        weighted = np.empty((self._rows.layout.count, len(columns)))
-        probe = partial(_products, self.within, columns, weighted)
-        cross, products, score = self._rows.sweep(probe, "Trying other shapes", len(columns))
-        sums, squares = (effects.dummies.matrix.T @ weighted).T, products.diagonal()
-        gram = products - sums @ effects.solve(sums, squares).T
+        probe = partial(_products, self.within, columns)
+        cross, products, score, pieces = self._rows.sweep(probe, "Trying other shapes", len(columns))
+        sums, squares = np.zeros((effects.dummies.levels, len(columns))), products.diagonal()
+        for levels, piece in pieces:
+            sums[levels] += piece
+        gram = products - effects.solve(sums.T, squares) @ sums
         varies = gram.diagonal() > SPANNED * squares
         found = AdditionSums(cross * varies, gram * np.outer(varies, varies), score * varies)
         start = 0
@@ -77,11 +78,15 @@ class AddedColumns:
 
 
 def _products(
-    within: Within, columns: Sequence[Expression], weighted: Array, block: Block
-) -> tuple[Array, Array, Array]:
-    """XᵀWB, BᵀWB and BᵀWy. It also fills in the block's rows of WB, to be summed by level afterwards."""
+    within: Within, columns: Sequence[Expression], block: Block
+) -> tuple[Array, Array, Array, list[tuple[Indices, Array]]]:
+    """XᵀWB, BᵀWB, BᵀWy, and the block's part of DᵀWB."""
     at, weights = within.places.of(block), within.effects.weights
     values = values_of(columns, block)
     times_weight = values if weights is None else values * weights[at]
-    weighted[at] = times_weight.T
-    return within.columns[:, at] @ times_weight.T, values @ times_weight.T, times_weight @ within.outcome[at]
+    return (
+        within.columns[:, at] @ times_weight.T,
+        values @ times_weight.T,
+        times_weight @ within.outcome[at],
+        [within.effects.dummies.sums_over(at, times_weight)],
+    )

@@ -49,11 +49,7 @@ class Dummies:
     @cached_property
     def matrix(self) -> Any:
         """D as a sparse array."""
-        from scipy.sparse import csr_array  # Only these models need it, and it is slow to import.
-
-        places = (np.column_stack(self.factors) + self.starts).astype(np.int32)
-        row_starts = np.arange(0, places.size + 1, len(self.factors), dtype=np.int32)
-        return csr_array((np.ones(places.size), places.ravel(), row_starts), (len(places), self.levels))
+        return _with_ones_at(np.column_stack(self.factors) + self.starts, self.levels)
 
     def sums(self, values: Array, weights: Array | None = None) -> Array:
         """DᵀW·v for each line v of variables × rows. The result is variables × levels."""
@@ -61,6 +57,16 @@ class Dummies:
         for line, variable in zip(sums, values, strict=True):
             line[:] = adder @ (variable if weights is None else variable * weights)
         return sums
+
+    def sums_over(self, rows: Indices | slice, values: Array) -> tuple[Indices, Array]:
+        """The levels that these rows have, and levels × variables: the sums of their `values` in each."""
+        places = np.column_stack([codes[rows] for codes in self.factors]) + self.starts
+        present = np.zeros(self.levels, dtype=bool)
+        present[places] = True
+        levels = np.flatnonzero(present)
+        renumbering = np.empty(self.levels, dtype=np.intp)
+        renumbering[levels] = np.arange(len(levels))
+        return levels, _with_ones_at(renumbering[places], len(levels)).T @ values.T
 
     def on_rows(self, effects: Array) -> Array:
         """D·a: for each row, the sum of its levels' effects."""
@@ -77,6 +83,14 @@ class Dummies:
             for codes, size in zip(self.factors, self.sizes, strict=True)
             if any(_is_nested(codes, size, clusters) for clusters in clusterings)
         )
+
+
+def _with_ones_at(places: Indices, width: int) -> Any:
+    """A sparse array, whose every line has ones in the columns that its line of `places` lists."""
+    from scipy.sparse import csr_array  # Only these models need it, and it is slow to import.
+
+    starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
+    return csr_array((np.ones(places.size), places.ravel().astype(np.int32), starts), (len(places), width))
 
 
 def _is_nested(codes: Indices, size: int, clusters: Indices) -> bool:
