@@ -271,3 +271,11 @@ def test_quasi_poisson_has_the_errors_of_a_fit_with_dummies():
     fit = case.fit(scale="X2", use_t=True)
     assert case.ours("se") == pytest.approx(fit.bse[INPUTS].to_numpy())
     assert case.ours("ci_low") == pytest.approx(fit.conf_int().loc[INPUTS, 0].to_numpy())
+
+
+def test_a_few_large_counts_that_set_their_own_effects_are_left_out_together():
+    rng, data = np.random.default_rng(1), normal(240, "x").assign(firm=np.arange(240) % 30)
+    data["visits"] = rng.poisson(4, 240)
+    data.loc[:3, ["x", "visits"]] = [[9, 400], [8, 250], [10, 700], [9.5, 500]]
+    audit = reportgen.audit(data, "visits ~ x | firm", family="poisson")
+    assert challenge(claim(audit, "direction", "x"), "far_rows").held is False

@@ -1,6 +1,7 @@
 """Negative binomial and quasi-likelihood models, against statsmodels."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -49,6 +50,15 @@ def test_the_fit_is_the_joint_maximum_with_errors_at_its_theta(theta, level):
     assert parameter(audit, "Standard error of θ") == pytest.approx(
         covariance[-1, -1] ** 0.5 * found**2, 1e-4
     )
+
+
+def test_a_large_count_that_poisson_passes_through_hides_no_overdispersion():
+    data = pd.DataFrame({"x": [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 7], "y": [1, 1, *[0] * 6, 2, 1, 4, 40]})
+    poisson = smf.poisson("y ~ x", data).fit(disp=False)
+    assert (poisson.resid**2 - data.y).sum() < 0  # So Poisson is a maximum too.
+    theta = parameter(reportgen.audit(data, "y ~ x", family="negbin"), "θ")
+    likelihoods = [glm_at(theta * factor, "y ~ x", data).llf for factor in (1, 0.99, 1.01)]
+    assert likelihoods[0] > max(*likelihoods[1:], poisson.llf)
 
 
 def test_refits_keep_theta():

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import optimize, stats
-from support import assert_same, claim, refusal
+from support import assert_same, challenge, claim, refusal, ruling
 
 import reportgen
 from reportgen.engine.kinds import mixed
@@ -282,3 +282,20 @@ def test_limits(monkeypatch):
     assert reportgen.audit(marks(), formula="y ~ x + (1 | pupil) + (1 | school)")
     monkeypatch.setattr(mixed, "MOST_CELLS", 200)
     assert "may have 100 of them" in refusal(marks(), formula="y ~ x + (1 | pupil)")
+
+
+@pytest.mark.parametrize(
+    ("effect", "expected"), [(0.0, ("fragile", "within_groups")), (0.6, ("supported", None))]
+)
+def test_an_effect_that_differs_between_groups_is_judged_within_them(effect, expected):
+    rng, unit = np.random.default_rng(2), np.repeat(np.arange(60), 4)
+    (level, size), (x, noise) = rng.normal(size=(2, 60))[:, unit], rng.normal(size=(2, 240))
+    data = pd.DataFrame({"unit": unit, "x": x + level, "size": size})
+    data["y"] = effect * data.x + level + size + noise
+    audit = reportgen.audit(data, "y ~ x + size + (1 | unit)")
+    found = claim(audit, "direction", "x")
+    assert ruling(found) == expected
+    within, fixed = challenge(found, "within_groups"), smf.ols("y ~ x + C(unit)", data).fit()
+    assert (within.ci_low + within.ci_high) / 2 == pytest.approx(fixed.params.x)
+    assert (within.ci_high - within.ci_low) / 2 == pytest.approx(2 * fixed.bse.x, rel=0.3)
+    assert "within_groups" not in [each.name for each in claim(audit, "direction", "size").challenges]

@@ -1,5 +1,6 @@
 """Counts with the mean μ and the variance μ + μ²/θ, and the estimate of θ."""
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from reportgen.record.scale import Scale
 MOST_PASSES = 200
 SETTLED = 1e-13  # Twice the gain in log-likelihood that another step would bring, for weights of 1.
 LIKELIHOOD_ROUNDING = 1e-11  # The share by which a log-likelihood may fall in a step that counts as good.
+PLAINLY_HIGHER = 1e-4  # In log-likelihood: less is the same maximum, reached twice.
 LONGEST_STEP = 2.0  # In log θ.
 # When θ is this many times the mean count, it adds too little variance to tell, and rounding takes over.
 AS_GOOD_AS_POISSON = 1e5
@@ -60,27 +62,40 @@ class ThetaFit(NamedTuple):
 
 
 def estimate_theta(problem: Problem, poisson: Fit) -> ThetaFit:
-    """Newton's method on the coefficients and log θ together, from the Poisson fit (Lawless, 1987).
+    """The maximum of the likelihood over the coefficients and θ.
 
-    The score for 1/θ at zero is Σ((y − μ)² − y)/2. Unless that is positive, Poisson is the optimum.
+    The score for 1/θ at zero is Σ((y − μ)² − y)/2. Unless that is positive, Poisson is a maximum. But a large
+    count that the Poisson fit passes through can hide a higher one, so a second search starts from θ = 1.
     """
     rows, variables, width = problem.rows, problem.variables, problem.design.width
     excess, squares = rows.sweep(partial(_excess_variance, variables, poisson.coefficients), "Fitting", width)
     largest = AS_GOOD_AS_POISSON * max(problem.outcome_mean, 1.0)
-    no_overdispersion = ThetaFit(np.inf, np.nan, poisson.coefficients)
-    if excess * largest <= squares:
-        return no_overdispersion
+    by_moments = squares / excess if excess * largest > squares else largest
+    first, likelihood = _search(problem, poisson, by_moments, largest)
+    if by_moments > 1:
+        with suppress(NoConvergence):
+            second, rival = _search(problem, poisson, 1.0, largest)
+            if rival > likelihood + PLAINLY_HIGHER:
+                return second
+    return first
+
+
+def _search(problem: Problem, poisson: Fit, start: float, largest: float) -> tuple[ThetaFit, float]:
+    """Newton's method on the coefficients and log θ together (Lawless, 1987), and the likelihood reached.
+
+    It starts from the Poisson fit's coefficients, and θ = `start`. Past `largest`, θ counts as infinite.
+    """
 
     def coefficients(point: Array) -> Array:
         return poisson.coefficients + poisson.whitener @ point[:-1]
 
     inputs = problem.geometry.factored
     tolerance = SETTLED * inputs.mass / inputs.observations
-    trial = best = np.append(np.zeros(poisson.rank), np.log(squares / excess))
+    trial = best = np.append(np.zeros(poisson.rank), np.log(start))
     highest = -np.inf
     for _ in range(MOST_PASSES):
-        probe = partial(_sums, variables, coefficients(trial), poisson.whitener, np.exp(trial[-1]))
-        sums = rows.sweep(probe, "Fitting", width)
+        probe = partial(_sums, problem.variables, coefficients(trial), poisson.whitener, np.exp(trial[-1]))
+        sums = problem.rows.sweep(probe, "Fitting", problem.design.width)
         if not sums.likelihood >= highest - LIKELIHOOD_ROUNDING * abs(highest):
             trial = (best + trial) / 2
             continue
@@ -89,10 +104,10 @@ def estimate_theta(problem: Problem, poisson: Fit) -> ThetaFit:
         stalled = sums.likelihood <= highest and gain < np.sqrt(tolerance)  # Only rounding error is left.
         best, highest, trial = trial, sums.likelihood, trial + step
         theta = float(np.exp(trial[-1]))
-        if theta > largest:
-            return no_overdispersion
+        if max(start, theta) >= largest:
+            return ThetaFit(np.inf, np.nan, poisson.coefficients), highest
         if gain < tolerance or stalled:
-            return ThetaFit(theta, theta / np.sqrt(log_theta_information), coefficients(trial))
+            return ThetaFit(theta, theta / np.sqrt(log_theta_information), coefficients(trial)), highest
     raise NoConvergence(
         "The negative binomial fit does not converge, so no claim can be judged. Look for extreme counts, or"
         " use --family quasipoisson."
