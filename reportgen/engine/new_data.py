@@ -11,7 +11,7 @@ from reportgen.engine.passes.new_rows import extrapolation
 from reportgen.engine.problem import Outcome, Problem, on_other_rows
 from reportgen.engine.rows.census import Census, take_census
 from reportgen.engine.rows.sweep import MISSING, Rows
-from reportgen.engine.second_sample import Refit, SecondSample
+from reportgen.engine.second_sample import SampleRefit, SecondSample
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import read
 from reportgen.inputs.request import Request
@@ -77,9 +77,9 @@ def _complete_rows(kind: ChosenKind, problem: Problem, table: Table) -> Census:
     )
 
 
-def _refit(kind: ChosenKind, problem: Problem, census: Census) -> Refit:
+def _refit(kind: ChosenKind, problem: Problem, census: Census) -> SampleRefit:
     moved = on_other_rows(problem, census.rows)
-    return Refit(kind.fit(moved), census.count, moved.data_hash)
+    return SampleRefit(kind.fit(moved), census.count, moved.data_hash)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class Prepared(ABC):
 
 def prepare_job(job: Job, runner: Runner) -> Prepared:
     """Reads any rows and codes the formula. What is wrong with the options is refused before any fitting."""
-    return WithoutRows(job, job.handover.alone) if job.handover.alone else OnRows(job, runner)
+    return OnCovariance(job, job.handover.alone) if job.handover.alone else OnRows(job, runner)
 
 
 class OnRows(Prepared):
@@ -103,7 +103,7 @@ class OnRows(Prepared):
         return hash_with_found_columns(self.problem, structure, units)
 
 
-class WithoutRows(Prepared):
+class OnCovariance(Prepared):
     """Coefficients and their covariance, which stand as the data too."""
 
     def __init__(self, job: Job, given: CovarianceAlone) -> None:

@@ -17,7 +17,7 @@ class Histogram(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Refit:
+class SampleRefit:
     """The audited model, with the same columns, fitted to the new rows."""
 
     model: FittedModel
@@ -32,5 +32,5 @@ class SecondSample:
     then: Mapping[str, Histogram]  # For each column that an input is made from.
     now: Mapping[str, Histogram]
     geometry: Fit | None  # Of the new rows' inputs, if it can be compared with the fitted rows'.
-    refit: Refit | None = None
+    refit: SampleRefit | None = None
     not_refitted: str | None = None  # Why not, if the new data do have the outcome.

@@ -87,7 +87,7 @@ class PredictionRisk(Frozen, frozen=True):
     new_row_error_growth: float | None
 
 
-class Block(Frozen, frozen=True):
+class MemberBlock(Frozen, frozen=True):
     """Members of a group that rise and fall as one. Their first principal component stands for them."""
 
     members: tuple[str, ...]
@@ -107,7 +107,7 @@ class Group(Frozen, frozen=True):
     region: PairRegion | None = None
     parting: PredictionRisk | None = None
     remedies: tuple[Remedy, ...] = ()
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[MemberBlock, ...] = ()
     # For each member set aside, those that predict it.
     partners: dict[str, tuple[str, ...]] = field(default_factory=dict)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reportgen.phrases import agree, listed
-from reportgen.record.groups import Block, Group
+from reportgen.record.groups import Group, MemberBlock
 from reportgen.wording.controls import control_names
 from reportgen.wording.tie_kinds import Tie, clock_member, fixing_category, lagged_series, tie_of
 from reportgen.wording.words import Words
@@ -116,7 +116,7 @@ def _for_any_tie(words: Words, group: Group, quotable: bool) -> str:
     )
 
 
-def _for_a_block(words: Words, block: Block, quotable: bool) -> str:
+def _for_a_block(words: Words, block: MemberBlock, quotable: bool) -> str:
     """An average would hide a member whose own effect shows, so it is advised only if none does."""
     standing = [claim.about[0] for claim in words.separate if claim.verdict.stands]
     alone = [name for name in block.members if name in standing]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reportgen.phrases import agree, listed
 from reportgen.record.claims import Claim
-from reportgen.record.groups import Block, CrossTable, Group, Relation
+from reportgen.record.groups import CrossTable, Group, MemberBlock, Relation
 from reportgen.wording import figures
 from reportgen.wording.advice import exact_members, group_advice
 from reportgen.wording.alike import despite_overlap, why_they_differ
@@ -180,7 +180,7 @@ def _exact_ties(words: Words, group: Group) -> str:
     return f"In every row, {words.terms(aside)} follows exactly from {rest}."
 
 
-def _block(words: Words, block: Block) -> str:
+def _block(words: Words, block: MemberBlock) -> str:
     steps = dict(zip(block.members, block.steps.values(), strict=True))
     rising = words.terms((name for name in steps if steps[name] > 0), MOST_MEMBERS)
     falling = words.terms((name for name in steps if steps[name] < 0), MOST_MEMBERS)

@@ -30,7 +30,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class ClaimRuling:
     """The fields of a claim that the evidence decides."""
 
     verdict: Verdict
@@ -61,7 +61,7 @@ def needs_challenging(estimates: Estimates, question: Question) -> bool:
     return bool(np.isfinite(estimates.half_widths[question.line]))
 
 
-def rule(case: Case, question: Question, trials: Trials, region: Region | None, doubt: str) -> Ruling:
+def rule(case: Case, question: Question, trials: Trials, region: Region | None, doubt: str) -> ClaimRuling:
     """With no region, a claim about a quantity is its estimate's sign.
 
     `doubt` is the cause to give if the interval or the test settles nothing.
@@ -71,18 +71,18 @@ def rule(case: Case, question: Question, trials: Trials, region: Region | None, 
     if question.test:
         return _rule_on_test(question.test, trials, 1 - case.estimates.confidence, doubt)
     if cause := unidentified(case.model, case.estimates, question.line):
-        return Ruling(Verdict.NOT_IDENTIFIABLE, cause)
+        return ClaimRuling(Verdict.NOT_IDENTIFIABLE, cause)
     return _rule_on_quantity(case.estimates, question.line, trials, region, doubt)
 
 
-def _rule_on_test(test: JointTest, trials: Trials, alpha: float, doubt: str) -> Ruling:
+def _rule_on_test(test: JointTest, trials: Trials, alpha: float, doubt: str) -> ClaimRuling:
     tested, significant = len(test.sub_model.hypothesis), test.p_value < alpha
     # What separation leaves of an input can still show that it matters, but never that it may not.
     if test.sub_model.separated and not significant:
-        return Ruling(Verdict.NOT_IDENTIFIABLE, "separation", joint_df=0)
+        return ClaimRuling(Verdict.NOT_IDENTIFIABLE, "separation", joint_df=0)
     if not tested:
-        return Ruling(Verdict.NOT_IDENTIFIABLE, "exact_dependency", joint_df=0)
-    ruling = Ruling(Verdict.NOT_ESTABLISHED, doubt, p_value=test.p_value, joint_df=tested)
+        return ClaimRuling(Verdict.NOT_IDENTIFIABLE, "exact_dependency", joint_df=0)
+    ruling = ClaimRuling(Verdict.NOT_ESTABLISHED, doubt, p_value=test.p_value, joint_df=tested)
     if not significant:
         return ruling
     return _challenged(ruling, trials, lambda trial: _p_margin(trial, alpha))
@@ -90,10 +90,10 @@ def _rule_on_test(test: JointTest, trials: Trials, alpha: float, doubt: str) -> 
 
 def _rule_on_quantity(
     estimates: Estimates, line: int, trials: Trials, region: Region | None, doubt: str
-) -> Ruling:
+) -> ClaimRuling:
     value, half, alpha = estimates.values[line], estimates.half_widths[line], 1 - estimates.confidence
     low, high = value - half, value + half
-    ruling = Ruling(Verdict.NOT_ESTABLISHED, doubt, value, estimates.standard_errors[line], low, high)
+    ruling = ClaimRuling(Verdict.NOT_ESTABLISHED, doubt, value, estimates.standard_errors[line], low, high)
     if np.isnan(half):
         return ruling
     safe_low, safe_high = _safe_range(low, high, [each for some in trials.values() for each in some], alpha)
@@ -111,7 +111,7 @@ def _rule_on_quantity(
     return ruling
 
 
-def _challenged_within(ruling: Ruling, trials: Trials, region: Region, alpha: float) -> Ruling:
+def _challenged_within(ruling: ClaimRuling, trials: Trials, region: Region, alpha: float) -> ClaimRuling:
     def margin(trial: Trial) -> float:
         if trial.p_value is not None:
             return _p_margin(trial, alpha)
@@ -130,7 +130,7 @@ def _p_margin(trial: Trial, alpha: float) -> float:
     return float(np.log(alpha) - np.log(trial.p_value))
 
 
-def _challenged(ruling: Ruling, trials: Trials, margin: Callable[[Trial], float]) -> Ruling:
+def _challenged(ruling: ClaimRuling, trials: Trials, margin: Callable[[Trial], float]) -> ClaimRuling:
     """`margin` is above zero for a trial that the claim survives. Each challenge's closest is recorded."""
     results = []
     for name, some in trials.items():

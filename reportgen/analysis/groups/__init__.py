@@ -15,7 +15,7 @@ from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
 from reportgen.record.claims import Claim
-from reportgen.record.groups import Block, Equation, Group, PredictionRisk
+from reportgen.record.groups import Equation, Group, MemberBlock, PredictionRisk
 
 
 def describe_groups(
@@ -51,9 +51,9 @@ def describe_groups(
     return tuple(groups)
 
 
-def _block(design: Design, block: TermBlock) -> Block:
+def _block(design: Design, block: TermBlock) -> MemberBlock:
     steps = {design.columns[j].name: step for j, step in zip(block.columns, block.steps, strict=True)}
-    return Block(design.names(block.members), steps, block.share)
+    return MemberBlock(design.names(block.members), steps, block.share)
 
 
 def _prediction_risk(model: FittedModel, collinearity: Collinearity, group: TermGroup) -> PredictionRisk:

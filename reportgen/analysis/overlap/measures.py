@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.analysis.overlap.precision import Precision
-from reportgen.analysis.overlap.within import Within
+from reportgen.analysis.overlap.within import WithinControls
 from reportgen.engine.algebra.arrays import Array, lengths, log_volume, product, starts_of
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.span import Span, span_of
@@ -25,7 +25,7 @@ class Overlap:
         self, design: Design, fit: Fit, controls: Sequence[int] = (), without: Collection[int] = ()
     ) -> None:
         self.design, self.fit, self.controls = design, fit, controls
-        self.within = Within.of(design, fit.factored, controls)
+        self.within = WithinControls.of(design, fit.factored, controls)
         self._centred = self.within.columns[design.first_slope :]
         self._margins = _margins(design, absent={*controls, *without})
         self.usable: dict[int, list[int]] = {}  # The columns of each term that varies.

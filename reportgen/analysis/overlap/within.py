@@ -12,7 +12,7 @@ from reportgen.engine.design.design import Design
 
 
 @dataclass(frozen=True)
-class Within:
+class WithinControls:
     """Working columns as `Factored` has them, each less its regression on the controls."""
 
     columns: Array
@@ -20,10 +20,10 @@ class Within:
     rank: int  # Of the controls, the constant aside.
 
     @staticmethod
-    def of(design: Design, factored: Factored, controls: Sequence[int]) -> "Within":
+    def of(design: Design, factored: Factored, controls: Sequence[int]) -> "WithinControls":
         """By the theorem of Frisch and Waugh, a fit on these columns has the full model's coefficients."""
         if not controls:
-            return Within(factored.columns, factored.noise, rank=0)
+            return WithinControls(factored.columns, factored.noise, rank=0)
         held = design.columns_of(controls)
         if design.centred:
             held.insert(0, 0)
@@ -33,7 +33,7 @@ class Within:
         noise = factored.noise + factored.noise[held][span.kept] @ np.abs(span.inverse @ along)
         columns[:, lengths(columns, axis=0) <= noise] = 0.0
         columns[:, 0], noise[0] = factored.columns[:, 0], factored.noise[0]
-        return Within(columns, noise, rank=span.rank - design.first_slope)
+        return WithinControls(columns, noise, rank=span.rank - design.first_slope)
 
     def share_taken(self, design: Design, factored: Factored, term: int) -> float:
         """Of the term's sum of squares, what the controls account for. It is NaN for a constant."""

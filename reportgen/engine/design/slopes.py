@@ -30,7 +30,7 @@ _DIGITS = 9  # That a numerical derivative is good for.
 
 
 @dataclass(frozen=True)
-class _Point:
+class _StencilRows:
     """Stands in for a block of rows, with only the values that a slope is taken at."""
 
     numbers: Mapping[str, Array]
@@ -204,7 +204,7 @@ class Slopes:
         columns: Collection[CodedColumn],
         moved: str = "",
         step: float = 0.0,
-    ) -> _Point:
+    ) -> _StencilRows:
         numbers, levels = {}, {}
         for name, value in at.items():
             if isinstance(value, str):
@@ -218,14 +218,14 @@ class Slopes:
                 raise ReportgenError(f"{name} is both a number and a category, so it cannot be in a slope")
         for name in {name for atom in atoms for name in atom.columns()} & self._derived.keys():
             numbers[name] = self._function(name).values(numbers)
-        return _Point(numbers, levels)
+        return _StencilRows(numbers, levels)
 
     def _function(self, stored: str) -> StoredFunction:
         if stored not in self._functions:
             self._functions[stored] = recover(stored, self._derived[stored], self._sample)
         return self._functions[stored]
 
-    def _derivative(self, coded: CodedColumn, point: _Point, name: str, step: float) -> float:
+    def _derivative(self, coded: CodedColumn, point: _StencilRows, name: str, step: float) -> float:
         """By the product rule, so that the slope of a plain product of columns is exact."""
         values = {atom: float(point.values(atom)[2]) for atom in coded.powers}
         total = 0.0
@@ -236,7 +236,7 @@ class Slopes:
                 total += power * values[atom] ** (power - 1) * own * rest
         return coded.multiple * total
 
-    def _atom_derivative(self, atom: Expression, point: _Point, name: str, step: float) -> float:
+    def _atom_derivative(self, atom: Expression, point: _StencilRows, name: str, step: float) -> float:
         """The five-point difference (Abramowitz and Stegun, 1964, 25.3.6), where the two sides agree."""
         far_left, left, middle, right, far_right = point.values(atom)
         from_left = (3 * middle - 4 * left + far_left) / (2 * step)
@@ -249,7 +249,7 @@ class Slopes:
         return float(f"{slope:.{_DIGITS}g}") if abs(slope) > 10.0**-_DIGITS * usual else 0.0
 
 
-def _column_value(coded: CodedColumn, point: _Point) -> float:
+def _column_value(coded: CodedColumn, point: _StencilRows) -> float:
     return coded.multiple * math.prod(
         float(point.values(atom)[2]) ** power for atom, power in coded.powers.items()
     )
