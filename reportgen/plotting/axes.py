@@ -51,6 +51,8 @@ class Axis:
 
     def ratio_ticks(self) -> Ticks:
         """For an axis of logarithms: ticks at round ratios, labelled as ratios."""
+        if self.high - self.low < SAME_TICK:  # Every ratio in it is the same number.
+            return {0.0: "1"}
         if self.high - self.low < math.log(4):  # So narrow a range is nearly linear.
             ladders = [round_ticks(math.exp(self.low), math.exp(self.high), most) for most in (7, 5, 3)]
             choices = [list(ladder) for ladder in ladders]

@@ -65,9 +65,10 @@ def _with_outline(words: Words, density: Density, chart: Chart) -> Chart:
     frame = Frame(padded(min(xs), max(xs), 0.04), padded(min(ys), max(ys), 0.04), f"{chart.title}.")
     frame.polygon(xs, ys, tint(accent, 0.25), accent)
     note = (
-        f"{_what_parts_them(density)} The data have too few rows to draw without giving one away, so the"
-        f" outline shows their spread, to {OUTLINE} standard deviations."
+        f"{_what_parts_them(density)} The outline shows the rows’ spread, to {OUTLINE} standard deviations."
     )
+    if not words.record.controls.terms:  # What controls leave of the rows is never counted in cells.
+        note += " They are too few to draw without giving one away."
     return replace(chart, drawing=frame.canvas, notes=[note])
 
 

@@ -19,7 +19,8 @@ PITCH = 16.0
 # One poor model must not make slivers of the differences between the good ones. A model is left off
 # the scale if it would make the scale this many times as long, or more.
 FAR_BELOW = 5.0
-# As a share of what the audited model leaves unexplained, so that a trifling difference looks trifling.
+# So that a trifling difference looks trifling. It is a share of what the audited model explains or leaves
+# unexplained, whichever is less.
 SHORTEST_SCALE = 0.1
 
 
@@ -68,7 +69,9 @@ def _axis(models: Sequence[Candidate], width: float) -> Axis:
     """From the best fit down until it holds most of the models, and on while the others are near."""
     audited = models[0].adjusted
     high = max(max(model.r_squared, model.adjusted) for model in models)
-    low = min(audited, high - max(SHORTEST_SCALE * (1 - audited), figures.ROUNDING_OF_CHANGE))
+    low = min(
+        audited, high - max(SHORTEST_SCALE * min(1 - audited, abs(audited)), figures.ROUNDING_OF_CHANGE)
+    )
     lower = sorted((model.adjusted for model in models if model.adjusted < low), reverse=True)
     for place, score in enumerate(lower):
         few_remain = 2 * (len(lower) - place) < len(models)

@@ -24,10 +24,13 @@ from reportgen.rendering.columns import column_widths
 from reportgen.rendering.compiled_templates import CompiledTemplates
 from reportgen.resources import TEMPLATES
 from reportgen.wording import anchors, figures
+from reportgen.wording.checks import CHECKS
 from reportgen.wording.tables import SHAPES
 
 MAX_TEMPLATE_BYTES = 1_000_000
 _WORD_CHARTS = TEMPLATES / "word" / "charts.html.j2"
+# All checks are laid out alike. Each has a name of its own, so that a user can override just one.
+_CHECK_TEMPLATES = {f"checks/{name}.html.j2": '{% extends "checks/base.html.j2" %}' for name in CHECKS}
 _NOT_HTML = (".md.j2", ".txt.j2")
 _MARKDOWN_MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$!@{}]")
 # The colon of "https://" and of ":emoji:", and the dot of "www.", which some renderers act on.
@@ -93,7 +96,7 @@ def _shipped_environment() -> ImmutableSandboxedEnvironment:
 
 
 def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
-    shipped = FileSystemLoader(TEMPLATES)
+    shipped = ChoiceLoader([FileSystemLoader(TEMPLATES), DictLoader(_CHECK_TEMPLATES)])
     environment = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader([DictLoader(overrides), shipped, PrefixLoader({"default": shipped})]),
         autoescape=lambda name: not str(name).endswith(_NOT_HTML),
@@ -105,8 +108,6 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
     )
     environment.filters |= {
         "markdown": escape_markdown,
-        "plain": figures.plain,
-        "counted": counted,
         "with_links": with_links,
         "column_widths": column_widths,
     }
@@ -121,7 +122,8 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
 
 def _overrides(folder: Path) -> dict[str, str]:
     """The text of each template in the folder, by its name, which must be that of a shipped one."""
-    known = sorted(path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.j2"))
+    files = [path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.j2")]
+    known = sorted([*files, *_CHECK_TEMPLATES])
     overrides = {}
     for path in (*folder.glob("*.j2"), *folder.glob("*/*.j2")):
         if path.name.startswith("."):  # macOS leaves "._NAME" beside each file in an archive or on a share.

@@ -21,6 +21,7 @@ NARROWEST, WIDEST, MARGIN = 9, 60, 5
 TO_WRITE_IN = 45  # A column that is left empty for the reader.
 LINE_HEIGHT, TALLEST_ROW = 15, 409  # In points. Excel allows no more.
 SHOWN_DIGITS, MOST_PLACES = 4, 7
+_LEFT = {"valign": "top", "align": "left", "indent": 1}
 
 
 def render_workbook(record: Record) -> bytes:
@@ -49,8 +50,8 @@ class _Formats:
         self.heading = book.add_format(heading | {"indent": 1})
         self.heading_of_numbers = book.add_format(heading | {"align": "right", "indent": 2})
         # The quote prefix keeps "=1+1" as text even after someone has edited the cell.
-        self.text = book.add_format({"text_wrap": True, "valign": "top", "indent": 1, "quote_prefix": True})
-        self.date = book.add_format({"valign": "top", "align": "left", "num_format": "yyyy-mm-dd"})
+        self.text = book.add_format({"text_wrap": True, "quote_prefix": True} | _LEFT)
+        self.date = book.add_format({"num_format": "yyyy-mm-dd"} | _LEFT)
         self._numbers: dict[str, Any] = {}
 
     def number(self, value: float) -> Any:

@@ -84,8 +84,8 @@ def _for_a_fixing_category(words: Words, group: Group) -> str:
     blurred = [name for name in tied if name not in standing] or tied
     fixed, name = _names(words, blurred), words.term(category)
     return (
-        f"Decide whether the model needs {name} beside {fixed}, which hardly"
-        f" {agree(len(blurred), 'varies', 'vary')} among rows with the same {name}. If {name} is only there"
+        f"Decide whether the model needs {fixed} as well as {name}: among rows with the same {name},"
+        f" {agree(len(blurred), 'it hardly varies', 'they hardly vary')}. If {name} is only there"
         " to be adjusted for, say so with the option --controls."
     )
 

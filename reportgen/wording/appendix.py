@@ -165,8 +165,13 @@ def _parameters(words: Words) -> TextTable | None:
     fit = words.record.fit
     if fit is None or not fit.parameters:
         return None
-    rows = [[each.label, figures.significant(each.value, 4), each.meaning] for each in fit.parameters]
+    rows = [[each.label, _parameter_text(each.value), each.meaning] for each in fit.parameters]
     return TextTable("tnt", ["Quantity", "Estimate", "Meaning"], rows)
+
+
+def _parameter_text(value: float | None) -> str:
+    is_count = value is not None and float(value).is_integer()
+    return figures.fixed(value or 0, 0) if is_count else figures.significant(value, 4)
 
 
 def graded_vif(words: Words, term: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reportgen.phrases import agree, counted
 from reportgen.record.model import RowCount
 from reportgen.wording import figures
-from reportgen.wording.controls import absorbed_inputs, largely_absorbed
+from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs, largely_absorbed
 from reportgen.wording.no_rows import unexamined
 from reportgen.wording.words import Words, capital
 
@@ -62,7 +62,10 @@ def cautions(words: Words) -> Iterator[str]:
         yield unexamined(model.no_rows)
     if share := dropped_share(rows):
         yield _dropped_rows(rows, share)
-    yield from filter(None, [absorbed_inputs(words), largely_absorbed(words)])
+    if absorbed_and_unclaimed(words):
+        yield absorbed_inputs(words)
+    if blurred := largely_absorbed(words):
+        yield blurred
     if model.penalty:
         yield f"The model was fitted with {model.penalty}. Claims are judged on the refit without it."
     if fit and fit.separated_rows:

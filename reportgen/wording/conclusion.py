@@ -124,7 +124,8 @@ def _stated(words: Words) -> list[str]:
     outcomes = (
         ("the data contradict {}", (Verdict.CONTRADICTED,)),
         ("this model cannot answer {}", (Verdict.NOT_IDENTIFIABLE,)),
-        ("the evidence is too weak for {}", (Verdict.NOT_ESTABLISHED, Verdict.FRAGILE)),
+        ("the evidence is too weak for {}", (Verdict.NOT_ESTABLISHED,)),
+        ("a stress test breaks {}", (Verdict.FRAGILE,)),
     )
     reasons = []
     for clause, verdicts in outcomes:
@@ -161,7 +162,7 @@ def _each_input(words: Words) -> list[str]:
     if claims and all(claim.cause == "separation" for claim in claims):
         return ["The fit supports no statement about any input."]  # The caution beneath it says why.
     blocked = [claim for claim in claims if is_blocked_by_overlap(words, claim)]
-    fragile = [claim for claim in claims if claim.verdict is Verdict.FRAGILE and claim not in blocked]
+    fragile = [claim for claim in claims if claim.verdict is Verdict.FRAGILE]
     if blocked:
         groups = _groups_of(blocked)
         overlap = f"Overlap changes the conclusions: {ties(words, groups)}."

@@ -58,6 +58,9 @@ def conditions_of(words: Words, claim: Claim, where: str = "") -> Conditions:
         is_first = not conditions.clauses and claim.joint_df is None
         clause = f"among rows with the same {every}" if is_first else f"with {every} held fixed"
     else:
+        if units:  # The clause before has named the control that matters most.
+            controls = {name for each in words.record.controls.terms for name in _inputs_of(words, each.name)}
+            named = [name for name in named if name not in controls]
         chiefly = f" (above all {joined([words.name(name) for name in named])})" if named else ""
         clause = f"with the other inputs held fixed{chiefly}"
     conditions.clauses.append(clause)

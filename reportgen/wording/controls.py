@@ -55,6 +55,12 @@ def absorbed_inputs(words: Words) -> str:
     return text
 
 
+def absorbed_and_unclaimed(words: Words) -> list[str]:
+    """The absorbed inputs but those that the author makes a claim about, whose verdict says as much."""
+    claimed = {term for claim in words.stated for term in claim.about}
+    return [term for term in words.record.controls.absorbed if term not in claimed]
+
+
 def absorbed_reason(words: Words, claim: Claim) -> str:
     """Why the claim has little or nothing to rest on, if it is the controls that take it away."""
     controls = words.record.controls

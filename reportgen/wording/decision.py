@@ -55,7 +55,7 @@ class Decision:
     chart_room: float  # In points.
     steps: Sequence[str]
     reading: str  # How to read the results.
-    formula_line: str  # Empty if the formula is too long for page one.
+    formula_line: str  # Empty if page one has no room for it.
     claims_heading: str = "The author’s claims"
     quotes_heading: str = "What can be quoted"
     steps_heading: str = "What to do next"
@@ -65,7 +65,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
     """Page one, for a page that is `squeeze` points shorter than the paper allows.
 
     The decision and the first step always stand. Then room goes to the least that the chart needs, the
-    other steps, the author's claims, the rest of the chart, and other results.
+    other steps, the author's claims, the rest of the chart, the formula, and other results.
     """
     record = words.record
     kind = "Multicollinearity audit" if record.fit else "Multicollinearity screen"
@@ -74,12 +74,10 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
     why = " ".join(conclusion(words))
     warnings = [*cautions(words), *([CARRIES_DATA] if embedded_data else [])]
     reading = how_to_read(words)
-    formula = record.model.formula
-    formula_line = f"Formula: {formula}" if len(formula) <= LONGEST_FORMULA else ""
 
     room = page_room.free_room(record) - squeeze
     room -= page_room.room_for_title(record, heading, byline) + page_room.room_for_conclusion(why, warnings)
-    room -= page_room.room_for_note(reading) + page_room.room_for_note(formula_line) + page_room.HEADING
+    room -= page_room.room_for_note(reading) + page_room.HEADING
     wanted = _room_for_chart(words)
     least = min(wanted, SMALLEST_CHART)
 
@@ -90,6 +88,11 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
 
     claims, claims_note, used = _authors_claims(words, room - least)
     room -= used
+    formula_line = f"Formula: {record.model.formula}"
+    if len(formula_line) <= LONGEST_FORMULA and page_room.room_for_note(formula_line) <= room - wanted:
+        room -= page_room.room_for_note(formula_line)
+    else:
+        formula_line = ""
     quotes = [] if failed_reproduction(words) else _quotes(words, steps, room - wanted, room - least)
     if quotes:
         room -= page_room.HEADING + page_room.room_for_list([each.claim for each in quotes])
@@ -98,7 +101,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
         kind=kind,
         title=heading,
         subject=record.presentation.title or f"{kind}: {heading}",
-        formula=formula,
+        formula=record.model.formula,
         facts=known,
         byline=byline,
         mark=readiness(words),

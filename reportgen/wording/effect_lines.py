@@ -193,6 +193,8 @@ def _why_no_estimate(words: Words, claim: Claim) -> str:
         return "it has no finite limit"
     if words.record.model.too_few_rows:
         return "too few rows"
+    if set(claim.about) & set(words.record.controls.absorbed):
+        return "fixed by the controls"
     check = words.record.check(ExactDependency)
     return "it never varies" if check and claim.subject in check.constants else "tied to other inputs"
 

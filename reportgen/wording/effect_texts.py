@@ -8,7 +8,7 @@ from reportgen.wording import figures
 from reportgen.wording.controls import control_names
 from reportgen.wording.effect_lines import AS_A_WHOLE, EffectLine, EffectSet, Span
 from reportgen.wording.no_rows import spreads_are_known
-from reportgen.wording.words import Words, capital
+from reportgen.wording.words import Words
 
 PRECISE = 30  # In standard errors. A figure this far from zero gets a third digit.
 LARGEST_EXPONENT = 700  # The exponential of a float overflows a little above this.
@@ -17,10 +17,8 @@ MOST_NAMED = 4
 
 def ratio_title(words: Words) -> str | None:
     """What a change in the linear predictor multiplies by its exponential, if anything does."""
-    if words.ratio:
-        return f"{capital(words.ratio)} of {words.event}"
-    if words.logged_outcome and words.logged_outcome.rate == 1:
-        return f"Factor that multiplies {words.moved}"
+    if words.ratio or (words.logged_outcome and words.logged_outcome.rate == 1):
+        return f"Factor that multiplies {words.the_moved}"
     return None
 
 
@@ -40,7 +38,7 @@ def scale_title(words: Words) -> str:
     held = ", with the other inputs the same" if words.several_inputs or words.record.controls.terms else ""
     step = "one typical step" if spreads_are_known(words.record) else "the step shown"
     if ratio := ratio_title(words):
-        return f"{ratio} for {step}{held}. 1 is no effect."
+        return f"{ratio}, for {step}{held}. ×1 is no effect."
     return f"{change_title(words)} for {step}{held}."
 
 

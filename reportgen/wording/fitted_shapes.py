@@ -6,10 +6,11 @@ from reportgen.phrases import joined
 from reportgen.record.claims import Claim
 from reportgen.record.forms import FittedCurve, FittedSlope
 from reportgen.record.profiles import Change
-from reportgen.wording import figures
+from reportgen.wording import figures, shapes
 from reportgen.wording.changes import slope_change
 from reportgen.wording.effects import LARGEST_EXPONENT
 from reportgen.wording.levels import is_of_category, leading_step, profile_of
+from reportgen.wording.typical_steps import rounded
 from reportgen.wording.words import Words
 
 MOST_TURNS = 2
@@ -20,11 +21,14 @@ def fitted_shape(words: Words, claim: Claim) -> str:
     """A sentence for an input's joint test, or nothing."""
     if claim.kind != "term" or not claim.verdict.stands:
         return ""
+    profile = profile_of(words, claim)
     if curve := words.forms.curves.get(claim.subject):
+        if curve.turns and profile and profile.curve and not any(shapes.clear_turns(profile)):
+            trend = shapes.trend(words, claim.subject, profile)
+            return f"{trend}." if trend else ""
         return _curve(words, words.name(claim.subject), curve)
     if slopes := words.forms.slopes.get(claim.subject):
         return _by_group(words, claim, slopes)
-    profile = profile_of(words, claim)
     if profile is None or profile.in_product or not is_of_category(profile):
         return ""
     return _between_levels(words, claim.subject, leading_step(profile.steps))
@@ -36,18 +40,19 @@ def _between_levels(words: Words, column: str, step: Change) -> str:
     logged, way = words.logged_outcome, words.higher(step.estimate > 0)
     exponent = step.estimate / logged.rate if logged else step.estimate
     if words.ratio and abs(exponent) < LARGEST_EXPONENT:
-        return f"For {levels}, the {words.ratio} is {figures.ratio(math.exp(exponent))}."
+        return f"For example, the fitted {words.ratio} for {levels} is {figures.ratio(math.exp(exponent))}."
     if logged and abs(exponent) < LARGEST_EXPONENT:
         size = f"{figures.significant(100 * abs(math.expm1(exponent)), 2)}%"
     elif words.scale or logged:
         scale = words.on_scale or " on the log scale"
-        return f"For {levels}, the difference is {figures.significant(step.estimate, 2)}{scale}."
+        size = figures.significant(step.estimate, 2)
+        return f"For example, the fitted difference for {levels} is {size}{scale}."
     elif words.measure == "probability":
         size = f"{figures.significant(100 * abs(step.estimate), 2)} percentage points"
     else:
-        figure = figures.significant(abs(step.estimate), 2)
+        figure = figures.significant(rounded(abs(step.estimate)), 2)
         size = words.names.difference(words.record.model.outcome or "", figure)
-    return f"For {levels}, {'the ' if words.measure else ''}{words.moved} is {size} {way}."
+    return f"For example, the fit puts {words.the_moved} {size} {way} for {levels}."
 
 
 def _curve(words: Words, name: str, curve: FittedCurve) -> str:

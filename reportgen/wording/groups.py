@@ -107,7 +107,8 @@ def prediction_risk(words: Words, group: Group) -> str:
             "that have such a combination."
         )
     of_mean = figures.significant(risk.mean_error_growth, 2)
-    growth = f"the standard error of the predicted mean grows {of_mean}-fold"
+    prediction = f"the prediction{words.on_scale}" if words.scale else "the predicted mean"
+    growth = f"the standard error of {prediction} grows {of_mean}-fold"
     if risk.new_row_error_growth and risk.new_row_error_growth >= figures.NOTICEABLE_FACTOR:
         of_new_row = figures.significant(risk.new_row_error_growth, 2)
         growth += f", and that of a single new outcome {of_new_row}-fold"

@@ -7,6 +7,7 @@ from reportgen.wording.controls import control_names
 from reportgen.wording.words import Words
 
 LONGEST_TITLE_WITH_NAMES = 52  # Characters. A longer one counts its inputs instead.
+MOST_LEVELS = 7  # Of an ordinal outcome, whose order decides every sign.
 # Written out, because the names that `datetime` gives follow the machine's locale.
 MONTHS = [
     "January",
@@ -58,15 +59,19 @@ def facts(words: Words) -> list[tuple[str, str]]:
         data += f" for {rows.observations:,} observations"
     if rows.dropped:
         data += f" used, of {rows.used + rows.dropped:,}"
-    version = presentation.model_version
+    version, levels = presentation.model_version, record.options.levels
+    kind, _, clusters = model.covariance.replace(",", " and ").partition(":")
     found = {
         "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
         "Version": f"Version {version}" if version and version[0].isdigit() else version,
         "Fit": model.scale.model if model.outcome else None,
         "Event": f"event: {words.event}" if model.event and model.event.lower() not in AFFIRMATIVE else None,
+        "Levels": f"levels: {' < '.join(levels)}" if 0 < len(levels) <= MOST_LEVELS else None,
         "Data": "no rows examined" if model.no_rows else data,
+        **_counts(words),
         "Inputs": _inputs(words),
         "Controls": f"adjusted for {control_names(words)}" if record.controls.terms else None,
+        "Errors": f"errors clustered by {words.name(clusters)}" if kind == "cluster" else None,
         "Author": presentation.author,
         "Date": date(words),
     }
@@ -93,6 +98,16 @@ def model_kind(words: Words) -> str:
     elif covariance not in ("classical", "unknown"):
         parts.append(f"{covariance} errors")
     return "; ".join(parts)
+
+
+def _counts(words: Words) -> dict[str, str]:
+    """Such as "76 events", for the kinds of model in which the rows alone do not show the evidence."""
+    parameters = words.record.fit.parameters if words.record.fit else ()
+    return {
+        each.label: f"{each.value:,.0f} {each.label[0].lower()}{each.label[1:]}"
+        for each in parameters
+        if each.headline and each.value is not None
+    }
 
 
 def _inputs(words: Words) -> str:

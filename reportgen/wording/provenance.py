@@ -94,7 +94,7 @@ def not_assessed(words: Words) -> list[str]:
     skipped = (result for claim in record.claims for result in claim.challenges if result.skipped)
     sentences += dict.fromkeys(result.finding for result in skipped if result.finding)
     if not options.by:
-        sentences.append("Separate fits for sites, seasons or other groups: none was named.")
+        sentences.append("Separate fits for sites, seasons or other groups: none was asked for.")
     elif record.data.by_gaps:
         sentences.append(
             f"A separate fit for the {counted(record.data.by_gaps, 'row')} with no {options.by}."

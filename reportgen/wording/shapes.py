@@ -14,10 +14,7 @@ def finding(words: Words, name: str, profile: Profile) -> str:
     if not claim.verdict.stands:
         return f"The fitted curve of {label}, which should not be quoted"
     heights = [point.estimate for point in profile.curve]
-    ends = (profile.curve[0], profile.curve[-1])
-    # A turn counts only if both ends, with their intervals, lie clear of it.
-    has_peak = all(max(end.estimate, end.ci_high or -math.inf) < max(heights) for end in ends)
-    has_trough = all(min(end.estimate, end.ci_low or math.inf) > min(heights) for end in ends)
+    has_peak, has_trough = clear_turns(profile)
     if has_peak and has_trough:
         return f"The fitted curve of {label} both rises and falls"
     if has_peak or has_trough:
@@ -27,10 +24,25 @@ def finding(words: Words, name: str, profile: Profile) -> str:
         place = figures.fixed(round(float(turn.end), places), places)
         extreme = "highest" if words.higher(has_peak) == "higher" else "lowest"
         return f"The fitted curve is {extreme} where {label} is near {place}"
-    if all(end.ci_low is not None and end.ci_low < 0 < (end.ci_high or 0.0) for end in ends):
-        return f"The fitted curve of {label}"
-    way = "rises" if words.higher(heights[-1] > heights[0]) == "higher" else "falls"
-    return f"On the whole, the fitted curve {way} with {label}"
+    return trend(words, name, profile) or f"The fitted curve of {label}"
+
+
+def clear_turns(profile: Profile) -> tuple[bool, bool]:
+    """Whether it has a peak, and a trough. One counts only if both ends' intervals lie clear of it."""
+    heights, ends = [point.estimate for point in profile.curve], (profile.curve[0], profile.curve[-1])
+    return (
+        all(max(end.estimate, end.ci_high or -math.inf) < max(heights) for end in ends),
+        all(min(end.estimate, end.ci_low or math.inf) > min(heights) for end in ends),
+    )
+
+
+def trend(words: Words, name: str, profile: Profile) -> str:
+    """Which way a curve with no clear turn goes. It is empty if neither end differs from the average."""
+    first, last = profile.curve[0], profile.curve[-1]
+    if all(end.ci_low is not None and end.ci_low < 0 < (end.ci_high or 0.0) for end in (first, last)):
+        return ""
+    way = "rises" if words.higher(last.estimate > first.estimate) == "higher" else "falls"
+    return f"On the whole, the fitted curve {way} with {words.name(name)}"
 
 
 def with_unit(words: Words, column: str) -> str:

@@ -189,8 +189,7 @@ def _as_a_whole(words: Words, claim: Claim, opens: bool) -> str:
     """An input of several coefficients, which were tested together. The test gives no direction."""
     terms = [words.record.terms[name] for name in claim.about]
     aside = f", {followers(words, claim)}," if claim.kind == "combined" else ""
-    outcome = f"the {words.moved}" if words.measure else words.moved
-    text = f"{words.name(claim.subject)}{aside} is linked to {outcome}"
+    text = f"{words.name(claim.subject)}{aside} is linked to {words.the_moved}"
     if opens:  # A user's name keeps its case, so it cannot open the sentence.
         text = f"taken as a whole, {text}"
     if claim.kind == "combined" or not _is_settled(claim):

@@ -14,10 +14,8 @@ from reportgen.wording.words import Words
 
 NOTICEABLE = 0.1  # Standard deviations by which a member must follow, for each of its subject's.
 MOST_MEMBERS_NAMED = 16
-EQUAL, ABOUT_EQUAL = (
-    0.005,
-    0.1,
-)  # The most by which a member's rise may differ from its subject's, as a share.
+# The most by which a member's rise may differ from its subject's, as a share.
+EQUAL, ABOUT_EQUAL = 0.005, 0.1
 
 
 def rises_together(words: Words, claim: Claim) -> bool:

@@ -66,6 +66,8 @@ class Words:
         """A label such as "low birth weight" says it all, and so does a condition. A bare column does not."""
         column = self.record.model.outcome or ""
         is_bare = self.outcome == column and _BARE_COLUMN.fullmatch(column)
+        if is_bare and level is None and self.record.model.scale.timed:
+            return f"the event ({column})"
         if level is None or (level.lower() in AFFIRMATIVE and not is_bare):
             return self.outcome
         return f"{self.outcome} = {level}"
@@ -81,6 +83,11 @@ class Words:
     def moved(self) -> str:
         """The response as sentences name it. A logged outcome goes by its own column."""
         return self.name(self.logged_outcome.input) if self.logged_outcome else self.response
+
+    @property
+    def the_moved(self) -> str:
+        """The same where it needs an article: "the odds of default", but "pay"."""
+        return f"the {self.moved}" if self.measure else self.moved
 
     @cached_property
     def inputs(self) -> list[str]:

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 from PIL import Image
 
+from reportgen.plotting.axes import Axis
 from reportgen.plotting.canvas import INK, Canvas, tint
 from reportgen.plotting.png import png
 
@@ -38,3 +39,7 @@ def test_the_png_has_each_mark_in_its_place():
     assert image.size == (144, 72)
     colours = [image.getpixel(place) for place in [(10, 10), (90, 30), (2, 60), (6, 60)]]
     assert colours == [(255, 0, 0), (0, 0, 255), (0, 255, 0), (255, 255, 255)]
+
+
+def test_a_ratio_axis_narrower_than_rounding_has_one_tick():
+    assert Axis(-1e-33, 1e-33, 0, 200).ratio_ticks() == {0.0: "1"}

@@ -136,6 +136,11 @@ def test_one_template_can_be_overridden_and_still_verifies(tmp_path):
     assert reportgen.verify(tmp_path / "audit.html", TEN_MONTHS)
 
 
+def test_one_check_can_be_overridden(tmp_path):
+    own = '{% extends "default/checks/sign_flip.html.j2" %}{% block asks %}Our question?{% endblock %}'
+    assert render_with(tmp_path, "checks/sign_flip.html.j2", own).count("Our question?") == 1
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [

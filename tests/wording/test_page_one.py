@@ -89,6 +89,18 @@ def test_claims_with_one_replacement_share_a_step():
     assert sum("Replace" in step for step in steps) == 1
 
 
+def test_groups_with_nothing_to_quote_share_a_step():
+    data = normal(60, "a b c d y", seed=2).assign(b=lambda d: d.a + d.b / 20, d=lambda d: d.c + d.d / 20)
+    steps = page_one(reportgen.audit(data, "y ~ a + b + c + d")).steps
+    (step,) = (each for each in steps if each.startswith("Do not quote"))
+    assert set(re.findall(r"\b[a-d]\b", step.partition(", nor")[0])) == set("abcd")
+
+
+def test_a_cox_model_counts_its_events():
+    audit = reportgen.audit(DATA.assign(t=DATA.cost), "Surv(t, event) ~ a + c")
+    assert f"200 rows · {DATA.event.sum()} events" in page_one(audit).byline
+
+
 def test_only_a_set_whose_claim_stands_is_said_to_be_supported():
     audit = reportgen.audit(EXAMPLES / "marketing-mix" / "data.csv", "sales ~ tv + video + radio + radio_fee")
     assert "The fit supports a statement about tv and video together" in page_one(audit).conclusion
@@ -110,7 +122,7 @@ def test_the_steps_deal_with_every_failed_claim_gravest_first(mix):
 
 def test_a_verdict_follows_its_claim_and_there_is_no_jargon(mix, tmp_path, monkeypatch):
     (first, *_), prints = printed(mix, tmp_path, monkeypatch)
-    order = ["pays for itself", "Supported", "works harder", "Not established", "lift sales", "Fragile"]
+    order = ["campaign lifts sales", "Supported", "works harder", "Not established", "lift sales", "Fragile"]
     assert sorted(order, key=first.index) == order
     assert not re.search("(?i)challenge|HC3|HAC|standard error|VIF|singular", first)
     assert prints == 1

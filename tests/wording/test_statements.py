@@ -148,6 +148,11 @@ def test_a_curve_is_given_no_direction_but_its_turn():
     )
 
 
+def test_a_turn_that_may_be_noise_is_not_told():
+    (text,) = texts("pay ~ poly(age, 2)", -((DATA.age - 66) ** 2) / 500)
+    assert text.quotable.endswith("On the whole, the fitted curve rises with age.")
+
+
 def test_a_product_of_flags_has_a_size_when_its_flags_are_absorbed():
     unit, year = np.arange(ROWS) // 10, np.arange(ROWS) % 10
     data = DATA.assign(unit=unit, year=year, treated=(unit < 30) * 1, after=(year > 4) * 1)
@@ -181,13 +186,15 @@ def test_a_category_gives_the_step_of_the_chart_however_it_is_coded():
     _, north, _ = slopes("pay ~ region", signal)
     assert DATA.region.mode()[0] == "east"
     (text,) = texts("pay ~ region", signal)
-    assert text.quotable.endswith(f"For north against east, pay is ${north:.1f} higher.")
+    assert text.quotable.endswith(
+        f"For example, the fit puts pay ${north:.1f} higher for north against east."
+    )
     dummies = {f"region_{level}": (DATA.region == level) * 1 for level in ("east", "north", "west")}
     record = reportgen.audit(
         DATA.assign(pay=signal + DATA.noise, **dummies), outcome="pay", inputs=list(dummies)
     ).record
     quotable = describe(Words(record), record.claims[-1]).quotable
-    assert quotable.endswith(f"For north against east, pay is {north:.1f} units higher.")
+    assert quotable.endswith(f"the fit puts pay {north:.1f} units higher for north against east.")
 
 
 def test_least_squares_on_zeros_and_ones_is_told_in_percentage_points():

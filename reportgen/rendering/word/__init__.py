@@ -21,7 +21,7 @@ from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
 # Word sets text a little more loosely, so page one leaves this many points unused.
-SPARE_ROOM = 50.0
+SPARE_ROOM = 30.0
 
 
 def render_word(record: Record, templates: Templates) -> bytes:

@@ -28,7 +28,6 @@ _STYLE_OF_CLASS = {
     "caption": "Caption",
     "equation": "Equation",
     "note": "Note",
-    "chart-with-note": "Chart",
 }
 _STYLE_OF_LIST = {"ol": "List Number", "ul": "List Bullet"}
 

@@ -31,9 +31,8 @@ def as_image(chart: Chart) -> Markup:
     canvas = picture(chart)
     source = _PNG + base64.b64encode(png(canvas)).decode()
     image = Markup('<img src="{}" alt="{}" width="{}" data-svg="{}">')
-    return Markup('<p class="{}">{}</p>').format(
-        "chart-with-note" if chart.notes else "",
-        image.format(source, canvas.description, canvas.width, str(canvas.svg())),
+    return Markup("<p>{}</p>").format(
+        image.format(source, canvas.description, canvas.width, str(canvas.svg()))
     )
 
 

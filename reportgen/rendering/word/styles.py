@@ -44,7 +44,6 @@ LOOKS = {
     "Verdict": Look(15, bold=True, keeps_with_next=True, shading=WASH),
     "Conclusion": Look(10.5, shading=WASH),
     "Equation": Look(9.5, after=3, shading=WASH),
-    "Chart": Look(10, keeps_with_next=True),
     "Note": Look(8.5, 3, 4, MUTED),
     "List Number": Look(10, after=3),
     "List Bullet": Look(10, after=3),

@@ -15,7 +15,7 @@ from reportgen.wording.measure import text_width
 # In points.
 TEXT_SIZE, PADDING = 9.0, 26.0  # The padding leaves room for a mark's shape.
 NEVER_WRAPPED = 100.0  # A column that needs no more than this gets it.
-WIDEST_WISH = 600.0
+WIDEST_WISH = 500.0
 TO_WRITE_IN = 140.0
 EIGHTHS_OF_RULE = 4
 

@@ -90,7 +90,6 @@ class CheckText:
     sentences: Sequence[str]
     tables: Sequence[TextTable]
     assessed: bool
-    passed: bool
     is_brief: bool  # Whether its glance says all that a reader needs.
 
 
@@ -110,7 +109,6 @@ def describe_checks(words: Words) -> list[CheckText]:
                 sentences=[sentence for sentence in description.sentences if sentence],
                 tables=description.tables,
                 assessed=not check.reason,
-                passed=check.status is Status.PASS,
                 is_brief=not (check.status.severity or description.tables or description.in_full),
             )
         )

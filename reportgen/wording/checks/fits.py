@@ -192,7 +192,7 @@ def _weakest_term(words: Words, check: FitComparison) -> list[str]:
         return []
     if not weakest.better:
         which = "any one of the inputs that overlap" if words.grouped_terms else "any one input"
-        return [f"The adjusted figure is no higher without {which}."]
+        return [f"Leaving out {which} does not raise the adjusted figure."]
     change = (full.r_squared or 0.0) - (weakest.r_squared or 0.0)
     plain = _change_in(words.r_squared, change, places(check))
     adjusted = _change_in(

@@ -111,6 +111,8 @@ def _failure(words: Words, check: Reproduction) -> list[str]:
             "Every estimate has the opposite sign, so the table models the other outcome, as SAS does by"
             f" default. This audit models {words.event}."
         )
+    elif check.likely_cause:
+        cause = check.likely_cause
     else:
         cause = "Either the data or the formula differ, or the original fit stopped short of its optimum."
     return [f"It is not: {mismatch(words, check)}.", cause, "Every verdict here is about the refit."]

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from reportgen.phrases import listed
+from reportgen.phrases import agree, listed
 from reportgen.record.claims import Claim
+from reportgen.wording.standing import named
 from reportgen.wording.tables import Mark
 
 HIGH = Mark("high", "High")  # The model should not be used until it is mended.
@@ -28,6 +29,7 @@ class Finding:
     follow_up: str = ""  # A further action, which matters less than those of other findings.
     failed_claim: str = ""  # How to name the author's claim, if the action is to withdraw or replace it.
     instead: str = ""  # The sentence that replaces that claim.
+    unquotable: tuple[str, ...] = ()  # The inputs, if the action is only not to quote them.
     number: str = ""  # Such as "F2". It is given once the findings are in order.
 
 
@@ -35,6 +37,15 @@ def give_up(claims: Sequence[str], instead: str) -> str:
     """The action on some of the author's claims, which have the same replacement or none."""
     names = listed(claims, MOST_GIVEN_UP)
     return f"Replace {names} with: “{instead}”" if instead else f"Withdraw {names}."
+
+
+def quote_none(inputs: Sequence[str]) -> str:
+    """The action on inputs that overlap blurs, and for which no joint statement stands."""
+    others = agree(len(inputs), "that it overlaps", "that they overlap")
+    return (
+        f"Do not quote an effect of {named(inputs, 'or')}, nor say that there is none: the data cannot tell"
+        f" it from the effects of the inputs {others}."
+    )
 
 
 def terms_of(claims: Iterable[Claim]) -> tuple[str, ...]:

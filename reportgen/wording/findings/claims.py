@@ -104,7 +104,7 @@ def fragile(words: Words) -> Iterator[Finding]:
         # What a challenge found names the units or the clock. It may speak of "it", so it suits one claim.
         why = broken[0].finding if len(broken) == 1 else ""
         mends = list(dict.fromkeys(result.mend for result in broken if result.mend))
-        if len(claims) > 1 and all(result.row for result in broken):
+        if len(mends) > 1 and all(result.row for result in broken):
             rows = zip(broken, claims, strict=True)
             mends = [f"Check {listed(f'row {each.row:,} for {words.input_of(of)}' for each, of in rows)}."]
         action = f"Do not quote {inputs_of(words, claims, 'or')}: the evidence {challenge.problem}."

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim
 from reportgen.wording.advice import group_advice
-from reportgen.wording.controls import absorbed_inputs
-from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
+from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs
+from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, quote_none
 from reportgen.wording.groups import MOST_GROUPS
 from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, named, set_claim
 from reportgen.wording.statements import quotable
@@ -36,7 +36,7 @@ def overlap(words: Words) -> Iterator[Finding]:
 
 def absorbed(words: Words) -> Iterator[Finding]:
     """Inputs of which the controls leave nothing."""
-    if terms := words.record.controls.absorbed:
+    if terms := tuple(absorbed_and_unclaimed(words)):
         names = named(map(words.term, terms), "or")
         yield Finding(LOW, absorbed_inputs(words), f"Do not quote any coefficient of {names} alone.", terms)
 
@@ -66,7 +66,10 @@ def _for_explanation(words: Words, index: int, tie: str) -> Finding:
     # Where a block has a member that stands, its advice is on what to quote, which the action has said.
     repeats = bool(words.record.groups[index].blocks) and any(claim.verdict.stands for claim in claims)
     follow_up = _suggested_step(words) if repeats else _remedy(words, index)
-    return Finding(MEDIUM, text, _in_their_place(words, blocked), members, follow_up)
+    if action := _in_their_place(words, blocked):
+        return Finding(MEDIUM, text, action, members, follow_up)
+    names = tuple(map(words.input_of, blocked))
+    return Finding(MEDIUM, text, quote_none(names), members, follow_up, unquotable=names)
 
 
 def _remedy(words: Words, index: int) -> str:
@@ -86,8 +89,4 @@ def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
     for combined in list(sets.values())[:MOST_SENTENCES]:
         members = inputs_of(words, (claim for claim in blocked if set_claim(words, claim) is combined), "or")
         advice.append(f"Do not quote {members} alone. Say instead: “{quotable(words, combined)}”")
-    others = agree(len(blocked), "that it overlaps", "that they overlap")
-    return " ".join(advice) or (
-        f"Do not quote an effect of {inputs_of(words, blocked, 'or')}, nor say that there is none: the data"
-        f" cannot tell it from the effects of the inputs {others}."
-    )
+    return " ".join(advice)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reportgen.wording.findings.base import LOW, SEVERITIES, Finding, give_up
+from reportgen.wording.findings.base import LOW, SEVERITIES, Finding, give_up, quote_none
 from reportgen.wording.standing import failed_reproduction, inputs_of
 from reportgen.wording.words import Words
 
@@ -10,7 +10,7 @@ MOST_STEPS = 3
 
 
 def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
-    """At most three steps. Claims that must be withdrawn share one, as do those with one replacement."""
+    """At most three steps. Findings that call for the same kind of action share one."""
     if failed_reproduction(words):  # The other findings are about a model that nobody handed over.
         return [findings[0].action, "Audit again with them, and quote nothing until the coefficients agree."]
     steps = []
@@ -24,6 +24,8 @@ def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
 
 
 def _step(finding: Finding, findings: Sequence[Finding]) -> str:
+    if finding.unquotable:
+        return quote_none([name for each in findings for name in each.unquotable])
     if not finding.failed_claim:
         return finding.action
     alike = [each for each in findings if each.failed_claim and each.instead == finding.instead]
