@@ -19,11 +19,10 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.paths import is_inside
-from reportgen.phrases import counted
 from reportgen.rendering.columns import column_widths
 from reportgen.rendering.compiled_templates import CompiledTemplates
 from reportgen.resources import TEMPLATES
-from reportgen.wording import anchors, figures
+from reportgen.wording import anchors
 from reportgen.wording.checks import CHECKS
 from reportgen.wording.tables import SHAPES
 

@@ -48,7 +48,7 @@ class _Formats:
         self._book = book
         heading = {"bold": True, "bottom": 1, "text_wrap": True, "bg_color": "#f1f4f7"}
         self.heading = book.add_format(heading | {"indent": 1})
-        self.heading_of_numbers = book.add_format(heading | {"align": "right", "indent": 2})
+        self.heading_of_numbers = book.add_format(heading | {"align": "right"})
         # The quote prefix keeps "=1+1" as text even after someone has edited the cell.
         self.text = book.add_format({"text_wrap": True, "quote_prefix": True} | _LEFT)
         self.date = book.add_format({"num_format": "yyyy-mm-dd"} | _LEFT)
@@ -59,7 +59,7 @@ class _Formats:
         places = max(figures.places_for(value, SHOWN_DIGITS), 0) if isinstance(value, float) and value else 0
         pattern = "0.00E+00" if places > MOST_PLACES else f"#,##0.{'0' * places}".removesuffix(".")
         if pattern not in self._numbers:
-            look = {"valign": "top", "align": "right", "indent": 2, "num_format": pattern}
+            look = {"valign": "top", "num_format": pattern}
             self._numbers[pattern] = self._book.add_format(look)
         return self._numbers[pattern]
 

@@ -147,5 +147,5 @@ def test_a_template_can_read_no_file(tmp_path):
 
 def test_the_sample_in_the_manual_verifies():
     assert reportgen.verify(
-        Path(__file__).parents[2] / "docs" / "sample.pdf", EXAMPLES / "marketing-mix" / "data.csv"
+        Path(__file__).parents[2] / "docs" / "sample.pdf", EXAMPLES / "house-prices" / "data.csv"
     )

@@ -165,7 +165,9 @@ def test_a_crowded_page_fits_and_keeps_the_worst_claims(paper, tmp_path, monkeyp
 
 
 def test_a_page_that_runs_over_is_given_less_room(mix, tmp_path, monkeypatch):
-    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "sections").mkdir(parents=True)
+    for name in ("claims", "groups", "remedies", "checks", "appendix"):  # Only page one matters here.
+        (tmp_path / "own" / "sections" / f"{name}.html.j2").touch()
     style = '{% include "default/report.css.j2" %} header { padding-top: 110pt; }'
     (tmp_path / "own" / "report.css.j2").write_text(style)
     (first, *_), prints = printed(reportgen.Audit(mix.record, tmp_path / "own"), tmp_path, monkeypatch)

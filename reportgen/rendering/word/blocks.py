@@ -6,6 +6,7 @@ from itertools import groupby
 from docx.document import Document as WordFile
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Pt
+from docx.table import Table as WordTable
 from docx.table import _Cell as TableCell
 
 from reportgen.rendering.word.runs import INLINE_TAGS, Element, Piece, add_runs, pieces_of
@@ -90,7 +91,16 @@ def _add_table(file: WordFile, source: Element) -> None:
     for row, sources in zip(table.rows, rows, strict=True):
         for cell, content in zip(row.cells, sources, strict=False):
             _fill(cell, content, is_sign_off="sign-off" in source.classes)
+    if "sign-off" in source.classes or "short" in source.getparent().classes:
+        _keep_on_one_page(table)
     file.add_paragraph(style="After Table")
+
+
+def _keep_on_one_page(table: WordTable) -> None:
+    for row in table.rows[:-1]:
+        for cell in row.cells:
+            for paragraph in cell.paragraphs:
+                paragraph.paragraph_format.keep_with_next = True
 
 
 def _fill(cell: TableCell, content: Element, is_sign_off: bool) -> None:
@@ -105,5 +115,5 @@ def _fill(cell: TableCell, content: Element, is_sign_off: bool) -> None:
     for paragraph in cell.paragraphs:
         if "figure" in content.classes:
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
-        if is_sign_off or (content.tag == "th" and content.get("scope") == "row"):
-            paragraph.paragraph_format.keep_with_next = is_sign_off
+        if content.tag == "th" and content.get("scope") == "row":  # It heads no further row.
+            paragraph.paragraph_format.keep_with_next = False

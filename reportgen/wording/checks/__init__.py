@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from reportgen.record.base import Reason, Status
+from reportgen.record.base import Reason
 from reportgen.wording.checks import fits, gaps, inputs, reproduction, second_sample, stability
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.tables import Mark, TextTable

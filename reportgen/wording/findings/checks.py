@@ -17,8 +17,8 @@ def reproduction(words: Words) -> Iterator[Finding]:
     check = words.record.check(Reproduction)
     if check and check.status is Status.FAIL:
         action = "Ask the owner for the exact data and formula behind the reported coefficients."
-        text = f"The refit does not match: {mismatch(words, check)}. {check.likely_cause or ''}"
-        yield Finding(HIGH, text.strip(), action)
+        text = f"The refit does not match: {mismatch(words, check)}."
+        yield Finding(HIGH, text, check.likely_cause or action)
     elif check and check.status is not Status.PASS:
         for text, action in points_to_review(words, check):
             yield Finding(MEDIUM, text, action)

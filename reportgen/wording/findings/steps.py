@@ -12,7 +12,7 @@ MOST_STEPS = 3
 def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
     """At most three steps. Findings that call for the same kind of action share one."""
     if failed_reproduction(words):  # The other findings are about a model that nobody handed over.
-        return [findings[0].action, "Audit again with them, and quote nothing until the coefficients agree."]
+        return [findings[0].action, "Audit again after that, and quote nothing until the coefficients agree."]
     steps = []
     for severity in SEVERITIES:
         alike = [finding for finding in findings if finding.mark == severity]
