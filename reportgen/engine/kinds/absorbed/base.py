@@ -16,7 +16,7 @@ from reportgen.engine.algebra.uncertainty import Alternative
 from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.absorbed.added import AddedColumns
-from reportgen.engine.kinds.absorbed.dummies import Dummies, fitted_by_own_level, level_codes
+from reportgen.engine.kinds.absorbed.dummies import Dummies, fitted_by_own_level
 from reportgen.engine.kinds.absorbed.effects import effects_for
 from reportgen.engine.kinds.absorbed.left_out import LeavingOut
 from reportgen.engine.kinds.absorbed.within import (
@@ -30,6 +30,7 @@ from reportgen.engine.kinds.absorbed.within import (
     within_of,
 )
 from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.groups import level_codes, rows_by_code
 from reportgen.engine.kinds.linearised import LinearisedKind
 from reportgen.engine.passes import segments, serial, subsets, tabulation
 from reportgen.engine.passes.segments import Segment, Segments
@@ -208,13 +209,6 @@ class AbsorbedKind(LinearisedKind):
 
     def _kept(self, subset: subsets.Subset) -> Array:
         return self.working.rows.gathered(subset.kept)
-
-
-def rows_by_code(codes: Indices) -> dict[int, Indices]:
-    """The positions that have each code."""
-    order = np.argsort(codes, kind="stable")
-    found, starts = np.unique(codes[order], return_index=True)
-    return dict(zip(found.tolist(), np.split(order, starts[1:]), strict=True))
 
 
 def _corrected(fit: Fit, plain: Segments, codes: Indices) -> Segments:

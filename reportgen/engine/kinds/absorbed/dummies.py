@@ -7,19 +7,8 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask, starts_of
-from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.kinds.groups import renumbered
 from reportgen.inputs.terms import GroupingFactor
-
-
-def level_codes(rows: Rows, columns: Sequence[str]) -> Indices:
-    """For each row, the number of its combination of these columns' levels. No number is left unused."""
-    codes = rows.gathered(lambda block: block.joint_codes(columns))
-    return codes if len(columns) == 1 else renumbered(codes)
-
-
-def renumbered(codes: Indices) -> Indices:
-    """The same groups, numbered from 0 with no gaps."""
-    return np.unique(codes, return_inverse=True)[1]
 
 
 class Dummies:

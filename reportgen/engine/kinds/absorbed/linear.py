@@ -8,10 +8,11 @@ from msgspec import structs
 from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
-from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb, rows_by_code
+from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb
 from reportgen.engine.kinds.absorbed.effects import effects_for
 from reportgen.engine.kinds.absorbed.within import absorb_columns, within_of
 from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.groups import rows_by_code
 from reportgen.engine.kinds.least_squares import LeastSquares
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.problem import Problem

@@ -14,12 +14,13 @@ from reportgen.engine.algebra.inference import Estimates, SubModel
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import CANCELLATION
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
-from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb, rows_by_code
+from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb
 from reportgen.engine.kinds.absorbed.influential import RefittedRows
 from reportgen.engine.kinds.absorbed.poisson_fits import FOR_DEVIANCE, PoissonFits
 from reportgen.engine.kinds.absorbed.within import WithinVariables, absorb_columns, within_of
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.kinds.groups import rows_by_code
 from reportgen.engine.kinds.linearised import ExactRows, widened_for_overdispersion
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling

@@ -9,8 +9,9 @@ from reportgen.engine.kinds.cox.concordance import concordance
 from reportgen.engine.kinds.cox.follow_up import read_events, read_times
 from reportgen.engine.kinds.cox.partial_likelihood import PartialLikelihood
 from reportgen.engine.kinds.cox.risk_sets import RiskSets
+from reportgen.engine.kinds.groups import level_codes
 from reportgen.engine.kinds.profiled import ProfiledKind
-from reportgen.engine.kinds.profiled.held import combination_codes, row_columns
+from reportgen.engine.kinds.profiled.held import row_columns
 from reportgen.engine.kinds.profiled.remarks import drifting_terms
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import FitStatistics
@@ -89,7 +90,7 @@ class Cox(ProfiledKind):
                 f"The frequency weights add up to {self._events:,} events, and the limit is {MOST_EVENTS:,}."
                 " Give them as --weights."
             )
-        strata = combination_codes(rows, formula.strata.columns) if formula.strata else None
+        strata = level_codes(rows, formula.strata.columns) if formula.strata else None
         sets = RiskSets.of(*read_times(formula.follow_up, rows, numbers), event, strata)
         self._likelihood = PartialLikelihood(sets, weight, count, efron=options.ties != "breslow")
         super().__init__(problem, options, self._likelihood, numbers, strata)

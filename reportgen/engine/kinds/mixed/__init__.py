@@ -17,6 +17,7 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
 from reportgen.engine.kinds.base import ModelOptions
+from reportgen.engine.kinds.groups import level_codes
 from reportgen.engine.kinds.least_squares import LeastSquares
 from reportgen.engine.model import DiagnosticsWanted, FittedModel, NoConvergence
 from reportgen.engine.passes import one_row, segments, serial
@@ -123,9 +124,7 @@ class LinearMixed(LeastSquares):
 
     def _levels(self, name: str) -> tuple[list[int], Indices]:
         """The codes that a category has, and each row's place among them."""
-        codes, places = np.unique(
-            self._rows.held.gathered(lambda block: block.codes(name)), return_inverse=True
-        )
+        codes, places = np.unique(level_codes(self.problem.rows, [name]), return_inverse=True)
         return codes.tolist(), places
 
     def fit_baseline(self, problem: Problem) -> FittedModel:

@@ -16,9 +16,10 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.coding import code_terms
 from reportgen.engine.design.design import Category
 from reportgen.engine.design.moments import all_values, measure
-from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.kinds.groups import level_codes
+from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
-from reportgen.inputs.terms import Formula, GroupingFactor, RandomTerm
+from reportgen.inputs.terms import Formula, RandomTerm
 
 MOST_PARAMETERS = 60  # Variances and correlations.
 
@@ -99,7 +100,7 @@ def _factor(
     terms: Sequence[RandomTerm], rows: Rows, categories: Mapping[str, Category], root_weight: Array
 ) -> RandomFactor:
     group = terms[0].group
-    codes = group_of_each_row(group, rows)
+    codes = level_codes(rows, group.columns)
     count = int(codes.max()) + 1
     if count < 2:
         raise ReportgenError(
@@ -142,20 +143,3 @@ def _columns(
             labels.append(each.label)
             columns.append(each.multiple * np.prod(all_values(atoms, rows) ** powers[:, None], axis=0))
     return tuple(labels), np.array(columns)
-
-
-def group_of_each_row(group: GroupingFactor, rows: Rows) -> Indices:
-    """Counted from 0, with none unused."""
-    codes = np.zeros(rows.layout.count, dtype=np.intp)
-    for name in group.columns:
-        _, codes = np.unique(codes * len(rows.levels(name)) + level_codes(name, rows), return_inverse=True)
-    return codes
-
-
-def level_codes(name: str, rows: Rows) -> Indices:
-    """Each row's level of a category."""
-    return np.concatenate(rows.sweep(partial(_listed_codes, name), "Gathering values"))
-
-
-def _listed_codes(name: str, block: Block) -> list[Indices]:
-    return [block.codes(name)]

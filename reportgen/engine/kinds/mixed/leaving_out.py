@@ -10,6 +10,7 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.kinds.groups import rows_by_code
 from reportgen.engine.kinds.mixed.covariance import Products, RowCovariance
 from reportgen.engine.kinds.mixed.effects import RandomFactor
 from reportgen.engine.kinds.mixed.matrices import adder
@@ -53,10 +54,10 @@ class LeavingOut:
     def lost_with_each(self, segments: Indices) -> list[Segment]:
         """The same for each segment. Each row has the number of its own, counted from 0."""
         if self._needs_refits(segments):
-            return [self.lost_with(rows) for rows in _members(segments)]
+            return [self.lost_with(rows) for rows in rows_by_code(segments).values()]
         lines, owners = self._lines(segments)
         sizes = np.bincount(segments)
-        return [_segment(lines[own].T @ lines[own], sizes[k]) for k, own in enumerate(_members(owners))]
+        return [_segment(lines[own].T @ lines[own], sizes[k]) for k, own in rows_by_code(owners).items()]
 
     def each_alone(self, segments: Indices) -> list[Segment]:
         """The sums of a fit to each segment's rows alone."""
@@ -64,7 +65,7 @@ class LeavingOut:
             return self.lost_with_each(segments)
         return [
             _segment(self._weighted(self._design.products(self._values, rows)), len(rows))
-            for rows in _members(segments)
+            for rows in rows_by_code(segments).values()
         ]
 
     def jackknife(self, factor: RandomFactor, whites: Sequence[Array], scale: float) -> GroupJackknife:
@@ -125,8 +126,3 @@ class LeavingOut:
 
 def _segment(products: Array, observations: int) -> Segment:
     return Segment(products[:-1, :-1], products[:-1, -1], float(products[-1, -1]), observations)
-
-
-def _members(codes: Indices) -> list[Indices]:
-    """The places that have each code."""
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])

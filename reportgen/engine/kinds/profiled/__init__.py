@@ -19,8 +19,9 @@ from reportgen.engine.algebra.profile import profile_ends
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.convention import Convention
+from reportgen.engine.kinds.groups import level_codes
 from reportgen.engine.kinds.profiled.challenged import ScoredKind
-from reportgen.engine.kinds.profiled.held import combination_codes, hold
+from reportgen.engine.kinds.profiled.held import hold
 from reportgen.engine.kinds.profiled.leaving_out import basis_without, rise_without, row_shifts
 from reportgen.engine.kinds.profiled.likelihood import Likelihood
 from reportgen.engine.kinds.profiled.newton import FOR_COEFFICIENTS, FOR_DEVIANCE, maximise
@@ -143,7 +144,7 @@ class ProfiledKind(ScoredKind):
         clusters = fewest_clusters(rows, self.options.covariance)
 
         def meat(way: Sequence[str]) -> Array:
-            sums = sums_by(combination_codes(rows, way), self.scores_of(fit).scores)
+            sums = sums_by(level_codes(rows, way), self.scores_of(fit).scores)
             return sums @ sums.T * (clusters / (clusters - 1) if self.counts_clusters else 1.0)
 
         if len(names) == 1:

@@ -15,8 +15,9 @@ from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.base import Kind
+from reportgen.engine.kinds.groups import level_codes, rows_by_code
 from reportgen.engine.kinds.profiled import leaving_out, series
-from reportgen.engine.kinds.profiled.held import SEPARATED, HeldRows, level_codes
+from reportgen.engine.kinds.profiled.held import SEPARATED, HeldRows
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.kinds.profiled.newton import FOR_SUBSETS, Sample, maximise
 from reportgen.engine.kinds.profiled.refits import refit
@@ -51,8 +52,8 @@ class ScoredKind(Kind):
 
     def diagnostics(self, estimates: Estimates, wanted: DiagnosticsWanted) -> RowDiagnostics:
         rows, count = self.scores_of(estimates.fit), len(self.numbers)
-        tenths = leaving_out.by_code(np.arange(count) * 10 // count) if wanted.tenths else {}
-        groups = leaving_out.by_code(level_codes(self.problem.rows, wanted.groups)) if wanted.groups else {}
+        tenths = rows_by_code(np.arange(count) * 10 // count) if wanted.tenths else {}
+        groups = rows_by_code(level_codes(self.problem.rows, [wanted.groups])) if wanted.groups else {}
         without_tenths = leaving_out.without_segments(rows, list(tenths.values()))
         without_groups = leaving_out.without_segments(rows, list(groups.values()))
         residuals = LagSums.of((rows.point.gradient / np.sqrt(rows.count))[None], 1)
@@ -139,7 +140,7 @@ class ScoredKind(Kind):
                 yield grouping, place, scores
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
-        groups = leaving_out.by_code(series.codes_of(grouping, self.problem.rows))
+        groups = rows_by_code(series.codes_of(grouping, self.problem.rows))
         return [
             found for _, found in leaving_out.without_segments(self.scores_of(fit), list(groups.values()))
         ]

@@ -4,7 +4,6 @@ The *held* columns span the working columns, less the constant. They are scaled 
 is the identity where all coefficients are zero, which keeps every digit when inputs are near copies.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -26,33 +25,14 @@ LOST_ROUNDING = 1e-7  # Of a column's spread: what may be left of it when a dire
 
 def row_columns(rows: Rows) -> tuple[Indices, Array, Array]:
     """Each row's number, prior weight and count of observations."""
-    numbers, weight, count = np.hstack(rows.sweep(_row_columns, "Gathering values"))
+    numbers, weight, count = rows.gathered(_row_columns)
     return numbers.astype(np.intp), weight, count
 
 
-def _row_columns(block: Block) -> list[Array]:
+def _row_columns(block: Block) -> Array:
     ones = np.ones(len(block))
     weight, count = (ones if each is None else each for each in (block.weight, block.count))
-    return [np.array([block.numbers, weight, count])]
-
-
-def level_codes(rows: Rows, name: str) -> Indices:
-    """Each row's level of a category, or −1."""
-    return np.concatenate(rows.sweep(partial(_level_codes, name), "Gathering values"))
-
-
-def combination_codes(rows: Rows, names: Sequence[str]) -> Indices:
-    """For each row, its combination of these categories' levels, numbered from 0 with no gaps."""
-    combined = np.zeros(rows.layout.count, np.intp)
-    for name in names:
-        _, combined = np.unique(
-            combined * len(rows.levels(name)) + level_codes(rows, name), return_inverse=True
-        )
-    return combined
-
-
-def _level_codes(name: str, block: Block) -> list[Indices]:
-    return [block.codes(name)]
+    return np.array([block.numbers, weight, count])
 
 
 class Subspace(NamedTuple):
@@ -107,7 +87,7 @@ def hold(problem: Problem, likelihood: Likelihood, strata: Indices | None) -> tu
     """
     pooled, mass = problem.geometry, likelihood.weight * likelihood.count
     probe = partial(_orthonormal_columns, problem.variables, pooled.whitener[:, 1:])
-    stacked = np.hstack(problem.rows.sweep(probe, "Gathering values", problem.design.width))
+    stacked = problem.rows.gathered(probe, problem.design.width)
     columns, offset = stacked[:-1], stacked[-1].copy()
     if strata is not None:
         totals = np.bincount(strata, mass)
@@ -130,14 +110,11 @@ def hold(problem: Problem, likelihood: Likelihood, strata: Indices | None) -> tu
     return HeldRows(Sample(likelihood, columns, offset), to_held, geometry), null
 
 
-def _orthonormal_columns(variables: Variables, whitener: Array, block: Block) -> list[Array]:
+def _orthonormal_columns(variables: Variables, whitener: Array, block: Block) -> Array:
     """With the offset as a last line."""
     model = variables.on(block)
-    return [
-        np.vstack(
-            [whitener.T @ model.columns, np.zeros(len(block)) if model.offset is None else model.offset]
-        )
-    ]
+    offset = np.zeros(len(block)) if model.offset is None else model.offset
+    return np.vstack([whitener.T @ model.columns, offset])
 
 
 def _with_lines(inputs: Factored, mass: float, lines: Array, lossy: bool) -> Factored:

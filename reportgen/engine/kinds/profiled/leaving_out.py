@@ -113,13 +113,6 @@ def basis_without(basis: Array, columns: Sequence[int]) -> Array:
     return basis[:, ~basis[list(columns)].any(axis=0)]
 
 
-def by_code(codes: Indices) -> dict[int, Indices]:
-    """The positions of the rows that have each code, in the order of the codes."""
-    order = np.argsort(codes, kind="stable")
-    levels, starts = np.unique(codes[order], return_index=True)
-    return dict(zip(levels.tolist(), np.split(order, starts[1:]), strict=True))
-
-
 def without_segments(
     rows: RowScores, segments: Sequence[Indices], matters: float = SEGMENT_MATTERS
 ) -> list[tuple[Segment, Refitted]]:

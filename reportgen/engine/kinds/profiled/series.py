@@ -8,12 +8,13 @@ from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods, lags_for
 from reportgen.engine.algebra.tolerances import CANCELLATION
+from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.profiled.scores import RowScores
 from reportgen.engine.passes.sandwich import GroupSums
 from reportgen.engine.passes.serial import period_means, time_values
 from reportgen.engine.results import SeriesSums, TimePattern
-from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.structure import Grouping, Timeline
 
 
@@ -45,15 +46,11 @@ def series_sums(scores: RowScores, rows: Rows, timeline: Timeline, added: Array)
 
 def codes_of(grouping: Grouping, rows: Rows) -> Indices:
     """Each row's group."""
-    return np.searchsorted(grouping.edges, all_values([grouping.source], rows)[0], side="right") - 1
+    return rows.gathered(partial(group_codes, grouping))
 
 
 def _time_columns(rows: Rows, timeline: Timeline) -> Array:
-    return np.hstack(rows.sweep(partial(_listed_time_values, timeline), "Looking for a pattern in time"))
-
-
-def _listed_time_values(timeline: Timeline, block: Block) -> list[Array]:
-    return [time_values(timeline, block)]
+    return rows.gathered(partial(time_values, timeline))
 
 
 def _cross_products(sums: AdditionSums, residual_df: int) -> Array:
