@@ -17,6 +17,7 @@ from reportgen.engine.results import RowDiagnostics, Solos
 from reportgen.inputs.claims import Assertion
 
 T = TypeVar("T")
+SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,14 @@ class SmallerModel:
 
 @dataclass(frozen=True)
 class Evidence:
-    full: FitEvidence  # Its estimates are the raw columns' coefficients, then the stated claims'.
+    full: FitEvidence  # Its estimates are the raw columns' coefficients, the stated claims', and more.
     block_lines: Mapping[TermBlock, int]  # Where the effect of each block's step is among those.
     reduced_fit: Fit | None  # The model without the members that were set aside.
     reduced: FitEvidence | None  # Of that model, if some claim is made in it.
     solos: Solos | None
     without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
     without_set_aside: SmallerModel | None
-    sub_models: Mapping[
-        frozenset[int], SubModel
-    ]  # Those, and the fit without each subject, by the terms removed.
+    sub_models: SubModels  # Those, and the fit without each subject.
 
 
 def if_available(ask: Callable[[], T]) -> T | None:
@@ -90,21 +89,17 @@ def gather_evidence(
         ]
         measured = list(collinearity.group_of)
         if reduced_fit:
-            change, rank = (
-                reduced_fit.coefficients - model.full.coefficients,
-                model.geometry_of(reduced_fit).rank,
-            )
+            change = reduced_fit.coefficients - model.full.coefficients
+            rank = model.geometry_of(reduced_fit).rank
             measured.append(len(smaller))
             smaller.append(SmallerModel(collinearity.set_aside, reduced_fit.deviance, rank, change))
         smaller = _with_largest_moves(model, smaller, measured)
-        without_each, without_set_aside = smaller[: len(dropped)], smaller[-1] if reduced_fit else None
+        without_each = smaller[: len(dropped)]
+        without_set_aside = smaller[-1] if reduced_fit else None
     solos = if_available(lambda: model.solos(full.estimates.errors))
     return Evidence(
         full, block_lines, reduced_fit, reduced, solos, without_each, without_set_aside, sub_models or {}
     )
-
-
-SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
 
 
 def _sub_models(model: FittedModel, fit: Fit, removals: Sequence[Sequence[int]]) -> SubModels | None:
@@ -146,10 +141,7 @@ def _examine_full(
     wanted: DiagnosticsWanted,
 ) -> FitEvidence:
     design = model.design
-    stated = [
-        sum(weight * design.quantities[design.column_named[name]] for name, weight in each.weights.items())
-        for each in assertions
-    ]
+    stated = [design.quantity_of(each.weights) for each in assertions]
     quantities = np.vstack([design.quantities, *stated])
     first_direction = 0
     if design.shares_intercept:  # A direction is still judged as a difference, not as a distance from zero.
@@ -173,12 +165,7 @@ def _examine_reduced(
     estimates = estimate(fit, model.errors(fit), design.to_raw[columns], confidence)
     lines = {subjects.directed[j]: line for line, j in enumerate(columns)}
     sub_models = _sub_models(model, fit, [subject.terms for subject in subjects.joint])
-    wanted = replace(
-        wanted,
-        challenged=len(members),
-        tenths=False,
-        groups_alone=False,
-    )
+    wanted = replace(wanted, challenged=len(members), tenths=False, groups_alone=False)
     return _examine(model, estimates, subjects, lines, sub_models, wanted)
 
 

@@ -26,10 +26,7 @@ def with_fitted_slopes(forms: Forms, model: FittedModel, claims: Sequence[Claim]
 
     def fitted(slope: Slope) -> FittedSlope:
         found, weights = read(slope)
-        quantity = sum(
-            weight * design.quantities[design.column_named[name]] for name, weight in weights.items()
-        )
-        (estimate,) = model.full.estimates(np.atleast_2d(quantity))
+        (estimate,) = model.full.estimates(np.atleast_2d(design.quantity_of(weights)))
         if np.isnan(estimate):
             raise ReportgenError("The data do not determine this slope.")
         return FittedSlope(found, float(estimate))

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design, Extent
-from reportgen.inputs.expressions import COMPARISONS, Expression
+from reportgen.inputs.expressions import COMPARISONS, Expression, column
 from reportgen.record.forms import Form, Forms, ProductForm
 from reportgen.record.model import Coefficient
 
@@ -28,10 +27,9 @@ def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coeffi
     terms = {}
     for term in design.terms:
         coded = design.columns[term.columns[0]]
-        if len(term.columns) > 1 or term.category or list(coded.powers.values()) != [1]:
+        if len(term.columns) > 1 or term.category or coded.atom is None:
             continue
-        (atom,) = coded.powers
-        if form := form_of(atom, design.extents):
+        if form := form_of(coded.atom, design.extents):
             form = replace(form, rate=form.rate * coded.multiple)
             terms[term.name] = _with_two_values(collinearity, form, factored.columns[:, term.columns[0]])
     outcome = form_of(design.formula.outcome, design.extents) if design.formula.outcome else None
@@ -117,13 +115,11 @@ def _is_proportional(line: Expression) -> bool:
 
 
 def _with_two_values(collinearity: Collinearity, form: Form, factored_column: Array) -> Form:
-    """Values reach the variance (mean − low) × (high − mean) only if each is low or high (Bhatia–Davis)."""
-    extent = collinearity.design.extents.get(Expression("column", text=form.input))
+    """The form with its input's two values, if it is a line in an input that has no others."""
+    extent = collinearity.design.extents.get(column(form.input))
     if form.shape != "line" or extent is None or not extent.spread:
         return form
-    variance = np.square(factored_column[1:]).sum() / collinearity.geometry.factored.mass / form.rate**2
-    most = (extent.mean - extent.low) * (extent.high - extent.mean)
-    if not np.isclose(variance, most, rtol=NEGLIGIBLE, atol=0):
+    if not extent.is_two_valued(collinearity.geometry.factored.variance(factored_column) / form.rate**2):
         return form
     return replace(form, values=(extent.low, extent.high))
 

@@ -23,6 +23,7 @@ def model_summary(
     handover: Handover,
 ) -> ModelSummary:
     design, alone = model.design, handover.alone
+    clusters = len(design.categories[covariance.column].levels) if covariance.column and not alone else None
     return ModelSummary(
         formula=str(formula),
         outcome=formula.outcome.label() if formula.outcome else None,
@@ -32,9 +33,7 @@ def model_summary(
         event=handover.event or model.event,
         offset=formula.offset.label() if formula.offset else None,
         covariance=alone.kind if alone and covariance.kind == "classical" else str(covariance),
-        clusters=len(design.categories[covariance.column].levels)
-        if covariance.column and not alone
-        else None,
+        clusters=clusters,
         centred=design.centred,
         columns=len(design.coefficient_columns),
         rank=model.geometry.rank,
@@ -73,7 +72,7 @@ def structure_summary(
 def _rare_levels(design: Design) -> dict[str, tuple[str, ...]]:
     """Of the model's own categories. Numbered levels give nobody away."""
     rare = {}
-    for name in dict.fromkeys(source for term in design.terms for source in term.sources):
+    for name in design.sources:
         category = design.categories.get(name)
         if category and category.shown == category.levels:
             sized = zip(category.shown, category.sizes, strict=True)

@@ -8,10 +8,15 @@ from reportgen.record import Record
 _ORIGINAL = "those that the report was made from"
 
 
+def same_named_columns(stored: Record, fresh: Record) -> bool:
+    """Whether the columns that the options name hold the same values. Every method hashes those alike."""
+    return stored.provenance.hash_of_named_columns == fresh.provenance.hash_of_named_columns
+
+
 def data_changes(stored: Record, fresh: Record) -> tuple[str, ...]:
     """A difference for the audited rows and one for the new rows, if they have changed."""
     changes = []
-    if stored.provenance.hash_of_named_columns != fresh.provenance.hash_of_named_columns:
+    if not same_named_columns(stored, fresh):
         changes.append(f"Data: {_audited_rows_change(stored, fresh)}")
     elif (
         stored.method_version == fresh.method_version

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from os import PathLike, symlink
 from pathlib import Path
 
+from reportgen.archive.data_changes import same_named_columns
 from reportgen.archive.fixed_figures import ROWS, fixed_mismatches
 from reportgen.archive.recomputation import Recomputation, recompute
 from reportgen.archive.stored import StoredReport
@@ -37,7 +38,7 @@ class OtherReading:
 def find_other_reading(stored: StoredReport, fresh: Recomputation) -> OtherReading | None:
     """The difference in reading that lies between a stored record and a fresh one, if there is one."""
     record = stored.record
-    if record.provenance.hash_of_named_columns == fresh.record.provenance.hash_of_named_columns:
+    if same_named_columns(record, fresh.record):
         return _other_event(record, fresh)
     return (
         _more_files(stored, fresh)
@@ -65,8 +66,7 @@ def _other_event(stored: Record, fresh: Recomputation) -> OtherReading | None:
         f"The report takes {stored.model.outcome} = {then} as the event, and today's release takes {now}, so"
         " each effect has the opposite sign.",
         [each for each in fixed_mismatches(stored, refit) if each.where not in spelt_otherwise],
-        hash_confirmed=stored.provenance.hash_of_named_columns
-        == fresh.record.provenance.hash_of_named_columns,
+        hash_confirmed=same_named_columns(stored, fresh.record),
     )
 
 
@@ -90,7 +90,7 @@ def _more_files(stored: StoredReport, fresh: Recomputation) -> OtherReading | No
             return OtherReading(reason, [], hash_confirmed=False)
         except ReportgenError:
             return None
-    if part.provenance.hash_of_named_columns != record.provenance.hash_of_named_columns:
+    if not same_named_columns(record, part):
         return None
     return OtherReading(
         f"The report was made without the files in sub-folders. Today's release reads them too, and uses"

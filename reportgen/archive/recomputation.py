@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from reportgen import pipeline
+from reportgen.archive.data_changes import same_named_columns
 from reportgen.archive.stored import StoredReport
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, job_for
@@ -85,7 +86,7 @@ def recompute(stored: StoredReport, given: GivenData) -> Recomputation:
     if as_asked != as_stored and not is_standard_input:
         with suppress(ReportgenError):
             fresh = Recomputation.run(_job(stored, given, as_asked), record, given)
-            if fresh.record.provenance.hash_of_named_columns == record.provenance.hash_of_named_columns:
+            if same_named_columns(record, fresh.record):
                 return fresh
     return Recomputation.run(_job(stored, given, as_stored), record, given)
 

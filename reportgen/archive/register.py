@@ -76,10 +76,9 @@ def _read(folder: Path) -> Register:
     in_order = sorted(audits.values(), key=lambda each: (each.model, each.record.provenance.created))
     for _, of_model in groupby(in_order, key=lambda each: each.model):
         history = list(of_model)
-        previous = [None, *history[:-1]]
-        entries += [_entry(now, was, now is history[-1]) for now, was in zip(history, previous, strict=True)][
-            ::-1
-        ]
+        for k in reversed(range(len(history))):
+            previous = history[k - 1] if k else None
+            entries.append(_entry(history[k], previous, latest=k == len(history) - 1))
     return Register(folder, tuple(entries), tuple(unread))
 
 

@@ -1,6 +1,6 @@
 """Compares a report of today's method with the same audit computed again. All of it must agree."""
 
-from reportgen.archive.data_changes import data_changes, is_resorted
+from reportgen.archive.data_changes import data_changes, is_resorted, same_named_columns
 from reportgen.archive.pairing import pair_claims, topic_of
 from reportgen.archive.result import Verification
 from reportgen.archive.tolerance import FigureComparer, Mismatch, figure_lines
@@ -21,9 +21,7 @@ def compare_same_method(stored: Record, fresh: Record) -> Verification:
     differences = [*changes, *_verdict_differences(stored, fresh)]
     if not is_resorted(stored, fresh):
         differences += figure_lines(mismatches)
-    elif (
-        stored.provenance.hash_of_named_columns == fresh.provenance.hash_of_named_columns
-    ):  # The hash follows --time.
+    elif same_named_columns(stored, fresh):  # Under --time the hash is of the sorted rows.
         differences.append(
             "Data: the row numbers differ, as they do when a file's rows are in another order."
         )

@@ -13,7 +13,7 @@ from reportgen.record import Record
 LEAST_SQUARES_TOLERANCE, ITERATIVE_TOLERANCE = 1e-6, 1e-5
 ROUNDING_ERROR = 1e-13  # Of a well-conditioned fit. It grows with the root of the highest VIF.
 LOOSEST_TOLERANCE = 1e-2
-NEGLIGIBLE = 1e-9  # A difference this small is none, in a figure that has no standard error.
+LEAST_DIFFERENCE = 1e-9  # A smaller one is none, in a figure that has no standard error.
 ROW_NUMBER_FIELDS = ("loo_min_row", "loo_max_row")
 _LONGEST_SHOWN = 200
 
@@ -42,11 +42,11 @@ class FigureComparer:
 
         # The residuals of a perfect fit are rounding error, in proportion to its largest term.
         self._perfect = fresh.fit is not None and fresh.fit.perfect
-        self._negligible = NEGLIGIBLE
+        self._negligible = LEAST_DIFFERENCE
         if self._perfect:
             for coefficient in fresh.coefficients.values():
                 size = abs(coefficient.estimate or 0.0) * max(coefficient.spread or 1.0, 1.0)
-                self._negligible = max(self._negligible, NEGLIGIBLE * size)
+                self._negligible = max(self._negligible, LEAST_DIFFERENCE * size)
 
     def mismatches(self, where: str, stored: object, fresh: object) -> list[Mismatch]:
         """The values that differ anywhere within one part of the record."""

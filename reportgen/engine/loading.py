@@ -25,6 +25,7 @@ MAX_BY_LEVELS = 1_000
 MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.
 SAMPLE_CELLS, FEWEST_SAMPLED = 500_000, 2_000
 MIN_ROWS_FOR_TENTHS = 20  # With fewer, a tenth is a row or two, which leaving out single rows covers.
+_OPTION_GOES_WITH = {"levels": "--family ordinal", "ties": "a Cox model", "likelihood": "a mixed model"}
 
 
 @dataclass(frozen=True)
@@ -142,11 +143,7 @@ def choose_kind(job: Job) -> ChosenKind:
         kind = kind_for(job.formula, options)
     if options.family.partition(":")[0] not in kind.families:  # The formula chose the kind, as Surv() does.
         options = replace(options, family=kind.families[0])
-    for name, model in {
-        "levels": "--family ordinal",
-        "ties": "a Cox model",
-        "likelihood": "a mixed model",
-    }.items():
+    for name, model in _OPTION_GOES_WITH.items():
         if getattr(options, name) and name not in kind.own_options:
             raise ReportgenError(
                 f"--{name} goes with {model}, and this is a {options.family} model. Leave it out."

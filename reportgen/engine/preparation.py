@@ -94,7 +94,9 @@ class OnRows(Prepared):
     def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:
         assert isinstance(audited, Kind)
         gaps = self.loaded.gaps_in(formula)
-        return None if gaps else audited.fit_baseline(self.kind.prepare(formula, self.loaded)), gaps
+        if gaps:
+            return None, gaps
+        return audited.fit_baseline(self.kind.prepare(formula, self.loaded)), 0
 
     def compare_values(self, inputs: Mapping[str, Sequence[int]]) -> list[InputComparisons]:
         return compare_values(self.design, self.problem.rows, self.loaded.sample, inputs)

@@ -9,7 +9,6 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Factored, Fit
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.design.building import BuiltDesign, build_design, raw_columns
 from reportgen.engine.design.design import Category, Design, Extent
@@ -120,13 +119,11 @@ def _mean(expression: Expression | None, extents: Mapping[Expression, Extent]) -
 
 
 def _flags(design: Design, factored: Factored) -> Iterator[int]:
-    """Values from 0 to 1 reach a variance of mean × (1 − mean) only if each is 0 or 1."""
+    """The raw columns that are one thing, which is 0 or 1."""
     for j, coded in enumerate(design.columns):
-        if list(coded.powers.values()) == [1] and coded.multiple == 1:
-            (atom,) = coded.powers
-            extent, variance = design.extents[atom], np.square(factored.columns[1:, j]).sum() / factored.mass
-            largest = extent.mean * (1 - extent.mean)
-            if extent.runs_from_0_to_1 and np.isclose(variance, largest, rtol=NEGLIGIBLE, atol=0):
+        if coded.atom and coded.multiple == 1:
+            extent = design.extents[coded.atom]
+            if extent.runs_from_0_to_1 and extent.is_two_valued(factored.variance(factored.columns[:, j])):
                 yield j
 
 

@@ -8,6 +8,8 @@ from reportgen.record.reproduction import Reproduction
 from reportgen.record.second_sample import PopulationShift
 
 GapKind = Literal["instability", "adjustment", "coding"]
+ComparedKind = Literal["full", "without", "reduced", "baseline", "block"]
+RefitKind = Literal["row", "tenth", "by"]
 
 
 class Pair(Frozen, frozen=True):
@@ -65,7 +67,7 @@ class SignFlip(Check, frozen=True, tag="sign_flip"):
 
 
 class ComparedModel(Frozen, frozen=True):
-    kind: Literal["full", "without", "reduced", "baseline", "block"]
+    kind: ComparedKind
     removed: tuple[str, ...] = ()
     formula: str | None = None
     columns: int | None = None
@@ -92,7 +94,7 @@ class FitComparison(Check, frozen=True, tag="fit_comparison"):
 
 class SignChange(Frozen, frozen=True):
     coefficient: str
-    refit: Literal["row", "tenth", "by"]
+    refit: RefitKind
     where: str  # The row's number, the tenth's, or the level.
     estimate: float | None  # None when the refit cannot determine it.
     status: Status

@@ -54,7 +54,7 @@ class Refit(Frozen, frozen=True):
     estimates: tuple[Estimate, ...]
     r_squared: float | None
     adj_r_squared: float | None
-    sse: float | None  # The deviance, for a GLM.
+    sse: float | None  # The deviance, or whatever loss the model's `Scale` names.
 
 
 class Collection(Frozen, frozen=True):
@@ -74,9 +74,8 @@ class Remedy(Frozen, frozen=True):
     weights: dict[str, float] = field(default_factory=dict)  # Of each column in the average or difference.
     standardised: bool = False
     collection: Collection | None = None
-    members: tuple[
-        str, ...
-    ] = ()  # Those that it chooses among, averages or drops. With none, the whole group.
+    # Those that it chooses among, averages or drops. With none, the whole group.
+    members: tuple[str, ...] = ()
 
 
 class PredictionRisk(Frozen, frozen=True):

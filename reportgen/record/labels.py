@@ -16,7 +16,6 @@ class ColumnLabel(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
 
     label: Annotated[str, Meta(max_length=LONGEST_LABEL)] | None = None
     unit: Annotated[str, Meta(max_length=LONGEST_UNIT)] | None = None
-    step: Annotated[float, Meta(gt=0, le=LARGEST_STEP)] | None = (
-        None  # The rise that sentences quote an effect for.
-    )
+    # The rise that sentences quote an effect for.
+    step: Annotated[float, Meta(gt=0, le=LARGEST_STEP)] | None = None
     sign: Sign | None = None  # The expected one. It is judged as a stated claim.

@@ -65,7 +65,7 @@ class Remark(Frozen, frozen=True):
 
 
 class FitSummary(Frozen, frozen=True):
-    """For a GLM, `r_squared` and `adj_r_squared` are those of the deviance, and `sse` is None."""
+    """`r_squared` is the measure that the model's `Scale` names. Only a linear model has an `sse`."""
 
     r_squared: float | None
     adj_r_squared: float | None
@@ -79,9 +79,8 @@ class FitSummary(Frozen, frozen=True):
     overdispersion: float | None  # The factor by which claims' variances were widened.
     separated_rows: int
     residual_autocorrelation: float | None
-    separated_cells: tuple[
-        dict[str, str], ...
-    ] = ()  # Levels whose every outcome is predicted with certainty.
+    # Levels whose every outcome is predicted with certainty.
+    separated_cells: tuple[dict[str, str], ...] = ()
     parameters: tuple[Parameter, ...] = ()
     remarks: tuple[Remark, ...] = ()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -11,9 +10,8 @@ from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.tolerances import CANCELLATION
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.record.base import Status
-from reportgen.record.checks import BlockAlone, ComparedModel, FitComparison
+from reportgen.record.checks import BlockAlone, ComparedKind, ComparedModel, FitComparison
 
-Role = Literal["full", "without", "reduced", "baseline", "block"]
 MOST_BLOCKS = 2  # That are fitted alone. Each takes a refit.
 
 
@@ -67,11 +65,11 @@ def _blocks_alone(model: FittedModel, collinearity: Collinearity) -> Iterator[Bl
         yield BlockAlone(design.names(block.members), replace(scored, removed=design.names(removed)))
 
 
-def _scored(model: FittedModel, role: Role, deviance: float, rank: int) -> ComparedModel:
+def _scored(model: FittedModel, kind: ComparedKind, deviance: float, rank: int) -> ComparedModel:
     r_squared, adjusted = model.r_squared(deviance, rank)
     _, audited = model.r_squared(model.full.deviance, model.geometry.rank)
     return ComparedModel(
-        role,
+        kind,
         columns=rank,
         r_squared=r_squared,
         adj_r_squared=adjusted,
@@ -80,9 +78,9 @@ def _scored(model: FittedModel, role: Role, deviance: float, rank: int) -> Compa
     )
 
 
-def _smaller(model: FittedModel, role: Role, smaller: SmallerModel) -> ComparedModel:
+def _smaller(model: FittedModel, kind: ComparedKind, smaller: SmallerModel) -> ComparedModel:
     return replace(
-        _scored(model, role, smaller.deviance, smaller.rank),
+        _scored(model, kind, smaller.deviance, smaller.rank),
         removed=model.design.names(smaller.removed),
         typical_move=None if model.separated else float(model.geometry.factored.typical_move(smaller.change)),
         largest_move=smaller.largest_move,

@@ -24,11 +24,8 @@ def find_gaps(collinearity: Collinearity, evidence: Evidence | None) -> list[Gap
     if evidence.solos is None:
         return "unavailable"
     design, estimates = collinearity.design, evidence.full.estimates
-    solo, joint, half = (
-        evidence.solos.estimate,
-        estimates.values[: design.width],
-        estimates.half_widths[: design.width],
-    )
+    solo = evidence.solos.estimate
+    joint, half = estimates.values[: design.width], estimates.half_widths[: design.width]
     if np.isnan(joint[1:]).all():
         return "no_estimates"
     if not estimates.errors.exist:

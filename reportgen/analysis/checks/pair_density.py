@@ -1,5 +1,6 @@
 """Where the rows of a closely correlated pair lie, as counts in a grid. No cell holds only a row or two."""
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from msgspec.structs import replace
 
 from reportgen.analysis.evidence import if_available
 from reportgen.analysis.overlap import Collinearity
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, rounded
+from reportgen.engine.algebra.ties import largest_shares_first
 from reportgen.engine.grids import ColumnBins
 from reportgen.engine.model import FittedModel
 from reportgen.record.checks import Bins, Density
@@ -15,7 +17,6 @@ from reportgen.record.model import FEWEST_QUOTED_ROWS
 
 MOST_PAIRS = 4
 WORTH_A_PICTURE = 0.7  # The least correlation.
-TIED_PLACES = 9  # Correlations that agree to this many places keep the formula's order on every machine.
 FINE_BINS = 48  # Along each axis, as counted.
 MERGES = (2, 3, 4, 6)  # Fine bins to a cell. The first that shows enough of the rows is used.
 ENOUGH_SHOWN = 0.8  # Of the rows.
@@ -40,11 +41,12 @@ def _closest_pairs(collinearity: Collinearity) -> list[tuple[int, int]]:
         blocks = [block.members for block in collinearity.blocks_in(index)]
         for members in blocks or [group.members]:
             numbers = [t for t in members if _is_plain_number(collinearity, t)]
-            candidates = [(s, t) for s in numbers for t in numbers if s < t]
-            closest = max(
-                candidates, key=lambda pair: round(float(correlations[pair]), TIED_PLACES), default=None
-            )
-            if closest and correlations[closest] >= WORTH_A_PICTURE:
+            candidates = list(combinations(numbers, 2))
+            if not candidates:
+                continue
+            strengths = np.array([correlations[pair] for pair in candidates])
+            closest = candidates[largest_shares_first(strengths)[0]]
+            if correlations[closest] >= WORTH_A_PICTURE:
                 pairs.append(closest)
     return pairs
 
@@ -80,7 +82,7 @@ def _axis(collinearity: Collinearity, t: int) -> _Axis:
         values[adjusted_for] -= np.linalg.lstsq(centred[:, adjusted_for], centred @ values)[0]
         constant = -factored.means(values)[0]
     mean, spread = constant + factored.means(values)[0], factored.spreads(values)[0]
-    width = float(f"{2 * REACH * spread / FINE_BINS:.2g}")
+    width = rounded(2 * REACH * spread / FINE_BINS)
     start = width * (round(mean / width) - FINE_BINS // 2)
     return _Axis(
         ColumnBins(values[:, 0], start - constant, width, FINE_BINS), Bins(start, width, mean, spread)

@@ -1,7 +1,6 @@
 """Do the coefficients hold still when the rows change a little?"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -14,12 +13,10 @@ from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.results import GroupFit, LeaveOneOut
 from reportgen.record.base import Estimate, Status
-from reportgen.record.checks import ByFit, RefitStability, SignChange
+from reportgen.record.checks import ByFit, RefitKind, RefitStability, SignChange
 from reportgen.record.model import FEWEST_QUOTED_ROWS
 
 MOST_BY_FIGURES = 20_000
-
-RefitKind = Literal["row", "tenth", "by"]
 
 
 def refit_stability(collinearity: Collinearity, evidence: Evidence | None, by: str | None) -> RefitStability:
@@ -75,9 +72,9 @@ def _by_fits(
 ) -> Iterator[ByFit]:
     design = collinearity.design
     levels = design.categories[by].shown
-    columns = (
-        list(collinearity.subjects.directed) or list(range(1, design.width))[: MOST_BY_FIGURES // len(levels)]
-    )
+    columns = list(collinearity.subjects.directed)
+    if not columns:
+        columns = list(range(1, design.width))[: MOST_BY_FIGURES // len(levels)]
     quantities = design.to_raw[columns]
     for fit in fits:
         if design.categories[by].sizes[fit.level] < FEWEST_QUOTED_ROWS:  # Its fit would give its rows away.

@@ -34,15 +34,12 @@ class Docket:
         claims = []
         for each in pending:
             own = trials.get(each.question, {})
-            self.units.update(
-                trial.units for some in own.values() for trial in some if trial.units is not None
-            )
-            self.merely_sorted |= any(
-                trial.skipped == "sorted_file" for some in own.values() for trial in some
-            )
+            every = [trial for some in own.values() for trial in some]
+            self.units.update(trial.units for trial in every if trial.units is not None)
+            self.merely_sorted |= any(trial.skipped == "sorted_file" for trial in every)
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
-            refitted = (trial.new_sample for some in own.values() for trial in some)
-            claim = replace(each.claim, **vars(ruling), new_sample=next(filter(None, refitted), None))
+            new_sample = next((trial.new_sample for trial in every if trial.new_sample), None)
+            claim = replace(each.claim, **vars(ruling), new_sample=new_sample)
             if claim.verdict is Verdict.SUPPORTED and case.evidence.diagnostics is None:
                 claim = replace(claim, verdict=Verdict.UNCHALLENGED, cause="no_rows")
             claims.append(claim)

@@ -45,8 +45,7 @@ def _claim(design: Design, term: DesignTerm, name: str, sign: Sign) -> str | Non
         is_directed = yes_and_no(design.categories[term.category]) is not None
     else:
         coded = design.columns[term.columns[0]]
-        is_plain = len(term.columns) == 1 and list(coded.powers.values()) == [1]
-        form = form_of(next(iter(coded.powers)), {}) if is_plain else None
+        form = form_of(coded.atom, {}) if coded.atom and len(term.columns) == 1 else None
         is_directed = form is not None and form.input == name
         if form and form.rate * coded.multiple < 0:
             rises = not rises

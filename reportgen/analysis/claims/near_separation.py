@@ -14,7 +14,7 @@ import numpy as np
 from reportgen.analysis.challenges.base import Case, Question
 from reportgen.analysis.claims.docket import Docket, PendingClaim
 from reportgen.analysis.claims.verdicts import Region
-from reportgen.analysis.evidence import FitEvidence
+from reportgen.analysis.evidence import FitEvidence, SubModels
 from reportgen.analysis.subjects import Subject
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.inference import SubModel, estimate, joint_test
@@ -30,7 +30,7 @@ MOST_HEARINGS = 20  # Each takes its own passes, so the strongest are heard.
 def rejudged_near_separation(
     docket: Docket,
     case: Case,
-    sub_models: Mapping[frozenset[int], SubModel],
+    sub_models: SubModels,
     pending: Sequence[PendingClaim],
     claims: Sequence[Claim],
 ) -> list[Claim]:
@@ -68,9 +68,9 @@ def _tail(rise: float, sub_model: SubModel) -> float:
 
 
 def _wald_fails(claim: Claim, sub_model: SubModel) -> bool:
-    if claim.verdict is Verdict.SUPPORTED or any(
-        each.name == "new_sample" and each.held is False for each in claim.challenges
-    ):
+    if claim.verdict is Verdict.SUPPORTED:
+        return False
+    if any(each.name == "new_sample" and each.held is False for each in claim.challenges):
         return False
     if sub_model.separated or any(each.name == "one_row" and each.undetermined for each in claim.challenges):
         return True
@@ -139,23 +139,21 @@ def _carried_over(heard: Claim, claim: Claim, region: Region | None) -> Claim:
         return heard
     if region not in (None, Region(above=0.0), Region(below=0.0)):
         return claim
-    fields = (
-        "verdict",
-        "cause",
-        "ci_low",
-        "ci_high",
-        "p_value",
-        "challenges",
-        "safe_low",
-        "safe_high",
-        "likelihood_ratio",
+    settled = msgspec.structs.replace(
+        claim,
+        verdict=heard.verdict,
+        cause=heard.cause,
+        ci_low=heard.ci_low,
+        ci_high=heard.ci_high,
+        p_value=heard.p_value,
+        challenges=heard.challenges,
+        safe_low=heard.safe_low,
+        safe_high=heard.safe_high,
+        likelihood_ratio=True,
     )
-    settled = msgspec.structs.replace(claim, **{name: getattr(heard, name) for name in fields})
     positive = (heard.ci_low or 0.0) > 0
     if region is None or positive == (region.above == 0):
         return settled
-    return (
-        msgspec.structs.replace(settled, verdict=Verdict.CONTRADICTED)
-        if heard.verdict is Verdict.SUPPORTED
-        else claim
-    )
+    if heard.verdict is Verdict.SUPPORTED:
+        return msgspec.structs.replace(settled, verdict=Verdict.CONTRADICTED)
+    return claim

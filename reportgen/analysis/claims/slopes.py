@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, product
 
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.design import Design
 from reportgen.errors import ReportgenError
 from reportgen.inputs.claims import Assertion, Combination, SlopeReader
@@ -12,7 +13,6 @@ from reportgen.inputs.expressions import column
 from reportgen.record.claims import Slope
 
 MOST_CELLS = 64  # Combinations of the other inputs' levels that are tried.
-SAME_WEIGHT = 1e-9
 
 
 def as_slopes(design: Design, assertion: Assertion, read: SlopeReader) -> tuple[tuple[Slope, ...], float]:
@@ -52,7 +52,7 @@ def _multiple_of(weights: Combination, claimed: Combination) -> float | None:
     if {name for name, weight in weights.items() if weight} != claimed.keys():
         return None
     first, *others = (claimed[name] / weights[name] for name in claimed)
-    return first if all(math.isclose(first, other, rel_tol=SAME_WEIGHT) for other in others) else None
+    return first if all(math.isclose(first, other, rel_tol=NEGLIGIBLE) for other in others) else None
 
 
 def _shared_inputs(design: Design, weights: Combination) -> list[str]:

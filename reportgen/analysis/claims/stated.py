@@ -29,7 +29,7 @@ def stated_claims(
         columns = [design.column_named[name] for name in assertion.weights]
         terms = tuple(dict.fromkeys(design.term_of[j] for j in columns if j))
         coefficient, subject = None, None
-        is_at_values = assertion.names_slopes and any(slope.at for slope in assertion.slopes)
+        is_at_values = _is_at_values(assertion)
         if list(assertion.weights.values()) == [1] and not is_at_values:
             coefficient, subject = design.columns[columns[0]].name, evidence.subjects.directed.get(columns[0])
         claim = Claim(
@@ -65,6 +65,11 @@ def says_the_same(stated: Claim, automatic: Claim) -> bool:
     return stated.verdict == automatic.verdict
 
 
+def _is_at_values(assertion: Assertion) -> bool:
+    """Whether it was typed as a slope where other inputs have given values."""
+    return assertion.names_slopes and any(slope.at for slope in assertion.slopes)
+
+
 def _region(assertion: Assertion) -> Region | None:
     """None for a claim that the quantity is not zero."""
     if assertion.above is None and assertion.below is None:
@@ -90,7 +95,7 @@ def _contrast(design: Design, assertion: Assertion) -> tuple[str, str, str] | No
 
 def _label(design: Design, assertion: Assertion) -> str:
     """The quantity, as a reader would write it."""
-    if assertion.names_slopes and any(slope.at for slope in assertion.slopes):
+    if _is_at_values(assertion):
         return " − ".join(map(slope_code, assertion.slopes))
     if contrast := _contrast(design, assertion):
         name, level, other = contrast

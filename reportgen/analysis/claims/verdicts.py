@@ -170,4 +170,6 @@ def _safe_range(
     low = np.min([low, *(trial.low for trial in intervals)])
     high = np.max([high, *(trial.high for trial in intervals)])
     no_sign = any(trial.p_value is not None and not trial.p_value < alpha for trial in applied)
-    return None if no_sign and low >= 0 else low, None if no_sign and high <= 0 else high
+    safe_low = None if no_sign and low >= 0 else low
+    safe_high = None if no_sign and high <= 0 else high
+    return safe_low, safe_high

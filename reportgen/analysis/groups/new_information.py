@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.analysis.groups.relations import auxiliary_regression
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.grouping import TermGroup
+from reportgen.engine.algebra.arrays import rounded
 from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.record.claims import Claim
@@ -33,12 +34,8 @@ def rows_to_collect(
     def information_lacking(df: float) -> float:
         return critical(estimates.confidence, df) ** 2 * variance / target**2 - information
 
-    gap = rounded(
-        min(
-            collinearity.inputs.spreads([j])[0],
-            np.sqrt(information_lacking(errors.df) / row_weight / FEWEST_ROWS),
-        )
-    )
+    gap_for_fewest_rows = np.sqrt(information_lacking(errors.df) / row_weight / FEWEST_ROWS)
+    gap = rounded(min(collinearity.inputs.spreads([j])[0], gap_for_fewest_rows))
     per_row = gap**2 * row_weight
     # New rows add degrees of freedom too, unless those count clusters. Half go each way.
     df_per_row = 1 if errors.df == estimates.fit.residual_df else 0
@@ -65,8 +62,3 @@ def _target_half_width(
             effects.append(abs(claim.estimate) * step / spreads[column])
     widths = [width for width in (present, max(effects, default=np.nan)) if np.isfinite(width)]
     return rounded(min(widths) / 2) if widths else None
-
-
-def rounded(value: float, digits: int = 2) -> float:
-    """To significant digits, for a figure that someone is to act on."""
-    return float(f"{value:.{digits}g}")

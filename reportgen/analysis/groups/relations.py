@@ -68,12 +68,10 @@ def auxiliary_regression(
         residual = 0.0
 
     means = factored.means(design.to_working[:, [*others, column]])
-    constant = (
-        means[-1] - slopes @ means[:-1] if design.centred and not collinearity.controls.summary.terms else 0.0
-    )
-    if abs(constant) < CANCELLATION * (
-        abs(means[-1]) + np.abs(slopes) @ np.abs(means[:-1]) + spreads[column]
-    ):
+    has_constant = design.centred and not collinearity.controls.summary.terms
+    constant = means[-1] - slopes @ means[:-1] if has_constant else 0.0
+    size = abs(means[-1]) + np.abs(slopes) @ np.abs(means[:-1]) + spreads[column]
+    if abs(constant) < CANCELLATION * size:
         constant = 0.0
     weights = {
         j: float(slope)
@@ -81,9 +79,8 @@ def auxiliary_regression(
         if abs(slope) * spreads[j] > NEGLIGIBLE * spreads[column]
     }
     r_squared = 1 - (residual / float(lengths(target[design.first_slope :]))) ** 2
-    degrees = factored.mass * max(
-        1 - (span.rank + within.rank + factored.absorbed) / factored.observations, NEGLIGIBLE
-    )
+    fitted = span.rank + within.rank + factored.absorbed
+    degrees = factored.mass * max(1 - fitted / factored.observations, NEGLIGIBLE)
     return AuxiliaryRegression(constant, weights, r_squared, residual / np.sqrt(degrees))
 
 

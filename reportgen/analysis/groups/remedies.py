@@ -5,11 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from reportgen.analysis.groups.new_information import rounded, rows_to_collect
+from reportgen.analysis.groups.new_information import rows_to_collect
 from reportgen.analysis.groups.refits import GroupRefits, describe_fit
 from reportgen.analysis.groups.relations import auxiliary_regression
 from reportgen.analysis.overlap import Collinearity
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, rounded
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.record.claims import Claim

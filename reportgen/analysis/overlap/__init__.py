@@ -28,9 +28,8 @@ class Collinearity:
     groups: Sequence[TermGroup]
     group_of: Mapping[int, int]  # Each member's group.
     blocks: Sequence[TermBlock]
-    carriers: Sequence[
-        Sequence[int]
-    ]  # For each group, the members whose claims in the reduced model it gets.
+    # For each group, the members whose claims in the reduced model it gets.
+    carriers: Sequence[Sequence[int]]
     controls: TermControls
     set_aside: Sequence[int]  # The terms that the reduced model lacks.
     spreads: Array  # Each raw column's standard deviation.

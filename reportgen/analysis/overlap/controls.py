@@ -53,11 +53,9 @@ def find_controls(
     found: dict[str, ControlRole] = {}
     claimed = {design.term_of.get(design.column_named[name]) for each in assertions for name in each.weights}
     for t, term in enumerate(design.terms):
-        if (
-            t not in claimed
-            and term.category
-            and (role := _role(design, term.category, structure, options.by, cluster))
-        ):
+        if t in claimed or not term.category:
+            continue
+        if role := _role(design, term.category, structure, options.by, cluster):
             found[term.inputs[0]] = role
 
     # A model of nothing but such factors is about one of them. The surest stay controls longest.
@@ -101,10 +99,8 @@ def terms_named(design: Design, names: Sequence[str], option: str) -> list[int]:
             continue
         holders = [t for t, term in enumerate(design.terms) if _plain(name) in _spellings(term)]
         if not holders:
-            known = dict.fromkeys(each for term in design.terms for each in term.sources)
-            raise ReportgenError(
-                f"{option} names '{name}', which is not an input of the model. {suggestion(name, known)}"
-            )
+            hint = suggestion(name, design.sources)
+            raise ReportgenError(f"{option} names '{name}', which is not an input of the model. {hint}")
         chosen.update(holders)
     return sorted(chosen)
 

@@ -61,6 +61,11 @@ class Addition:
         return self.sums.cross @ self.transform
 
     @property
+    def root(self) -> Array:
+        """(Rank + kept) × kept: how each of those moves the whitened coefficients, and the extra ones."""
+        return np.vstack([-self.displacement, self.transform[self.kept]])
+
+    @property
     def gain(self) -> float:
         return float(self.effects @ self.effects)
 
@@ -122,7 +127,7 @@ class AugmentedFit:
     def in_one_step(addition: Addition) -> "AugmentedFit":
         """By the formula for a partitioned inverse. It is exact for least squares."""
         rank = len(addition.sums.cross)
-        root = np.vstack([-addition.displacement, addition.transform[addition.kept]])
+        root = addition.root
         covariance = root @ root.T
         covariance[:rank, :rank] += np.eye(rank)
         return AugmentedFit(addition, root @ addition.effects, covariance)

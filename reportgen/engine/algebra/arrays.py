@@ -36,6 +36,11 @@ def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:
     return np.where(np.isfinite(reference), values, np.nan)
 
 
+def rounded(value: float, digits: int = 2) -> float:
+    """To this many significant digits."""
+    return float(f"{value:.{digits}g}")
+
+
 def starts_of(sizes: Indices) -> Indices:
     """Where each run begins, when runs of these sizes are laid end to end."""
     return np.cumsum(sizes) - sizes

@@ -63,6 +63,10 @@ class Factored:
         _, sizes = self.unit_columns(basis, centred=True)
         return np.nan_to_num(sizes, posinf=0.0) / np.sqrt(degrees)
 
+    def variance(self, column: Array) -> float:
+        """The weighted variance, with no correction for the mean, of one of `columns` or of `residual`."""
+        return float(np.square(column[1:]).sum() / self.mass)
+
     def typical_move(self, changes: Array) -> Array:
         """The root mean square effect on the linear predictor of each change in the coefficients."""
         return lengths(changes @ self.columns.T) / np.sqrt(self.mass)

@@ -36,9 +36,8 @@ class Refitted:
         """Each quantity's value, or NaN if the refit has lost it."""
         values = quantities @ self.coefficients
         if self.lost.size:
-            values[lengths(quantities @ self.lost) > LOST_DIRECTION * lengths(quantities @ self.basis)] = (
-                np.nan
-            )
+            is_lost = lengths(quantities @ self.lost) > LOST_DIRECTION * lengths(quantities @ self.basis)
+            values[is_lost] = np.nan
         return values
 
     def errors(self, quantities: Array) -> Array:

@@ -17,6 +17,7 @@ from reportgen.engine.design.design import (
     DesignTerm,
     Extent,
     Stored,
+    inputs_behind,
 )
 from reportgen.engine.design.one_input import OneInput
 from reportgen.engine.design.recipe import Recipe, ShiftedPower, WorkingColumn
@@ -88,11 +89,7 @@ def _with_stored(term: DesignTerm, stored: Mapping[str, Stored]) -> DesignTerm:
     own = [stored[name] for name in term.inputs if name in stored]
     if not own:
         return term
-    inputs = tuple(
-        dict.fromkeys(
-            each for name in term.inputs for each in (stored[name].inputs if name in stored else (name,))
-        )
-    )
+    inputs = inputs_behind(term.inputs, stored)
     extra = sum(each.order - 1 for each in own)
     order = max(term.order + extra, len(inputs)) if extra else len(inputs)
     return replace(term, inputs=inputs, order=order, precoded=True, stored=True)
@@ -170,7 +167,7 @@ def _dependants(terms: Sequence[DesignTerm], centring: CentredColumns) -> list[f
     for t, term in enumerate(terms):
         if term.stored:
             for s, lower in enumerate(terms):
-                if lower.order < term.order and set(lower.inputs) <= set(term.inputs):
+                if term.is_built_on(lower):
                     dependants[s].add(t)
     return [frozenset(each) for each in dependants]
 

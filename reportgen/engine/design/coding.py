@@ -74,18 +74,18 @@ def code_terms(
     # Where it needs only one level, a logical factor is simply its column of 0 and 1.
     flags = {factor: whole[factor] for factor in formula.factors if is_logical(factor, rows)}
     whole |= {factor: _false_and_true(flag) for factor, (flag,) in flags.items()}
+
+    def columns_of(factor: Factor, without_reference: bool) -> list[CodedColumn]:
+        if not without_reference:
+            return whole[factor]
+        return flags[factor] if factor in flags else _contrasts(factor, rows, shown[factor])
+
     spanned: set[frozenset[Factor]] = {frozenset()} if formula.intercept else set()
     coded, width = [], int(formula.intercept)
     for term in formula.terms:
         columns: list[CodedColumn] = []
         for coding in _codings(term.factors, {*categories, *flags}, spanned):
-            choices = [
-                flags.get(factor) or _contrasts(factor, rows, shown[factor])
-                if coding[factor]
-                else whole[factor]
-                for factor in term.factors
-                if factor in coding
-            ]
+            choices = [columns_of(factor, coding[factor]) for factor in term.factors if factor in coding]
             width += math.prod(map(len, choices))
             if width > MAX_COLUMNS:
                 raise ReportgenError(

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Factor, Formula
 from reportgen.record.model import TermKind
@@ -29,6 +30,11 @@ class CodedColumn:
     contrast: tuple[str, str, str] | None = None  # The category, the level and the reference level.
     true_name: str | None = None  # Its name with the real levels, where `name` has numbered ones.
 
+    @property
+    def atom(self) -> Expression | None:
+        """Its only atom, unless it is a power, a product or the constant."""
+        return next(iter(self.powers)) if list(self.powers.values()) == [1] else None
+
 
 @dataclass(frozen=True)
 class DesignTerm:
@@ -42,6 +48,10 @@ class DesignTerm:
     category: str | None  # The column, if the term is one category.
     precoded: bool  # It came as ready columns, which could not be centred before multiplying.
     stored: bool = False  # It has a column that is really part of other inputs.
+
+    def is_built_on(self, lower: "DesignTerm") -> bool:
+        """Whether it is of a higher order, and has all of that term's inputs."""
+        return lower.order < self.order and set(lower.inputs) <= set(self.inputs)
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,14 @@ class Stored:
     order: int
 
 
+def inputs_behind(names: Iterable[str], stored: Mapping[str, Stored]) -> tuple[str, ...]:
+    """These names, with each stored column replaced by its inputs. None is given twice."""
+    inputs: list[str] = []
+    for name in names:
+        inputs += stored[name].inputs if name in stored else [name]
+    return tuple(dict.fromkeys(inputs))
+
+
 @dataclass(frozen=True)
 class Extent:
     """Where an expression's values lie."""
@@ -82,6 +100,14 @@ class Extent:
     @property
     def runs_from_0_to_1(self) -> bool:
         return (self.low, self.high) == (0, 1)
+
+    def is_two_valued(self, variance: float) -> bool:
+        """Whether values of this variance are each `low` or `high`.
+
+        Only those reach the bound (mean − low) × (high − mean) of Bhatia and Davis (2000).
+        """
+        bound = (self.mean - self.low) * (self.high - self.mean)
+        return bool(np.isclose(variance, bound, rtol=NEGLIGIBLE, atol=0))
 
 
 @dataclass(frozen=True)
@@ -137,6 +163,18 @@ class Design:
     def column_named(self) -> Mapping[str, int]:
         return {self.columns[j].name: j for j in self.coefficient_columns}
 
+    @cached_property
+    def sources(self) -> list[str]:
+        """The columns of the data that the terms are made from."""
+        return list(dict.fromkeys(name for term in self.terms for name in term.sources))
+
+    def quantity_of(self, weights: Mapping[str, float]) -> Array:
+        """A weighted sum of the named coefficients, as weights on the working ones."""
+        quantity = np.zeros(self.width)
+        for name, weight in weights.items():
+            quantity += weight * self.quantities[self.column_named[name]]
+        return quantity
+
     def column_of(self, name: str) -> int:
         """The column of a coefficient that a fitted object names, with its real levels."""
         return self._column_truly_named[name]
@@ -153,9 +191,7 @@ class Design:
 
     def inputs_behind(self, names: Iterable[str]) -> frozenset[str]:
         """These names, with each stored column replaced by its inputs."""
-        return frozenset(
-            each for name in names for each in (self.stored[name].inputs if name in self.stored else (name,))
-        )
+        return frozenset(inputs_behind(names, self.stored))
 
     def columns_of(self, terms: Iterable[int]) -> list[int]:
         return [j for t in terms for j in self.terms[t].columns]

@@ -14,7 +14,6 @@ from reportgen.inputs.terms import Formula
 from reportgen.record.model import FEWEST_QUOTED_ROWS, TermKind
 
 UNKNOWN_REFERENCE = "the reference level"
-_SAME_VARIANCE = 1e-9
 
 
 def design_from_names(
@@ -61,7 +60,7 @@ def design_from_names(
         to_working=identity,
         quantities=identity,
         dependants=[
-            frozenset(t for t, other in enumerate(terms) if other is term or _is_built_on(other, term))
+            frozenset(t for t, other in enumerate(terms) if other is term or other.is_built_on(term))
             for term in terms
         ],
         without_margins=[],
@@ -99,13 +98,9 @@ def _atom(name: str) -> Expression:
 
 
 def _extent(factored: Factored, j: int, has_intercept: bool) -> Extent:
-    """Its ends are unknown, unless the column has the variance of a flag, which is mean × (1 − mean)."""
+    """Its ends are unknown, unless the column has the variance of a flag."""
     mean = factored.columns[0, j] / factored.columns[0, 0]
-    variance = np.square(factored.columns[1:, j]).sum() / factored.mass
-    if has_intercept and np.isclose(variance, mean * (1 - mean), rtol=_SAME_VARIANCE, atol=0):
-        return Extent(mean, 0.0, 1.0)
+    flag = Extent(mean, 0.0, 1.0)
+    if has_intercept and flag.is_two_valued(factored.variance(factored.columns[:, j])):
+        return flag
     return Extent(mean, np.nan, np.nan)
-
-
-def _is_built_on(term: DesignTerm, lower: DesignTerm) -> bool:
-    return lower.order < term.order and set(lower.inputs) <= set(term.inputs)

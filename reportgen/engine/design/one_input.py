@@ -3,6 +3,7 @@
 Coefficients keep their columns and their names. Only claims, groups and grades follow the input.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
-from reportgen.engine.design.design import Stored
+from reportgen.engine.design.design import Stored, inputs_behind
 from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.rows.sweep import Block, Rows
@@ -27,6 +28,8 @@ EXACT = 1e-9
 FEWEST_SPARE_VALUES = 5  # With fewer beyond a function's coefficients, it could come close by chance.
 MOST_FOR_ALL_PRODUCTS = 100  # With more columns, a product's name must hold those of its two factors.
 LEAST_EXPECTED_OVERLAP = 3  # Rows that independent flags would share. Rarer flags exclude each other by luck.
+SHORTEST_NAME = 3  # A shorter stem, such as the d of d1 and d2, is shown as d*.
+_SEPARATORS = "_.:=[- "
 _STEM_ENDS = re.compile(r"(?<=[_.:=\s\[-])|(?<=[a-z])(?=[A-Z0-9])")
 
 
@@ -56,8 +59,8 @@ def find_one_input(formula: Formula, rows: Rows, sample: Rows) -> OneInput:
     is_flag = ((values == 0) | (values == 1)).all(axis=1)
     flags = [name for name, flag in zip(names, is_flag, strict=True) if flag and name not in multiplied]
     for stem, members in _dummy_sets(flags, rows):
-        name = stem.rstrip("_.:=[- ")
-        if len(name) < 3 or name in rows.columns:
+        name = stem.rstrip(_SEPARATORS)
+        if len(name) < SHORTEST_NAME or name in rows.columns:
             name = f"{stem}*"
         formula = _as_one_term(formula, name, members)
         stored |= dict.fromkeys(members, Stored((name,), order=1))
@@ -90,9 +93,8 @@ def _functions(names: Sequence[str], values: Array) -> dict[str, Stored]:
         if form.shape[1] >= form.shape[2]:
             continue
         bases = np.linalg.qr(_standardised(form).transpose(0, 2, 1))[0].transpose(0, 2, 1)
-        left = 1 - np.square(bases.reshape(-1, bases.shape[2]) @ unit.T).reshape(
-            len(bases), -1, len(unit)
-        ).sum(axis=1)
+        along = bases.reshape(-1, bases.shape[2]) @ unit.T
+        left = 1 - np.square(along).reshape(len(bases), -1, len(unit)).sum(axis=1)
         close = (left < (2 * ROUNDED) ** 2) & (left < (2 * CURVED) ** 2 * curved) & (curved > EXACT**2)
         suspects.update((int(a), int(b)) for a, b in np.argwhere(close) if a != b)
 
@@ -121,20 +123,12 @@ def _products(names: Sequence[str], values: Array, known: Mapping[str, Stored]) 
         for k, c in np.argwhere(1 - correlations**2 < (4 * ROUNDED) ** 2):
             a, b = pairs[k]
             parts = [names[a], names[b]]
-            if (
-                c in (a, b)
-                or names[c] in known
-                or names[c] in stored
-                or any(each in stored for each in parts)
-            ):
+            if c in (a, b) or names[c] in known or any(name in stored for name in (names[c], *parts)):
                 continue
             terms = np.vstack([values[a], values[b], _standardised(values[a]) * _standardised(values[b])])
             if _explains(terms, values[[a, b]], values[c]):
-                inputs = (
-                    name for each in parts for name in (known[each].inputs if each in known else (each,))
-                )
                 order = sum(known[each].order if each in known else 1 for each in parts)
-                stored[names[c]] = Stored(tuple(dict.fromkeys(inputs)), order)
+                stored[names[c]] = Stored(inputs_behind(parts, known), order)
     return stored
 
 
@@ -145,13 +139,13 @@ def _pairs_to_try(names: Sequence[str]) -> Iterator[tuple[int, int]]:
     place_of = {name: k for k, name in enumerate(names)}
     for name in names:
         cuts = [0, *(found.start() for found in _STEM_ENDS.finditer(name)), len(name)]
-        pieces = {name[start:end].rstrip("_.:=[- ") for start, end in combinations(cuts, 2)} - {name}
+        pieces = {name[start:end].rstrip(_SEPARATORS) for start, end in combinations(cuts, 2)} - {name}
         yield from combinations(sorted(place_of[piece] for piece in pieces if piece in place_of), 2)
 
 
 def _spread_out(values: Array) -> Array:
     """A few of the rows, to screen all the pairs on."""
-    return values[:, :: -(-values.shape[1] // SCREENING_ROWS)]
+    return values[:, :: math.ceil(values.shape[1] / SCREENING_ROWS)]
 
 
 def _explains(terms: Array, linear: Array, target: Array) -> bool:

@@ -41,11 +41,10 @@ def _factor(factor: Factor, categories: Categories) -> Factor:
     numbered = factor
     if factor.kind == "category":
         numbered = _category(factor, categories[str(factor.bare_column)].shown_as)
-    elif (
-        factor.kind == "plain"
-        and (source := _expression(factor.expressions[0], categories)) not in factor.expressions
-    ):
-        numbered = plain_factor(source)
+    elif factor.kind == "plain":
+        source = _expression(factor.expressions[0], categories)
+        if source not in factor.expressions:
+            numbered = plain_factor(source)
     return factor if numbered == factor else replace(numbered, true_name=factor.name)
 
 

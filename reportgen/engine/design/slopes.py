@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, rounded
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import CodedColumn, Design
 from reportgen.engine.design.evaluation import evaluate
@@ -52,7 +52,6 @@ class Slopes:
     def __init__(self, design: Design, sample: Rows | None) -> None:
         self._design, self._sample = design, sample
         self._derived = {name: each.inputs for name, each in design.stored.items() if each.order > 1}
-        self._sources = list(dict.fromkeys(name for term in design.terms for name in term.sources))
         self._functions: dict[str, StoredFunction] = {}
 
     def read(self, typed: Slope) -> tuple[Slope, Combination]:
@@ -71,7 +70,7 @@ class Slopes:
         return Slope(name, at), weights
 
     def _input_named(self, typed: str) -> str:
-        names = self._sources
+        names = self._design.sources
         alike = [name for name in names if name.casefold() == typed.casefold()]
         if typed not in names and len(alike) != 1:
             raise ReportgenError(f"the model has no input '{typed}'. {suggestion(typed, names)}")
@@ -144,7 +143,7 @@ class Slopes:
             category = self._design.categories[name]
             return category.shown[int(np.argmax(category.sizes))]
         extent = self._design.extents[column(name)]
-        return 1.0 if extent.runs_from_0_to_1 else float(f"{extent.mean:.4g}")
+        return 1.0 if extent.runs_from_0_to_1 else rounded(extent.mean, digits=4)
 
     def _value(self, name: str, typed: str | float) -> str | float:
         """A level as it is shown, or a number within the data's range."""
@@ -246,7 +245,7 @@ class Slopes:
         if not abs(from_left - from_right) <= _CORNER * max(abs(from_left), usual):
             raise ReportgenError(f"{atom.label()} has no slope at that value of {name}. Give one beside it")
         slope = (far_left - 8 * left + 8 * right - far_right) / (12 * step)
-        return float(f"{slope:.{_DIGITS}g}") if abs(slope) > 10.0**-_DIGITS * usual else 0.0
+        return rounded(slope, _DIGITS) if abs(slope) > 10.0**-_DIGITS * usual else 0.0
 
 
 def _column_value(coded: CodedColumn, point: _StencilRows) -> float:

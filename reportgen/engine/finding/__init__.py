@@ -49,9 +49,8 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         units += unit_candidates(
             [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
         )
-    within = next(
-        filter(None, (sorted_with_outcome(each, others) for each in others if each.name in outcomes)), None
-    )
+    sorts = (sorted_with_outcome(each, others) for each in others if each.name in outcomes)
+    within = next((name for name in sorts if name), None)
     return Structure(
         units=units,
         clock=clock_columns,

@@ -14,6 +14,7 @@ from reportgen.inputs.expressions import Expression, column
 from reportgen.phrases import joined
 
 EVEN_SHARE = 0.8  # Of a number's steps that must be of the usual size, for it to be a clock.
+SAME_STEP = 0.01  # Steps that differ by less than this share are of one size.
 ROWS_A_PERIOD = 1.5  # With fewer on average, rows that share a time are mere ties.
 MOST_SORTED_CELLS = 20_000_000  # More rows than this that are out of order are averaged within periods.
 MOST_PERIODS = 5_000
@@ -71,7 +72,7 @@ def _holds_dates(clock: Clock, examined: Examined) -> bool:
 def _evenly_spaced(clock: Clock) -> bool:
     if len(clock.times) < 2:
         return False
-    return bool(np.isclose(np.diff(clock.times.edges), clock.step, rtol=0.01).mean() >= EVEN_SHARE)
+    return bool(np.isclose(np.diff(clock.times.edges), clock.step, rtol=SAME_STEP).mean() >= EVEN_SHARE)
 
 
 def _measured(rows: Rows, columns: tuple[str, ...], counts: str, time: Expression) -> Clock:
@@ -87,9 +88,9 @@ def _single(rows: Rows, part: ExaminedColumn) -> Clock | None:
     values = clock.times.edges
     if not np.isfinite(values).all():
         return None
-    if not is_date and _are_calendar_digits(values, 100):  # 202403
+    if not is_date and _are_calendar_digits(values):  # 202403
         return _measured(rows, names, "month", _months_of_digits(source))
-    if not is_date and _are_calendar_digits(values // 100, 100):  # 20240325
+    if not is_date and _are_calendar_digits(values // 100):  # 20240325
         months = _months_of_digits(call("//", source, 100))
         clock = _measured(rows, names, "day", call("+", call("first_day", months), call("%", source, 100)))
         is_date = True
@@ -99,8 +100,9 @@ def _single(rows: Rows, part: ExaminedColumn) -> Clock | None:
     return clock
 
 
-def _are_calendar_digits(values: np.ndarray, base: int) -> bool:
-    years, months = np.divmod(values, base)
+def _are_calendar_digits(values: np.ndarray) -> bool:
+    """Whether each is a year followed by two digits for a month."""
+    years, months = np.divmod(values, 100)
     return bool(
         ((years >= 1900) & (years <= 2200) & (months >= 1) & (months <= 12) & (values % 1 == 0)).all()
     )

@@ -19,9 +19,8 @@ MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
 MOST_VALUES = 0.5  # Of the rows. A number with more, such as a weight in grams, repeats only by chance.
 SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
 HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
-RAGGED = (
-    0.35  # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
-)
+# How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
+RAGGED = 0.35
 
 
 @dataclass(frozen=True)

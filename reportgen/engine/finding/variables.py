@@ -15,7 +15,8 @@ from reportgen.engine.structure import Variable
 from reportgen.inputs.expressions import COLUMN_FUNCTIONS, COMPARISONS, Expression, column
 
 NORMAL_MAD = 1.4826  # The standard deviation of a normal distribution, per median absolute deviation.
-MOST_REPEATED = 10_000
+MOST_REPEATED = 10_000  # Observations that the sample is expanded to, under frequency weights.
+FEW_VALUES = 10  # A number with no more is a scale or a count, where a heap in the middle is natural.
 HEAP_SHARE = 0.03  # A value that filled in gaps is in at least this share of the rows,
 HEAP_ROWS = 5  # and at least this many,
 HEAP_RATIO = 4  # is this many times as common as any other,
@@ -106,7 +107,7 @@ def _filler(values: Array) -> float | None:
         HEAP_SHARE * len(values), HEAP_ROWS, HEAP_RATIO * np.delete(counts, heap).max()
     )
     distance = min(abs(distinct[heap] - others.mean()), abs(distinct[heap] - np.median(others)))
-    inside = others.min() < distinct[heap] < others.max() and len(distinct) > 10
+    inside = others.min() < distinct[heap] < others.max() and len(distinct) > FEW_VALUES
     # Changes and balances often heap at a true zero.
     if stands_out and inside and distinct[heap] != 0 and distance < HEAP_DISTANCE * others.std():
         return float(distinct[heap])

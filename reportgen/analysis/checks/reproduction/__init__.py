@@ -2,7 +2,7 @@
 
 | module | job |
 |---|---|
-| `from_fit` | takes the plain values of `model` out of the fitted model. No other module sees the engine |
+| `from_fit` | takes the plain values of `model` out of the fitted model. No other module sees that |
 | `names`, `spellings` | read a row's name as a product of operands |
 | `stored_names` | rewrites the names that the record cannot keep as they are |
 | `contrasts` | gives each contrast its value at each level |
@@ -34,7 +34,8 @@ def reproduction(
     The coefficients are named so that the record can keep them: no name holds a level that identifies a
     person, or needs the stored codes of a Stata, SPSS or SAS file.
     """
-    check, reported = None, tuple[ReportedValue, ...]()
+    check = None
+    reported: tuple[ReportedValue, ...] = ()
     for values in filter(None, (handover.of_object, handover.reported)):
         columns = columns_of(model.design)
         reported = with_stored_names(values, columns)

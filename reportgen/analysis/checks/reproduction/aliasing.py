@@ -17,7 +17,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask, lengths
 
-CANCELLATION = 1e-6  # What is left of a difference, relative to its terms, if it is really zero.
+ROUNDING = 1e-6  # What is left of a difference, relative to its terms, if it is really zero.
 
 
 class PinnedSolution:
@@ -51,8 +51,8 @@ class PinnedSolution:
             return []
         directions = self._free[moving]
         directions = directions / lengths(directions)[:, None]
-        leverages = np.einsum("ij,ji->i", directions, np.linalg.pinv(directions, rcond=CANCELLATION))
-        return [row for row, leverage in zip(moving, leverages, strict=True) if leverage > 1 - CANCELLATION]
+        leverages = np.einsum("ij,ji->i", directions, np.linalg.pinv(directions, rcond=ROUNDING))
+        return [row for row, leverage in zip(moving, leverages, strict=True) if leverage > 1 - ROUNDING]
 
     def _eliminate(self, row: int) -> None:
         direction = np.abs(self._free[row]).argmax()
@@ -71,4 +71,4 @@ def _subtract(matrix: Array, rows: Indices, shares: Array, line: Array) -> None:
     block = np.ix_(rows, used)
     change = np.outer(shares, line[used])
     left = matrix[block] - change
-    matrix[block] = np.where(np.abs(left) > CANCELLATION * np.abs(change), left, 0.0)
+    matrix[block] = np.where(np.abs(left) > ROUNDING * np.abs(change), left, 0.0)
