@@ -115,7 +115,7 @@ def _is_reversed(was: Claim, now: Claim) -> bool:
     """Whether both audits find a direction, and not the same one. A claimed range has no direction."""
     both_settled = min(was.verdict.rank, now.verdict.rank) >= Verdict.FRAGILE.rank
     is_range = now.above and now.below
-    return both_settled and not is_range and (was.estimate or 0.0) * (now.estimate or 0.0) < 0
+    return both_settled and not is_range and was.sign * now.sign < 0
 
 
 def _changed_groups(before: Words, after: Words) -> Iterator[str]:
@@ -156,7 +156,7 @@ def _changed_checks(old: Record, new: Record) -> Iterator[str]:
     for check_id, now in new.checks.items():
         was = old.checks.get(check_id)
         if was is not None and was.status is not now.status:
-            title, *_ = CHECKS[check_id]
+            title = CHECKS[check_id].title
             yield f"{title}: {STATUSES[was.status].lower()} -> {STATUSES[now.status].lower()}"
 
 

@@ -97,6 +97,12 @@ class Claim(Frozen, frozen=True):
         return self.kind == "combined" and self.coefficient is None and bool(self.weights)
 
     @property
+    def sign(self) -> int:
+        """Of the quantity, even if only its interval has a finite figure. It is 0 for a joint test."""
+        figure = float(self.estimate or self.ci_low or self.ci_high or 0.0)
+        return (figure > 0) - (figure < 0)
+
+    @property
     def is_positive(self) -> bool:
-        """Whether the quantity is estimated to be above zero, even if no finite estimate exists."""
-        return (self.estimate or self.ci_low or self.ci_high or 0.0) > 0
+        """Whether the quantity is estimated to be above zero."""
+        return self.sign > 0

@@ -1,3 +1,4 @@
+import pandas as pd
 from support import design
 
 import reportgen
@@ -32,3 +33,17 @@ def test_stating_an_automatic_claim_is_no_change():
     assert not reportgen.diff(
         reportgen.audit(OLD, "y ~ a + c"), reportgen.audit(OLD, "y ~ a + c", claims=["c < 0"])
     )
+
+
+def test_a_reversal_is_seen_where_an_effect_has_no_finite_estimate():
+    def audit(cases_untreated, cases_treated):
+        ill = [int(row < cases) for cases in (cases_untreated, cases_treated) for row in range(100)]
+        table = {"treated": [0] * 100 + [1] * 100, "ill": ill}
+        return reportgen.audit(pd.DataFrame(table), "ill ~ treated", family="binomial")
+
+    protects, harms = audit(30, 0), audit(0, 30)
+    assert protects.claims[0].estimate is None
+    for later in (harms, audit(10, 40)):
+        (line,) = reportgen.diff(protects, later).verdicts
+        assert line.startswith("Supported -> supported, with the direction reversed")
+    assert reportgen.diff(protects, audit(40, 0)).verdicts == ()
