@@ -137,14 +137,14 @@ def test_refits_without_rows_and_terms(pair):
 
 @pytest.mark.parametrize("shape", ["(x | pupil)", "(1 | school/pupil)", "(x | pupil) + (1 | rater)"])
 def test_each_grouping_has_the_jackknife_of_true_refits(shape, monkeypatch):
-    found, jackknife = [], leaving_out.LeavingOut.jackknife
+    found, jackknife = [], leaving_out.GeneralisedRefits.jackknife
 
     def watched(self, factor, *rest):
         result = jackknife(self, factor, *rest)
         found.append((factor.codes, result.between.uncertainty.covariance(self._fit.whitener[1:])))
         return result
 
-    monkeypatch.setattr(leaving_out.LeavingOut, "jackknife", watched)
+    monkeypatch.setattr(leaving_out.GeneralisedRefits, "jackknife", watched)
     monkeypatch.setattr(leaving_out, "SMALL_LEVERAGE", 0.1)  # So that both ways to a group's move are taken.
     data = marks()
     reportgen.audit(data, formula=f"{FIXED} + {shape}")

@@ -23,7 +23,7 @@ import numpy as np
 from reportgen.adapters.no_rows import job_without_rows
 from reportgen.adapters.r.classes import READERS
 from reportgen.adapters.r.contrasts import on_treatment_contrasts
-from reportgen.adapters.r.formula import Translation
+from reportgen.adapters.r.formula import RTranslation
 from reportgen.adapters.r.frame import levels_of_factors, variables_of
 from reportgen.adapters.r.model import CannotRefit, RModel
 from reportgen.adapters.r.other_classes import read_other
@@ -104,7 +104,7 @@ def _job_on_own_rows(model: RModel, workspace: Mapping[str, RValue], options: Op
 
 
 def _job_on_rows(model: RModel, rows: SeenRows, given: Options, source: str) -> Job:
-    translation = Translation(model, rows)
+    translation = RTranslation(model, rows)
     model = replace(model, names=list(map(translation.renamed, model.names)))
     job = job_for(translation.table, with_own_options(given, {**model.options, **translation.options}))
     errors = (

@@ -42,7 +42,7 @@ from reportgen.inputs.tables.people import identifies_people, numbers_identify_p
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm
 
 
-class Translation:
+class RTranslation:
     """The formula and the weights as `options`, the `table` on which they give R's fit, and `notes`."""
 
     def __init__(self, model: RModel, rows: SeenRows) -> None:

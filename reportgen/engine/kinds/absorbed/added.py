@@ -50,7 +50,7 @@ class AddedColumns:
         """The within variables are orthogonal to the effects, so only BᵀB needs them taken out of B."""
         effects, columns = self.within.effects, [column for each in batch for column in each]
         probe = partial(_products, self.within, columns)
-        cross, products, score, pieces = self._rows.sweep(probe, "Trying other shapes", len(columns))
+        cross, products, score, pieces = self._rows.sweep(probe, "Trying other shapes", len(columns) + 1)
         sums, squares = np.zeros((effects.dummies.levels, len(columns))), products.diagonal()
         for levels, piece in pieces:
             sums[levels] += piece

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
-from reportgen.engine.kinds.mixed.effects import EffectSet, RandomFactor
+from reportgen.engine.kinds.mixed.effects import CorrelatedEffects, RandomFactor
 from reportgen.phrases import joined
 from reportgen.record.model import Parameter, Remark
 
@@ -27,7 +27,9 @@ def components(factors: Loaded, residual_sd: float) -> Iterator[Parameter]:
     )
 
 
-def _of_set(group: str, effects: EffectSet, loading: Array, residual_sd: float) -> Iterator[Parameter]:
+def _of_set(
+    group: str, effects: CorrelatedEffects, loading: Array, residual_sd: float
+) -> Iterator[Parameter]:
     left, sizes, _ = np.linalg.svd(loading)
     root = effects.to_raw @ (left * np.where(sizes < SINGULAR, 0.0, sizes)) * residual_sd
     spreads = lengths(root)

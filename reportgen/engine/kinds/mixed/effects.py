@@ -24,7 +24,7 @@ from reportgen.inputs.terms import Formula, RandomTerm
 MOST_PARAMETERS = 60  # Variances and correlations.
 
 
-class EffectSet(NamedTuple):
+class CorrelatedEffects(NamedTuple):
     """Columns of a factor whose effects may be correlated with each other."""
 
     code: str  # As a formula spells it.
@@ -41,7 +41,7 @@ class RandomFactor:
     codes: Indices  # Each row's group, counted from 0 with none unused.
     count: int
     columns: Array  # Rows × columns. Each set is orthogonal with a mean square of 1, which eases the search.
-    sets: Sequence[EffectSet]
+    sets: Sequence[CorrelatedEffects]
 
     @property
     def width(self) -> int:
@@ -124,7 +124,9 @@ def _factor(
         scale = np.sqrt(len(codes))
         columns.append(orthonormal * scale)
         sets.append(
-            EffectSet(term.code(), labels, slice(width, width + len(raw)), np.linalg.inv(triangle) * scale)
+            CorrelatedEffects(
+                term.code(), labels, slice(width, width + len(raw)), np.linalg.inv(triangle) * scale
+            )
         )
         width += len(raw)
     return RandomFactor(group.label, codes, count, np.hstack(columns), sets)

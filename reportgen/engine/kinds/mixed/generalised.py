@@ -18,9 +18,9 @@ from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.kinds.mixed import components
 from reportgen.engine.kinds.mixed.covariance import RandomDesign
 from reportgen.engine.kinds.mixed.effects import RandomFactor, random_factors
-from reportgen.engine.kinds.mixed.held_rows import HeldRows
-from reportgen.engine.kinds.mixed.leaving_out import LeavingOut
-from reportgen.engine.kinds.mixed.likelihood import Likelihood
+from reportgen.engine.kinds.mixed.held_rows import WeightedRows
+from reportgen.engine.kinds.mixed.leaving_out import GeneralisedRefits
+from reportgen.engine.kinds.mixed.likelihood import VarianceCriterion
 from reportgen.engine.kinds.mixed.matrices import adder
 from reportgen.engine.kinds.mixed.satterthwaite import Satterthwaite
 from reportgen.engine.passes.serial import TimeValues, time_values
@@ -39,13 +39,13 @@ class GeneralisedRows:
 
     def __init__(self, problem: Problem, restricted: bool) -> None:
         self._geometry, self._restricted = problem.geometry, restricted
-        self.held = held = HeldRows(problem)
+        self.held = held = WeightedRows(problem)
         terms, categories = problem.design.formula.random, problem.design.categories
         self.factors = random_factors(terms, problem.rows, categories, held.root_weight)
         design = RandomDesign(self.factors)
         values = held.values @ _as_seen_by(self._geometry)
         _refuse_spanned_effects(design, values[:, :-1])
-        self.variances = Likelihood(design, values, restricted).maximise()
+        self.variances = VarianceCriterion(design, values, restricted).maximise()
         self.covariance = self.variances.covariance
         self._decorrelated = self.covariance.decorrelated(held.values)
         self.working = held.seen_as(self._decorrelated)
@@ -55,7 +55,7 @@ class GeneralisedRows:
         plain = problem.geometry.factored
         values = self._decorrelated
         if problem.geometry is not self._geometry:
-            values = self.covariance.decorrelated(HeldRows(problem).values)
+            values = self.covariance.decorrelated(WeightedRows(problem).values)
         residual = values[:, -1] - values[:, :-1] @ plain.start
         root = Triangle.of(np.vstack([values[:, :-1].T, residual])).square()
         # Decorrelating shrinks the constant, but not the columns' rounding error.
@@ -113,9 +113,9 @@ class GeneralisedRows:
             restricted[test] = meat(along, residual + along @ (test.sub_model.hypothesis @ fit.effects))
         return meat(columns, residual * inflation(lengths(columns) ** 2, fit.leverage_slack)), restricted
 
-    def leaving_out(self, fit: Fit) -> LeavingOut:
+    def leaving_out(self, fit: Fit) -> GeneralisedRefits:
         """The refits of this fit without some rows."""
-        return LeavingOut(self.covariance, fit, self.held.values @ _as_seen_by(fit))
+        return GeneralisedRefits(self.covariance, fit, self.held.values @ _as_seen_by(fit))
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> Iterator[Addition]:
         """What each set of extra columns would add to the fit."""

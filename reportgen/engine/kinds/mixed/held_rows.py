@@ -12,7 +12,7 @@ from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block
 
 
-class HeldRows:
+class WeightedRows:
     """`values` is rows × (the working columns, then the outcome less any offset), times the root weights."""
 
     def __init__(self, problem: Problem) -> None:

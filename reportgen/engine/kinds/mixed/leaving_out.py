@@ -24,7 +24,7 @@ ALWAYS_EXACT, MOST_EXACT, MOST_EXACT_WORK = 10, 200, 20_000_000_000
 SMALL_LEVERAGE, SERIES_TERMS = 0.03, 3
 
 
-class LeavingOut:
+class GeneralisedRefits:
     """`values` is rows × (the fit's whitened columns, then its residual), before any decorrelation."""
 
     def __init__(self, covariance: RowCovariance, fit: Fit, values: Array) -> None:

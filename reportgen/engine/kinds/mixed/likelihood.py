@@ -50,7 +50,7 @@ class VarianceFit:
     information_changes: Array
 
 
-class Likelihood:
+class VarianceCriterion:
     """`values` holds the fixed part's orthonormal columns, and last their least-squares residual."""
 
     def __init__(self, design: RandomDesign, values: Array, restricted: bool) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.engine.kinds.ordinal.links import CutTerms, Link
+from reportgen.engine.kinds.ordinal.links import CumulativeLink, CutTerms
 from reportgen.engine.kinds.profiled.likelihood import STRETCH, Likelihood, Point, RowParts, weighted_products
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, MOST_HALVINGS, MOST_STEPS, SAFE_STEP
 from reportgen.engine.kinds.profiled.scores import sums_by
@@ -26,7 +26,7 @@ class CumulativeLikelihood(Likelihood):
     levels: Indices  # Each row's, from 0.
     weight: Array
     count: Array
-    link: Link
+    link: CumulativeLink
     names: tuple[str, ...]  # Of the levels, as a report may print them.
 
     @cached_property

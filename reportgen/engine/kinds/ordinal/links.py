@@ -28,7 +28,7 @@ class CutTerms(NamedTuple):
     gap: Array
 
 
-class Link(NamedTuple):
+class CumulativeLink(NamedTuple):
     """`terms` takes the thresholds with −∞ and ∞ at the ends, each row's level, and its predictor."""
 
     terms: Callable[[Array, Indices, Array], CutTerms]
@@ -90,7 +90,7 @@ def _from_density(probability: Array, density: Array, log_slope: Array) -> CutTe
 
 
 LINKS = {  # The default comes first.
-    "logit": Link(_logit, special.logit),
-    "probit": Link(_probit, special.ndtri),
-    "cloglog": Link(_cloglog, lambda share: np.log(-np.log1p(-share))),
+    "logit": CumulativeLink(_logit, special.logit),
+    "probit": CumulativeLink(_probit, special.ndtri),
+    "cloglog": CumulativeLink(_cloglog, lambda share: np.log(-np.log1p(-share))),
 }
