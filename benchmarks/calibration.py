@@ -23,6 +23,8 @@ def claims_under_test(study):
     claims = reportgen.audit(study.data, study.formula, **study.options).claims
     if "claims" in study.options:
         return claims[:1]
+    if study.together:
+        return [claim for claim in claims if claim.kind == "combined"]
     separate = [claim for claim in claims if claim.kind != "combined"]
     return separate if study.any_input else [claim for claim in separate if claim.about[0] == "x"]
 

@@ -5,9 +5,10 @@ import pandas as pd
 
 
 class Study:
-    def __init__(self, table, formula="y ~ x + z", any_input=False, **options):
+    def __init__(self, table, formula="y ~ x + z", any_input=False, together=False, **options):
         self.data, self.formula, self.options = pd.DataFrame(table), formula, options
         self.any_input = any_input  # Whether a claim about any input counts.
+        self.together = together  # Whether the claims under test are the combined ones.
 
     def shuffled(self, rng):
         self.data = self.data.sample(frac=1, random_state=rng, ignore_index=True)
