@@ -47,7 +47,14 @@ def rare_event(rng, treated_risk, risk=0.07):
     return Study({"x": x, "y": y.astype(int)}, "y ~ x", family="binomial")
 
 
+def noisy_few(rng, effect=0.0):
+    """Six rows of 200 are treated, and they scatter four times as much."""
+    x = rng.permutation(200) < 6
+    return Study({"x": x * 1, "y": effect * x + rng.normal(0, 1 + 3 * x)}, "y ~ x")
+
+
 NO_EFFECT = {
+    "six noisy treated rows": noisy_few,
     "one wild row in 60": lambda rng: mistyped(rng, 1, 60),
     "four wild rows in 80": lambda rng: mistyped(rng, 4, 80),
     "eight wild rows in 1,000": lambda rng: mistyped(rng, 8, 1_000),
@@ -57,6 +64,7 @@ NO_EFFECT = {
     "a rare event": lambda rng: rare_event(rng, 0.01, 0.01),
 }
 REAL_EFFECT = {
+    "six noisy treated rows": lambda rng: noisy_few(rng, 9),
     "beside four wild rows": lambda rng: mistyped(rng, 4, 80, effect=0.7),
     "an input with a long tail": lambda rng: long_tail(rng, 0.4),
     "a factor with small levels": lambda rng: branches(rng, [25] * 5 + [1, 2, 3], effect=1.2),

@@ -72,7 +72,14 @@ def joined_twice(rng, effect=0.0):
     return Study({"x": x, "z": z, "y": effect * x + z + error}).shuffled(rng)
 
 
+def unnamed_states(rng, effect=0.0):
+    """x describes the state, and the file does not say which state a row is from."""
+    x, level = rng.normal(size=(2, 30)).round(3)[:, rng.integers(30, size=400)]
+    return Study({"x": x, "y": effect * x + level + rng.normal(size=400)}, "y ~ x")
+
+
 NO_EFFECT = {
+    "states that no column names": unnamed_states,
     "pupils in schools": pupils,
     "schools of very uneven sizes": lambda rng: pupils(rng, uneven=True),
     "six schools": lambda rng: pupils(rng, schools=6, size=50),
@@ -91,6 +98,7 @@ NO_EFFECT = {
     "rows repeated by a join": joined_twice,
 }
 REAL_EFFECT = {
+    "states that no column names": lambda rng: unnamed_states(rng, 1),
     "pupils in schools": lambda rng: pupils(rng, 0.75),
     "a panel": lambda rng: firms(rng, 0.6),
     "a panel in which all rise": lambda rng: firms(rng, 0.5, drift=0.5, formula="y ~ x + z + firm"),

@@ -146,6 +146,13 @@ class FittedModel(ABC):
         """How the rows where each condition holds draw on the whitened quantities that go with it."""
         raise Unavailable
 
+    def effective_rows(self, fit: Fit, white: Array) -> tuple[Array, Array]:
+        """For each whitened quantity: the number of rows that it is worth, and its HC2 variance at length 1.
+
+        That number is 1/Σq², where q is each observation's share of the quantity's information.
+        """
+        raise Unavailable
+
     def group_scores(
         self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
     ) -> Iterator[tuple[Grouping, int, GroupScores]]:

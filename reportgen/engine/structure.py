@@ -20,6 +20,7 @@ class Grouping:
     edges: Array  # Each group's lowest value, ascending.
     sizes: Indices
     first_rows: Indices  # Each group's first row, which names it without giving its value away.
+    by_input: bool = False  # No column names these groups, but each has its own value of one of the inputs.
 
     def __len__(self) -> int:
         return len(self.edges)

@@ -185,3 +185,17 @@ def test_an_input_that_is_nearly_the_trend_is_said_to_be():
     found = about_x(data.assign(x=data.x + data.year, y=data.y + data.year), "y ~ x")
     assert ruling(found) == ("fragile", "serial_errors")
     assert "cannot be told from a trend" in challenge(found, "serial_errors").finding
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_few_noisy_rows_give_few_degrees_of_freedom(counted):
+    data = normal(200, "y").assign(x=lambda d: (d.index < 6) * 1)
+    data.loc[:5, "y"] = [3, 3, 9, 9, 15, 15]
+    fit = smf.ols("y ~ x", data).fit(cov_type="HC2")
+    shares = np.square(data.x - data.x.mean()) / np.square(data.x - data.x.mean()).sum()
+    half = stats.t.ppf(0.975, 1 / np.square(shares).sum() - 1) * fit.bse.x
+    options = {"independent": True}
+    if counted:
+        data, options["freq_weights"] = data.value_counts().reset_index(), "count"
+    found = challenge(claim(reportgen.audit(data, "y ~ x", **options), "direction", "x"), "uneven_errors")
+    assert (found.ci_low, found.ci_high) == pytest.approx((fit.params.x - half, fit.params.x + half))

@@ -179,3 +179,16 @@ def test_an_outcome_of_two_values_is_known_as_such():
     data = normal(50, "x y").assign(flag=lambda d: (d.y > 0) * 1, share=lambda d: d.y.clip(0, 1))
     assert reportgen.audit(data, "flag ~ x").record.forms.outcome.values == (0, 1)
     assert reportgen.audit(data, "share ~ x").record.forms.outcome.values is None
+
+
+def test_an_input_that_describes_units_gives_them_away(tmp_path):
+    data = in_units().assign(y=lambda d: d.y - 0.7 * d.x)
+    named = challenge(claim(reportgen.audit(data, "y ~ x"), "direction", "x"), "hidden_units")
+    assert structure(data).units == "unit"
+    found = reportgen.audit(data.drop(columns="unit"), "y ~ x", embed_data=True)
+    unnamed = challenge(claim(found, "direction", "x"), "hidden_units")
+    assert (unnamed.ci_low, unnamed.ci_high) == pytest.approx((named.ci_low, named.ci_high))
+    found.save(tmp_path / "audit.html")
+    assert reportgen.verify(tmp_path / "audit.html").ok
+    doses = data.assign(x=data.x.rank(method="dense")).drop(columns="unit")
+    assert structure(doses).units is None

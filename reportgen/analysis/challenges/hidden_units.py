@@ -42,8 +42,11 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
                 refits = case.model.without_groups(fit, units)
                 jackknives[units] = jackknife(fit, refits, case.estimates.errors.for_claims.scale)
             between = jackknives[units]
+        name = case.name(units.column)
         telling = Telling(
-            finding=f"Rows repeat within {case.name(units.column)}.",
+            finding=f"Rows with the same {name} move together."
+            if units.by_input
+            else f"Rows repeat within {name}.",
             condition="allowing for that",
             mend=f"Cluster the errors by {units.column}.",
         )
@@ -62,7 +65,8 @@ def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Susp
     whites = [question.white for question in questions]
     for units, place, scores in case.model.group_scores(case.estimates.fit, groupings, whites):
         question = questions[place]
-        if units.column in inputs[place] or UNITS_A_COLUMN * len(question.white) > len(units):
+        is_about_them = units.column in inputs[place] and not units.by_input
+        if is_about_them or UNITS_A_COLUMN * len(question.white) > len(units):
             continue
         strength = dependence(scores, len(candidates))
         if strength > (found[question].strength if question in found else 1.0):

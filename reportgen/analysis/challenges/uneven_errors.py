@@ -4,27 +4,55 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trials_under
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    trials_under,
+    widening_of,
+)
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.inference import JointTest
-from reportgen.engine.algebra.uncertainty import Alternative
+from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.record.claims import ChallengeSummary
 
 CONDITION = "allowing for some rows that scatter more than others"
+MUCH_NOISIER = 1.5  # HC3 errors, over the classical ones.
+FEW_ROWS = 30  # With more, the degrees of freedom hardly matter.
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     is_classical = case.circumstances.covariance.kind == "classical"
     mend = "Report robust standard errors." if is_classical else "Confirm the result on more rows."
     telling = Telling(CONDITION, mend)
-    yield from trials_under(case, Alternative(case.diagnostics.hc3), questions, telling)
-    telling = Telling(
-        CONDITION,
-        "Look for levels or values that only a few noisy rows have, and merge them.",
-    )
+    hc3 = case.diagnostics.hc3
+    yield from trials_under(case, Alternative(hc3), questions, telling)
+    yield from _on_few_noisy_rows(case, [each for each in questions if not each.test])
+    telling = Telling(CONDITION, "Look for levels or values that only a few noisy rows have, and merge them.")
     for question in questions:
         if question.test:
             yield Trial(question, telling, p_value=_robust_score_p(case, question, question.test))
+
+
+def _on_few_noisy_rows(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+    """If the rows that carry a claim are the noisy ones, only they show how noisy.
+
+    The claim must then hold with HC2 errors on few degrees of freedom (after Bell and McCaffrey, 2002).
+    """
+    hc3 = case.diagnostics.hc3
+    noisy = [each for each in questions if widening_of(case, hc3, each) > MUCH_NOISIER]
+    if not noisy:
+        return
+    telling = Telling(CONDITION, "A few noisy rows carry this claim. Collect more rows like them.")
+    counts, variances = case.model.effective_rows(
+        case.estimates.fit, np.vstack([each.white for each in noisy])
+    )
+    for question, count, variance in zip(noisy, counts, variances, strict=True):
+        if count < FEW_ROWS:
+            errors = Uncertainty(variance, min(max(count - 1, 1.0), hc3.df))
+            yield from trials_under(case, Alternative(errors), [question], telling)
 
 
 def _robust_score_p(case: Case, question: Question, test: JointTest) -> float:

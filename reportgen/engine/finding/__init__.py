@@ -14,6 +14,7 @@ from reportgen.engine.finding.groupings import (
     sorted_with_outcome,
     sorting_column,
     unit_candidates,
+    units_behind_inputs,
 )
 from reportgen.engine.finding.variables import describe_variables, imputed_values
 from reportgen.engine.problem import Problem
@@ -41,6 +42,9 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
     outcomes = problem.design.formula.outcome_columns
     labels = [each for each in others if each.name not in outcomes]  # An outcome's levels are no units.
     units = [] if options.by else unit_candidates(labels, rows.layout.count)
+    if not options.by:  # An input adds nothing if some column names the same units.
+        counts = [len(each) for each in units]
+        units += [each for each in units_behind_inputs(variables, sample, rows) if len(each) not in counts]
     panel = find_panel(clock, [each.grouping for each in labels if each.grouping])
     series = timelines(rows, clock, panel)
     if problem.design.formula.follow_up:  # Such files are often sorted by survival, and are never one series.

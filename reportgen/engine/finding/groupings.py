@@ -1,7 +1,7 @@
 """Which columns could name units, and whether one of them explains the order of the file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -9,14 +9,18 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.design.evaluation import evaluate
+from reportgen.engine.design.moments import all_values
 from reportgen.engine.rows.sweep import Block, Rows
-from reportgen.engine.structure import Grouping
+from reportgen.engine.structure import Grouping, Variable
 from reportgen.inputs.examined import Examined, is_named_like_units
 from reportgen.inputs.expressions import Expression, column
 
 FEWEST_UNITS = 5
 MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
 MOST_VALUES = 0.5  # Of the rows. A number with more, such as a weight in grams, repeats only by chance.
+FEWEST_VALUES, LEAST_REPEATS = 10, 4  # Of an input that gives units away, and its rows for each on average.
+FINELY = 5  # Its usual gap between two values, over the least.
+MOST_BY_INPUT = 2
 SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
 HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
 # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
@@ -142,6 +146,22 @@ def unit_candidates(columns: Sequence[DescribedColumn], row_count: int) -> list[
         if largest <= HEAPED * row_count:
             candidates.append(grouping)
     return candidates
+
+
+def units_behind_inputs(variables: Sequence[Variable], sample: Rows, rows: Rows) -> list[Grouping]:
+    """An input that describes a unit, such as a state's tax rate, gives the units away (Moulton, 1990).
+
+    Its values repeat although they are finely measured. Ages and doses repeat too, but in even steps.
+    """
+    found: list[Grouping] = []
+    for variable in sorted(variables, key=lambda each: each.distinct):
+        repeats = FEWEST_VALUES <= variable.distinct <= sample.layout.count / LEAST_REPEATS
+        if repeats and variable.expression.columns() == (variable.label,) and len(found) < MOST_BY_INPUT:
+            gaps = np.diff(np.unique(all_values([variable.expression], sample)))
+            if np.median(gaps) > FINELY * gaps.min():
+                grouping, _ = grouping_by(variable.label, variable.expression, rows)
+                found.append(replace(grouping, by_input=True))
+    return [each for each in found if each.sizes.max() <= HEAPED * rows.layout.count]
 
 
 def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | None:

@@ -186,6 +186,11 @@ class LinearisedKind(Kind):
         )
         return [Pull(int(line[0]), line[1], line[2:]) for line in found]
 
+    def effective_rows(self, fit: Fit, white: Array) -> tuple[Array, Array]:
+        probe = partial(units.squared_shares, white / lengths(white)[:, None])
+        ((squares, variances),) = self.working.sweep(fit, "Weighing rows", probe)
+        return 1 / squares, variances
+
     def group_scores(
         self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
     ) -> Iterator[tuple[Grouping, int, GroupScores]]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths, starts_of, sums_of_runs
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, starts_of, sums_of_runs, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.passes.sandwich import GroupSums
@@ -58,3 +58,11 @@ def _sums(
     squares = information * residual**2
     variables = np.vstack([along * residual, squares, np.square(squares), information])
     return tuple(GroupSums(group_codes(each, view.block), variables).combined() for each in groupings)
+
+
+def squared_shares(directions: Array, view: WhitenedBlock) -> tuple[Array, Array]:
+    """Σq² and Σq·e²/(1 − h), for each observation's share q of the information in each whitened direction."""
+    shares = np.square(directions @ view.columns)
+    return total(np.square(shares), view.count), total(
+        shares * (view.residual**2 * view.inflation), view.count
+    )

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AugmentedFit
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.autoregression import LagSums
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
@@ -130,6 +130,11 @@ class ScoredKind(Kind):
         return [
             rows.pull(white, self._positions(each)) for white, each in zip(whites, conditions, strict=True)
         ]
+
+    def effective_rows(self, fit: Fit, white: Array) -> tuple[Array, Array]:
+        rows, directions = self.scores_of(fit), white / lengths(white)[:, None]
+        squares = ((directions @ rows.roots) ** 4 / rows.count).sum(axis=1)
+        return 1 / squares, np.sum(directions @ rows.meat(1) * directions, axis=1)
 
     def group_scores(
         self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
