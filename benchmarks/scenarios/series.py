@@ -64,6 +64,7 @@ NO_EFFECT = {
     "both rise steadily": yearly,
     "both rise, with no dates": lambda rng: yearly(rng).without("year"),
     "both rise and level off": lambda rng: yearly(rng, path=lambda t: 20 * np.tanh(6 * t - 3)),
+    "both jump in the same year": lambda rng: yearly(rng, years=70, path=lambda t: 3 * (t > 0.62)),
     "both grow exponentially": growing,
     "shared seasons": cyclic,
     "shared seasons, with no dates": lambda rng: cyclic(rng).without("date"),
@@ -77,6 +78,7 @@ REAL_EFFECT = {
     "correlated errors, logistic": lambda rng: weekly(rng, 0.8, weeks=400).with_events(rng),
     "random walks": lambda rng: weekly(rng, 2, memory=1),
     "both rise steadily": lambda rng: yearly(rng, 1),
+    "both jump in the same year": lambda rng: yearly(rng, 0.8, years=70, path=lambda t: 3 * (t > 0.62)),
     "shared seasons": lambda rng: cyclic(rng, 0.7),
     "before and after": lambda rng: campaign(rng, 2.5, memory=0.3),
 }

@@ -1,4 +1,4 @@
-"""What a fit's residuals show over time: a trend, a curve, seasons, or serial correlation."""
+"""What a fit's residuals show over time: a trend, a curve, a break, seasons, or serial correlation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,10 +16,11 @@ from reportgen.engine.structure import Timeline
 LEVEL = 0.05
 FILE_ORDER_LEVEL = 0.01  # A file's order may mean nothing, so it must show more.
 CURVE_SHARE = 0.2  # Of the level. A curve's degree is chosen before it is tested.
+BREAK_SHARE = 0.02  # Of the level. The break is the best of many.
 EXTRA_DEGREES = 2  # Beyond the curve that fits best, since the claim's input has taken up some of it.
 SHORT_SERIES = 40  # In so few rows the fit hides the residuals' autocorrelation, so the outcome's counts too.
 LIKE_A_TREND = 0.9  # The share of a claim's information that a trend takes, if the two cannot be told apart.
-TREND = 0  # Its place among the time columns. Its higher degrees follow, and then the seasons' dummies.
+TREND = 0  # Its place among the time columns. Its higher degrees follow, the seasons' dummies, and a step.
 RESIDUAL, OUTCOME = np.eye(2)[:, None]
 
 
@@ -30,8 +31,14 @@ class FoundInTime:
     columns: list[int]  # The time columns to add.
     degree: int  # Of the trend among them.
     seasons: list[str]
+    jumps: bool
     trending: bool
     serial: bool
+
+    @property
+    def patterns(self) -> list[str]:
+        """What the columns allow for, in words."""
+        return ["a trend", *(["a sudden change of level"] if self.jumps else []), *self.seasons]
 
 
 def look_over_time(
@@ -46,6 +53,8 @@ def look_over_time(
         if _season_p_value(estimates, pattern.columns.only(dummies)) < level / len(timeline.seasons):
             columns += dummies
             seasons.append(season.name)
+    step = _break(estimates, pattern, columns, BREAK_SHARE * level)
+    columns += step
     curve = _curve(estimates, whites, pattern, columns, timeline.degree, CURVE_SHARE * level)
     trending = bool(curve) or Addition(pattern.columns.only([TREND])).p_value(estimates) < level
 
@@ -58,7 +67,9 @@ def look_over_time(
     serial = lagged.autocorrelation(RESIDUAL) > limit
     if lagged.length <= SHORT_SERIES:
         serial |= lagged.autocorrelation(OUTCOME) > limit
-    return FoundInTime([*columns, *curve], 1 + len(curve), seasons, trending, bool(has_residuals and serial))
+    return FoundInTime(
+        [*columns, *curve], 1 + len(curve), seasons, bool(step), trending, bool(has_residuals and serial)
+    )
 
 
 def autocorrelation_limit(level: float, length: int) -> float:
@@ -71,6 +82,13 @@ def _season_p_value(estimates: Estimates, dummies: AdditionSums) -> float:
     angles = np.linspace(0, 2 * np.pi, len(dummies.score), endpoint=False)
     wave = dummies.combined(np.column_stack([np.sin(angles), np.cos(angles)]))
     return min(Addition(each).p_value(estimates) for each in (dummies, wave))
+
+
+def _break(estimates: Estimates, pattern: TimePattern, chosen: Sequence[int], level: float) -> list[int]:
+    """The step's column, if it adds significantly to these."""
+    step = len(pattern.columns.score) - 1
+    with_step = Addition(pattern.columns.only([*chosen, step]))
+    return [step] if len(chosen) in with_step.kept and with_step.p_value_of_last(estimates, 1) < level else []
 
 
 def _curve(

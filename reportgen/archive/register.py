@@ -66,7 +66,7 @@ def _read(folder: Path) -> Register:
             stored.check_consistent()
         except ReportgenError as error:
             if not is_register(path):
-                reason = str(error).replace(str(path), "It")
+                reason = str(error).replace(str(path), path.name)
                 unread.append(Unread(path.relative_to(folder), printable_text(reason)))
             continue
         filed = audits.setdefault(stored.record.to_json(), _Filed(Document(printable(stored.record)), []))

@@ -103,9 +103,13 @@ class ChosenKind:
         """Refuses a formula with a part that this kind would ignore."""
         ignored = formula.special_parts - self.kind.special_parts
         if ignored:
-            names = " and ".join(name for part, name in SPECIAL_PARTS.items() if part in ignored)
+            names, beside = (
+                " and ".join(name for part, name in SPECIAL_PARTS.items() if part in parts)
+                for parts in (ignored, formula.special_parts - ignored)
+            )
+            model = f"a model with {beside}" if beside else f"this {self.options.family} model"
             raise ReportgenError(
-                f"'{formula}' cannot be audited: this {self.options.family} model cannot have {names}."
+                f"'{formula}' cannot be audited: {model} cannot have {names}."
                 " Leave that part out, or enter the groups as an input with C(...)."
             )
 

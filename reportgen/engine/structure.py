@@ -4,6 +4,7 @@ It is found once, by `engine.finding`. Columns are described by expressions, so 
 say which ones it wants without seeing any of their values.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -47,6 +48,7 @@ class Timeline:
     seasons: Sequence[Season] = ()
     periods: Grouping | None = None  # Set when several rows share each time. The series is then their means.
     sort_by: Sequence[Expression] = ()  # What puts the rows in order, if they are not.
+    break_at: float = math.inf  # From this time on, the outcome may be at another level.
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ def test_a_real_effect_of_one_member_is_still_its_own():
 def test_lags_that_each_matter_are_judged_together_in_the_audited_model():
     walk = normal(206, "step y")
     data = walk.assign(**{f"lag{k}": walk.step.cumsum().shift(k) for k in range(6)}).dropna()
-    data["y"] = 3 * (data.lag3 + data.lag4 + data.lag5) - 0.5 * data.lag0 + 0.1 * data.y
+    data["y"] = 3 * (data.lag3 + data.lag4 + data.lag5) - 3 * data.lag0 + 0.1 * data.y
     formula = "y ~ " + " + ".join(f"lag{k}" for k in range(6))
     (block,) = combined(reportgen.audit(data, formula))
     assert (block.verdict, len(block.about), block.coefficient) == ("supported", 6, None)

@@ -199,3 +199,21 @@ def test_a_few_noisy_rows_give_few_degrees_of_freedom(counted):
         data, options["freq_weights"] = data.value_counts().reset_index(), "count"
     found = challenge(claim(reportgen.audit(data, "y ~ x", **options), "direction", "x"), "uneven_errors")
     assert (found.ci_low, found.ci_high) == pytest.approx((fit.params.x - half, fit.params.x + half))
+
+
+@pytest.mark.parametrize("first_month", [17, 40, 63])
+def test_two_series_that_jump_together_are_judged_beside_the_break(first_month):
+    data = normal(80, "x y").assign(month=range(80), after=lambda d: (d.month >= first_month) * 1)
+    data[["x", "y"]] += 6 * data[["after"]].to_numpy()
+    found = about_x(data.drop(columns="after").sample(frac=1, random_state=0), "y ~ x")
+    assert found.verdict == "fragile"
+    assert "a sudden change of level" in challenge(found, "serial_errors").condition
+    beside = smf.ols("y ~ x + month + after", data).fit()
+    assert np.mean(interval(found, "serial_errors")) == pytest.approx(beside.params.x, abs=beside.bse.x)
+
+
+def test_an_inputs_curve_is_not_held_against_its_own_slopes_by_level():
+    data = normal(300, "x y").assign(flag=lambda d: d.index % 2)
+    data["y"] += data.x * data.flag
+    found = reportgen.audit(data.assign(x=data.x + 3), "y ~ flag + x:flag")
+    assert [each.verdict for each in found.claims if "x:flag" in each.about] == ["supported"]

@@ -51,20 +51,23 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             continue  # Its rows follow their clusters, which its errors allow for.
         pattern = case.model.time_pattern(case.estimates.fit, timeline)
         found = look_over_time(case.estimates, [each.white for each in questions], timeline, pattern)
+        asked = questions
         if not (found.trending or found.seasons or found.serial):
+            # A break is part of the course that a claim about time itself sums up.
+            asked = [each for each in questions if found.jumps and not _is_about_clock(case, each)]
+        if not asked:
             continue
         addition = Addition(pattern.columns.only(found.columns))
         if timeline.periods is not None and len(timeline.periods) < FEWEST_PERIODS:
-            yield from _with_trend_alone(case, questions, timeline, found, addition)
+            yield from _with_trend_alone(case, asked, timeline, found, addition)
         else:
-            yield from _with_serial_errors(case, questions, timeline, found, pattern, addition)
+            yield from _with_serial_errors(case, asked, timeline, found, pattern, addition)
 
 
-def _is_about_clock(case: Case, question: Question, timeline: Timeline) -> bool:
+def _is_about_clock(case: Case, question: Question) -> bool:
     """A claim about time itself, or about the intercept, would lose its meaning if a trend were added."""
-    return 0 in question.weights or not case.model.design.inputs_of(question.terms).isdisjoint(
-        timeline.columns
-    )
+    inputs = case.model.design.inputs_of(question.terms)
+    return 0 in question.weights or not inputs.isdisjoint(case.circumstances.structure.clock)
 
 
 def _with_trend_alone(
@@ -74,8 +77,8 @@ def _with_trend_alone(
         return
     refit = AugmentedFit.in_one_step(addition).alternative(case.estimates)
     for question in questions:
-        if not _is_about_clock(case, question, timeline):
-            yield trial_of_refit(case, refit, question, _telling(timeline, ["a trend", *found.seasons]))
+        if not _is_about_clock(case, question):
+            yield trial_of_refit(case, refit, question, _telling(timeline, found.patterns))
 
 
 def _with_serial_errors(
@@ -95,10 +98,10 @@ def _with_serial_errors(
         if not timeline.columns and (skip := _file_order_means_nothing(case, question, sums, pattern, found)):
             yield skip
             continue
-        about_clock = _is_about_clock(case, question, timeline)
+        about_clock = _is_about_clock(case, question)
         if about_clock not in refits:
             refits[about_clock] = _refit(sums, addition, found.degree, with_added=not about_clock)
-        allowed = [CARRY_OVER] if about_clock else ["a trend", *found.seasons, CARRY_OVER]
+        allowed = [CARRY_OVER] if about_clock else [*found.patterns, CARRY_OVER]
         telling = _telling(timeline, allowed)
         refit = _alternative(refits[about_clock], rank, question, sums.within)
         if sums.within:  # Rows within a period were taken as independent, which their units may belie.

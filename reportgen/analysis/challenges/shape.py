@@ -93,10 +93,17 @@ def _chosen(
 
 def _leaves_meaning(case: Case, question: Question, shape: Shape) -> bool:
     """A curve in z changes what the intercept and z's own slope mean, but not the coefficient of z × x."""
-    terms = case.model.design.terms
-    return 0 not in question.weights and not any(
-        shape.inputs.issuperset(terms[t].inputs) for t in question.terms
-    )
+    design = case.model.design
+    alone = {term.inputs[0] for term in design.terms if len(term.inputs) == 1}
+    variables = case.circumstances.structure.variables
+    measured = {name for each in variables if each.distinct > 2 for name in each.inputs}
+    for t in question.terms:
+        inputs = set(design.terms[t].inputs)
+        numbers = inputs & measured
+        # Without a term of its own, x has its own slopes in x:g, one for each level.
+        if shape.inputs >= inputs or (numbers and not numbers & alone and shape.inputs >= numbers):
+            return False
+    return 0 not in question.weights
 
 
 def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:

@@ -7,7 +7,8 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.evaluation import evaluate, group_codes
-from reportgen.engine.finding.clocks import find_clock, find_panel, timelines
+from reportgen.engine.finding.breaks import with_likeliest_break
+from reportgen.engine.finding.clocks import Clock, find_clock, find_panel, timelines
 from reportgen.engine.finding.copies import find_copies
 from reportgen.engine.finding.groupings import (
     describe_columns,
@@ -20,7 +21,7 @@ from reportgen.engine.finding.variables import describe_variables, imputed_value
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.data_hash import Runs, extended_hash, hash_values
 from reportgen.engine.rows.sweep import Block, Rows
-from reportgen.engine.structure import Grouping, Structure
+from reportgen.engine.structure import Grouping, Structure, Timeline
 from reportgen.inputs.examined import Examined
 from reportgen.inputs.expressions import Expression
 from reportgen.record.options import Options
@@ -41,18 +42,15 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
     others = [each for each in columns if each.name not in clock_columns]
     outcomes = problem.design.formula.outcome_columns
     labels = [each for each in others if each.name not in outcomes]  # An outcome's levels are no units.
-    units = [] if options.by else unit_candidates(labels, rows.layout.count)
-    if not options.by:  # An input adds nothing if some column names the same units.
-        counts = [len(each) for each in units]
-        units += [each for each in units_behind_inputs(variables, sample, rows) if len(each) not in counts]
     panel = find_panel(clock, [each.grouping for each in labels if each.grouping])
-    series = timelines(rows, clock, panel)
-    if problem.design.formula.follow_up:  # Such files are often sorted by survival, and are never one series.
-        series = [each for each in series if each.columns]
-    if clock and not options.by:  # Rows of one period can share a shock, as the rows of one unit do.
-        units += unit_candidates(
-            [clock.as_column(each.periods) for each in series if each.periods], rows.layout.count
-        )
+    series = _timelines(problem, clock, panel)
+    units = []
+    if not options.by:
+        if clock:  # Rows of one period can share a shock, as the rows of one unit do.
+            labels += [clock.as_column(each.periods) for each in series if each.periods]
+        units = unit_candidates(labels, rows.layout.count)
+        counts = [len(each) for each in units]  # An input adds nothing if some column names the same units.
+        units += [each for each in units_behind_inputs(variables, sample, rows) if len(each) not in counts]
     sorts = (sorted_with_outcome(each, others) for each in others if each.name in outcomes)
     within = next((name for name in sorts if name), None)
     return Structure(
@@ -66,6 +64,13 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         variables=variables,
         imputed=imputed,
     )
+
+
+def _timelines(problem: Problem, clock: Clock | None, panel: Grouping | None) -> list[Timeline]:
+    series, outcome = timelines(problem.rows, clock, panel), problem.outcome.expression
+    if problem.design.formula.follow_up:  # Such files are often sorted by survival, and are never one series.
+        series = [each for each in series if each.columns]
+    return [with_likeliest_break(each, outcome, problem.rows) if outcome else each for each in series]
 
 
 def hash_with_found_columns(problem: Problem, structure: Structure, units: Sequence[Grouping]) -> str:

@@ -12,10 +12,10 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.terms import Formula
 
 KINDS: list[type[Kind]] = [  # The first that accepts a model fits it.
+    Cox,
     AbsorbedLeastSquares,
     AbsorbedPoisson,
     LinearMixed,
-    Cox,
     Ordinal,
     LeastSquares,
     GeneralisedLinear,

@@ -31,10 +31,12 @@ def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
 
 
 def time_values(timeline: Timeline, block: Block) -> Array:
-    """Legendre polynomials in time from degree 1, then each season's dummies."""
+    """Legendre polynomials in time from degree 1, then each season's dummies, and the break's step."""
     degree, seasons = timeline.degree, timeline.seasons
-    values = np.empty((degree + sum(each.length for each in seasons), len(block)))
-    values[0] = 2 * (evaluate(timeline.time, block) - timeline.first) / (timeline.last - timeline.first) - 1
+    values = np.empty((degree + sum(each.length for each in seasons) + 1, len(block)))
+    time = evaluate(timeline.time, block)
+    values[-1] = time >= timeline.break_at
+    values[0] = 2 * (time - timeline.first) / (timeline.last - timeline.first) - 1
     for k in range(1, degree):  # Bonnet's recursion: (k + 1)·Pₖ₊₁ = (2k + 1)·t·Pₖ − k·Pₖ₋₁.
         np.multiply(values[0], values[k - 1], out=values[k])
         values[k] *= (2 * k + 1) / (k + 1)
