@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.claim_functions import FUNCTIONS, ClaimExpressions, as_logs, constant_value, ratios_in
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.coefficient_names import Piece
+from reportgen.inputs.expressions import Expression, quoted
 from reportgen.inputs.tokens import Tokens, plain_symbols
 from reportgen.record.claims import Slope
 
@@ -249,6 +250,11 @@ class _ClaimParser:
             return dict(self._vocabulary.quantities[name])
         if example := self._vocabulary.several.get(name):
             raise self._tokens.error(f"'{name}' has several coefficients. Name one, such as {example}")
+        if any(Piece(term).inputs == (name,) for term in self._vocabulary.several):
+            raise self._tokens.error(
+                f"'{name}' enters as a curve, so it has no single coefficient. State its slope at one value,"
+                f" as slope({quoted(name)}, {quoted(name)}=VALUE)"
+            )
         raise self._unknown(name)
 
     def _unknown(self, name: str) -> ReportgenError:

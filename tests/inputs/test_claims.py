@@ -83,3 +83,8 @@ def test_any_claim_ends_in_a_verdict_or_a_refusal(text, ending):
         found = reportgen.audit(DATA, FORMULA, claims=[text + ending])
         assert found.claims[0].kind == "stated"
         assert "Checks" in repr(found)
+
+
+@pytest.mark.parametrize("curve", ["poly(a, 2)", "bs(a, df = 4)"])
+def test_a_claim_about_a_curve_is_pointed_to_its_slope(curve):
+    assert "slope(a, a=VALUE)" in refusal(design(), f"y ~ {curve}", claims="a > 0")

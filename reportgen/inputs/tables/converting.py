@@ -86,9 +86,8 @@ def from_pandas(series: Any, role: Role) -> Cells:
     """A Series, an Index or one of pandas' own arrays."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return from_numpy(
-            np.asarray(getattr(series, "values", series)), role
-        )  # By way of `values` is quicker.
+        values = getattr(series, "values", series)  # This is quicker than converting the Series itself.
+        return from_numpy(np.asarray(values), role)
     array = getattr(series, "array", series)
     if dtype.name == "category":
         if role in (Role.NUMBER, Role.TIME) and dtype.categories.dtype.kind in "iuf":
