@@ -89,7 +89,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         reconciled, reported = reproduction(model, evidence.full.estimates.errors, handover)
         circumstances = Circumstances(
             covariance=job.covariance,
-            names=Names(options.labels, (name for term in model.design.terms for name in term.sources)),
+            names=Names(options.labels, model.design.sources),
             groups=wanted.groups,
             structure=structure,
             rows_are_counts=bool(options.freq_weights),

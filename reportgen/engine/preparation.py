@@ -116,7 +116,7 @@ class OnCovariance(Prepared):
         self.notes = DataNotes(job.handover.notes, {}, 0, 0)
         # A covariance that was rebuilt from an object's parts may differ between machines in its last digits.
         figures = [f"{figure:.7g}" for figure in (*given.estimates, *given.matrix.diagonal())]
-        self.data_hash = sha256("\n".join([*given.names, *figures]).encode()).hexdigest()
+        self.data_hash = "sha256:" + sha256("\n".join([*given.names, *figures]).encode()).hexdigest()
 
     def fit(self) -> FittedModel:
         return self._model

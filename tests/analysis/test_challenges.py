@@ -216,4 +216,7 @@ def test_an_inputs_curve_is_not_held_against_its_own_slopes_by_level():
     data = normal(300, "x y").assign(flag=lambda d: d.index % 2)
     data["y"] += data.x * data.flag
     found = reportgen.audit(data.assign(x=data.x + 3), "y ~ flag + x:flag")
-    assert {each.subject: each.verdict for each in found.claims} == {"flag": "supported", "x": "supported"}
+    assert {each.subject: each.verdict for each in found.claims} == {
+        "flag": "supported",
+        "x × flag": "supported",
+    }

@@ -31,9 +31,7 @@ class Question:
     line: int = -1  # A quantity's place among the fit's estimates.
     test: JointTest | None = None
     subject: Subject | None = None  # The automatic claim that it is, or whose quantity it shares.
-    weights: Mapping[int, float] = field(
-        default_factory=dict
-    )  # A quantity of the audited fit, by raw column.
+    weights: Mapping[int, float] = field(default_factory=dict)  # Of a quantity, by raw column.
     signed: bool = False  # A test of one column, which fails if the estimate's sign turns.
 
 
@@ -170,25 +168,18 @@ def widening_of(case: Case, uncertainty: Uncertainty, question: Question) -> flo
     return float(np.sqrt(np.trace(uncertainty.covariance(question.white)) / classical))
 
 
-def errors_moved(refit: Alternative, question: Question, covariance: Array) -> float:
-    """How far a refit moves the question, in the standard errors of `covariance`.
-
-    For several columns it is the z that has the same tail area as their χ².
-    """
-    assert refit.shift is not None
-    move = question.white @ refit.shift
-    squares = move @ np.linalg.lstsq(covariance, move)[0] if np.isfinite(covariance).all() else np.nan
-    return critical(1 - float(f_tail(squares / len(move), len(move), np.inf)), np.inf)
-
-
 def hausman(refit: Alternative, question: Question) -> float:
     """How far a refit that uses less of the evidence moves the question, in standard errors of that move.
 
-    If the model is right, the move's variance is the refit's less the fit's (Hausman, 1978).
+    If the model is right, the move's variance is the refit's less the fit's (Hausman, 1978). For several
+    columns, the answer is the z that has the same tail area as their χ².
     """
+    assert refit.shift is not None
     white, uncertainty = question.white, refit.uncertainty
+    move = white @ refit.shift
     of_move = uncertainty.covariance(white) - HAUSMAN_SHARE * uncertainty.scale * white @ white.T
-    return errors_moved(refit, question, of_move)
+    squares = move @ np.linalg.lstsq(of_move, move)[0] if np.isfinite(of_move).all() else np.nan
+    return critical(1 - float(f_tail(squares / len(move), len(move), np.inf)), np.inf)
 
 
 def _wald_p(estimates: Estimates, alternative: Alternative, shift: Array, question: Question) -> float | None:

@@ -6,25 +6,20 @@ A filled-in value says nothing of its row, so the inputs that overlap with it ta
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
-import numpy as np
-
 from reportgen.analysis.challenges.base import (
     Case,
     Challenge,
     Question,
     Telling,
     Trial,
-    errors_moved,
+    hausman,
     trial_of_refit,
 )
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.atoms import call
 from reportgen.phrases import listed
 from reportgen.record.claims import ChallengeSummary
 
-MOVES = (
-    1  # Standard errors of the difference between the two fits. A claim that moves less has only lost rows.
-)
+MOVES = 1  # Standard errors of the move. A claim that moves less has only lost rows.
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
@@ -41,10 +36,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     for question in questions:
         if refit.loses(question.white):  # It is about the gaps themselves, or too few rows are complete.
             continue
-        # Hausman (1978): the difference has the variance of the smaller sample's estimate, less the whole's.
-        whole = refit.uncertainty.scale * question.white @ question.white.T
-        difference = refit.uncertainty.covariance(question.white) - (1 - NEGLIGIBLE) * whole
-        if np.isfinite(difference).all() and errors_moved(refit, question, difference) > MOVES:
+        if hausman(refit, question) > MOVES:
             yield trial_of_refit(case, refit, question, telling)
 
 

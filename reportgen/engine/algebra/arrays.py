@@ -7,6 +7,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+_MANY_LINES = 40
+
 
 def lengths(matrix: Array, axis: int = -1) -> Array:
     """The Euclidean length of each vector along the axis."""
@@ -29,6 +31,18 @@ def product(left: Array, right: Array) -> Array:
 def weighted_lines(weights: Array, lines: Array) -> Array:
     """weights @ lines, passing by the lines that have no weight. One coefficient needs only a few."""
     return product(lines.T, weights.T).T
+
+
+def sparse_product(weights: Array, lines: Array) -> Array:
+    """weights @ lines. It is quicker if each result takes only the first line and one other, as a term's
+    fit with a constant alone does.
+    """
+    if weights.ndim < 2 or len(lines) < _MANY_LINES or (np.count_nonzero(weights[:, 1:], axis=1) != 1).any():
+        return weights @ lines
+    result = np.empty((len(weights), lines.shape[1]))
+    for own, other, out in zip(weights, 1 + np.nonzero(weights[:, 1:])[1], result, strict=True):
+        np.matmul(own[: other + 1 : other], lines[: other + 1 : other], out=out)
+    return result
 
 
 def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths, sums_of_runs
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, sparse_product, sums_of_runs
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION, RESTS_ON_ROW
@@ -85,14 +85,15 @@ def _moves(variables: Variables, loss: Loss, batch: _Batch, block: Block) -> tup
     """The range of what one row adds to each coefficient, and the number of rows that it rests on alone."""
     model = variables.on(block)
     root_weight, residual = model.residuals(loss, batch.coefficients, block.weight)
-    along = batch.directions @ model.columns
+    along = sparse_product(batch.directions, model.columns)
     one_column_each = len(batch.slopes) == len(batch.sizes)
     if one_column_each:  # A term's direction is then its whitened slope.
         leverage = np.square(along)
     else:
         leverage = sums_of_runs(np.square(batch.slopes @ model.columns), batch.sizes)
     if model.absorbed_leverage is None:  # The constant's column is all ones, unless rows were decorrelated.
-        leverage += np.outer(batch.constant_leverage, np.square(model.columns[0]))
+        squares = np.square(model.columns[0])
+        leverage += batch.constant_leverage[:, None] * (1.0 if (squares == 1).all() else squares)
     else:
         leverage += model.absorbed_leverage
     if root_weight is not None:

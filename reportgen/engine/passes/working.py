@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, sparse_product
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.evaluation import evaluate
@@ -51,7 +51,7 @@ class ModelBlock:
 
     def predictor(self, coefficients: Array) -> Array:
         """The linear predictor, for one set of coefficients or for a line of each of several."""
-        predictor = coefficients @ self.columns[: coefficients.shape[-1]]
+        predictor = sparse_product(coefficients, self.columns[: coefficients.shape[-1]])
         if self.offset is not None:
             predictor += self.offset
         return predictor

@@ -1,0 +1,21 @@
+"""The shortcuts for products and sums, against the plain ones."""
+
+import numpy as np
+import pytest
+
+from reportgen.engine.algebra.arrays import sparse_product, starts_of, sums_of_runs
+
+
+@pytest.mark.parametrize("others", [0, 1, 2])
+def test_a_sparse_product_is_the_plain_one(others):
+    rng = np.random.default_rng(others)
+    lines, weights = rng.normal(size=(60, 25)), np.zeros((80, 60))
+    weights[::2, 0] = rng.normal(size=40)
+    for line in weights:
+        line[1 + rng.choice(59, others, replace=False)] = rng.normal(size=others)
+    assert sparse_product(weights, lines) == pytest.approx(weights @ lines)
+
+
+def test_sums_of_runs():
+    lines, sizes = np.random.default_rng(0).normal(size=(9, 5)), np.array([1, 5, 3])
+    assert sums_of_runs(lines, sizes) == pytest.approx(np.add.reduceat(lines, starts_of(sizes)))
