@@ -9,6 +9,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from support import challenge, claim, design, normal, refusal, ruling
 
 import reportgen
+from reportgen.engine.kinds.profiled import series
 
 FORMULA, INPUTS = "grade ~ a + b + c", ["a", "b", "c"]
 WORDS = ["poor", "fair", "good", "excellent"]
@@ -173,3 +174,10 @@ def test_a_row_that_lies_very_far_out_counts_in_full():
     data["grade"] = (data.grade > 1) * 1
     expected = sm.Logit(data.grade, sm.add_constant(data[INPUTS])).fit(disp=False)
     assert column_of(audited(data), "estimate") == pytest.approx(expected.params[1:], rel=1e-5)
+
+
+def test_a_series_variable_that_weights_leave_nothing_of_still_has_a_root():
+    products = np.array([[4e8, 2e4, 0.0], [2e4, 3.0, 0.0], [0.0, 0.0, 0.0]])
+    root = series._root(products)
+    assert root @ root.T == pytest.approx(products, abs=1e-9)
+    assert np.array_equal(root, np.tril(root))

@@ -67,8 +67,13 @@ def _cross_products(sums: AdditionSums, residual_df: int) -> Array:
 
 
 def _root(products: Array) -> Array:
-    """Lower triangular, so that each variable is mixed only with earlier ones."""
-    return np.asarray(np.linalg.cholesky(products + np.diag(CANCELLATION * products.diagonal())))
+    """Lower triangular, so that each variable is mixed only with earlier ones.
+
+    Very uneven weights can leave a variable nothing of its own, or by rounding less. It then gets a trace.
+    """
+    sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1.0))
+    values, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
+    return sizes[:, None] * np.linalg.cholesky((vectors * np.maximum(values, CANCELLATION)) @ vectors.T)
 
 
 def _in_series(variables: Array, rows: Rows, timeline: Timeline, count: Array, lags: int) -> SeriesSums:
