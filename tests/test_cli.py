@@ -63,9 +63,7 @@ def test_an_audit_from_standard_input(tmp_path):
 
 
 def test_the_demo_is_the_example():
-    pd.testing.assert_frame_equal(
-        pd.DataFrame(demo.TEN_MONTHS), pd.read_csv(TEN_MONTHS).drop(columns="month"), check_dtype=False
-    )
+    pd.testing.assert_frame_equal(pd.DataFrame(demo.TEN_MONTHS), pd.read_csv(TEN_MONTHS), check_dtype=False)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,8 @@ from reportgen.wording.words import Words
 
 USUAL_ROOM = 420.0  # It holds about 25 inputs.
 PAGE_ROOM = 660.0  # For the lines that go on to page two.
+MOST_CONTINUED = 150  # Of more lines than this, two pages would not show even half.
+IN_APPENDIX = "The appendix has them all."
 # From one line to the next. The widest that fits is used.
 PITCHES = (22.0, 19.0, 17.0, 15.0, 14.0, 13.0, 12.0, 11.0)
 HEADING_HEIGHT = 13.0
@@ -58,13 +60,13 @@ def effects(words: Words, room: float) -> EffectCharts:
         return EffectCharts()
     layout = _Layout(words, sets)
     lines = _by_priority(words, sets)
-    first, count = layout.fitted(
-        largest_effect(words, sets), lines, room, "The chart continues on the next page."
-    )
-    if count == len(lines):
+    continues = len(lines) <= MOST_CONTINUED
+    rest = "The chart continues on the next page." if continues else IN_APPENDIX
+    first, count = layout.fitted(largest_effect(words, sets), lines, room, rest)
+    if count == len(lines) or not continues:
         return EffectCharts(first)
     title = "The other inputs, on the same scale"
-    continued, _ = layout.fitted(title, lines[count:], PAGE_ROOM, "The appendix has them all.")
+    continued, _ = layout.fitted(title, lines[count:], PAGE_ROOM, IN_APPENDIX)
     return EffectCharts(first, continued)
 
 

@@ -1,5 +1,6 @@
 import io
 import math
+from importlib import import_module
 from xml.etree import ElementTree
 
 import numpy as np
@@ -107,6 +108,12 @@ def test_what_has_no_room_goes_on_to_the_next_chart(wide, room):
     assert sorted([*named_rows(first), *named_rows(rest)]) == sorted(wide.record.terms)
     assert f". {len(named_rows(rest))} more inputs are not shown" in first.notes[0]
     assert first.title == "The largest effect is that of x39"
+
+
+def test_a_very_long_chart_sends_its_reader_to_the_appendix(wide, monkeypatch):
+    monkeypatch.setattr(import_module("reportgen.plotting.effects"), "MOST_CONTINUED", 39)
+    assert Charts(wide).effects_continued() is None
+    assert Charts(wide).effects().notes[0].endswith("The appendix has them all.")
 
 
 def test_the_usual_room_names_twenty_five_inputs(wide):

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 import re
 import shutil
 import subprocess
@@ -76,6 +77,7 @@ def test_every_example_is_valid_pdf_a(tmp_path):
         capture_output=True,
         text=True,
         check=False,
+        env=os.environ | {"JAVA_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"},  # For a short run.
     )
     assert re.findall("^(PASS|FAIL)", done.stdout, re.MULTILINE) == ["PASS"] * len(files), done.stdout
 
