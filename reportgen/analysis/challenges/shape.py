@@ -69,41 +69,46 @@ def _chosen(
     displacements = np.hstack([each.displacement for each in screened])
     effects = np.concatenate([each.effects for each in screened])
     starts = starts_of(np.array([len(each.kept) for each in screened]))
+    whites = [question.white / lengths(question.white.ravel()) for question in questions]
+    alongs = np.split(np.vstack(whites) @ displacements, np.cumsum(list(map(len, whites)))[:-1])
+    error = np.sqrt(case.estimates.errors.for_claims.scale)
     chosen = {}
-    for question in questions:
-        along = question.white @ displacements / lengths(question.white.ravel())
+    for question, along, own in zip(questions, alongs, _own_inputs(case, questions), strict=True):
         growth = np.add.reduceat(np.square(along).sum(axis=0), starts)
         overlaps = growth / (1 + growth)
-        moves = lengths(np.add.reduceat(along * effects, starts, axis=1), axis=0) / np.sqrt(
-            case.estimates.errors.for_claims.scale
-        )
-        close = [k for k in np.flatnonzero(overlaps > OVERLAPS) if _leaves_meaning(case, question, shapes[k])]
+        moves = lengths(np.add.reduceat(along * effects, starts, axis=1), axis=0) / error
+        close = [k for k in np.flatnonzero(overlaps > OVERLAPS) if _leaves_meaning(shapes[k], own)]
         significant = p_values < LEVEL / len(shapes)
         significant[close] = p_values[close] < LEVEL / max(len(close), 1)
         matters = np.flatnonzero((significant & (moves > MOVES)) | (overlaps > INDISTINGUISHABLE))
         found = [
-            shapes[k]
-            for k in sorted(matters, key=lambda k: -moves[k])
-            if _leaves_meaning(case, question, shapes[k])
+            shapes[k] for k in sorted(matters, key=lambda k: -moves[k]) if _leaves_meaning(shapes[k], own)
         ]
         if found:
             chosen[question] = found
     return chosen
 
 
-def _leaves_meaning(case: Case, question: Question, shape: Shape) -> bool:
-    """A curve in z changes what the intercept and z's own slope mean, but not the coefficient of z × x."""
-    design = case.model.design
-    alone = {term.inputs[0] for term in design.terms if len(term.inputs) == 1}
-    variables = case.circumstances.structure.variables
+def _own_inputs(case: Case, questions: Sequence[Question]) -> Iterator[list[set[str]]]:
+    """For each question, the sets of inputs whose shape would change what it means.
+
+    A curve in z changes what z's own slope means, but not the coefficient of z × x. Any shape changes the
+    intercept's meaning, so that has the empty set.
+    """
+    terms, variables = case.model.design.terms, case.circumstances.structure.variables
+    alone = {term.inputs[0] for term in terms if len(term.inputs) == 1}
     measured = {name for each in variables if each.distinct > 2 for name in each.inputs}
-    for t in question.terms:
-        inputs = set(design.terms[t].inputs)
-        numbers = inputs & measured
-        # Without a term of its own, x has its own slopes in x:g, one for each level.
-        if shape.inputs >= inputs or (numbers and not numbers & alone and shape.inputs >= numbers):
-            return False
-    return 0 not in question.weights
+    for question in questions:
+        own: list[set[str]] = [set()] if 0 in question.weights else []
+        for inputs in (set(terms[t].inputs) for t in question.terms):
+            numbers = inputs & measured
+            # Without a term of its own, x has its own slopes in x:g, one for each level.
+            own.append(numbers if numbers and not numbers & alone else inputs)
+        yield own
+
+
+def _leaves_meaning(shape: Shape, own_inputs: Sequence[set[str]]) -> bool:
+    return not any(shape.inputs >= inputs for inputs in own_inputs)
 
 
 def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:

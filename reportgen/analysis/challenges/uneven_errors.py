@@ -11,8 +11,8 @@ from reportgen.analysis.challenges.base import (
     Telling,
     Trial,
     trials_under,
-    widening_of,
 )
+from reportgen.engine.algebra.arrays import lengths
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
@@ -41,8 +41,10 @@ def _on_few_noisy_rows(case: Case, questions: Sequence[Question]) -> Iterator[Tr
 
     The claim must then hold with HC2 errors on few degrees of freedom (after Bell and McCaffrey, 2002).
     """
-    hc3 = case.diagnostics.hc3
-    noisy = [each for each in questions if widening_of(case, hc3, each) > MUCH_NOISIER]
+    estimates, hc3 = case.estimates, case.diagnostics.hc3
+    white = estimates.white[[each.line for each in questions]]
+    factors = hc3.errors(white) / lengths(white) / np.sqrt(estimates.errors.for_claims.scale)
+    noisy = [each for each, factor in zip(questions, factors, strict=True) if factor > MUCH_NOISIER]
     if not noisy:
         return
     telling = Telling(CONDITION, "A few noisy rows carry this claim. Collect more rows like them.")

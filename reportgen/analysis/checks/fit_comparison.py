@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.evidence import Evidence, SmallerModel
@@ -31,10 +32,10 @@ def fit_comparison(
         return FitComparison(status=Status.NOT_ASSESSED, reason="no_outcome")
     if evidence.without_each is None:
         return FitComparison(status=Status.NOT_ASSESSED, reason="unavailable")
-    without_each = [_smaller(model, "without", each) for each in evidence.without_each]
+    without_each = _smaller(model, "without", evidence.without_each)
     models = [_scored(model, "full", model.full.deviance, model.geometry.rank), *without_each]
     if evidence.without_set_aside:
-        models.append(_smaller(model, "reduced", evidence.without_set_aside))
+        models += _smaller(model, "reduced", [evidence.without_set_aside])
     models += [_baseline(model, baseline) for baseline in baselines]
 
     if model.separated and not model.full.rank:
@@ -78,13 +79,17 @@ def _scored(model: FittedModel, kind: ComparedKind, deviance: float, rank: int) 
     )
 
 
-def _smaller(model: FittedModel, kind: ComparedKind, smaller: SmallerModel) -> ComparedModel:
-    return replace(
-        _scored(model, kind, smaller.deviance, smaller.rank),
-        removed=model.design.names(smaller.removed),
-        typical_move=None if model.separated else float(model.geometry.factored.typical_move(smaller.change)),
-        largest_move=smaller.largest_move,
-    )
+def _smaller(model: FittedModel, kind: ComparedKind, smaller: Sequence[SmallerModel]) -> list[ComparedModel]:
+    changes = np.array([each.change for each in smaller]).reshape(len(smaller), model.design.width)
+    return [
+        replace(
+            _scored(model, kind, each.deviance, each.rank),
+            removed=model.design.names(each.removed),
+            typical_move=None if model.separated else float(move),
+            largest_move=each.largest_move,
+        )
+        for each, move in zip(smaller, model.geometry.factored.typical_move(changes), strict=True)
+    ]
 
 
 def _baseline(model: FittedModel, baseline: Baseline) -> ComparedModel:

@@ -76,10 +76,11 @@ def _standardised(values: Array) -> Array:
 def _forms(values: Array) -> list[Array]:
     """For each function that people store, columns × its terms × rows. The polynomials allow any centring."""
     unit = _standardised(values)
-    single = [values**2, values**3, np.log(values), np.log1p(values), 1 / values]
+    powers = np.cumprod(np.stack([unit] * 4, axis=1), axis=1)  # Much quicker than raising to each power.
+    single = [values**2, values**2 * values, np.log(values), np.log1p(values), 1 / values]
     return [
         *(each[:, None] for each in single),
-        *(np.stack([unit**k for k in range(1, degree + 1)], axis=1) for degree in (2, 3, 4)),
+        *(powers[:, :degree] for degree in (2, 3, 4)),
     ]
 
 

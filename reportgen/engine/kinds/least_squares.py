@@ -15,7 +15,7 @@ from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.design.rounding import Rounding
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.linearised import LinearisedKind
-from reportgen.engine.passes.additions import CrossProducts, cross_products
+from reportgen.engine.passes.additions import CrossProducts, added_to, cross_products
 from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit
 from reportgen.engine.passes.working import SquaredError
@@ -68,7 +68,7 @@ class LeastSquares(LinearisedKind):
         new = [each for each in dict.fromkeys(wanted) if each not in self._tried]
         if new:
             self._tried.update(zip(new, cross_products(self.working, fit, new), strict=True))
-        return [self._tried[each].added_to(fit) for each in wanted]
+        return added_to(fit, [self._tried[each] for each in wanted])
 
     def deviances(self, coefficients: Array) -> Array:
         factored = self.full.factored

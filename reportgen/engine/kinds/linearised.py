@@ -23,7 +23,7 @@ from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.convention import Convention
 from reportgen.engine.model import DiagnosticsWanted, Unavailable
 from reportgen.engine.passes import one_row, segments, serial, subsets, units
-from reportgen.engine.passes.additions import cross_products
+from reportgen.engine.passes.additions import added_to, cross_products
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities
 from reportgen.engine.passes.sandwich import (
     restricted_meats,
@@ -165,7 +165,7 @@ class LinearisedKind(Kind):
         )
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
-        return [each.added_to(fit) for each in cross_products(self.working, fit, column_sets)]
+        return added_to(fit, cross_products(self.working, fit, column_sets))
 
     def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
         (addition,) = self.additions(fit, [columns])

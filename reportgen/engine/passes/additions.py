@@ -25,10 +25,17 @@ class CrossProducts(NamedTuple):
     score: Array  # BᵀWe
     coefficients: Array  # That fit's.
 
-    def added_to(self, fit: Fit) -> Addition:
-        """The fit may be another, if it has the same weights. Its residuals differ by X times the change."""
-        score = self.score + (self.coefficients - fit.coefficients) @ self.cross
-        return Addition(AdditionSums(fit.whitener.T @ self.cross, self.gram, score))
+
+def added_to(fit: Fit, products: Sequence[CrossProducts]) -> list[Addition]:
+    """The fit may be another, if it has the same weights. Its residuals differ by X times the change."""
+    lines = np.vstack([each.cross.T for each in products]) @ fit.whitener  # One product is much quicker.
+    crosses = np.split(lines, np.cumsum([len(each.score) for each in products])[:-1])
+    return [
+        Addition(
+            AdditionSums(cross.T, each.gram, each.score + (each.coefficients - fit.coefficients) @ each.cross)
+        )
+        for each, cross in zip(products, crosses, strict=True)
+    ]
 
 
 def cross_products(
