@@ -27,7 +27,7 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         raise ReportgenError(
             "A pyfixest model has its own outcome and weights. Leave out y and sample_weight."
         )
-    if not hasattr(model, "_na_index"):
+    if not type(model).__module__.startswith("pyfixest.estimation.models"):
         raise ReportgenError(
             "This model is from a release of pyfixest before 0.50, which cannot be read. Fit it with a later"
             " one, or audit the table with the same formula."

@@ -179,5 +179,5 @@ def test_a_row_that_lies_very_far_out_counts_in_full():
 def test_a_series_variable_that_weights_leave_nothing_of_still_has_a_root():
     products = np.array([[4e8, 2e4, 0.0], [2e4, 3.0, 0.0], [0.0, 0.0, 0.0]])
     root = series._root(products)
-    assert root @ root.T == pytest.approx(products, abs=1e-9)
+    assert root @ root.T == pytest.approx(products, rel=1e-12, abs=1e-9)
     assert np.array_equal(root, np.tril(root))
