@@ -230,6 +230,7 @@ def test_serial_refit_is_iterated_prais_winsten(rows, lags, monkeypatch):
     from scipy.signal import lfilter
 
     monkeypatch.setattr("reportgen.analysis.time_patterns._curve", lambda *_: [])
+    monkeypatch.setattr("reportgen.analysis.time_patterns._break", lambda *_: [])
     monkeypatch.setattr("reportgen.analysis.time_patterns._season_p_value", lambda *_: 1.0)
     data = normal(rows, "a y", 4).apply(lambda column: lfilter([1], [1, -0.8], column))
     data["y"] += data.a
