@@ -57,7 +57,8 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             these = agree(pull.rows, "that row", "those rows")
             telling = Telling(
                 condition=f"without the {rows} whose {case.name(variable.label)} lies far from the rest",
-                mend=f"Check {these} for errors. If there are none, say that the claim rests on {these}.",
+                mend=f"Sort the data by {variable.label} to find {these}, and check for errors. If there are"
+                f" none, say that the claim rests on {these}.",
             )
             yield trial_of_refit(case, refit, question, telling)
 
