@@ -239,9 +239,8 @@ def _why_fixest_is_not_refitted(model: RValue, cov: str | None) -> str | None:
     return None
 
 
-READERS: dict[
-    str, Callable[[RValue], RModel]
-] = {  # By the first class, since svyglm and rlm inherit from lm.
+# By the first class, since svyglm and rlm inherit from lm.
+READERS: dict[str, Callable[[RValue], RModel]] = {
     "lm": _lm,
     "aov": _lm,
     "glm": _glm,

@@ -125,7 +125,7 @@ class AbsorbedPoisson(AbsorbedKind):
         absorb_columns(within.effects, extra)
         # The whitened columns and the orthonormal extra ones, on the whitened and the extra columns.
         basis = np.eye(len(step.change))
-        basis[:, fit.rank :] = np.vstack([-addition.displacement, addition.transform[addition.kept]])
+        basis[:, fit.rank :] = addition.root
         found = self._fits.near(fit, basis.T @ np.vstack([fit.whitener.T @ within.columns, extra]))
         if np.isnan(found.deviance) or found.lost.size:
             return step

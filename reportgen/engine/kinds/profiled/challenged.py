@@ -109,8 +109,7 @@ class ScoredKind(Kind):
         if lost.size:
             return step
         # From the sample's coefficients to the whitened ones and those of the extra columns as they are.
-        extra_lines = np.vstack([-addition.displacement, addition.transform[addition.kept]])
-        restore = np.hstack([np.eye(len(extra_lines), fit.rank)[:, 1:], extra_lines])
+        restore = np.hstack([np.eye(len(addition.root), fit.rank)[:, 1:], addition.root])
         return AugmentedFit(addition, restore @ optimum.coefficients, restore @ root @ (restore @ root).T)
 
     def without_rows(
