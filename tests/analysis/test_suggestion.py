@@ -97,3 +97,11 @@ def test_a_factor_that_stood_in_for_the_intercept_hands_it_back(keep, formula):
     found = reportgen.audit(data, "y ~ 0 + g + x + c", keep=keep).record
     assert found.suggested_formula == formula
     assert found.suggestion.refit.sse == pytest.approx(smf.ols(formula, data).fit().ssr)
+
+
+@pytest.mark.parametrize(("term", "stays"), [("size + c", "c"), ("size * c", "size + c + size:c")])
+def test_an_absorbed_input_goes_unless_a_product_needs_it(term, stays):
+    data = normal(120, "a b c y").assign(shop=lambda d: d.index // 6, size=lambda d: d.shop % 7)
+    data["b"] = data.a + data.b / 50
+    found = reportgen.audit(data, f"y ~ a + b + {term} | shop")
+    assert found.record.suggested_formula == f"y ~ a + {stays} | shop"

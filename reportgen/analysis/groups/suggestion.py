@@ -55,6 +55,9 @@ def suggest_formula(
     if not collinearity.groups:
         return Suggested(None, None)
     dropped, left = _dropped_terms(collinearity, {*keep, *_needed_margins(collinearity)}, thresholds)
+    if dropped:  # An input that the controls absorb goes too, unless a product is built on it.
+        idle = [t for t in collinearity.controls.absorbed if design.dependants[t] == {t} and t not in keep]
+        dropped = sorted({*dropped, *idle})
     suggestion = Suggestion(design.names(dropped), design.names(t for group in left for t in group.members))
     if not dropped:
         return Suggested(None, suggestion)
