@@ -4,6 +4,7 @@ import statsmodels.formula.api as smf
 from support import challenge, claim, normal
 
 import reportgen
+from reportgen.analysis.overlap.blocks import _tight_sets
 
 SIZES = ["s1", "s2", "s3", "s4", "s5"]
 FORMULA = "y ~ age + " + " + ".join(SIZES)
@@ -130,3 +131,13 @@ def test_lags_that_each_matter_are_judged_together_in_the_audited_model():
     assert (block.verdict, len(block.about), block.coefficient) == ("supported", 6, None)
     slopes = smf.ols(formula, data).fit().params
     assert block.estimate == pytest.approx(sum(slopes[name] * step for name, step in block.weights.items()))
+
+
+def test_two_close_pairs_with_none_between_them_are_two_blocks():
+    data = normal(400, "u v a b c d y")
+    data["v"] = 0.75 * data.u + 0.66 * data.v
+    data[["a", "b"]] = data[["a", "b"]] * 0.15 + data[["u"]].to_numpy()
+    data[["c", "d"]] = data[["c", "d"]] * 0.15 + data[["v"]].to_numpy()
+    correlations = data[list("abcd")].corr().to_numpy()
+    assert sorted(_tight_sets(correlations, close=0.8)) == [[0, 1], [2, 3]]
+    assert list(_tight_sets(correlations, close=0.6)) == [[0, 1, 2, 3]]

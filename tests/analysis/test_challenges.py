@@ -220,3 +220,22 @@ def test_an_inputs_curve_is_not_held_against_its_own_slopes_by_level():
         "flag": "supported",
         "x × flag": "supported",
     }
+
+
+def test_many_missing_shapes_leave_rows_to_estimate_from():
+    names = [f"z{k}" for k in range(12)]
+    data = normal(90, "x y " + " ".join(names))
+    data[names] = data[names] * 0.1 + data[["z0"]].to_numpy()
+    data["x"] += 0.5 * data.z0**2
+    data["y"] = 0.3 * data.y + 4 * data.x + 3 * data.z0**2
+    found = about_x(data, "y ~ x + " + " + ".join(names))
+    low, high = interval(found, "shape")
+    assert found.verdict == "supported"
+    assert 3 < low < 4 < high < 5
+
+
+def test_cases_and_controls_stacked_by_site_are_no_series():
+    data = normal(400, "x").assign(y=np.repeat([0, 1, 0, 1], 100))
+    data["x"] += 2.5 * data.y
+    found = about_x(data, "y ~ x", family="binomial")
+    assert (found.verdict, challenge(found, "serial_errors").skipped) == ("supported", "sorted_file")

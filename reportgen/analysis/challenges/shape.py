@@ -4,7 +4,7 @@ Overlap is what lets one input stand in for its neighbour's missing shape. Each 
 first tried alone, in one pass. Those that matter to a claim are then fitted together.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,44 +22,57 @@ OVERLAPS = 0.05
 # One that would take this share cannot be told from the claim's input, so no test could find it.
 INDISTINGUISHABLE = 0.8
 MOVES = 0.2  # Standard errors. An addition that moves a claim less is not worth a refit.
-MOST_COLUMNS = 400
+MOST_COLUMNS = 400  # That one refit adds. It also leaves half the residuals' degrees of freedom.
+
+Chosen = dict[Question, list[Shape]]
+ColumnsOf = Mapping[Shape, Sequence[Expression]]
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    fit, shapes = (
-        case.estimates.fit,
-        possible_shapes(
-            case.model.design,
-            case.estimates.fit,
-            case.circumstances.structure.variables,
-            case.evidence.subjects,
-        ),
-    )
+    fit, variables = case.estimates.fit, case.circumstances.structure.variables
+    shapes = possible_shapes(case.model.design, fit, variables, case.evidence.subjects)
     if not shapes:
         return
     screened = case.model.additions(fit, [shape.screening_columns() for shape in shapes])
     chosen = _chosen(case, questions, shapes, screened)
-    columns: list[Expression] = []
+    columns = {shape: shape.columns(case.model.observations) for some in chosen.values() for shape in some}
+    for batch in _batches(chosen, columns, room=min(MOST_COLUMNS, fit.residual_df // 2)):
+        yield from _refitted(case, batch, columns)
+
+
+def _batches(chosen: Chosen, columns: ColumnsOf, room: int) -> Iterator[Chosen]:
+    """Questions that can share a refit with this many added columns. Each keeps at least its first shape."""
+    batch: Chosen = {}
+    shared: set[Shape] = set()
+    for question, some in chosen.items():
+        sizes = np.cumsum([len(columns[shape]) for shape in some])
+        own = some[: max(int((sizes <= room).sum()), 1)]
+        if batch and sum(len(columns[shape]) for shape in shared.union(own)) > room:
+            yield batch
+            batch, shared = {}, set()
+        batch[question] = own
+        shared.update(own)
+    if batch:
+        yield batch
+
+
+def _refitted(case: Case, chosen: Chosen, columns: ColumnsOf) -> Iterator[Trial]:
+    """One refit has all these shapes. Each question's own follows from it."""
+    added: list[Expression] = []
     places: dict[Shape, range] = {}
     for shape in dict.fromkeys(shape for some in chosen.values() for shape in some):
-        own = shape.columns(case.model.observations)
-        if len(columns) + len(own) <= MOST_COLUMNS:
-            places[shape] = range(len(columns), len(columns) + len(own))
-            columns += own
-    if not columns:
-        return
-    augmented = case.model.with_columns(fit, columns)
+        places[shape] = range(len(added), len(added) + len(columns[shape]))
+        added += columns[shape]
+    augmented = case.model.with_columns(case.estimates.fit, added)
     for question, some in chosen.items():
-        added = [shape for shape in some if shape in places]
-        if added:
-            refit = augmented.alternative(case.estimates, [j for shape in added for j in places[shape]])
-            chief = Addition(augmented.addition.sums.only(places[added[0]]))
-            yield trial_of_refit(case, refit, question, _telling(case, added, chief))
+        refit = augmented.alternative(case.estimates, [j for shape in some for j in places[shape]])
+        chief = Addition(augmented.addition.sums.only(places[some[0]]))
+        yield trial_of_refit(case, refit, question, _telling(case, some, chief))
 
 
 def _chosen(
     case: Case, questions: Sequence[Question], shapes: Sequence[Shape], screened: Sequence[Addition]
-) -> dict[Question, list[Shape]]:
+) -> Chosen:
     """For each question, the shapes that it must hold with. The one that moves it most comes first."""
     usable = [k for k, each in enumerate(screened) if 0 < len(each.kept) < case.estimates.fit.residual_df - 1]
     if not usable:

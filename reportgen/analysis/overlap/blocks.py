@@ -43,7 +43,8 @@ def find_blocks(
         candidates = [t for t in group.members if t in numbers]
         if len(candidates) < 2 or group.exact == set(group.partners) or not overlap.design.centred:
             continue
-        for places in _tight_sets(overlap.correlations[np.ix_(candidates, candidates)]):
+        correlations = overlap.correlations[np.ix_(candidates, candidates)]
+        for places in _tight_sets(correlations, thresholds.pair_correlation.review):
             members = sorted(candidates[k] for k in places)
             if not _are_close(overlap, members, thresholds):
                 continue
@@ -68,7 +69,7 @@ def carriers(overlap: Overlap, group: TermGroup, blocks: Sequence[TermBlock], li
     return [t for t in group.kept if t in needed - covered and overlap.inflation[t] >= limit]
 
 
-def _tight_sets(correlations: Array) -> Iterator[list[int]]:
+def _tight_sets(correlations: Array, close: float) -> Iterator[list[int]]:
     """Splits the tree of clusters from the top, until each part is tight or is one member."""
     parts = _average_linkage(1 - np.abs(correlations))
     waiting = [tuple(range(len(correlations)))]
@@ -76,13 +77,23 @@ def _tight_sets(correlations: Array) -> Iterator[list[int]]:
         cluster = waiting.pop()
         if len(cluster) < 2:
             continue
-        if _is_tight(correlations[np.ix_(cluster, cluster)]):
+        if _is_tight(correlations[np.ix_(cluster, cluster)]) and not _are_two(
+            correlations, parts[cluster], close
+        ):
             yield list(cluster)
         else:
             waiting += parts[cluster]
 
 
 Cluster = tuple[int, ...]
+
+
+def _are_two(correlations: Array, parts: Sequence[Cluster], close: float) -> bool:
+    """Whether each part has a close pair, and none joins them. In one claim their effects could cancel."""
+    first, second = parts
+    sizes = np.abs(correlations)
+    within = (np.triu(sizes[np.ix_(part, part)], 1).max() for part in parts)
+    return bool(min(within) >= close > sizes[np.ix_(first, second)].max())
 
 
 def _average_linkage(distances: Array) -> dict[Cluster, list[Cluster]]:

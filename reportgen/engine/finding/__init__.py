@@ -51,7 +51,7 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         units = unit_candidates(labels, rows.layout.count)
         counts = [len(each) for each in units]  # An input adds nothing if some column names the same units.
         units += [each for each in units_behind_inputs(variables, sample, rows) if len(each) not in counts]
-    sorts = (sorted_with_outcome(each, others) for each in others if each.name in outcomes)
+    sorts = (sorted_with_outcome(each, others, rows.layout.count) for each in others if each.name in outcomes)
     within = next((name for name in sorts if name), None)
     return Structure(
         units=units,

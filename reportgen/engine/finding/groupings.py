@@ -21,6 +21,7 @@ MOST_VALUES = 0.5  # Of the rows. A number with more, such as a weight in grams,
 FEWEST_VALUES, LEAST_REPEATS = 10, 4  # Of an input that gives units away, and its rows for each on average.
 FINELY = 5  # Its usual gap between two values, over the least.
 MOST_BY_INPUT = 2
+LONG_RUN = 50  # Rows in turn with one outcome, on average.
 SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
 HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
 # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
@@ -179,12 +180,15 @@ def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | 
     return None
 
 
-def sorted_with_outcome(outcome: DescribedColumn, columns: Sequence[DescribedColumn]) -> str | None:
+def sorted_with_outcome(
+    outcome: DescribedColumn, columns: Sequence[DescribedColumn], row_count: int
+) -> str | None:
     """The column that the file is sorted by, if that leaves the outcome in order.
 
-    It is an outcome whose events come all together, or a column within whose runs the outcome is sorted.
+    It is an outcome whose events come all together or in long runs, as where cases and controls are stacked,
+    or a column within whose runs the outcome is sorted.
     """
-    if outcome.changes == 1:
+    if outcome.changes == 1 or LONG_RUN * (outcome.changes + 1) <= row_count:
         return outcome.name
     if not (0 < outcome.reversals <= SELDOM * outcome.changes and outcome.unevenness > RAGGED):
         return None
