@@ -7,6 +7,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.engine.design.design import Design
 from reportgen.inputs.handover import OwnErrors
 
 AT_OPTIMUM = 0.01  # Standard errors. An object that is further off has the covariance of some other fit.
@@ -21,8 +22,9 @@ class Convention:
     df: float | None = None
 
     @staticmethod
-    def of(own: OwnErrors, quantities: Array, fit: Fit, ours: Uncertainty) -> "Convention":
-        """`quantities` are the object's coefficients, and `ours` is the full fit's covariance."""
+    def of(own: OwnErrors, design: Design, fit: Fit, ours: Uncertainty) -> "Convention":
+        """`fit` is the full one, and `ours` is its covariance."""
+        quantities = design.quantities[[design.column_of(name) for name in own.names]]
         known, white = fit.determines(quantities), quantities @ fit.whitener
         errors = ours.errors(white)[known]
         distances = np.abs(fit.estimates(quantities) - own.estimates)[known]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.design.rounding import Rounding
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.linearised import LinearisedKind
-from reportgen.engine.passes.additions import CrossProducts, added_to, cross_products
+from reportgen.engine.passes.additions import TriedColumns, cross_products
 from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit
 from reportgen.engine.passes.working import SquaredError
@@ -46,7 +47,7 @@ class LeastSquares(LinearisedKind):
         self.null_deviance = float(np.square(fit.factored.residual[self.design.first_slope :]).sum())
         residual_sd = None if self._is_perfect(fit) else np.sqrt(fit.squares / fit.residual_df)
         self.statistics = FitStatistics(sse=fit.squares, residual_sd=residual_sd)
-        self._tried: dict[tuple[Expression, ...], CrossProducts] = {}
+        self._tried = TriedColumns(partial(cross_products, self.working))
 
     def fit_within(self, basis: Array) -> Fit:
         return Fit(self.full.factored, basis)
@@ -64,11 +65,7 @@ class LeastSquares(LinearisedKind):
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
         """Every fit has the same weights, so columns that were tried on one need no pass for another."""
-        wanted = [tuple(each) for each in column_sets]
-        new = [each for each in dict.fromkeys(wanted) if each not in self._tried]
-        if new:
-            self._tried.update(zip(new, cross_products(self.working, fit, new), strict=True))
-        return added_to(fit, [self._tried[each] for each in wanted])
+        return self._tried.additions(fit, column_sets)
 
     def deviances(self, coefficients: Array) -> Array:
         factored = self.full.factored

@@ -113,7 +113,7 @@ class LinearisedKind(Kind):
         robust = sandwich(self.working, fit, classical, self.options.covariance)
         if len(self.options.covariance.columns) > 1 and robust.matrix is not None:
             white = self.design.quantities[self.design.coefficient_columns] @ fit.whitener
-            return replace(robust, matrix=without_negative_variances(robust.matrix, white[white.any(axis=1)]))
+            return replace(robust, matrix=without_negative_variances(robust.matrix, white))
         return robust
 
     def _convention_for(self, fit: Fit, ours: Uncertainty) -> Convention:
@@ -122,9 +122,8 @@ class LinearisedKind(Kind):
         if own is None:
             return Convention()
         if self._convention is None:
-            quantities = self.design.quantities[[self.design.column_of(name) for name in own.names]]
             of_full = ours if fit is self.full else self._uncertainty(self.full)
-            self._convention = Convention.of(own, quantities, self.full, of_full)
+            self._convention = Convention.of(own, self.design, self.full, of_full)
         return self._convention
 
     def solos(self, errors: Errors) -> Solos:
@@ -150,9 +149,8 @@ class LinearisedKind(Kind):
         )
         effects, weakest = exact.corrected(quantities, effects, wanted.tests, weakest)
         alone = self._groups_alone(estimates, groups, group_sums) if groups and wanted.groups_alone else []
-        saturated = (
-            self.scale_known and fit.squares < NEGLIGIBLE
-        )  # All that is left is the solver's last step.
+        # The residuals of a saturated fit are only its solver's last step.
+        saturated = self.scale_known and fit.squares < NEGLIGIBLE
         return RowDiagnostics(
             leave_one_out=one_row.leave_one_out(estimates, effects, wanted.tests, weakest),
             hc3=Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df, meat),
@@ -175,9 +173,14 @@ class LinearisedKind(Kind):
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
     ) -> list[Alternative]:
         chosen = [subsets.WithoutRows(rows) for rows in row_sets]
-        (sums,) = self.working.sweep(estimates.fit, "Leaving rows out", partial(subsets.left_out, chosen))
+        sums = self._lost_with(estimates.fit, chosen)
         refits = self._without_subsets(estimates.fit, chosen, sums)
         return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
+
+    def _lost_with(self, fit: Fit, chosen: Sequence[subsets.Subset]) -> list[Segment]:
+        """What the fit's sums lose with the rows that each subset leaves out."""
+        (sums,) = self.working.sweep(fit, "Leaving rows out", partial(subsets.left_out, chosen))
+        return list(sums)
 
     def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
         directions = [(white / lengths(white)[:, None]) @ fit.whitener.T for white in whites]
@@ -201,10 +204,20 @@ class LinearisedKind(Kind):
         return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
-        return serial.time_pattern(self._in_order(timeline), fit, timeline, self.problem.outcome_mean)
+        values = self._time_values(fit, timeline)
+        return serial.time_pattern(self._in_order(timeline), fit, timeline, self._outcome_mean(), values)
 
     def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
-        return serial.series_sums(self._in_order(timeline), fit, timeline, added)
+        values = self._time_values(fit, timeline)
+        return serial.series_sums(self._in_order(timeline), fit, timeline, added, values)
+
+    def _time_values(self, fit: Fit, timeline: Timeline) -> serial.TimeValues:
+        """The trend and the seasons. A kind that transforms its columns does the same to these."""
+        return serial.time_values
+
+    def _outcome_mean(self) -> float:
+        """Of the outcome as the passes see it."""
+        return self.problem.outcome_mean
 
     def _in_order(self, timeline: Timeline) -> WorkingRows:
         """The rows are sorted for each timeline only once."""

@@ -1,1 +1,1 @@
-"""Passes that measure a fit against its rows, for any kind that is weighted least squares close up."""
+"""Passes over the rows. Some measure the inputs alone, and the rest see a fit as weighted least squares."""

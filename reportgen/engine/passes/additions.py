@@ -1,8 +1,8 @@
 """The cross-products of extra columns with a model's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,15 @@ import numpy as np
 from reportgen.engine.algebra.additions import Addition, AdditionSums
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.tolerances import SPANNED
 from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.inputs.expressions import Expression
 
 _FEW_COLUMNS = 4  # Up to here, separate dot products are quicker than a matrix product.
+
+
+ColumnSet = tuple[Expression, ...]
 
 
 class CrossProducts(NamedTuple):
@@ -26,42 +30,98 @@ class CrossProducts(NamedTuple):
     coefficients: Array  # That fit's.
 
 
+class TriedColumns:
+    """What extra columns would add to fits that all have the same weights. Each set is measured once."""
+
+    def __init__(self, measure: Callable[[Fit, Sequence[ColumnSet]], list[CrossProducts]]) -> None:
+        self._measure = measure
+        self._products: dict[ColumnSet, CrossProducts] = {}
+
+    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
+        wanted = [tuple(each) for each in column_sets]
+        new = [each for each in dict.fromkeys(wanted) if each not in self._products]
+        if new:
+            self._products.update(zip(new, self._measure(fit, new), strict=True))
+        return added_to(fit, [self._products[each] for each in wanted])
+
+
 def added_to(fit: Fit, products: Sequence[CrossProducts]) -> list[Addition]:
     """The fit may be another, if it has the same weights. Its residuals differ by X times the change."""
     lines = np.vstack([each.cross.T for each in products]) @ fit.whitener  # One product is much quicker.
-    crosses = np.split(lines, np.cumsum([len(each.score) for each in products])[:-1])
-    return [
-        Addition(
-            AdditionSums(cross.T, each.gram, each.score + (each.coefficients - fit.coefficients) @ each.cross)
-        )
-        for each, cross in zip(products, crosses, strict=True)
-    ]
+    found = []
+    for each, own in zip(products, stretches([len(each.score) for each in products]), strict=True):
+        score = each.score + (each.coefficients - fit.coefficients) @ each.cross
+        found.append(Addition(AdditionSums(lines[own].T, each.gram, score)))
+    return found
 
 
 def cross_products(
     working: WorkingRows, fit: Fit, column_sets: Sequence[Sequence[Expression]]
 ) -> list[CrossProducts]:
     """Each set of columns on its own, all in one pass."""
-    columns = [column for each in column_sets for column in each]
-    sizes = [len(each) for each in column_sets]
-    ((cross, score, grams),) = working.sweep(fit, "Trying other shapes", partial(_products, columns, sizes))
-    stretches = (slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True))
-    return [
-        CrossProducts(cross[own].T, gram, score[own], fit.coefficients)
-        for own, gram in zip(stretches, (gram for run in grams for gram in run), strict=True)
-    ]
+    columns, sizes = flattened(column_sets)
+    (sums,) = working.sweep(fit, "Trying other shapes", partial(_products, columns, sizes))
+    return sums.by_set(sizes, fit)
 
 
-def _products(
-    columns: Sequence[Expression], sizes: Sequence[int], view: WhitenedBlock
-) -> tuple[Array, Array, tuple[Array, ...]]:
-    added = view.weighted(values_of(columns, view.block))
-    cross = added @ view.weighted(view.model.columns).T
-    return cross, added @ (view.residual * view.root_count), tuple(_grams(added, sizes))
+def without_spanned(left: AdditionSums, whole_gram: Array) -> AdditionSums:
+    """`left` is what effects, strata or thresholds leave of some columns. Rounding error becomes zero."""
+    varies = left.gram.diagonal() > SPANNED * whole_gram.diagonal()
+    return AdditionSums(left.cross * varies, left.gram * np.outer(varies, varies), left.score * varies)
+
+
+def flattened(column_sets: Sequence[Sequence[Expression]]) -> tuple[list[Expression], list[int]]:
+    """The columns of all the sets in one list, and each set's size."""
+    return [column for each in column_sets for column in each], [len(each) for each in column_sets]
+
+
+def stretches(sizes: Sequence[int]) -> list[slice]:
+    """Where each set stands, when sets of these sizes are laid end to end."""
+    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
+
+
+def batches(
+    column_sets: Sequence[Sequence[Expression]], most_columns: int
+) -> Iterator[list[Sequence[Expression]]]:
+    """The sets in order, with at most this many columns in each batch, unless one set has more."""
+    batch: list[Sequence[Expression]] = []
+    for each in column_sets:
+        if batch and sum(map(len, batch)) + len(each) > most_columns:
+            yield batch
+            batch = []
+        batch.append(each)
+    if batch:
+        yield batch
+
+
+class StackedProducts(NamedTuple):
+    """The `CrossProducts` of many sets over some rows, in a form that a pass adds up quickly."""
+
+    cross: Array  # BᵀWX
+    score: Array
+    grams: tuple[Array, ...]  # For each run of sets of one size: sets × size × size.
+
+    @staticmethod
+    def of(values: Array, sizes: Sequence[int], view: WhitenedBlock) -> "StackedProducts":
+        """`values` is the columns of all the sets × the block's rows."""
+        added = view.weighted(values)
+        cross = added @ view.weighted(view.model.columns).T
+        return StackedProducts(cross, added @ (view.residual * view.root_count), tuple(_grams(added, sizes)))
+
+    def by_set(self, sizes: Sequence[int], fit: Fit) -> list[CrossProducts]:
+        """`fit` is the one whose residuals the pass saw."""
+        grams = [gram for run in self.grams for gram in run]
+        return [
+            CrossProducts(self.cross[own].T, gram, self.score[own], fit.coefficients)
+            for own, gram in zip(stretches(sizes), grams, strict=True)
+        ]
+
+
+def _products(columns: Sequence[Expression], sizes: Sequence[int], view: WhitenedBlock) -> StackedProducts:
+    return StackedProducts.of(values_of(columns, view.block), sizes, view)
 
 
 def _grams(added: Array, sizes: Sequence[int]) -> Iterator[Array]:
-    """For each run of sets of one size: sets × size × size."""
     start = 0
     for size, run in groupby(sizes):
         count = len(list(run))

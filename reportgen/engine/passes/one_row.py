@@ -141,12 +141,10 @@ def refitted_effects(
 ) -> RowEffects:
     """The same from refits without the rows of these numbers. Each of `widths` scales a refit's intervals."""
     units = quantities.working
-    shift = (
-        np.column_stack([refit.estimates(units) for refit in refits]) - (units @ fit.coefficients)[:, None]
-    )
-    half = np.column_stack([refit.errors(units) for refit in refits]) * np.outer(
-        quantities.half_widths, widths
-    )
+    shift = np.column_stack([refit.estimates(units) for refit in refits])
+    shift -= (units @ fit.coefficients)[:, None]
+    half = np.column_stack([refit.errors(units) for refit in refits])
+    half *= np.outer(quantities.half_widths, widths)
     lone_rows = flagged_rows(np.isnan(shift), numbers)
     return extremes(np.nan_to_num(shift), np.nan_to_num(half), numbers, lone_rows)
 

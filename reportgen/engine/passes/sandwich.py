@@ -10,18 +10,18 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
 
-_LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
-_FEW_GROUPS = 32  # Up to here, a product with their dummies is the quickest way to sum within them.
+LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}  # The k of `hc_meat`.
 
 
 def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance: Covariance) -> Uncertainty:
@@ -43,8 +43,8 @@ def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance:
 def hc_meat(kind: str, view: WhitenedBlock) -> Array:
     """Σ sᵢsᵢᵀ/(1 − hᵢ)ᵏ, with k = 0, 1 or 2 for HC0, HC2 or HC3 (MacKinnon and White, 1985)."""
     residual = view.residual * view.root_count
-    if _LEVERAGE_POWERS[kind]:
-        residual = residual * view.inflation ** _LEVERAGE_POWERS[kind]
+    if LEVERAGE_POWERS[kind]:
+        residual = residual * view.inflation ** (LEVERAGE_POWERS[kind] / 2)
     scores = view.columns * residual
     return scores @ scores.T
 
@@ -70,40 +70,6 @@ def restricted_meats(tests: Sequence[JointTest], effects: Array, view: WhitenedB
     return tuple(meats)
 
 
-@dataclass(frozen=True)
-class GroupSums:
-    """Sums of some variables within each group: variables × groups, for the groups in `codes`."""
-
-    codes: Indices
-    sums: Array
-    pending: tuple["GroupSums", ...] = ()  # Added up only now and then, to keep merging linear.
-
-    def merge(self, later: "GroupSums") -> "GroupSums":
-        pending = (*self.pending, GroupSums(later.codes, later.sums), *later.pending)
-        merged = replace(self, pending=pending)
-        # While the groups come in order, adding up early would save no room.
-        in_order = (self.pending or (self,))[-1].codes[-1] <= later.codes[0]
-        if not in_order and sum(len(each.codes) for each in pending) > len(self.codes):
-            return merged.combined()
-        return merged
-
-    def combined(self) -> "GroupSums":
-        """With each group once, in the order of the codes."""
-        codes, lines = self.codes, self.sums
-        if self.pending:
-            codes = np.concatenate([each.codes for each in (self, *self.pending)])
-            lines = np.hstack([each.sums for each in (self, *self.pending)])
-        steps = np.diff(codes, prepend=codes[:1] - 1)
-        if (steps >= 0).all():  # Files are often sorted by their units, and that is much quicker.
-            starts = np.flatnonzero(steps)
-            return GroupSums(codes[starts], np.add.reduceat(lines, starts, axis=1))
-        codes, inverse = np.unique(codes, return_inverse=True)
-        if len(codes) <= _FEW_GROUPS:
-            return GroupSums(codes, lines @ np.eye(len(codes))[inverse])
-        sums = np.array([np.bincount(inverse, line, len(codes)) for line in lines], dtype=float)
-        return GroupSums(codes, sums.reshape(len(lines), len(codes)))
-
-
 def fewest_clusters(rows: Rows, covariance: Covariance) -> int:
     """With two columns of clusters, the one with fewer sets the small-sample factor and the t."""
     name = min(covariance.columns, key=lambda each: len(rows.levels(each)))
@@ -120,14 +86,14 @@ def cluster_meat(working: WorkingRows, fit: Fit, names: Sequence[str]) -> Array:
     """
     ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
     (found,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, ways))
-    meats = [scores @ scores.T for scores in (fit.whitener.T @ each.combined().sums for each in found)]
+    meats = [scores @ scores.T for scores in (fit.whitener.T @ each.table() for each in found)]
     return meats[0] if len(names) == 1 else meats[0] + meats[1] - meats[2]
 
 
 def _cluster_scores(ways: Sequence[Sequence[str]], view: WhitenedBlock) -> tuple[GroupSums, ...]:
     """On the working columns, because the sums are fewer to whiten than the rows."""
     scores = view.model.columns * (view.residual * view.root_count * view.row_scale)
-    return tuple(GroupSums(view.block.joint_codes(names), scores).combined() for names in ways)
+    return tuple(GroupSums.of(view.block.joint_codes(names), scores) for names in ways)
 
 
 def without_negative_variances(meat: Array, coefficients: Array) -> Array:
@@ -138,6 +104,7 @@ def without_negative_variances(meat: Array, coefficients: Array) -> Array:
     """
     if np.linalg.eigvalsh(meat).min(initial=0.0) >= -NEGLIGIBLE * np.trace(meat):
         return meat
+    coefficients = coefficients[coefficients.any(axis=1)]
     sizes = lengths(coefficients)
     values, vectors = np.linalg.eigh(coefficients @ meat @ coefficients.T)
     lacking = vectors * np.sqrt(np.maximum(-values, 0.0))
@@ -166,7 +133,7 @@ class _Bartlett:
         distance = np.arange(self.tail.shape[1], 0, -1)[:, None] + np.arange(later.head.shape[1])
         across = self.tail @ np.maximum(1 - distance / (self.lags + 1), 0) @ later.head.T
         head = np.hstack([self.head, later.head])[:, : self.lags]
-        tail = last_columns(np.hstack([self.tail, later.tail]), self.lags)
+        tail = _last_columns(np.hstack([self.tail, later.tail]), self.lags)
         return _Bartlett(self.meat + later.meat + across + across.T, head, tail, self.lags)
 
 
@@ -176,10 +143,10 @@ def _bartlett(lags: int, view: WhitenedBlock) -> _Bartlett:
     running = np.cumsum(np.pad(scores, ((0, 0), (lags + 1, lags))), axis=1)
     windows = running[:, lags + 1 :] - running[:, : -lags - 1]
     return _Bartlett(
-        windows @ windows.T / (lags + 1), scores[:, :lags].copy(), last_columns(scores, lags), lags
+        windows @ windows.T / (lags + 1), scores[:, :lags].copy(), _last_columns(scores, lags), lags
     )
 
 
-def last_columns(matrix: Array, count: int) -> Array:
+def _last_columns(matrix: Array, count: int) -> Array:
     """A copy, so that the block that it came from can be freed."""
     return matrix[:, max(matrix.shape[1] - count, 0) :].copy()

@@ -12,6 +12,7 @@ from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.evaluation import group_codes
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.working import WhitenedBlock
 from reportgen.engine.structure import Grouping
 
@@ -23,6 +24,11 @@ class Segment(NamedTuple):
     score: Array  # Zᵀe
     squares: float  # eᵀe
     observations: float
+
+    @staticmethod
+    def of_products(products: Array, observations: float) -> "Segment":
+        """From the cross-products of the whitened columns and, last, the residual."""
+        return Segment(products[:-1, :-1], products[:-1, -1], float(products[-1, -1]), observations)
 
 
 Segments = Mapping[int, Segment]
@@ -53,12 +59,7 @@ def by_group(grouping: Grouping, view: WhitenedBlock) -> dict[int, Segment]:
 
 
 def _by_code(codes: Indices, view: WhitenedBlock) -> dict[int, Segment]:
-    order = np.argsort(codes, kind="stable")
-    levels, starts = np.unique(codes[order], return_index=True)
-    return {
-        int(level): segment_of(view, rows)
-        for level, rows in zip(levels, np.split(order, starts[1:]), strict=True)
-    }
+    return {code: segment_of(view, rows) for code, rows in rows_by_code(codes).items()}
 
 
 def step_without(fit: Fit, segment: Segment) -> Refitted:

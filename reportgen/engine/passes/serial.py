@@ -12,14 +12,15 @@ from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods, lags
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import evaluate, group_codes
 from reportgen.engine.design.moments import all_values
-from reportgen.engine.passes.sandwich import GroupSums
+from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.rows.rearranging import gather, rearranged
 from reportgen.engine.rows.sweep import Block
 from reportgen.engine.structure import Timeline
 
-TimeValues = Callable[[Timeline, Block], Array]  # `time_values`, or what absorbed effects leave of them.
+# `time_values`, or those columns once a kind has transformed them as it does the model's own.
+TimeValues = Callable[[Timeline, Block], Array]
 
 
 def in_series_order(working: WorkingRows, timeline: Timeline) -> WorkingRows:
@@ -43,15 +44,14 @@ def time_values(timeline: Timeline, block: Block) -> Array:
         values[k] -= k / (k + 1) * (values[k - 2] if k > 1 else 1.0)
     start = degree
     for season in seasons:
-        values[start : start + season.length] = (
-            evaluate(season.phase, block) == np.arange(season.length)[:, None]
-        )
+        phase = evaluate(season.phase, block)
+        values[start : start + season.length] = phase == np.arange(season.length)[:, None]
         start += season.length
     return values
 
 
 def time_pattern(
-    working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float, values: TimeValues = time_values
+    working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float, values: TimeValues
 ) -> TimePattern:
     """One quick pass, which does not whiten the rows. They must be in the series' order."""
     ((cross, gram, score, residuals),) = working.sweep(
@@ -72,7 +72,7 @@ def _pattern(
 
 
 def series_sums(
-    working: WorkingRows, fit: Fit, timeline: Timeline, added: Array, values: TimeValues = time_values
+    working: WorkingRows, fit: Fit, timeline: Timeline, added: Array, values: TimeValues
 ) -> SeriesSums:
     """Of the whitened columns, then the combinations `added` of the time columns, then the residual."""
     length = working.rows.layout.count if timeline.periods is None else len(timeline.periods)
@@ -103,9 +103,8 @@ def _period_sums(timeline: Timeline, view: WhitenedBlock, variables: Array) -> G
     """Each period's weight, and its weighted sums. The variables already carry the root of the weight."""
     assert timeline.periods is not None
     root_weight = np.broadcast_to(view.row_scale, len(view.block))
-    return GroupSums(
-        group_codes(timeline.periods, view.block), np.vstack([root_weight, variables]) * root_weight
-    ).combined()
+    weighted = np.vstack([root_weight, variables]) * root_weight
+    return GroupSums.of(group_codes(timeline.periods, view.block), weighted)
 
 
 def period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
@@ -113,7 +112,7 @@ def period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
 
     Every period counts alike in the series, as it should if a period's own shock outweighs its rows' noise.
     """
-    table = sums.combined().sums
+    table = sums.table()
     weights, means = table[0], np.nan_to_num(table[1:] / table[0])
     return LagSums.of(means * np.sqrt(weights.mean()), lags), (means * weights) @ means.T
 

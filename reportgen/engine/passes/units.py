@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, Indices, lengths, starts_of, sums_of_runs, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import group_codes
-from reportgen.engine.passes.sandwich import GroupSums
+from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import GroupScores
 from reportgen.engine.structure import Grouping
@@ -40,7 +40,7 @@ def _one_pass(
     directions = (lines / lengths(lines)[:, None]) @ fit.whitener.T
     (found,) = working.sweep(fit, "Looking for units", partial(_sums, groupings, directions, sizes))
     for grouping, own in zip(groupings, found, strict=True):
-        sums = own.combined().sums
+        sums = own.table()
         scores = np.split(sums[: len(lines)], starts_of(sizes)[1:])
         squares, fourths, information = sums[len(lines) :].reshape(3, len(whites), -1)
         for k, place in enumerate(whites):
@@ -50,19 +50,24 @@ def _one_pass(
 def _sums(
     groupings: Sequence[Grouping], directions: Array, sizes: Indices, view: WhitenedBlock
 ) -> tuple[GroupSums, ...]:
+    """The lines are each direction's score, and then each set's squares, fourths and information."""
     along = view.weighted(directions @ view.model.columns)
     residual = view.residual * view.root_count
-    information = np.square(along)
+    # Each part is written into its place, since stacking them would take as long as computing them.
+    variables = np.empty((len(along) + 3 * len(sizes), len(residual)))
+    squares, fourths, information = np.split(variables[len(along) :], 3)
+    np.multiply(along, residual, out=variables[: len(along)])
     if len(sizes) < len(along):
-        information = sums_of_runs(information, sizes)
-    squares = information * residual**2
-    variables = np.vstack([along * residual, squares, np.square(squares), information])
-    return tuple(GroupSums(group_codes(each, view.block), variables).combined() for each in groupings)
+        information[:] = sums_of_runs(np.square(along), sizes)
+    else:
+        np.square(along, out=information)
+    np.multiply(information, residual**2, out=squares)
+    np.square(squares, out=fourths)
+    return tuple(GroupSums.of(group_codes(each, view.block), variables) for each in groupings)
 
 
 def squared_shares(directions: Array, view: WhitenedBlock) -> tuple[Array, Array]:
     """Σq² and Σq·e²/(1 − h), for each observation's share q of the information in each whitened direction."""
     shares = np.square(directions @ view.columns)
-    return total(np.square(shares), view.count), total(
-        shares * (view.residual**2 * view.inflation), view.count
-    )
+    variances = shares * (view.residual**2 * view.inflation)
+    return total(np.square(shares), view.count), total(variances, view.count)

@@ -5,62 +5,37 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.additions import Addition, AdditionSums
+from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.tolerances import SPANNED
 from reportgen.engine.design.evaluation import values_of
-from reportgen.engine.kinds.absorbed.within import Within, absorb_columns
+from reportgen.engine.kinds.absorbed.within import Within, absorb_columns, within_of
 from reportgen.engine.passes import serial
-from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.passes.additions import (
+    ColumnSet,
+    CrossProducts,
+    StackedProducts,
+    TriedColumns,
+    batches,
+    flattened,
+    stretches,
+    without_spanned,
+)
+from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
+from reportgen.engine.rows.sweep import Block
 from reportgen.engine.structure import Timeline
 from reportgen.inputs.expressions import Expression
 
-BATCH_CELLS = 32_000_000  # Of extra columns in memory at once, unless one set has more.
-
-ColumnSet = tuple[Expression, ...]
+BATCH_CELLS = 32_000_000  # Of extra columns in one pass. In unsorted rows, their sums by level are as large.
 
 
 class AddedColumns:
     """For one set of weights. What does not depend on the fit is worked out once."""
 
-    def __init__(self, rows: Rows, within: Within) -> None:
-        self._rows, self.within = rows, within
-        # Against the working columns and the outcome, in place of the whitened columns and the residual.
-        self._products: dict[ColumnSet, AdditionSums] = {}
+    def __init__(self, working: WorkingRows, within: Within) -> None:
+        self._rows, self.within = working.rows, within
+        self.tried = TriedColumns(partial(_products_within, working))
         self._times: dict[Timeline, Array] = {}
-
-    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
-        """What each set would add to a fit on these weights."""
-        wanted = [tuple(each) for each in column_sets]
-        batch: list[ColumnSet] = []
-        for each in dict.fromkeys(each for each in wanted if each not in self._products):
-            batch.append(each)
-            if sum(map(len, batch)) * self._rows.layout.count >= BATCH_CELLS:
-                self._multiply(batch)
-                batch = []
-        if batch:
-            self._multiply(batch)
-        return [
-            Addition(AdditionSums(fit.whitener.T @ cross, gram, score - fit.coefficients @ cross))
-            for cross, gram, score in (self._products[each] for each in wanted)
-        ]
-
-    def _multiply(self, batch: Sequence[ColumnSet]) -> None:
-        """The within variables are orthogonal to the effects, so only BᵀB needs them taken out of B."""
-        effects, columns = self.within.effects, [column for each in batch for column in each]
-        probe = partial(_products, self.within, columns)
-        cross, products, score, pieces = self._rows.sweep(probe, "Trying other shapes", len(columns) + 1)
-        sums, squares = np.zeros((effects.dummies.levels, len(columns))), products.diagonal()
-        for levels, piece in pieces:
-            sums[levels] += piece
-        gram = products - effects.solve(sums.T, squares) @ sums
-        varies = gram.diagonal() > SPANNED * squares
-        found = AdditionSums(cross * varies, gram * np.outer(varies, varies), score * varies)
-        start = 0
-        for each in batch:
-            self._products[each] = found.only(range(start, start + len(each)))
-            start += len(each)
 
     def values(self, columns: Sequence[Expression]) -> Array:
         """Columns × rows, as they are."""
@@ -77,16 +52,32 @@ class AddedColumns:
         return self._times[timeline][:, self.within.places.of(block)]
 
 
-def _products(
-    within: Within, columns: Sequence[Expression], block: Block
-) -> tuple[Array, Array, Array, list[tuple[Indices, Array]]]:
-    """XᵀWB, BᵀWB, BᵀWy, and the block's part of DᵀWB."""
-    at, weights = within.places.of(block), within.effects.weights
-    values = values_of(columns, block)
+def _products_within(working: WorkingRows, fit: Fit, column_sets: Sequence[ColumnSet]) -> list[CrossProducts]:
+    """The within variables are orthogonal to the effects, so only BᵀWB needs them taken out of B.
+
+    With s = DᵀWB, the sums of the columns by level, it loses sᵀ(DᵀWD)⁻s.
+    """
+    within, found = within_of(fit), []
+    for batch in batches(column_sets, BATCH_CELLS // working.rows.layout.count):
+        columns, sizes = flattened(batch)
+        probe = partial(_block_sums, within, columns, sizes)
+        ((stacked, pieces),) = working.sweep(fit, "Trying other shapes", probe)
+        plain: list[CrossProducts] = stacked.by_set(sizes, fit)
+        sums = np.zeros((within.effects.dummies.levels, len(columns)))
+        for levels, piece in pieces:
+            sums[levels] += piece
+        explained = within.effects.explained(sums, np.concatenate([each.gram.diagonal() for each in plain]))
+        for each, own in zip(plain, stretches(sizes), strict=True):
+            left = AdditionSums(each.cross, each.gram - explained[own, own], each.score)
+            found.append(CrossProducts(*without_spanned(left, each.gram), each.coefficients))
+    return found
+
+
+def _block_sums(
+    within: Within, columns: Sequence[Expression], sizes: Sequence[int], view: WhitenedBlock
+) -> tuple[StackedProducts, list[tuple[Indices, Array]]]:
+    """The plain cross-products, and the block's part of DᵀWB."""
+    at, weights = within.places.of(view.block), within.effects.weights
+    values = values_of(columns, view.block)
     times_weight = values if weights is None else values * weights[at]
-    return (
-        within.columns[:, at] @ times_weight.T,
-        values @ times_weight.T,
-        times_weight @ within.outcome[at],
-        [within.effects.dummies.sums_over(at, times_weight)],
-    )
+    return StackedProducts.of(values, sizes, view), [within.effects.dummies.sums_over(at, times_weight)]

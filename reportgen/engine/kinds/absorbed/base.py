@@ -10,10 +10,7 @@ import numpy as np
 from reportgen.engine.algebra.additions import Addition
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.refitted import Refitted
-from reportgen.engine.algebra.uncertainty import Alternative
-from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.absorbed.added import AddedColumns
 from reportgen.engine.kinds.absorbed.dummies import Dummies, fitted_by_own_level
@@ -21,7 +18,6 @@ from reportgen.engine.kinds.absorbed.effects import effects_for
 from reportgen.engine.kinds.absorbed.left_out import LeavingOut
 from reportgen.engine.kinds.absorbed.within import (
     ABSORBING_ROUNDING,
-    RowPlaces,
     Within,
     WithinRows,
     WithinVariables,
@@ -30,13 +26,13 @@ from reportgen.engine.kinds.absorbed.within import (
     within_of,
 )
 from reportgen.engine.kinds.base import ModelOptions
-from reportgen.engine.kinds.groups import level_codes, rows_by_code
+from reportgen.engine.kinds.groups import RowPlaces, grouping_codes, level_codes, segment_codes
 from reportgen.engine.kinds.linearised import LinearisedKind
 from reportgen.engine.passes import segments, serial, subsets, tabulation
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.working import SquaredError, Variables
 from reportgen.engine.problem import Outcome, Problem
-from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.errors import ReportgenError
@@ -161,32 +157,21 @@ class AbsorbedKind(LinearisedKind):
         return tabulation.largest_moves(self.working.rows, self.working.variables, changes)
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
-        return self._added_to(fit).additions(fit, column_sets)
+        return self._added_to(fit).tried.additions(fit, column_sets)
 
-    def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
-        values = self._added_to(fit).time_values(timeline)
-        return serial.time_pattern(self._in_order(timeline), fit, timeline, 0.0, values)
+    def _time_values(self, fit: Fit, timeline: Timeline) -> serial.TimeValues:
+        return self._added_to(fit).time_values(timeline)
 
-    def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
-        values = self._added_to(fit).time_values(timeline)
-        return serial.series_sums(self._in_order(timeline), fit, timeline, added, values)
+    def _outcome_mean(self) -> float:
+        return 0.0
 
     def _added_to(self, fit: Fit) -> AddedColumns:
         if self._added is None or self._added.within is not within_of(fit):
-            self._added = AddedColumns(self.working.rows, within_of(fit))
+            self._added = AddedColumns(self.working, within_of(fit))
         return self._added
 
-    def without_rows(
-        self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
-    ) -> list[Alternative]:
-        fit, chosen = estimates.fit, [subsets.WithoutRows(rows) for rows in row_sets]
-        sums = self._lost_with(fit, chosen)
-        refits = self._without_subsets(fit, chosen, sums)
-        return [segments.as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
-
     def _lost_with(self, fit: Fit, chosen: Sequence[subsets.Subset]) -> list[Segment]:
-        """What the fit's sums lose with the rows that each subset leaves out, with the effects refitted."""
-        (plain,) = self.working.sweep(fit, "Leaving rows out", partial(subsets.left_out, chosen))
+        plain = super()._lost_with(fit, chosen)
         leaving = LeavingOut(fit, len(chosen))
         return [
             leaving.corrected(segment, np.flatnonzero(self._kept(subset) == 0))
@@ -195,17 +180,13 @@ class AbsorbedKind(LinearisedKind):
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         (plain,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))
-        sums = _corrected(fit, plain, self.working.rows.gathered(partial(group_codes, grouping)))
+        sums = _corrected(fit, plain, grouping_codes(self.working.rows, grouping))
         return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
 
     def _without_segments(self, fit: Fit, column: str | None, sums: Segments) -> dict[int, Refitted]:
         if sums:
-            sums = _corrected(fit, sums, self._segment_codes(column))
+            sums = _corrected(fit, sums, segment_codes(self.working.rows, column))
         return super()._without_segments(fit, column, sums)
-
-    def _segment_codes(self, name: str | None) -> Indices:
-        """Each row's level of this column or, with None, its tenth."""
-        return self.working.rows.gathered(lambda block: block.tenths if name is None else block.codes(name))
 
     def _kept(self, subset: subsets.Subset) -> Array:
         return self.working.rows.gathered(subset.kept)

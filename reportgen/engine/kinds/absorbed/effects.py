@@ -52,6 +52,10 @@ class Effects(ABC):
     def leverage(self) -> Array:
         """dᵢᵀ(DᵀWD)⁻dᵢ: each row's leverage from the effects, per unit of its weight."""
 
+    def explained(self, sums: Array, squares: Array) -> Array:
+        """sᵀ(DᵀWD)⁻s: what the effects explain of some variables' cross-products. s is levels × variables."""
+        return self.solve(sums.T, squares) @ sums
+
     def absorb(self, values: Array) -> Array:
         """Replaces each line by its residuals, in place. Gives each one's weighted sum of squares before."""
         squares = self.squares(values)
@@ -99,6 +103,13 @@ class DirectEffects(Effects):
         main, others = np.split(sums, [self.dummies.main_levels], axis=1)
         other_effects = (others - main @ self._shares) @ self._root @ self._root.T
         return np.hstack([main * self._per_main - other_effects @ self._shares.T, other_effects])
+
+    def explained(self, sums: Array, squares: Array) -> Array:
+        """The main factor's part, and then the others'. That is quicker than solving for every effect."""
+        main, others = np.split(sums, [self.dummies.main_levels])
+        by_main = main * np.sqrt(self._per_main)[:, None]
+        by_others = self._root.T @ (others - self._shares.T @ main)
+        return by_main.T @ by_main + by_others.T @ by_others
 
     def leverage(self) -> Array:
         """1/T + (b − c)ᵀS⁻(b − c), for the row's other dummies b, and their means c in its main level."""

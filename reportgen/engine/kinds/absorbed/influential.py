@@ -9,12 +9,12 @@ from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.kinds.absorbed.poisson_fits import PoissonFits
 from reportgen.engine.kinds.absorbed.within import within_of
 from reportgen.engine.kinds.linearised import ExactRows
+from reportgen.engine.kinds.refitting import ROW_MATTERS
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities, refitted_effects
 from reportgen.engine.passes.subsets import WithoutRow
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.rows.merging import Highest, merge
 
-MATTERS = 0.1  # Standard errors that some slope moves by.
 MOST_ROWS = 20
 
 
@@ -35,7 +35,7 @@ class RefittedRows(ExactRows):
         uncertainty = estimates.errors.for_claims
         # Robust errors of overdispersed counts can be many times the classical ones.
         variance = np.trace(uncertainty.covariance(np.eye(fit.rank)[1:])) / max(fit.rank - 1, 1)
-        large = np.flatnonzero(distances > MATTERS * np.sqrt(variance))
+        large = np.flatnonzero(distances > ROW_MATTERS * np.sqrt(variance))
         chosen = large[np.argsort(-distances[large], kind="stable")[:MOST_ROWS]]
         self.numbers = within_of(fit).places.numbers[chosen]
 

@@ -19,6 +19,7 @@ from reportgen.engine.kinds.absorbed.effects import (
     root_of_inverse,
 )
 from reportgen.engine.kinds.absorbed.within import within_of
+from reportgen.engine.passes.group_sums import sums_by
 from reportgen.engine.passes.segments import Segment
 
 
@@ -39,7 +40,7 @@ class LeavingOut:
         """`segment` has the plain sums over the rows at these positions."""
         within, effects = self._within, self._within.effects
         weights = np.ones(len(rows)) if effects.weights is None else effects.weights[rows]
-        columns = within.columns[:, rows]
+        columns = within.columns.take(rows, axis=1)  # Unlike an index, this keeps each line contiguous.
         values = np.vstack([columns, within.outcome[rows] - self._fit.coefficients @ columns])
         values *= weights
 
@@ -73,5 +74,5 @@ class LeavingOut:
 
     def _whitened_sums(self, values: Array, codes: Indices, count: int) -> Array:
         """By level: the sums of the whitened columns, then of the residual."""
-        sums = np.array([np.bincount(codes, line, count) for line in values])
+        sums = sums_by(codes, values, count)
         return np.vstack([self._fit.whitener.T @ sums[:-1], sums[-1]])

@@ -12,8 +12,9 @@ from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb
 from reportgen.engine.kinds.absorbed.effects import effects_for
 from reportgen.engine.kinds.absorbed.within import absorb_columns, within_of
 from reportgen.engine.kinds.base import ModelOptions
-from reportgen.engine.kinds.groups import rows_by_code
+from reportgen.engine.kinds.groups import segment_codes
 from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.problem import Problem
 from reportgen.engine.results import GroupFit
@@ -46,7 +47,7 @@ class AbsorbedLeastSquares(AbsorbedKind, LeastSquares):
 
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
         """Each group has effects of its own."""
-        rows_at = rows_by_code(self._segment_codes(column))
+        rows_at = rows_by_code(segment_codes(self.working.rows, column))
         own = {level: self._alone(estimates, rows_at[level], sums[level]) for level in sums if level >= 0}
         fits = super()._groups_alone(estimates, column, own)
         return [replace(fit, observations=round(sums[fit.level].observations)) for fit in fits]
@@ -59,5 +60,4 @@ class AbsorbedLeastSquares(AbsorbedKind, LeastSquares):
         absorb_columns(effects, values, np.sqrt(NO_INFORMATION))
         values = np.vstack([fit.whitener.T @ values[:-1], values[-1]])
         products = (values if effects.weights is None else values * effects.weights) @ values.T
-        degrees = plain.observations - dummies.parameters
-        return Segment(products[:-1, :-1], products[:-1, -1], products[-1, -1], degrees)
+        return Segment.of_products(products, plain.observations - dummies.parameters)

@@ -15,10 +15,10 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.kinds.absorbed.dummies import Dummies
 from reportgen.engine.kinds.absorbed.effects import effects_for, reciprocal
+from reportgen.engine.kinds.refitting import SEPARATED
 
 MOST_STEPS, MOST_HALVINGS = 100, 40
-NO_STEP = 1e-14  # A direction with less information takes no step,
-SEPARATED = 1e-8  # and one with less than this at the end has no finite estimate.
+NO_STEP = 1e-14  # Of the largest information: a direction with less takes no step.
 DEVIANCE_ROUNDING = 1e-13  # Of the outcomes' total.
 STEP_ROUNDING = 1e-22  # Likewise: the finest decrement that can be reached.
 VANISHING = 1e-30  # The factor on the means of a level whose outcomes are all zero.

@@ -20,9 +20,11 @@ from reportgen.engine.kinds.absorbed.poisson_fits import FOR_DEVIANCE, PoissonFi
 from reportgen.engine.kinds.absorbed.within import WithinVariables, absorb_columns, within_of
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.glm.families import Family
-from reportgen.engine.kinds.groups import rows_by_code
+from reportgen.engine.kinds.groups import segment_codes
 from reportgen.engine.kinds.linearised import ExactRows, widened_for_overdispersion
+from reportgen.engine.kinds.refitting import as_sub_model, basis_without
 from reportgen.engine.passes.cells import cells_where
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.one_row import Rescaling
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import SoloFit, solo_estimates
@@ -83,10 +85,8 @@ class AbsorbedPoisson(AbsorbedKind):
     def without_columns(self, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
         geometry, found = self.geometry_of(fit), []
         for columns in column_sets:
-            refit, _ = self._fits.refit(fit.basis[:, ~fit.basis[list(columns)].any(axis=0)], FOR_DEVIANCE)
-            rise = float(np.maximum(refit.deviance - fit.deviance, 0.0))
-            lost, change = len(geometry.hypothesis(columns)), refit.coefficients - fit.coefficients
-            found.append(SubModel(columns, lost, fit.hypothesis(columns), rise, change))
+            refit, _ = self._fits.refit(basis_without(fit.basis, columns), FOR_DEVIANCE)
+            found.append(as_sub_model(fit, geometry, columns, refit))
         return found
 
     def deviances(self, coefficients: Array) -> Array:
@@ -150,13 +150,12 @@ class AbsorbedPoisson(AbsorbedKind):
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
         """Each group has effects of its own, and keeps the full fit's scale."""
         uncertainty = Uncertainty(estimates.errors.for_claims.scale, estimates.residual_df)
-        return [
-            GroupFit(
-                level, round(sums[level].observations), self._fits.on_rows(estimates.fit, rows), uncertainty
-            )
-            for level, rows in rows_by_code(self._segment_codes(column)).items()
-            if level >= 0
-        ]
+        found = []
+        for level, rows in rows_by_code(segment_codes(self.working.rows, column)).items():
+            if level >= 0:
+                refit = self._fits.on_rows(estimates.fit, rows)
+                found.append(GroupFit(level, round(sums[level].observations), refit, uncertainty))
+        return found
 
     def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
         return RefittedRows(self.working, self._fits, estimates, rescaling)

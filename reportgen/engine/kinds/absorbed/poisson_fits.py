@@ -84,9 +84,8 @@ class PoissonFits:
 
     def _predictor_at(self, coefficients: Array) -> Array:
         """Moving along the within columns also moves the effects as they should, to first order."""
-        return (
-            _predictor(self.full) + (coefficients - self.full.factored.start) @ within_of(self.full).columns
-        )
+        change = coefficients - self.full.factored.start
+        return _predictor(self.full) + change @ within_of(self.full).columns
 
     def near(self, fit: Fit, columns: Array) -> Solution:
         """From this fit, moving along these columns."""

@@ -13,6 +13,7 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.kinds.absorbed.effects import Effects
+from reportgen.engine.kinds.groups import RowPlaces
 from reportgen.engine.passes.working import (
     Loss,
     ModelBlock,
@@ -26,26 +27,6 @@ from reportgen.engine.rows.sweep import Block, Rows
 
 ABSORBING_ROUNDING = 1e-9  # Of a variable's length: what taking out the effects may leave of nothing.
 LEVERAGE_SLACK = 1e-9  # The rounding error of the effects' leverage.
-
-
-@dataclass(frozen=True)
-class RowPlaces:
-    """Where each row is in arrays that follow the audited order."""
-
-    numbers: Indices
-
-    @cached_property
-    def _place_of(self) -> Indices:
-        places = np.zeros(self.numbers.max() + 1, dtype=np.intp)
-        places[self.numbers] = np.arange(len(self.numbers))
-        return places
-
-    def of(self, block: Block) -> slice | Indices:
-        """The block may come from a copy of the rows in another order."""
-        stretch = slice(block.first_position, block.first_position + len(block))
-        if np.array_equal(self.numbers[stretch], block.numbers):
-            return stretch
-        return self._place_of[block.numbers]
 
 
 @dataclass(frozen=True)
@@ -68,13 +49,12 @@ class Within:
         return self.outcome[rows] - coefficients @ self.columns[:, rows]
 
 
-def absorb_columns(effects: Effects, values: Array, rounding: float | Array = ABSORBING_ROUNDING) -> Array:
-    """In place. A line of which only rounding error is left becomes zero. Gives the share of each taken."""
+def absorb_columns(effects: Effects, values: Array, rounding: float | Array = ABSORBING_ROUNDING) -> None:
+    """Takes the effects out of each line, in place. One of which only rounding error is left becomes zero."""
     before = effects.absorb(values)
     left = effects.squares(values) / before
     is_nothing = ~(left > np.square(rounding))
     values[is_nothing] = 0.0
-    return np.where(is_nothing, 1.0, np.maximum(1 - left, 0.0))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from reportgen.engine.kinds.glm.influential import InfluentialRows
 from reportgen.engine.kinds.glm.one_step import OneStep
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind, widened_for_overdispersion
+from reportgen.engine.kinds.refitting import as_sub_model, basis_without
 from reportgen.engine.model import FittedModel, Unavailable
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.one_row import Rescaling
@@ -105,13 +106,7 @@ class GeneralisedLinear(LinearisedKind):
         geometry = self.geometry_of(fit)
         refits = self._solver.refitter.run(self._solver.plan_without(fit, each) for each in column_sets)
         return [
-            SubModel(
-                columns,
-                rank_lost=len(geometry.hypothesis(columns)),
-                hypothesis=fit.hypothesis(columns),
-                rise=float(np.maximum(refit.deviance - fit.deviance, 0.0)),
-                change=refit.coefficients - fit.coefficients,
-            )
+            as_sub_model(fit, geometry, columns, refit)
             for columns, refit in zip(column_sets, refits, strict=True)
         ]
 
@@ -178,7 +173,7 @@ class GeneralisedLinear(LinearisedKind):
     def around_null(self, columns: Sequence[int]) -> FittedModel:
         if not self.scale_known:
             raise Unavailable
-        null = self.fit_within(self._solver.basis_without(self.full, columns))
+        null = self.fit_within(basis_without(self.full.basis, columns))
         factored = self._solver.factor_at(null.coefficients, drop_certain=bool(null.factored.saturated))
         return OneStep(self, Fit(factored, self.full.basis))
 
@@ -200,9 +195,8 @@ def _check_trials(problem: Problem, options: ModelOptions, family: Family) -> No
 
 def _certain_rows(variables: Variables, family: Family, coefficients: Array, block: Block) -> Mask:
     model = variables.on(block)
-    return family.certain(
-        model.outcome, family.row_terms(model.outcome, model.predictor(coefficients)).deviance
-    )
+    terms = family.row_terms(model.outcome, model.predictor(coefficients))
+    return family.certain(model.outcome, terms.deviance)
 
 
 def _event_of(name: str, rows: Rows) -> str:

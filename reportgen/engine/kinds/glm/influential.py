@@ -13,12 +13,12 @@ from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan
 from reportgen.engine.kinds.glm.solver import Solver
 from reportgen.engine.kinds.linearised import ExactRows
+from reportgen.engine.kinds.refitting import ROW_MATTERS
 from reportgen.engine.passes.one_row import Rescaling, RowEffects, UnitQuantities, refitted_effects
 from reportgen.engine.passes.subsets import WithoutRow
 from reportgen.engine.passes.working import Loss, WhitenedBlock, WorkingRows
 from reportgen.engine.rows.merging import Highest, merge
 
-MATTERS = 0.1  # Standard errors that some quantity moves by. One step is then good to 0.02.
 MOST_ROWS = 50
 MOST_FOR_TESTS = 3
 
@@ -33,7 +33,7 @@ class _Candidates:
     columns: Array  # Whitened: rank × rows.
 
     def most_influential(self) -> "_Candidates":
-        large = np.flatnonzero(self.distance > MATTERS)
+        large = np.flatnonzero(self.distance > ROW_MATTERS)
         chosen = large[np.argsort(-self.distance[large], kind="stable")[:MOST_ROWS]]
         return _Candidates(
             self.distance[chosen], self.numbers[chosen], self.pull[chosen], self.columns[:, chosen]

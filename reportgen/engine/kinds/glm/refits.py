@@ -12,12 +12,14 @@ from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.kinds.glm.curvature import Curvature
 from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.rows.sweep import Block, Rows
 
 MAX_PASSES = 140
-BATCH_CELLS, MAX_BATCH = 20_000_000, 128  # Of information matrices; and refits.
+BATCH_CELLS = 20_000_000  # Of the information matrices in one pass.
+MAX_BATCH = 128  # Refits in one pass.
 WIDE = 64  # With this many columns, a refit learns its information from its own steps,
 MOST_LEARNT_STEPS = 60  # for this many of them.
 NEARLY_LOST = 30.0  # If that has multiplied some error by this much, a fresh matrix must judge it.
@@ -26,7 +28,6 @@ FEW_COLUMNS = 4  # and likewise columns.
 SLOW_PROGRESS = 0.05  # A step that shrinks the decrement less than this calls for a fresh one.
 DEVIANCE_ROUNDING = 1e-10  # The share by which a deviance may rise in a step that still counts as good.
 NO_STEP = 1e-13  # Of the largest information: a direction with less takes no step.
-SEPARATED = 1e-8  # A direction with less information than this, at the end, has no finite estimate.
 
 
 @dataclass(frozen=True)
@@ -194,14 +195,21 @@ def _converge(
     batch: Sequence[_Search], evaluate: Callable[[Sequence[_Search]], _Evaluation]
 ) -> Iterator[Refitted]:
     while active := [search for search in batch if not search.done and search.passes < MAX_PASSES]:
-        # Refits that share a basis can outnumber the information matrices that one pass has room for.
-        room = BATCH_CELLS // active[0].plan.basis.size + 1 if active[0].plan.removed is not None else None
-        waiting = [search for search in active if search.wants_information][room:] if room else []
-        active = [search for search in active if search not in waiting]
+        active = _with_room(active)
         found = evaluate(active)
         for k, search in enumerate(active):
             search.advance(found.deviances[k], found.scores[k], found.information.get(k))
     return (search.result() for search in batch)
+
+
+def _with_room(active: list[_Search]) -> list[_Search]:
+    """Refits that share a basis can outnumber the information matrices that one pass has room for."""
+    plan = active[0].plan
+    if plan.removed is None:
+        return active
+    room = BATCH_CELLS // plan.basis.size + 1
+    waiting = [search for search in active if search.wants_information][room:]
+    return [search for search in active if search not in waiting]
 
 
 class _CompactBasis(NamedTuple):

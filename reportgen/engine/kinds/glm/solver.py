@@ -13,6 +13,7 @@ from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.kinds.glm.families import Family
 from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan, Refitter
+from reportgen.engine.kinds.refitting import basis_without
 from reportgen.engine.model import NoConvergence
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
@@ -72,7 +73,7 @@ class Solver:
         """A refit without these working columns, of which only the deviance is wanted."""
         held = self._held_without(fit, columns)
         if held is None:
-            plan = self.plan(self.basis_without(fit, columns))
+            plan = self.plan(basis_without(fit.basis, columns))
             return replace(plan, tolerance=self.tolerance(FOR_DEVIANCE), deviance_only=True)
         return RefitPlan(
             fit.whitener,
@@ -92,10 +93,6 @@ class Solver:
         if left < max(WIDE, len(columns)) or separated or not self._problem.design.centred:
             return None
         return fit.hypothesis(columns)
-
-    @staticmethod
-    def basis_without(fit: Fit, columns: Sequence[int]) -> Array:
-        return fit.basis[:, ~fit.basis[list(columns)].any(axis=0)]
 
     def rise_without(self, columns: Sequence[int], subset: Subset) -> float:
         """The likelihood ratio of these columns, on some of the rows."""

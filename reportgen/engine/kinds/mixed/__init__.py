@@ -17,23 +17,16 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
 from reportgen.engine.kinds.base import ModelOptions
-from reportgen.engine.kinds.groups import level_codes
+from reportgen.engine.kinds.groups import level_codes, segment_codes
 from reportgen.engine.kinds.least_squares import LeastSquares
 from reportgen.engine.model import DiagnosticsWanted, FittedModel, NoConvergence
-from reportgen.engine.passes import one_row, segments, serial
+from reportgen.engine.passes import one_row, serial
 from reportgen.engine.passes.one_row import Rescaling, UnitQuantities
-from reportgen.engine.passes.segments import Segments
+from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.solo import solo_estimates
-from reportgen.engine.passes.subsets import WithoutRows
+from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.problem import Outcome, Problem
-from reportgen.engine.results import (
-    FitStatistics,
-    GroupJackknife,
-    RowDiagnostics,
-    SeriesSums,
-    Solos,
-    TimePattern,
-)
+from reportgen.engine.results import FitStatistics, GroupJackknife, RowDiagnostics, Solos
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.structure import Timeline
 from reportgen.errors import ReportgenError
@@ -177,9 +170,7 @@ class LinearMixed(LeastSquares):
         groups: Segments = {}
         alone = []
         if wanted.tenths:
-            tenths = dict(
-                enumerate(leaving_out.lost_with_each(rows.held.gathered(lambda block: block.tenths)))
-            )
+            tenths = dict(enumerate(leaving_out.lost_with_each(segment_codes(self.problem.rows, None))))
         if wanted.groups:
             levels, places = self._levels(wanted.groups)
             groups = dict(zip(levels, leaving_out.lost_with_each(places), strict=True))
@@ -204,29 +195,18 @@ class LinearMixed(LeastSquares):
     def within_groups(self, estimates: Estimates) -> dict[str, Alternative]:
         return {each.label: self._rows.with_group_means(estimates, each) for each in self._rows.factors}
 
-    def without_rows(
-        self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
-    ) -> list[Alternative]:
-        leaving_out, refits = self._rows.leaving_out(estimates.fit), []
-        for each in row_sets:
-            lost = leaving_out.lost_with(
-                np.flatnonzero(self._rows.held.gathered(WithoutRows(each).kept) == 0)
-            )
-            refits.append(
-                segments.as_alternative(estimates, lost, segments.step_without(estimates.fit, lost))
-            )
-        return refits
+    def _lost_with(self, fit: Fit, chosen: Sequence[Subset]) -> list[Segment]:
+        leaving_out, rows = self._rows.leaving_out(fit), self.problem.rows
+        return [leaving_out.lost_with(np.flatnonzero(rows.gathered(each.kept) == 0)) for each in chosen]
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
         return list(self._rows.additions(fit, column_sets))
 
-    def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
-        values = self._rows.time_values(timeline)
-        return serial.time_pattern(self._in_order(timeline), fit, timeline, self._rows.outcome_mean, values)
+    def _time_values(self, fit: Fit, timeline: Timeline) -> serial.TimeValues:
+        return self._rows.time_values(timeline)
 
-    def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
-        values = self._rows.time_values(timeline)
-        return serial.series_sums(self._in_order(timeline), fit, timeline, added, values)
+    def _outcome_mean(self) -> float:
+        return self._rows.outcome_mean
 
 
 def _is_restricted(options: ModelOptions) -> bool:

@@ -65,11 +65,9 @@ def remarks(factors: Loaded, identified: bool) -> Iterator[Remark]:
         if np.linalg.svd(loading[each.place, each.place], compute_uv=False).min() < SINGULAR
     ]
     if singular:
-        what = (
-            "a variance is zero"
-            if all(len(each.slopes) == 1 for each in singular)
-            else ("a variance is zero, or a correlation is perfect")
-        )
+        what = "a variance is zero"
+        if any(len(each.slopes) > 1 for each in singular):
+            what += ", or a correlation is perfect"
         yield Remark(
             f"The fit is singular: in {joined([each.code for each in singular])}, {what}. The rows cannot"
             " support these random effects, and the model’s own errors may be too small.",

@@ -23,6 +23,7 @@ from reportgen.engine.kinds.mixed.leaving_out import GeneralisedRefits
 from reportgen.engine.kinds.mixed.likelihood import VarianceCriterion
 from reportgen.engine.kinds.mixed.matrices import adder
 from reportgen.engine.kinds.mixed.satterthwaite import Satterthwaite
+from reportgen.engine.passes.additions import batches, flattened, stretches
 from reportgen.engine.passes.serial import TimeValues, time_values
 from reportgen.engine.passes.working import WorkingRows, inflation
 from reportgen.engine.problem import Problem
@@ -120,15 +121,13 @@ class GeneralisedRows:
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> Iterator[Addition]:
         """What each set of extra columns would add to the fit."""
         own = self._decorrelated @ _as_seen_by(fit)
-        for batch in _batches(column_sets, EXTRA_CELLS // len(own)):
-            extra = self.held.weighted(partial(values_of, [column for each in batch for column in each]))
-            extra = self.covariance.decorrelated(extra)
-            cross, start = own.T @ extra, 0
-            for each in batch:
-                place = slice(start, start + len(each))
+        for batch in batches(column_sets, EXTRA_CELLS // len(own)):
+            columns, sizes = flattened(batch)
+            extra = self.covariance.decorrelated(self.held.weighted(partial(values_of, columns)))
+            cross = own.T @ extra
+            for place in stretches(sizes):
                 gram = extra[:, place].T @ extra[:, place]
                 yield Addition(AdditionSums(cross[:-1, place], gram, cross[-1, place]))
-                start = place.stop
 
     def with_group_means(self, estimates: Estimates, factor: RandomFactor) -> Alternative:
         """The fit with each column's mean in its group added, which leaves the comparisons within the groups.
@@ -177,14 +176,3 @@ def _refuse_spanned_effects(design: RandomDesign, orthonormal: Array) -> None:
                 f"The inputs already give each {factor.label} its own effect, which leaves nothing for"
                 f" {factor.sets[0].code}. Keep {factor.label} either as an input or as a random effect."
             )
-
-
-def _batches(sets: Sequence[Sequence[Expression]], most_columns: int) -> Iterator[list[Sequence[Expression]]]:
-    batch: list[Sequence[Expression]] = []
-    for each in sets:
-        if batch and sum(map(len, batch)) + len(each) > most_columns:
-            yield batch
-            batch = []
-        batch.append(each)
-    if batch:
-        yield batch

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.kinds.groups import RowPlaces
 from reportgen.engine.passes.working import ModelBlock, SquaredError, Variables, WorkingRows
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block
@@ -17,27 +18,24 @@ class WeightedRows:
 
     def __init__(self, problem: Problem) -> None:
         self.rows, self._recipe = problem.rows, problem.variables.recipe
-        self.root_weight = np.sqrt(self.gathered(_weights))
+        self.root_weight = np.sqrt(self._gathered(_weights))
         self.values = self.weighted(partial(_model_values, problem.variables))
-        self._numbers = self.gathered(lambda block: block.numbers)
-        self._by_number = np.argsort(self._numbers, kind="stable")
+        self._places = RowPlaces(self._gathered(lambda block: block.numbers))
 
-    def gathered(self, probe: Callable[[Block], np.ndarray]) -> np.ndarray:
+    def _gathered(self, probe: Callable[[Block], np.ndarray]) -> np.ndarray:
         """What the probe gives for each row. The rows are its last axis, and the result's first."""
         pieces = self.rows.sweep(lambda block: [probe(block).T], "Gathering values", self._recipe.width)
         return np.ascontiguousarray(np.concatenate(pieces))
 
     def weighted(self, probe: Callable[[Block], Array]) -> Array:
         """The probe's columns, times the root weights."""
-        values = self.gathered(probe)
+        values = self._gathered(probe)
         values *= self.root_weight[:, None]
         return values
 
     def on(self, values: Array, block: Block) -> Array:
         """A block's part of some held values, as a pass expects it: columns × rows, and not yet weighted."""
-        places: Indices = self._by_number[
-            np.searchsorted(self._numbers, block.numbers, sorter=self._by_number)
-        ]
+        places = self._places.of(block)
         return values[places].T / self.root_weight[places]
 
     def seen_as(self, values: Array) -> WorkingRows:

@@ -10,10 +10,10 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
-from reportgen.engine.kinds.groups import rows_by_code
 from reportgen.engine.kinds.mixed.covariance import Products, RowCovariance
 from reportgen.engine.kinds.mixed.effects import RandomFactor
 from reportgen.engine.kinds.mixed.matrices import adder
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment
 from reportgen.engine.results import GroupJackknife
 
@@ -49,7 +49,7 @@ class GeneralisedRefits:
     def lost_with(self, rows: Indices) -> Segment:
         """What the fit's sums lose with these rows."""
         rest = self._products.less(self._design.products(self._values, rows))
-        return _segment(self._whole - self._weighted(rest), len(rows))
+        return Segment.of_products(self._whole - self._weighted(rest), len(rows))
 
     def lost_with_each(self, segments: Indices) -> list[Segment]:
         """The same for each segment. Each row has the number of its own, counted from 0."""
@@ -57,14 +57,17 @@ class GeneralisedRefits:
             return [self.lost_with(rows) for rows in rows_by_code(segments).values()]
         lines, owners = self._lines(segments)
         sizes = np.bincount(segments)
-        return [_segment(lines[own].T @ lines[own], sizes[k]) for k, own in rows_by_code(owners).items()]
+        return [
+            Segment.of_products(lines[own].T @ lines[own], sizes[k])
+            for k, own in rows_by_code(owners).items()
+        ]
 
     def each_alone(self, segments: Indices) -> list[Segment]:
         """The sums of a fit to each segment's rows alone."""
         if not self._cuts_groups(segments):
             return self.lost_with_each(segments)
         return [
-            _segment(self._weighted(self._design.products(self._values, rows)), len(rows))
+            Segment.of_products(self._weighted(self._design.products(self._values, rows)), len(rows))
             for rows in rows_by_code(segments).values()
         ]
 
@@ -81,7 +84,7 @@ class GeneralisedRefits:
                 moves = scores + add @ (columns * np.einsum("ij,ij->i", columns, moves[owners])[:, None])
             large = np.flatnonzero(add @ np.square(columns).sum(axis=1) > SMALL_LEVERAGE)
             of_large = {g: lines[owners == g] for g in large.tolist()}
-            exact = {g: _segment(own.T @ own, 0) for g, own in of_large.items()}
+            exact = {g: Segment.of_products(own.T @ own, 0) for g, own in of_large.items()}
 
         lost = [np.zeros((self._fit.rank, 0))]
         for g, segment in exact.items():
@@ -122,7 +125,3 @@ class GeneralisedRefits:
         count = int(segments.max()) + 1
         affordable = count <= MOST_EXACT and count * self._design.linked**3 <= MOST_EXACT_WORK
         return (count <= ALWAYS_EXACT or affordable) and self._cuts_groups(segments)
-
-
-def _segment(products: Array, observations: int) -> Segment:
-    return Segment(products[:-1, :-1], products[:-1, -1], float(products[-1, -1]), observations)

@@ -43,7 +43,6 @@ class VarianceFit:
     """The optimum, and how the uncertainty of the loadings bears on that of the coefficients."""
 
     covariance: RowCovariance
-    criterion: float
     identified: bool  # False if the likelihood is flat in some direction.
     # Derivatives of log S and of XᵀPX, along directions in which the criterion's Hessian is the identity.
     squares_changes: Array
@@ -106,7 +105,6 @@ class VarianceCriterion:
         weights = (directions[:, curved] / np.sqrt(curvatures[curved])).T / (2 * DIFFERENCE)
         return VarianceFit(
             point.covariance,
-            point.criterion,
             identified=bool(curved.all()),
             squares_changes=weights @ np.array(squares),
             information_changes=np.tensordot(weights, np.array(information), axes=1),

@@ -97,13 +97,11 @@ class Ordinal(ProfiledKind):
         if self.full.rank < self.design.width or len(self._names) > MOST_LEVELS_SHOWN:
             return
         assert isinstance(self.point, OrdinalPoint)
-        centre = (
-            self.geometry.factored.means(np.eye(self.design.width)) - self.design.to_raw[0]
-        ) @ self.full.coefficients
+        means = self.geometry.factored.means(np.eye(self.design.width))
+        centre = (means - self.design.to_raw[0]) @ self.full.coefficients
+        of_first = f"Rows pass to the next level where the {self.scale.name} cross a threshold."
         for j, threshold in enumerate(self.point.thresholds + self.point.step + centre):
-            meaning = (
-                "" if j else f"Rows pass to the next level where the {self.scale.name} cross a threshold."
-            )
+            meaning = of_first if j == 0 else ""
             yield Parameter(f"Threshold from {self._names[j]} to {self._names[j + 1]}", threshold, meaning)
 
     def _remarks(self) -> Iterator[Remark]:

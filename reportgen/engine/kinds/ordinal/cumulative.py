@@ -10,7 +10,7 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.kinds.ordinal.links import CumulativeLink, CutTerms
 from reportgen.engine.kinds.profiled.likelihood import STRETCH, Likelihood, Point, RowParts, weighted_products
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, MOST_HALVINGS, MOST_STEPS, SAFE_STEP
-from reportgen.engine.kinds.profiled.scores import sums_by
+from reportgen.engine.passes.group_sums import sums_by
 
 # The thresholds are settled when another step would lower the deviance by less than this. Within a search
 # a rough figure serves, since each point allows for that step, and the next one starts from it.
@@ -64,9 +64,8 @@ class CumulativeLikelihood(Likelihood):
         lines = np.empty((len(CutTerms._fields), len(predictor)))
         for start in range(0, len(predictor), STRETCH):
             rows = slice(start, start + STRETCH)
-            for line, values in zip(
-                lines, self.link.terms(edges, self.levels[rows], predictor[rows]), strict=True
-            ):
+            terms = self.link.terms(edges, self.levels[rows], predictor[rows])
+            for line, values in zip(lines, terms, strict=True):
                 np.multiply(values, self.mass[rows], out=line[rows])
         return lines
 
@@ -74,13 +73,11 @@ class CumulativeLikelihood(Likelihood):
         """Newton's method on the thresholds alone."""
         unit = self.total / self.count.sum()
         if isinstance(near, OrdinalPoint):
-            point, tolerance = (
-                OrdinalPoint(self, predictor, near.thresholds_for(predictor)),
-                SETTLED_IN_SEARCH,
-            )
+            start, tolerance = near.thresholds_for(predictor), SETTLED_IN_SEARCH
         else:
             start = self.link.quantile(self.shares) + np.average(predictor, weights=self.mass)
-            point, tolerance = OrdinalPoint(self, predictor, start), SETTLED
+            tolerance = SETTLED
+        point = OrdinalPoint(self, predictor, start)
         for _ in range(MOST_STEPS):
             if not point.decrement > tolerance * unit:
                 return point

@@ -40,10 +40,8 @@ def _logit(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
     gaps = np.diff(edges)
     narrowness = 1 / np.expm1(gaps)
     past_upper, past_lower = predictor - edges[1:][levels], edges[:-1][levels] - predictor
-    odds_above, odds_below = (
-        np.exp(np.minimum(past_upper, _MOST_LOGIT)),
-        np.exp(np.minimum(past_lower, _MOST_LOGIT)),
-    )
+    odds_above = np.exp(np.minimum(past_upper, _MOST_LOGIT))
+    odds_below = np.exp(np.minimum(past_lower, _MOST_LOGIT))
     cut_off = np.maximum(np.maximum(past_upper, past_lower) - _MOST_LOGIT, 0.0)
     not_above, not_below = 1 / (1 + odds_above), 1 / (1 + odds_below)
     above, below, narrow = odds_above * not_above, odds_below * not_below, narrowness[levels]
@@ -58,9 +56,7 @@ def _logit(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
 
 
 def _probit(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
-    cuts = np.clip(
-        [edges[1:][levels] - predictor, edges[:-1][levels] - predictor], -_MOST_PROBIT, _MOST_PROBIT
-    )
+    cuts = np.clip(_cuts(edges, levels, predictor), -_MOST_PROBIT, _MOST_PROBIT)
     side = np.where(cuts[1] > 0, -1.0, 1.0)  # The nearer tail keeps the digits.
     probability = side * (special.ndtr(side * cuts[0]) - special.ndtr(side * cuts[1]))
     return _from_density(probability, np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi), -cuts)
@@ -68,11 +64,14 @@ def _probit(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
 
 def _cloglog(edges: Array, levels: Indices, predictor: Array) -> CutTerms:
     """F(u) = 1 − exp(−e^u)."""
-    hazards = np.exp(
-        np.clip([edges[1:][levels] - predictor, edges[:-1][levels] - predictor], *_CLOGLOG_RANGE)
-    )
+    hazards = np.exp(np.clip(_cuts(edges, levels, predictor), *_CLOGLOG_RANGE))
     surviving = np.exp(-hazards)
     return _from_density(surviving[1] * -np.expm1(hazards[1] - hazards[0]), hazards * surviving, 1 - hazards)
+
+
+def _cuts(edges: Array, levels: Indices, predictor: Array) -> Array:
+    """A line for each row's upper cut, and one for its lower."""
+    return np.array([edges[1:][levels] - predictor, edges[:-1][levels] - predictor])
 
 
 def _from_density(probability: Array, density: Array, log_slope: Array) -> CutTerms:

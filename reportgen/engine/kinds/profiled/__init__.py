@@ -22,14 +22,15 @@ from reportgen.engine.kinds.convention import Convention
 from reportgen.engine.kinds.groups import level_codes
 from reportgen.engine.kinds.profiled.challenged import ScoredKind
 from reportgen.engine.kinds.profiled.held import hold
-from reportgen.engine.kinds.profiled.leaving_out import basis_without, rise_without, row_shifts
+from reportgen.engine.kinds.profiled.leaving_out import rise_without, row_shifts
 from reportgen.engine.kinds.profiled.likelihood import Likelihood
 from reportgen.engine.kinds.profiled.newton import FOR_COEFFICIENTS, FOR_DEVIANCE, maximise
 from reportgen.engine.kinds.profiled.refits import Anchor, fit_alone, fit_from, least_deviance
-from reportgen.engine.kinds.profiled.scores import sums_by
+from reportgen.engine.kinds.refitting import basis_without
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.engine.passes.cells import cells_where
-from reportgen.engine.passes.sandwich import fewest_clusters, without_negative_variances
+from reportgen.engine.passes.group_sums import sums_by
+from reportgen.engine.passes.sandwich import LEVERAGE_POWERS, fewest_clusters, without_negative_variances
 from reportgen.engine.problem import Problem
 from reportgen.engine.results import Cell, Drift, Solos
 from reportgen.engine.rows.sweep import Block, Rows
@@ -37,7 +38,6 @@ from reportgen.errors import ReportgenError
 
 MOST_ROWS, MOST_CELLS = 5_000_000, 40_000_000  # About ten arrays of rows × columns are in memory at once.
 CERTAIN = 1e-6  # A row with less than this share of its curvature left is predicted with certainty.
-_LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
 
 class ProfiledKind(ScoredKind):
@@ -123,8 +123,7 @@ class ProfiledKind(ScoredKind):
         own = self.options.own_errors
         if own is None:
             return Convention()
-        columns = [self.design.column_of(name) for name in own.names]
-        return Convention.of(own, self.design.quantities[columns], self.full, self._uncertainty(self.full))
+        return Convention.of(own, self.design, self.full, self._uncertainty(self.full))
 
     def _uncertainty(self, fit: Fit) -> Uncertainty:
         """Intervals use z, whatever the covariance."""
@@ -133,7 +132,7 @@ class ProfiledKind(ScoredKind):
             return Uncertainty(1.0, np.inf)
         if covariance.kind == "cluster":
             return Uncertainty(1.0, np.inf, self._clustered(fit))
-        meat = self.scores_of(fit).meat(_LEVERAGE_POWERS[covariance.kind])
+        meat = self.scores_of(fit).meat(LEVERAGE_POWERS[covariance.kind])
         if covariance.kind == "HC1":
             meat *= self.observations / max(fit.residual_df, 1)
         return Uncertainty(1.0, np.inf, meat)
@@ -151,7 +150,7 @@ class ProfiledKind(ScoredKind):
             return meat(names)
         white = self.design.quantities[1:] @ fit.whitener
         both = meat(names[:1]) + meat(names[1:]) - meat(names)
-        return without_negative_variances(both, white[white.any(axis=1)])
+        return without_negative_variances(both, white)
 
     def fit_within(self, basis: Array) -> Fit:
         subspace = self.held.subspace(basis)

@@ -15,14 +15,17 @@ from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.base import Kind
-from reportgen.engine.kinds.groups import level_codes, rows_by_code
+from reportgen.engine.kinds.groups import grouping_codes, segment_codes
 from reportgen.engine.kinds.profiled import leaving_out, series
-from reportgen.engine.kinds.profiled.held import SEPARATED, HeldRows
+from reportgen.engine.kinds.profiled.held import HeldRows
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.kinds.profiled.newton import FOR_SUBSETS, Sample, maximise
 from reportgen.engine.kinds.profiled.refits import refit
 from reportgen.engine.kinds.profiled.scores import RowScores
+from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.model import DiagnosticsWanted
+from reportgen.engine.passes.additions import batches, flattened
+from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment, as_alternative
 from reportgen.engine.results import GroupFit, GroupScores, Pull, RowDiagnostics, SeriesSums, TimePattern
 from reportgen.engine.structure import Grouping, Timeline
@@ -51,9 +54,9 @@ class ScoredKind(Kind):
         return self._scores[fit]
 
     def diagnostics(self, estimates: Estimates, wanted: DiagnosticsWanted) -> RowDiagnostics:
-        rows, count = self.scores_of(estimates.fit), len(self.numbers)
-        tenths = rows_by_code(np.arange(count) * 10 // count) if wanted.tenths else {}
-        groups = rows_by_code(level_codes(self.problem.rows, [wanted.groups])) if wanted.groups else {}
+        rows = self.scores_of(estimates.fit)
+        tenths = rows_by_code(segment_codes(self.problem.rows, None)) if wanted.tenths else {}
+        groups = rows_by_code(segment_codes(self.problem.rows, wanted.groups)) if wanted.groups else {}
         without_tenths = leaving_out.without_segments(rows, list(tenths.values()))
         without_groups = leaving_out.without_segments(rows, list(groups.values()))
         residuals = LagSums.of((rows.point.gradient / np.sqrt(rows.count))[None], 1)
@@ -83,11 +86,9 @@ class ScoredKind(Kind):
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
         rows = self.scores_of(fit)
         found: list[Addition] = []
-        at_once = max(BATCH_CELLS // len(self.numbers) // max(map(len, column_sets)), 1)
-        for start in range(0, len(column_sets), at_once):
-            batch = column_sets[start : start + at_once]
-            values = all_values([column for each in batch for column in each], self.problem.rows)
-            found += map(Addition, rows.addition_sums(values, [len(each) for each in batch]))
+        for batch in batches(column_sets, BATCH_CELLS // len(self.numbers)):
+            columns, sizes = flattened(batch)
+            found += map(Addition, rows.addition_sums(all_values(columns, self.problem.rows), sizes))
         return found
 
     def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
@@ -139,12 +140,12 @@ class ScoredKind(Kind):
         self, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
     ) -> Iterator[tuple[Grouping, int, GroupScores]]:
         for grouping in groupings:
-            codes = series.codes_of(grouping, self.problem.rows)
+            codes = grouping_codes(self.problem.rows, grouping)
             for place, scores in enumerate(self.scores_of(fit).within_groups(codes, whites)):
                 yield grouping, place, scores
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
-        groups = rows_by_code(series.codes_of(grouping, self.problem.rows))
+        groups = rows_by_code(grouping_codes(self.problem.rows, grouping))
         return [
             found for _, found in leaving_out.without_segments(self.scores_of(fit), list(groups.values()))
         ]

@@ -14,11 +14,11 @@ from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.kinds.profiled.likelihood import Likelihood, Point
 from reportgen.engine.kinds.profiled.newton import Sample
+from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block, Rows
 
-SEPARATED = 1e-8  # A direction with less of its information left than this has no finite estimate.
 NEVER_INFORMED = 1e-10  # Of the rows' mean curvature: the outcomes say nothing of a direction with less.
 LOST_ROUNDING = 1e-7  # Of a column's spread: what may be left of it when a direction is taken out.
 

@@ -14,13 +14,13 @@ from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.kinds.profiled.refits import least_deviance, refit, worth_refitting
 from reportgen.engine.kinds.profiled.scores import RowScores
+from reportgen.engine.kinds.refitting import ROW_MATTERS, basis_without
 from reportgen.engine.passes import one_row
 from reportgen.engine.passes.one_row import UnitQuantities
 from reportgen.engine.passes.segments import Segment, step_without
 from reportgen.engine.results import LeaveOneOut
 from reportgen.engine.rows.merging import Highest
 
-ROW_MATTERS = 0.1  # Standard errors that a quantity moves by. One step is then good to about 0.02.
 HIGH_LEVERAGE = 0.2  # Such a row may be alone in some direction, whatever its score.
 SEGMENT_MATTERS = 0.2  # The share of the information in some direction, or the move of a typical predictor.
 RIVAL = 0.75  # A row with this share of a quantity's largest move in one step may really move it most.
@@ -106,11 +106,6 @@ def rise_without(rows: RowScores, columns: Sequence[int], row: int) -> float:
     sample, zero = held.sample.without_row(row), np.zeros(len(held.to_held))
     smaller, whole = (held.subspace(each).held for each in (basis_without(basis, columns), basis))
     return max(least_deviance(sample, smaller, zero) - least_deviance(sample, whole, zero), 0.0)
-
-
-def basis_without(basis: Array, columns: Sequence[int]) -> Array:
-    """The combinations that use none of these working columns."""
-    return basis[:, ~basis[list(columns)].any(axis=0)]
 
 
 def without_segments(

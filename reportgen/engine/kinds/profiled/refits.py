@@ -7,10 +7,11 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import Refitted, inverse_root
-from reportgen.engine.kinds.profiled.held import SEPARATED, HeldRows, Subspace
+from reportgen.engine.kinds.profiled.held import HeldRows, Subspace
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, FOR_SUBSETS, Optimum, Sample, maximise
 from reportgen.engine.kinds.profiled.scores import RowScores
+from reportgen.engine.kinds.refitting import SEPARATED
 
 # The work of a refit is about rows × (columns + ROW_WORK)².
 ROW_WORK = 20

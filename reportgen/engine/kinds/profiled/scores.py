@@ -9,9 +9,11 @@ import numpy as np
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.tolerances import NO_INFORMATION, SPANNED
+from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.kinds.profiled.held import HeldRows
 from reportgen.engine.kinds.profiled.likelihood import Point
+from reportgen.engine.passes.additions import stretches, without_spanned
+from reportgen.engine.passes.group_sums import sums_by
 from reportgen.engine.passes.segments import Segment
 from reportgen.engine.results import GroupScores, Pull
 
@@ -66,9 +68,8 @@ class RowScores:
     @cached_property
     def moves(self) -> Array:
         """Rank × rows: the Newton step −(I − zzᵀ)⁻¹s that follows when one observation is left out."""
-        moves = self.roots * (
-            np.einsum("ij,ij->j", self.roots, self.scores) / (self.count * (1 - self.leverage))
-        )
+        along = np.einsum("ij,ij->j", self.roots, self.scores)
+        moves = self.roots * (along / (self.count * (1 - self.leverage)))
         moves += self.scores
         moves /= -self.count
         return moves
@@ -115,13 +116,10 @@ class RowScores:
         cross = (self.held.to_held @ self.fit.whitener).T @ (own @ weighted.T - self._spent @ spent.T)
         score = added @ point.gradient - self.step @ cross
         found = []
-        for end, size in zip(np.cumsum(sizes), sizes, strict=True):
-            part = slice(end - size, end)
+        for part in stretches(sizes):
             whole = weighted[part] @ added[part].T
             gram = whole - spent[part] @ spent[part].T
-            # Of a column that strata or thresholds span, only rounding error is left.
-            left = gram.diagonal() > SPANNED * whole.diagonal()
-            found.append(AdditionSums(cross[:, part] * left, gram * np.outer(left, left), score[part] * left))
+            found.append(without_spanned(AdditionSums(cross[:, part], gram, score[part]), whole))
         return found
 
     @cached_property
@@ -136,11 +134,6 @@ class RowScores:
     @cached_property
     def _spent(self) -> Array:
         return self.point.spent(self.held.sample.columns)
-
-
-def sums_by(codes: Indices, lines: Array) -> Array:
-    """Lines × codes: each line's sums over the rows of each code."""
-    return np.array([np.bincount(codes, line) for line in lines], dtype=float)
 
 
 def _whitened(held: HeldRows, fit: Fit) -> Array:

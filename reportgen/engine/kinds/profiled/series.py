@@ -5,17 +5,17 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods, lags_for
 from reportgen.engine.algebra.tolerances import CANCELLATION
-from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.design.moments import all_values
+from reportgen.engine.kinds.groups import grouping_codes
 from reportgen.engine.kinds.profiled.scores import RowScores
-from reportgen.engine.passes.sandwich import GroupSums
+from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.serial import period_means, time_values
 from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.rows.sweep import Rows
-from reportgen.engine.structure import Grouping, Timeline
+from reportgen.engine.structure import Timeline
 
 
 def time_pattern(scores: RowScores, rows: Rows, timeline: Timeline, null_gradient: Array) -> TimePattern:
@@ -42,11 +42,6 @@ def series_sums(scores: RowScores, rows: Rows, timeline: Timeline, added: Array)
     variables = (wanted @ np.linalg.inv(seen)) @ variables
     length = len(scores.count) if timeline.periods is None else len(timeline.periods)
     return _in_series(variables, rows, timeline, scores.count, lags_for(length))
-
-
-def codes_of(grouping: Grouping, rows: Rows) -> Indices:
-    """Each row's group."""
-    return rows.gathered(partial(group_codes, grouping))
 
 
 def _time_columns(rows: Rows, timeline: Timeline) -> Array:
@@ -82,7 +77,7 @@ def _in_series(variables: Array, rows: Rows, timeline: Timeline, count: Array, l
             variables = variables[:, np.lexsort(all_values(timeline.sort_by[::-1], rows))]
         return SeriesSums(LagSums.of(variables, lags), None)
     root = np.sqrt(count)
-    sums = GroupSums(codes_of(timeline.periods, rows), np.vstack([root, variables]) * root)
+    sums = GroupSums.of(grouping_codes(rows, timeline.periods), np.vstack([root, variables]) * root)
     means, between = period_means(sums, lags)
     within = WithinPeriods(variables @ variables.T - between, rows.observations - len(timeline.periods))
     return SeriesSums(means, within)
