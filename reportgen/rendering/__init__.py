@@ -1,1 +1,1 @@
-"""From the record, its charts and the templates to HTML, PDF, Markdown and email."""
+"""From the record and the templates to PDF, HTML, Word, Excel, Markdown, email and the terminal."""

@@ -19,12 +19,10 @@ _MARK_WITHIN = 2_000  # Bytes from the start.
 
 def save_register(register: Register, paths: Sequence[Path]) -> None:
     """Writes each path in the format that its extension names: all of them whole, or none."""
-    write_all(
-        {
-            path: _page(register, path) if path.suffix.lower() == ".html" else _workbook(register)
-            for path in paths
-        }
-    )
+    contents = {}
+    for path in paths:
+        contents[path] = _page(register, path) if path.suffix.lower() == ".html" else _workbook(register)
+    write_all(contents)
 
 
 def is_register(path: Path) -> bool:

@@ -59,14 +59,16 @@ def _add(container: WordFile | TableCell, element: Element, inherited: str) -> N
 
 def _parts(pieces: list[Piece]) -> Iterator[Element | list[Piece]]:
     """Each block, and each stretch of text and inline elements that lies between them."""
-    for is_inline, stretch in groupby(
-        pieces, lambda piece: isinstance(piece, str) or piece.tag in INLINE_TAGS
-    ):
+    for is_inline, stretch in groupby(pieces, _is_inline):
         together = list(stretch)
         if not is_inline:
             yield from together
         elif any(not isinstance(piece, str) or piece.strip() for piece in together):
             yield together
+
+
+def _is_inline(piece: Piece) -> bool:
+    return isinstance(piece, str) or piece.tag in INLINE_TAGS
 
 
 def _style(element: Element, inherited: str) -> str:

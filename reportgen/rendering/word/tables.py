@@ -19,6 +19,9 @@ WIDEST_WISH = 500.0
 TO_WRITE_IN = 140.0
 EIGHTHS_OF_RULE = 4
 
+_BOXED = ("top", "left", "bottom", "right", "insideH", "insideV")
+_RULED = ("bottom", "insideH")
+
 
 def empty_table(file: WordFile, source: Element, rows: Sequence[Sequence[Element]]) -> WordTable:
     """A table with room for these cells. Its headings repeat on each page, and no row is split."""
@@ -27,9 +30,7 @@ def empty_table(file: WordFile, source: Element, rows: Sequence[Sequence[Element
     table.autofit = False
     rules = element("tblBorders")
     is_form = bool({"findings", "sign-off"} & set(source.classes))  # Its cells are boxes to write in.
-    for side in (
-        ("top", "left", "bottom", "right", "insideH", "insideV") if is_form else ("bottom", "insideH")
-    ):
+    for side in _BOXED if is_form else _RULED:
         rules.append(element(side, val="single", sz=EIGHTHS_OF_RULE, color=RULE.removeprefix("#")))
     table._tbl.tblPr.xpath("w:tblLayout")[0].addprevious(rules)
     for column, width in zip(table.columns, widths, strict=True):
@@ -55,9 +56,8 @@ def _widths(rows: Sequence[Sequence[Element]], has_headings: bool) -> list[float
     for column in range(count):
         texts = [" ".join(row[column].text_content().split()) for row in rows if column < len(row)]
         if any(texts[1:] if has_headings else texts):
-            wishes.append(
-                min(max(text_width(text, TEXT_SIZE, True) for text in texts) + PADDING, WIDEST_WISH)
-            )
+            widest = max(text_width(text, TEXT_SIZE, bold=True) for text in texts)
+            wishes.append(min(widest + PADDING, WIDEST_WISH))
         else:
             wishes.append(TO_WRITE_IN)
     narrow = sum(filter(_is_granted, wishes))
