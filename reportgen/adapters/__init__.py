@@ -10,7 +10,7 @@ from importlib import import_module
 
 from reportgen.adapters.assembly import assemble
 from reportgen.adapters.fitted import Fitted, Supplied
-from reportgen.adapters.refusals import refusal
+from reportgen.adapters.refusals import full_name, refusal
 from reportgen.adapters.without_refit import job_without_refit
 from reportgen.inputs.job import Job
 from reportgen.record.options import Options
@@ -39,10 +39,8 @@ def job_for_model(
     """
     if job := job_without_refit(model, options):
         return job
-    kind = type(model)
-    path = f"{kind.__module__}.{kind.__name__}"
     for pattern, module in READERS.items():
-        if re.match(pattern, path):
+        if re.match(pattern, full_name(model)):
             reader = import_module(f"{__name__}.{module}")
             fitted: Fitted = reader.read(model, Supplied(options, X, y, sample_weight))
             return assemble(fitted, options)

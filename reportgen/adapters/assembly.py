@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.fitted import Fitted
-from reportgen.adapters.table import Array, ModelTable, is_numeric, numbers
+from reportgen.adapters.table import ModelTable, is_numeric, numbers
 from reportgen.adapters.translation import Translation, translate
+from reportgen.engine.algebra.arrays import Array
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.formula import parse_formula

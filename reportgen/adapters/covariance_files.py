@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from reportgen.adapters.no_rows import job_without_rows
-from reportgen.engine.kinds import KINDS
+from reportgen.adapters.scales import scale_for
+from reportgen.engine.kinds import known_families, unknown_family
 from reportgen.engine.kinds.cox import Cox
-from reportgen.engine.kinds.glm.families import LINKS, QUASI
-from reportgen.engine.kinds.ordinal import ordinal_scale
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.handover import Handover
@@ -20,7 +18,7 @@ from reportgen.inputs.reported.covariance import read_covariance
 from reportgen.inputs.request import Covariance
 from reportgen.inputs.tables.base import Reading
 from reportgen.record.options import Options
-from reportgen.record.scale import LEAST_SQUARES, Scale, glm_scale
+from reportgen.record.scale import Scale
 
 
 def job_for_covariance(reported: object, covariance: object, options: Options, reading: Reading) -> Job:
@@ -60,20 +58,9 @@ def _with_formula(alone: CovarianceAlone, text: str, is_users: bool) -> Covarian
     )
 
 
-def _scale(family: str, link: str | None) -> Scale | None:
-    if family == "gaussian" and link in (None, "identity"):
-        return LEAST_SQUARES
-    if family in Cox.families:
-        return Cox.scale
-    if family == "ordinal":
-        return ordinal_scale(link or "logit")
-    family = QUASI.get(family, family)
-    if family == "negbin":
-        return structs.replace(
-            glm_scale("poisson", "log", has_offset=False), model="Negative binomial regression"
-        )
-    if family in LINKS:
-        return glm_scale(family, link or LINKS[family][0], has_offset=False)
-    if family not in (known := dict.fromkeys(each for kind in KINDS for each in kind.families)):
-        raise ReportgenError(f"--family cannot be '{family}'. Use one of: {', '.join(known)}.")
-    return None
+def _scale(family: str, link: str | None) -> Scale:
+    if family.startswith("negbin:"):  # Its θ makes no difference here.
+        family = "negbin"
+    if family not in known_families():
+        raise unknown_family(family)
+    return scale_for(family, link)

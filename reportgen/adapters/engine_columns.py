@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.adapters.table import Array, ModelTable
+from reportgen.adapters.table import ModelTable
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.coding import code_terms
 from reportgen.engine.design.design import INTERCEPT, CodedColumn
 from reportgen.engine.design.evaluation import evaluate

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.adapters.table import Array, ModelTable, unused_name
+from reportgen.adapters.table import ModelTable, unused_name
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.design import INTERCEPT
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.handover import Handover
@@ -101,6 +102,12 @@ def with_absorbed_intercept(fitted: Fitted) -> Fitted:
         covariance=replace(own, matrix=None if own.matrix is None else np.pad(own.matrix, (1, 0))),
         intercept_absorbed=True,
     )
+
+
+def penalty_words(l1_share: float) -> str:
+    """A penalty as a report names it, from the share of it that is L1."""
+    named = {0.0: "an L2 (ridge) penalty", 1.0: "an L1 (lasso) penalty"}
+    return named.get(l1_share, "an elastic-net penalty")
 
 
 def constant_column(matrix: Array) -> int | None:

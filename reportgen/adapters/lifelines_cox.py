@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.adapters.fitted import Fitted, ObjectCovariance, Supplied, with_absorbed_intercept
+from reportgen.adapters.fitted import (
+    Fitted,
+    ObjectCovariance,
+    Supplied,
+    penalty_words,
+    with_absorbed_intercept,
+)
 from reportgen.adapters.statsmodels_terms import design_from
 from reportgen.adapters.table import ModelTable, as_frame, numbers
 from reportgen.errors import ReportgenError
@@ -102,11 +108,7 @@ def _event(model: Any, table: ModelTable) -> str:
 
 
 def _penalty(model: Any) -> str | None:
-    if not np.any(model.penalizer):
-        return None
-    return {0: "an L2 (ridge) penalty", 1: "an L1 (lasso) penalty"}.get(
-        model.l1_ratio, "an elastic-net penalty"
-    )
+    return penalty_words(model.l1_ratio) if np.any(model.penalizer) else None
 
 
 def _covariance(model: Any, cluster: Any) -> ObjectCovariance:

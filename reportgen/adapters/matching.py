@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.adapters.engine_columns import ModelMatrix
 from reportgen.adapters.fitted import constant_column
-from reportgen.adapters.table import Array, Mask
+from reportgen.engine.algebra.arrays import Array, Mask
 
 # Of a column's range: what rounding may leave between two computations of it.
 DOUBLE_SLACK = 1e-8

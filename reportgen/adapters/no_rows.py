@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.adapters.table import Array, ModelTable
+from reportgen.adapters.table import ModelTable
+from reportgen.engine.algebra.arrays import Array
 from reportgen.errors import ReportgenError
 from reportgen.inputs.coefficient_names import is_intercept, pieces_of, terms_named
 from reportgen.inputs.expressions import column

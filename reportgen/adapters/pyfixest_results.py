@@ -10,7 +10,8 @@ import pandas as pd
 from reportgen.adapters.fitted import Fitted, ObjectCovariance, Supplied, with_absorbed_intercept
 from reportgen.adapters.statsmodels_results import as_expression
 from reportgen.adapters.statsmodels_terms import design_from
-from reportgen.adapters.table import ModelTable, Positions, as_frame
+from reportgen.adapters.table import ModelTable, as_frame
+from reportgen.engine.algebra.arrays import Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.handover import Handover
@@ -103,7 +104,7 @@ def _own_sample(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
     return frame[chosen if chosen.any() else frame[name].notna()]
 
 
-def _recoded(model: Any, frame: pd.DataFrame, fitted: Positions) -> Any:
+def _recoded(model: Any, frame: pd.DataFrame, fitted: Indices) -> Any:
     """A copy of the model that has coded this frame. The model keeps only what the effects left of that."""
     recoded = copy(model)
     recoded._data = frame.reset_index(drop=True).copy()

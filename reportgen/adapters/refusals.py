@@ -35,6 +35,11 @@ def library_of(thing: object) -> str:
     return str(type(thing).__module__).partition(".")[0]
 
 
+def full_name(thing: object) -> str:
+    """The module and the name of the thing's class, joined by a dot."""
+    return f"{type(thing).__module__}.{type(thing).__name__}"
+
+
 def class_in(library: str, thing: object) -> str | None:
     """The class's name, if it is the library's own. A subclass from elsewhere may fit anything."""
     return type(thing).__name__ if library_of(thing) == library else None
@@ -43,7 +48,7 @@ def class_in(library: str, thing: object) -> str | None:
 def refusal(model: object) -> ReportgenError:
     """The error for an object that cannot be audited, which says what kind of model it seems to be."""
     kind = type(model)
-    path = f"{kind.__module__}.{kind.__name__}".lower()
+    path = full_name(model).lower()
     what = next((what for pattern, what in _KINDS.items() if re.search(pattern, path)), None)
     problem = f"{what}, which cannot be audited" if what else "not a kind of model that can be audited"
     return ReportgenError(

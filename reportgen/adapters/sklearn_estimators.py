@@ -10,7 +10,8 @@ from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Ob
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.sklearn_penalties import penalty_of, truncation_notes
 from reportgen.adapters.sklearn_pipelines import trace
-from reportgen.adapters.table import Array, ModelTable, as_frame
+from reportgen.adapters.table import ModelTable, as_frame
+from reportgen.engine.algebra.arrays import Array
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import MAX_TERMS

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-_PENALTIES = {0.0: "an L2 (ridge) penalty", 1.0: "an L1 (lasso) penalty"}  # By the L1 share.
+from reportgen.adapters.fitted import penalty_words
+
 _EXACT_DEPENDENCY = 1e-12  # Of the largest singular value: below it, there is only rounding.
 
 
@@ -20,7 +21,7 @@ def penalty_of(estimator: Any) -> str | None:
         default = 1.0 if type(estimator).__name__.startswith("Lasso") else 0.0
         stated = _number(estimator, "l1_ratio_", "l1_ratio")
         l1_share = default if stated is None else stated
-    return _PENALTIES.get(l1_share, "an elastic-net penalty")
+    return penalty_words(l1_share)
 
 
 def _strength(estimator: Any) -> float:

@@ -16,7 +16,8 @@ import pandas as pd
 from reportgen.adapters.fitted import ObjectDesign, ObjectTerm, constant_column
 from reportgen.adapters.refusals import class_in
 from reportgen.adapters.sklearn_steps import CONSTANT, Feature, Features, FeatureTracker
-from reportgen.adapters.table import ModelTable, Positions, as_frame, is_numeric, made_distinct
+from reportgen.adapters.table import ModelTable, as_frame, is_numeric, made_distinct
+from reportgen.engine.algebra.arrays import Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, power
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
@@ -133,7 +134,7 @@ def _branches(step: Any, data: Any, features: Features, tracker: FeatureTracker)
         yield tracker.scaled(found) if is_weighted else found
 
 
-def _positions(chosen: Any, frame: pd.DataFrame) -> Positions:
+def _positions(chosen: Any, frame: pd.DataFrame) -> Indices:
     """The columns that a ColumnTransformer picks with names, positions, a mask or a slice."""
     every = np.arange(frame.shape[1])
     if isinstance(chosen, slice):

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.refusals import class_in
-from reportgen.adapters.table import Mask, Positions, as_frame, same_values
+from reportgen.adapters.table import as_frame, same_values
+from reportgen.engine.algebra.arrays import Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _changed(step: Any, shuffled: Any, output: pd.DataFrame) -> Mask:
     return np.array([not same_values(again.iloc[:, j], output.iloc[:, j]) for j in range(output.shape[1])])
 
 
-def _shuffled(given: Any, columns: Positions) -> Any:
+def _shuffled(given: Any, columns: Indices) -> Any:
     """A frame or an array like `given`, with the rows of these columns in another order."""
     frame = as_frame(given).copy()
     order = np.random.default_rng(0).permutation(len(frame))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from reportgen.adapters.refusals import class_in
 from reportgen.adapters.sklearn_sources import name_of, origins_of
-from reportgen.adapters.table import Mask, ModelTable, as_frame, is_numeric, labels, same_values, unused_name
+from reportgen.adapters.table import ModelTable, as_frame, is_numeric, labels, same_values, unused_name
+from reportgen.engine.algebra.arrays import Mask
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import ROW_FUNCTIONS, Expression, column
 from reportgen.inputs.tables.cells import label_of

@@ -10,7 +10,8 @@ from scipy import sparse
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Supplied
 from reportgen.adapters.statsmodels_results import as_expression, check_result
 from reportgen.adapters.statsmodels_terms import design_of, table_of
-from reportgen.adapters.table import Array, ModelTable, Positions
+from reportgen.adapters.table import ModelTable
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.handover import Handover
@@ -105,7 +106,7 @@ def _slope(table: ModelTable, name: str, values: Array) -> FormulaTerm | None:
     return FormulaTerm((plain_factor(expression),))
 
 
-def _component(model: Any, k: int) -> tuple[Positions, Array]:
+def _component(model: Any, k: int) -> tuple[Indices, Array]:
     """For a variance component: the one random effect that each row has, and the row's multiple of it."""
     effects, values, start = np.zeros(len(model.endog), dtype=np.intp), np.zeros(len(model.endog)), 0
     for label, given in zip(model.group_labels, model.exog_vc.mats[k], strict=True):
@@ -121,7 +122,7 @@ def _component(model: Any, k: int) -> tuple[Positions, Array]:
     return effects, values
 
 
-def _inner_group(model: Any, k: int, table: ModelTable, outer: tuple[str, ...], effects: Positions) -> str:
+def _inner_group(model: Any, k: int, table: ModelTable, outer: tuple[str, ...], effects: Indices) -> str:
     """The column that divides the outer groups as the component does. If there is none, it is added."""
     first_name = str(model.exog_vc.colnames[k][0][0])
     for name in table.columns:

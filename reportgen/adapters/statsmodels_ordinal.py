@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, Supplied, with_absorbed_intercept
 from reportgen.adapters.statsmodels_covariance import covariance_of
-from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of
+from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of, store_outcome
 from reportgen.adapters.statsmodels_terms import design_of, table_of
 from reportgen.adapters.table import ModelTable, is_numeric
 from reportgen.errors import ReportgenError
@@ -66,6 +66,4 @@ def _outcome(model: Any, table: ModelTable) -> tuple[str, tuple[str, ...]]:
     values = labels[model.endog]
     if not is_numeric(labels):
         values = pd.Categorical(values.map(label_of), labels.map(label_of), ordered=True)
-    is_also_an_input = name in map(str, model.data.xnames)
-    stored = table.add(name, values) if is_also_an_input else table.put(name, values)
-    return stored, tuple(map(label_of, labels))
+    return store_outcome(model, table, name, values), tuple(map(label_of, labels))

@@ -10,8 +10,9 @@ from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Su
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
-from reportgen.adapters.table import Array, ModelTable, is_numeric, numbers
+from reportgen.adapters.table import ModelTable, is_numeric, numbers
 from reportgen.adapters.translation import gives
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.kinds.glm.families import LINKS
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column, parse_expression
@@ -65,14 +66,13 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     else:
         weightless = int(((precision == 0) & (counts > 0)).sum())
         covariance = covariance_of(result, table, kind in _LEAST_SQUARES, weightless)
+    is_exact = kind in _LEAST_SQUARES or optimiser_of(result) in _EXACT_METHODS
     handover = Handover(
         source=f"statsmodels {kind}",
         penalty=penalty,
         event=response.event,
         notes=notes,
-        solver_slack=0.0
-        if kind in _LEAST_SQUARES or optimiser_of(result) in _EXACT_METHODS
-        else LOOSE_SOLVER,
+        solver_slack=0.0 if is_exact else LOOSE_SOLVER,
     )
     return Fitted(
         table,
@@ -181,8 +181,13 @@ def _response(model: Any, table: ModelTable) -> _Response:
         return _Response(column(table.add(f"{name} / ({' + '.join(names)})", values)), trials)
     if expression := as_expression(name, table, values):
         return _Response(expression, trials)
+    return _Response(column(store_outcome(model, table, name, values)), trials)
+
+
+def store_outcome(model: Any, table: ModelTable, name: str, values: Any) -> str:
+    """Puts the outcome in the table, and gives its name, which is another if an input has this one."""
     is_also_an_input = name in map(str, model.data.xnames)
-    return _Response(column(table.add(name, values) if is_also_an_input else table.put(name, values)), trials)
+    return table.add(name, values) if is_also_an_input else table.put(name, values)
 
 
 def as_expression(name: str, table: ModelTable, values: Array) -> Expression | None:

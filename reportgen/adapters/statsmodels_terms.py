@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.fitted import ObjectDesign, ObjectTerm, constant_column
-from reportgen.adapters.table import ModelTable, Positions, as_frame, is_numeric, made_distinct, named_columns
+from reportgen.adapters.table import ModelTable, as_frame, is_numeric, made_distinct, named_columns
+from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.design.design import INTERCEPT
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
@@ -56,7 +57,7 @@ def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
     )
 
 
-def _table_from(source: Any, model: Any, length: int, fitted: Positions) -> ModelTable | None:
+def _table_from(source: Any, model: Any, length: int, fitted: Indices) -> ModelTable | None:
     """None unless `source` is a table of the rows that the model was given, in their order."""
     try:
         frame = as_frame(source)

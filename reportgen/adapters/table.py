@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import (
@@ -26,13 +26,11 @@ from reportgen.inputs.tables.base import (
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.people import identifies_people, numbers_identify_people
 
-Array = NDArray[np.float64]
-Mask = NDArray[np.bool_]
-Positions = NDArray[np.intp]
-
 
 @dataclass(frozen=True)
-class _AllRows:
+class LoadedPart:
+    """A part of a table whose columns are already in memory."""
+
     columns: Mapping[str, Values]
 
     def load(self) -> Mapping[str, Values]:
@@ -45,9 +43,7 @@ class ModelTable:
     A reader adds the columns that only the object can compute, such as its weights.
     """
 
-    def __init__(
-        self, length: int, fitted: Positions | None = None, frame: pd.DataFrame | None = None
-    ) -> None:
+    def __init__(self, length: int, fitted: Indices | None = None, frame: pd.DataFrame | None = None) -> None:
         self.length = length
         self.fitted = np.arange(length) if fitted is None else fitted
         self.columns: dict[str, pd.Series] = {}
@@ -87,7 +83,7 @@ class ModelTable:
                     columns[key], values[key] = self._read_column(each, notes=[])
             else:
                 columns[key], values[key] = self._read_column(each, notes)
-        return Data(columns, [_AllRows(values)], tuple(notes))
+        return Data(columns, [LoadedPart(values)], tuple(notes))
 
     def _read_column(self, wanted: Wanted, notes: list[str]) -> tuple[Column, Values]:
         name = self.find(wanted.name)

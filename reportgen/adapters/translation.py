@@ -11,7 +11,8 @@ import numpy as np
 from reportgen.adapters.engine_columns import ModelMatrix, model_matrix, values_of
 from reportgen.adapters.fitted import Fitted, ObjectTerm
 from reportgen.adapters.matching import DOUBLE_SLACK, SINGLE_SLACK, ColumnMatch, is_rounding, match_columns
-from reportgen.adapters.table import Array, Mask, ModelTable, numbers
+from reportgen.adapters.table import ModelTable, numbers
+from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm, plain_factor

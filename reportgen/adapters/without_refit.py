@@ -8,6 +8,8 @@ import numpy as np
 from msgspec import structs
 
 from reportgen.adapters.no_rows import job_without_rows
+from reportgen.adapters.refusals import full_name, library_of
+from reportgen.adapters.scales import scale_for
 from reportgen.errors import ReportgenError
 from reportgen.inputs.coefficient_names import terms_named
 from reportgen.inputs.handover import Handover
@@ -42,14 +44,13 @@ _CLASSICAL = ("nonrobust", "naive", "unadjusted", "homoskedastic", "iid")
 def job_without_refit(result: Any, options: Options) -> Job | None:
     """The job for a fitted result of one of those kinds. None for anything else."""
     model = getattr(result, "model", result)
-    kind = type(model)
-    path = f"{kind.__module__}.{kind.__name__}"
+    kind, path = type(model), full_name(model)
     found = next((each for pattern, each in _KINDS.items() if re.fullmatch(pattern, path)), None)
     if re.fullmatch(r"statsmodels\..*\.NegativeBinomialP?", path) and _variance_power(model) != 2:
         found = _OTHER_VARIANCE
     if found is None:
         return None
-    library = path.partition(".")[0]
+    library = library_of(model)
     if model is result and library != "pyfixest":  # There, a model is its own result.
         raise ReportgenError(
             f"This {kind.__name__} model is not fitted. Give the result of its fit() method."
@@ -143,6 +144,4 @@ def _from_pyfixest(result: Any, reason: str) -> CovarianceAlone:
 
 def _scale_of(family: Any) -> Scale:
     name, link = (type(each).__name__.lower() for each in (family, family.link))
-    return (
-        LEAST_SQUARES if (name, link) == ("gaussian", "identity") else glm_scale(name, link, has_offset=False)
-    )
+    return scale_for(name, link)

@@ -194,6 +194,12 @@ def test_people_are_numbered(tmp_path):
     assert "employee[T.Bo Lind]" in alone(fit, show_levels="employee").coefficients
 
 
+@pytest.mark.parametrize("family", ["quasipoisson", "negbin:2", "gamma"])
+def test_a_family_has_the_words_that_its_refit_would_have(family):
+    refit = reportgen.audit(DATA.assign(visits=DATA.visits + 1), "visits ~ a", family=family)
+    assert alone(family=family).record.model.scale == refit.record.model.scale
+
+
 OBJECTS = {
     "GEE": lambda: smf.gee("visits ~ a + b + c", "site", DATA, family=sm.families.Poisson()).fit(),
     "zero-inflated": lambda: sm.ZeroInflatedNegativeBinomialP.from_formula("visits ~ a + c", COUNTS).fit(

@@ -1,4 +1,8 @@
-"""pyfixest's models. It is no dependency, so a stand-in has the attributes of its release 0.60."""
+"""The reader of pyfixest's models, on stand-ins. No test here runs pyfixest, which is no dependency.
+
+A stand-in has the attributes of release 0.60 that the reader uses, and the figures of a statsmodels fit. So
+these tests would not notice if pyfixest changed one of those attributes.
+"""
 
 from types import SimpleNamespace
 
@@ -13,7 +17,7 @@ import reportgen
 
 
 def prepare_model_matrix(self):
-    """Codes `_data`, and drops its rows that have gaps or are alone in their site."""
+    """As pyfixest's does: codes `_data`, and drops its rows that have gaps or are alone in their site."""
     found = formulaic.model_matrix(self._fml.partition("|")[0], self._data)
     sites = self._data.site[found.rhs.index]
     kept = sites.index[sites.duplicated(keep=False)]
@@ -23,7 +27,7 @@ def prepare_model_matrix(self):
 
 
 def like_pyfixest(kind, formula, frame, collinear=(), **changes):
-    """With the figures of statsmodels' fit on dummies."""
+    """A stand-in for a pyfixest model, with the figures of statsmodels' fit on dummies."""
     members = {"__module__": "pyfixest.estimation.models", "prepare_model_matrix": prepare_model_matrix}
     model = type(kind, (SimpleNamespace,), members)(_fml=f"{formula} | site", _data=frame)
     model.prepare_model_matrix()
@@ -61,7 +65,7 @@ def panel(data):
 
 
 @pytest.mark.parametrize(("kind", "outcome"), [("Feols", "np.log(cost)"), ("Fepois", "visits")])
-def test_a_model_brings_its_rows_and_its_effects(panel, kind, outcome):
+def test_a_stand_in_model_brings_its_rows_and_its_effects(panel, kind, outcome):
     model, estimates, errors = like_pyfixest(kind, f"{outcome} ~ a + g", panel)
     audit = reportgen.audit(model)
     assert_reproduced(audit, estimates, errors)
@@ -70,7 +74,7 @@ def test_a_model_brings_its_rows_and_its_effects(panel, kind, outcome):
     assert audit.record.coefficients["a"].loo_max_row == direct.record.coefficients["a"].loo_max_row
 
 
-def test_a_lean_model_takes_its_rows_from_x(panel):
+def test_a_lean_stand_in_takes_its_rows_from_x(panel):
     model, estimates, errors = like_pyfixest("Feols", "y ~ a + scale(b)", panel)
     assert "rows which the model did not keep" in refusal(model)
     del model._data
@@ -81,14 +85,14 @@ def test_a_lean_model_takes_its_rows_from_x(panel):
     assert "cannot be computed" in refusal(model, X=panel.drop(columns="b"))
 
 
-def test_a_column_that_pyfixest_dropped_is_named_as_an_exact_copy(data):
+def test_a_column_that_the_stand_in_dropped_is_named_as_an_exact_copy(data):
     model, _, _ = like_pyfixest("Feols", "y ~ a + b + twice", data.assign(twice=2 * data.a), ["twice"])
     audit = reportgen.audit(model)
     assert audit.record.checks["reproduction"].status == "pass"
     assert [sorted(group.members) for group in audit.groups] == [["a", "twice"]]
 
 
-def test_its_errors_are_kept_or_refused(data):
+def test_a_stand_ins_errors_are_kept_or_refused(data):
     clustered = {"_vcov_type_detail": "CRV1", "_is_clustered": True, "_clustervar": ["site"]}
     model, _, _ = like_pyfixest("Feols", "y ~ a + b", data, **clustered)
     robust = smf.ols("y ~ a + b + C(site)", data).fit(cov_type="cluster", cov_kwds={"groups": data.site})
@@ -97,7 +101,7 @@ def test_its_errors_are_kept_or_refused(data):
     assert "DK errors" in refusal(like_pyfixest("Feols", "y ~ a", data, _vcov_type_detail="DK")[0])
 
 
-def test_instrumental_variables_are_audited_from_their_covariance(data):
+def test_a_stand_in_with_instruments_is_audited_from_its_covariance(data):
     model, _, errors = like_pyfixest("Feiv", "y ~ a + b", data)
     audit = reportgen.audit(model)
     assert audit.record.coefficients["a"].se == pytest.approx(errors["a"])

@@ -73,6 +73,22 @@ def test_what_cannot_be_refitted_is_audited_from_its_covariance(name):
     assert "supported" not in {each.verdict for each in audit.claims}
 
 
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [
+        ("negbin", "Negative binomial regression"),
+        ("quasipoisson", "Quasi-Poisson regression, log link"),
+        ("poisson", "Poisson regression, log link"),
+        ("zeroinfl", "Zero-inflated model"),
+    ],
+)
+def test_a_count_model_without_rows_is_named_for_what_it_is(name, title, monkeypatch):
+    monkeypatch.setattr(r, "is_data_frame", lambda value: False)  # As if it had been saved without its rows.
+    model = audited(name, None).record.model
+    assert model.no_rows
+    assert (model.scale.model, model.scale.ratio) == (title, "rate ratio")
+
+
 def test_overlap_is_measured_in_the_classical_covariance_of_a_clustered_fit():
     alone, on_rows = audited("feols", None), audited("feols")
     assert [each.vif for each in alone.terms.values()] == pytest.approx(

@@ -1,4 +1,4 @@
-"""Fitted Cox and ordinal models."""
+"""Cox and ordinal models that statsmodels has fitted, and stand-ins for those of lifelines."""
 
 from types import SimpleNamespace
 
@@ -67,9 +67,10 @@ def test_an_optimiser_that_stopped_short_is_named(study):
 
 
 def like_lifelines(frame, formula, **changes):
-    """An object with the attributes of lifelines 0.30's CoxPHFitter, and statsmodels' estimates.
+    """A stand-in with the attributes of lifelines 0.30's CoxPHFitter, and statsmodels' estimates.
 
-    lifelines cannot be installed beside the newest pandas.
+    No test runs lifelines, which cannot be installed beside the newest pandas. So none would notice if it
+    changed one of these attributes.
     """
     spec = formulaic.model_matrix(formula, frame).model_spec
     columns = spec.get_model_matrix(frame).drop(columns="Intercept")
@@ -93,7 +94,7 @@ def like_lifelines(frame, formula, **changes):
     return model, result
 
 
-def test_a_lifelines_model_takes_its_rows_from_x(study):
+def test_a_lifelines_stand_in_takes_its_rows_from_x(study):
     model, result = like_lifelines(study, "a + g + b")
     audit = reportgen.audit(model, X=study.sample(frac=1, random_state=0))
     assert_reproduced(audit, result.params, result.bse)
@@ -104,7 +105,7 @@ def test_a_lifelines_model_takes_its_rows_from_x(study):
     assert "not those of the model" in refusal(model, X=study.assign(weeks=study.weeks + 1))
 
 
-def test_a_lifelines_models_penalty_clusters_and_baseline_are_respected(study):
+def test_a_lifelines_stand_ins_penalty_clusters_and_baseline_are_respected(study):
     model, _ = like_lifelines(study, "a + b", penalizer=0.1, cluster_col="site")
     summary = reportgen.audit(model, X=study).record.model
     assert (summary.penalty, summary.covariance) == ("an L2 (ridge) penalty", "cluster:site")

@@ -107,9 +107,9 @@ def _job_on_rows(model: RModel, rows: SeenRows, given: Options, source: str) -> 
     translation = RTranslation(model, rows)
     model = replace(model, names=list(map(translation.renamed, model.names)))
     job = job_for(translation.table, with_own_options(given, {**model.options, **translation.options}))
-    errors = (
-        np.full(len(model.names), np.nan) if model.covariance is None else np.diag(model.covariance) ** 0.5
-    )
+    errors = np.full(len(model.names), np.nan)
+    if model.covariance is not None:
+        errors = np.sqrt(np.diag(model.covariance))
     reported = tuple(
         ReportedValue(name, _finite(estimate), se=_finite(error))
         for name, estimate, error in zip(model.names, model.estimates, errors, strict=True)

@@ -10,22 +10,22 @@ from reportgen.adapters.fitted import LOOSE_SOLVER
 from reportgen.adapters.r import covariances
 from reportgen.adapters.r.covariances import field_of
 from reportgen.adapters.r.model import RModel
-from reportgen.adapters.table import Array
+from reportgen.adapters.scales import scale_for
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.kinds.cox import Cox
 from reportgen.engine.kinds.glm.families import LINKS, QUASI
 from reportgen.engine.kinds.ordinal import ordinal_scale
+from reportgen.engine.kinds.ordinal.links import LINKS as ORDINAL_LINKS
 from reportgen.inputs.r.frames import row_count, row_names
 from reportgen.inputs.r.language import deparse, function_of, names_in
 from reportgen.inputs.r.serialisation import MOST_ROWS, Damaged
 from reportgen.inputs.r.values import NULL, RValue
-from reportgen.record.scale import LEAST_SQUARES, Scale, glm_scale
+from reportgen.record.scale import LEAST_SQUARES, Scale
 
 # R's names, where they are not the audit's.
 _FAMILIES = {"Gamma": "gamma"}
 _LINKS = {"cauchit": "cauchy", "logistic": "logit"}
-_COUNTED_AS = {**QUASI, "negbin": "poisson"}  # Families with the links and the effects of another.
 _KNOWN_DISPERSION = ("binomial", "poisson")
-_ORDINAL_LINKS = ("logit", "probit", "cloglog")
 _CLUSTERED = re.compile(r"(?:Clustered|Two-way) \((?P<columns>[^^]+)\)")
 
 
@@ -67,20 +67,18 @@ def family_of(family: RValue) -> tuple[str, str]:
 def scale_of(family: RValue) -> Scale:
     """The words for the effects of a model with this family object, or with none."""
     name, link = family_of(family)
-    if not name or (name, link) == ("gaussian", "identity"):
-        return LEAST_SQUARES
-    return glm_scale(_COUNTED_AS.get(name, name), link, has_offset=False)
+    return scale_for(name, link) if name else LEAST_SQUARES
 
 
 def _with_family(model: RModel, family: RValue) -> RModel:
     name, link = family_of(family)
     known = link in LINKS.get(QUASI.get(name, name), ())  # Not MASS's negative binomial with a fixed θ.
+    why_not = None if known else f"the audit cannot refit the {name} family with the {link} link"
     return replace(
         model,
         options={**model.options, "family": name, "link": link},
         scale=scale_of(family),
-        cannot_refit=model.cannot_refit
-        or (None if known else f"the audit cannot refit the {name} family with the {link} link"),
+        cannot_refit=model.cannot_refit or why_not,
     )
 
 
@@ -141,7 +139,7 @@ def _ordinal(model: RModel, link: str, levels: Sequence[str]) -> RModel:
         options={"family": "ordinal", "link": link, "levels": tuple(levels)},
         scale=ordinal_scale(link),
         weights_option="freq_weights",
-        cannot_refit=None if link in _ORDINAL_LINKS else f"the audit cannot refit its {link} link",
+        cannot_refit=None if link in ORDINAL_LINKS else f"the audit cannot refit its {link} link",
     )
 
 

@@ -13,7 +13,7 @@ from math import prod
 import numpy as np
 
 from reportgen.adapters.r.model import RModel
-from reportgen.adapters.table import Array
+from reportgen.engine.algebra.arrays import Array
 from reportgen.inputs.coefficient_names import pieces_of
 from reportgen.inputs.r.values import NULL, RValue
 from reportgen.phrases import joined

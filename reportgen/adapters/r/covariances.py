@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from reportgen.adapters.table import Array
+from reportgen.engine.algebra.arrays import Array
 from reportgen.inputs.r.values import RValue
 
 

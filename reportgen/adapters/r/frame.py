@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from reportgen.adapters.r.model import RModel
-from reportgen.adapters.table import Array
+from reportgen.engine.algebra.arrays import Array
 from reportgen.inputs.coefficient_names import pieces_of
 from reportgen.inputs.r.language import arguments_of, column_in, deparse, first_argument, function_of, walk
 from reportgen.inputs.r.values import NULL, RValue

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.adapters.table import Array, Positions
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.r.language import arguments_of, function_of
 from reportgen.inputs.r.serialisation import Damaged
@@ -52,7 +52,7 @@ class RModel:
     row_names: Sequence[str] = ()  # Of the fitted rows.
     observations: int = 0
     given_rows: int = 0  # How many rows the data had, if that is known.
-    positions: Positions | None = None  # Of the fitted rows among those, if that is known.
+    positions: Indices | None = None  # Of the fitted rows among those, if that is known.
 
     @property
     def function(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from reportgen.adapters.r import covariances
 from reportgen.adapters.r.classes import read_coxph, read_mixed, scale_of, usual_parts
@@ -68,12 +69,13 @@ def _survey(model: RValue) -> RModel:
 def _two_part_counts(model: RValue) -> RModel:
     """The coefficients of the count come first in the covariance."""
     count = model["coefficients"]["count"]
+    title = "Hurdle model" if model.classes[0] == "hurdle" else "Zero-inflated model"
     return replace(
         usual_parts(model, stored(model["vcov"], len(count.numbers))),
         formula=model["terms"]["count"],
         names=count.names,
         estimates=count.numbers,
-        scale=glm_scale("poisson", "log", has_offset=False),
+        scale=structs.replace(glm_scale("poisson", "log", has_offset=False), model=title),
         notes=("Only the model's count part is audited, and not its part for zeros.",),
     )
 

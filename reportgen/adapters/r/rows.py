@@ -13,7 +13,8 @@ import pandas as pd
 from reportgen.adapters.r.frame import raw_columns
 from reportgen.adapters.r.model import RModel
 from reportgen.adapters.r.table import RTable
-from reportgen.adapters.table import Array, ModelTable, Positions
+from reportgen.adapters.table import ModelTable
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.r.frames import columns_of
 from reportgen.inputs.r.language import deparse
@@ -33,7 +34,7 @@ class SeenRows:
     """Data, and the place in them of each row that the model was fitted on."""
 
     table: RTable
-    fitted: Positions | None  # None if they were not found, and all the rows are to be audited.
+    fitted: Indices | None  # None if they were not found, and all the rows are to be audited.
     is_subset: bool = False  # R was given only some of the rows, and did not merely drop incomplete ones.
     notes: tuple[str, ...] = ()
     is_frame: bool = False  # The table was made from the model's frame, so it may lack columns.
@@ -77,7 +78,7 @@ def rows_among(data: Table, model: RModel, names: Sequence[str] = ()) -> SeenRow
     return SeenRows(table, None, notes=(note,))
 
 
-def _guesses(table: RTable, model: RModel, names: Sequence[str]) -> Iterator[Positions]:
+def _guesses(table: RTable, model: RModel, names: Sequence[str]) -> Iterator[Indices]:
     if model.positions is not None and table.length == model.given_rows:
         yield model.positions
     if table.length == model.observations:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.adapters.table import Array, Mask, ModelTable
+from reportgen.adapters.table import LoadedPart, ModelTable
+from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.rows.census import in_sorted_order
 from reportgen.engine.rows.sweep import ROW_NUMBER, gaps
 from reportgen.inputs.tables.base import (
@@ -21,14 +22,6 @@ from reportgen.inputs.tables.base import (
     Values,
     Wanted,
 )
-
-
-@dataclass(frozen=True)
-class _LoadedPart:
-    columns: Mapping[str, Values]
-
-    def load(self) -> Mapping[str, Values]:
-        return self.columns
 
 
 @dataclass(frozen=True)
@@ -128,7 +121,7 @@ class RTable:
 
     def _audited_parts(
         self, parts: Sequence[Mapping[str, Values]], whole: Mapping[str, Values]
-    ) -> list[_LoadedPart]:
+    ) -> list[LoadedPart]:
         """Each part's audited rows, with the same rows of the columns that are held `whole`."""
         audited = np.ones(self.length, dtype=bool) if self.audited is None else self.audited
         if self.numbers is not None or not audited.all():
@@ -140,7 +133,7 @@ class RTable:
             rows = np.flatnonzero(audited[start : start + size])
             columns = {key: _taken(values, rows) for key, values in part.items()}
             found.append(
-                _LoadedPart(columns | {key: _taken(values, start + rows) for key, values in whole.items()})
+                LoadedPart(columns | {key: _taken(values, start + rows) for key, values in whole.items()})
             )
             start += size
         return found

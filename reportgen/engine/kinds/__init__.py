@@ -1,4 +1,4 @@
-"""The kinds of model. Each is one module here, and one line in `KINDS`."""
+"""The kinds of model. Each is one module or package here, and one line in `KINDS`."""
 
 from reportgen.engine.kinds.absorbed import AbsorbedLeastSquares, AbsorbedPoisson
 from reportgen.engine.kinds.base import Kind, ModelOptions
@@ -27,5 +27,14 @@ def kind_for(formula: Formula, options: ModelOptions) -> type[Kind]:
     for kind in KINDS:
         if kind.accepts(formula, options):
             return kind
-    families = dict.fromkeys(family for kind in KINDS for family in kind.families)
-    raise ReportgenError(f"--family cannot be '{options.family}'. Use one of: {', '.join(families)}.")
+    raise unknown_family(options.family)
+
+
+def known_families() -> list[str]:
+    """The values of --family."""
+    return list(dict.fromkeys(family for kind in KINDS for family in kind.families))
+
+
+def unknown_family(family: str) -> ReportgenError:
+    """The error for any other value."""
+    return ReportgenError(f"--family cannot be '{family}'. Use one of: {', '.join(known_families())}.")

@@ -15,7 +15,7 @@ from reportgen.engine.model import NoConvergence
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block
-from reportgen.record.scale import Scale
+from reportgen.record.scale import Scale, glm_scale
 
 MOST_PASSES = 200
 SETTLED = 1e-13  # Twice the gain in log-likelihood that another step would bring, for weights of 1.
@@ -26,6 +26,12 @@ LONGEST_STEP = 2.0  # In log θ.
 AS_GOOD_AS_POISSON = 1e5
 
 
+def negative_binomial_scale(link: str, has_offset: bool) -> Scale:
+    """Its effects are read as Poisson's are."""
+    poisson = glm_scale("poisson", link, has_offset)
+    return structs.replace(poisson, model="Negative binomial regression", distribution="negative binomial")
+
+
 class NegativeBinomialFamily(Family):
     """For a given θ it is a family like any other, with Poisson's outcomes and its log link."""
 
@@ -34,9 +40,7 @@ class NegativeBinomialFamily(Family):
         self.theta = theta
 
     def scale(self, has_offset: bool) -> Scale:
-        return structs.replace(
-            super().scale(has_offset), model="Negative binomial regression", distribution="negative binomial"
-        )
+        return negative_binomial_scale(self.link, has_offset)
 
     def row_terms(self, outcome: Array, predictor: Array) -> RowTerms:
         """The weight is μθ/(μ + θ), and the deviance 2·(y·log(y/μ) − (y + θ)·log((y + θ)/(μ + θ)))."""
