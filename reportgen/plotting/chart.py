@@ -7,7 +7,7 @@ from typing import Literal
 from markupsafe import Markup
 
 from reportgen.plotting.canvas import MUTED, TEXT_SIZE, Canvas
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import text_width, word_parts
 from reportgen.wording.tables import Mark
 
 PAGE_WIDTH = 476.0  # Of the text on A4, which is the narrower paper.
@@ -154,11 +154,13 @@ def wrapped(text: str, width: float, size: float, bold: bool = False) -> list[st
 
 
 def _broken(word: str, width: float, size: float, bold: bool) -> list[str]:
+    """It breaks between its parts, and within a part only if that is itself too long."""
     pieces = [""]
-    for character in word:
-        if pieces[-1] and text_width(pieces[-1] + character, size, bold) > width:
-            pieces.append("")
-        pieces[-1] += character
+    for part in word_parts(word):
+        for piece in [part] if text_width(part, size, bold) <= width else part:
+            if pieces[-1] and text_width(pieces[-1] + piece, size, bold) > width:
+                pieces.append("")
+            pieces[-1] += piece
     return pieces
 
 

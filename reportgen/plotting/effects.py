@@ -42,7 +42,7 @@ WIDEST_LABELS = 150.0  # Longer labels and steps wrap.
 WIDEST_STEPS = 112.0
 STEP_HEADING, EFFECT_HEADING = "Step", "Effect"
 NARROWEST_STEPS = 88.0
-NARROWEST_PLOT = 140.0
+NARROWEST_PLOT, AMPLE_PLOT = 140.0, 180.0
 
 
 @dataclass(frozen=True)
@@ -186,6 +186,6 @@ def _columns(words: Words, lines: Sequence[EffectLine]) -> Columns:
     labels = max(text_width(line.label, NAME_SIZE, bold=line.kind == "together") for line in lines)
     labels = min(labels + INDENT + GUTTER + 1, WIDEST_LABELS)
     plot = math.floor(PAGE_WIDTH - labels - steps - values - marks)
-    shortfall = max(NARROWEST_PLOT - plot, 0)  # Long steps give way first, and then the labels.
-    steps = max(steps - shortfall, min(steps, NARROWEST_STEPS))
-    return Columns(min(max(plot, NARROWEST_PLOT), WIDEST), steps, values, marks)
+    # Long steps give way to an ample plot, and the labels only to the narrowest.
+    given = math.floor(max(min(AMPLE_PLOT - plot, steps - NARROWEST_STEPS), 0))
+    return Columns(min(max(plot + given, NARROWEST_PLOT), WIDEST), steps - given, values, marks)

@@ -24,6 +24,7 @@ from reportgen.rendering.compiled_templates import CompiledTemplates
 from reportgen.resources import TEMPLATES
 from reportgen.wording import anchors
 from reportgen.wording.checks import CHECKS
+from reportgen.wording.measure import word_parts
 from reportgen.wording.tables import SHAPES
 
 MAX_TEMPLATE_BYTES = 1_000_000
@@ -87,6 +88,11 @@ def with_links(text: str, references: Mapping[str, str]) -> Markup:
     return Markup().join(pieces)
 
 
+def with_breaks(text: str) -> Markup:
+    """The text as HTML, in which a line can break between the parts of a long name."""
+    return Markup(" ").join(Markup("<wbr>").join(word_parts(word)) for word in text.split(" "))
+
+
 @cache
 def _shipped_environment() -> ImmutableSandboxedEnvironment:
     environment = _environment({})
@@ -108,6 +114,7 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
     environment.filters |= {
         "markdown": escape_markdown,
         "with_links": with_links,
+        "with_breaks": with_breaks,
         "column_widths": column_widths,
     }
     environment.globals["anchors"] = {

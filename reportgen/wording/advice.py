@@ -83,9 +83,14 @@ def _for_a_fixing_category(words: Words, group: Group) -> str:
     standing = {claim.about[0] for claim in words.separate if claim.verdict.stands}
     blurred = [name for name in tied if name not in standing] or tied
     fixed, name = _names(words, blurred), words.term(category)
+    if all(group.partners[each] == (category,) for each in blurred):
+        varies = agree(len(blurred), "it hardly varies", "they hardly vary")
+        why = f"among rows with the same {name}, {varies}"
+    else:
+        follows = agree(len(blurred), "it largely follows", "they largely follow")
+        why = f"{follows} from {name} and other inputs"
     return (
-        f"Decide whether the model needs {fixed} as well as {name}: among rows with the same {name},"
-        f" {agree(len(blurred), 'it hardly varies', 'they hardly vary')}. If {name} is only there"
+        f"Decide whether the model needs {fixed} as well as {name}: {why}. If {name} is only there"
         " to be adjusted for, say so with the option --controls."
     )
 

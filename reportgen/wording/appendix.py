@@ -106,7 +106,7 @@ def _estimate_cells(coefficient: Coefficient) -> Row:
     estimate, se = coefficient.estimate, coefficient.se
     return [
         "no estimate" if estimate is None else figures.measured(estimate, se),
-        figures.significant(se, 2),
+        figures.standard_error(se),
         figures.span(coefficient.ci_low, coefficient.ci_high, se),
     ]
 
@@ -142,7 +142,8 @@ def _all_coefficients(words: Words, with_verdicts: bool) -> TextTable | None:
     layout, last = (
         ("tnnnnt", ["VIF", "Verdict"]) if with_verdicts else ("tnnnnnn", [_ALONE, "VIF", _LEFT_OUT])
     )
-    return TextTable(layout, [*_estimate_headings(words), *last], rows, "", as_one_note(notes), more_rows)
+    table = TextTable(layout, [*_estimate_headings(words), *last], rows, "", as_one_note(notes), more_rows)
+    return table.without_empty_columns()
 
 
 def _of_little_use(words: Words) -> str:

@@ -214,7 +214,7 @@ def _quotable_inputs(words: Words) -> str:
     good = [claim for claim in claims if claim.verdict.stands]
     if not good:
         which = words.input_of(claims[0]) if len(claims) == 1 else "any input"
-        return f"The fit shows no firm effect of {which}, so no direction can be quoted."
+        return f"The fit can be reported only as inconclusive: it shows no firm effect of {which}."
     if len(good) == len(claims) > 1 and not words.record.controls.absorbed:
         return "The result for every input can be quoted."
     return f"The {agree(len(good), 'result', 'results')} for {inputs_of(words, good)} can be quoted."

@@ -20,6 +20,7 @@ from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words, is_directed
 
 MOST_QUOTES = 3
+MORE_QUOTES = "These are the clearest results. The section on claims has the others that can be quoted."
 LONGEST_FORMULA = 200  # Characters. The appendix has a longer one.
 # The chart's height, in points. It wants a line for each input and two for each group.
 SMALLEST_CHART, LARGEST_CHART = 190.0, 400.0
@@ -52,6 +53,7 @@ class Decision:
     claims: Sequence[Ruling]
     claims_note: str  # On those that there was no room for.
     quotes: Sequence[Ruling]  # Other results that hold, each as a sentence to paste.
+    quotes_note: str  # Where the rest of them are, if there are more.
     chart_room: float  # In points.
     steps: Sequence[str]
     reading: str  # How to read the results.
@@ -93,9 +95,8 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
         room -= page_room.room_for_note(formula_line)
     else:
         formula_line = ""
-    quotes = [] if failed_reproduction(words) else _quotes(words, steps, room - wanted, room - least)
-    if quotes:
-        room -= page_room.HEADING + page_room.room_for_list([each.claim for each in quotes])
+    quotes, quotes_note, used = _quotes(words, steps, room - wanted, room - least)
+    room -= used
 
     return Decision(
         kind=kind,
@@ -110,6 +111,7 @@ def decide(words: Words, findings: Sequence[Finding], embedded_data: bool, squee
         claims=claims,
         claims_note=claims_note,
         quotes=quotes,
+        quotes_note=quotes_note,
         chart_room=room,
         steps=steps,
         reading=reading,
@@ -179,16 +181,23 @@ def _ruling(words: Words, claim: Claim) -> Ruling:
     return Ruling(text.number, text.statement, detail, text.mark)
 
 
-def _quotes(words: Words, steps: Sequence[str], spare: float, most: float) -> list[Ruling]:
-    """The strongest results that no step quotes. They take `spare` room, but the first may take `most`."""
+def _quotes(words: Words, steps: Sequence[str], spare: float, most: float) -> tuple[list[Ruling], str, float]:
+    """The strongest results that no step quotes; a note on the rest; and the room that they take.
+
+    They take `spare` room, but the first may take `most`.
+    """
+    if failed_reproduction(words):
+        return [], "", 0.0
     quotes: list[Ruling] = []
+    used, for_note = 0.0, page_room.room_for_note(MORE_QUOTES)
     for claim in worth_quoting(words):
         sentence = quotable(words, claim)
         if any(sentence in step for step in steps):
             continue
         needed = page_room.HEADING + page_room.room_for_list([*(each.claim for each in quotes), sentence])
         allowed = spare if quotes or words.stated else most
-        if needed > allowed or len(quotes) == MOST_QUOTES:
-            break
+        if needed + for_note > allowed or len(quotes) == MOST_QUOTES:
+            return (quotes, MORE_QUOTES, used + for_note) if quotes else ([], "", 0.0)
         quotes.append(Ruling(words.number(claim), sentence, "", Mark.of(claim.verdict)))
-    return quotes
+        used = needed
+    return quotes, "", used

@@ -12,6 +12,7 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient
 from reportgen.record.profiles import Change, Profile
+from reportgen.wording.groups import is_wholly_exact
 from reportgen.wording.importance import adds_little
 from reportgen.wording.levels import is_of_category, leading_step, profile_of
 from reportgen.wording.standing import failed_reproduction, set_claim
@@ -22,6 +23,8 @@ from reportgen.wording.words import Words
 CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_NAMED_TOGETHER = 3
 AS_A_WHOLE = "Quote as a whole"
+AS_A_CURVE = "Quote as a curve"
+JOINT_STEP = "a joint step"
 SAME_STEP = 0.02  # As a share of the step.
 
 Span = tuple[float, float]
@@ -61,6 +64,12 @@ class EffectLine:
     def size(self) -> float:
         """The size of the effect, whatever its sign."""
         return abs(self.estimate or 0.0)
+
+    @property
+    def steepest(self) -> float:
+        """The same, but for a curve it is that of the largest of its steps."""
+        elsewhere = self.other_levels if self.mark.word == AS_A_CURVE else ()
+        return max([self.size, *map(abs, elsewhere)])
 
 
 @dataclass(frozen=True)
@@ -103,7 +112,7 @@ def _overlapping(words: Words) -> Iterator[tuple[str, set[str], list[EffectLine]
             elif claim.coefficient and claim.verdict.stands and not adds_little(words, claim):
                 carried.append(_carrier_line(words, claim, group))
         if group.exact:
-            yield "Tied exactly", apart, carried
+            yield _exact_heading(group), apart, carried
         elif len(apart) == len(group.members):
             yield "Overlap with each other", apart, carried
         else:
@@ -115,9 +124,13 @@ def _stands(words: Words, group: int) -> bool:
     return any(claim.group == group and claim.verdict.stands for claim in words.record.claims)
 
 
+def _exact_heading(group: Group) -> str:
+    return "Tied exactly" if is_wholly_exact(group) else "Overlap, and some are tied exactly"
+
+
 def _heading(words: Words, claim: Claim, group: Group, members: Sequence[str]) -> str:
     if group.exact:
-        return "Tied exactly"
+        return _exact_heading(group)
     moves = {words.record.coefficients[name].term: weight for name, weight in claim.weights.items()}
     if falling := [member for member in members if moves.get(member, 0.0) < 0]:
         fall = agree(len(falling), "falls", "fall")
@@ -150,10 +163,12 @@ def _together_line(words: Words, claim: Claim, group: Group) -> EffectLine | Non
 
 def _each(words: Words, claim: Claim) -> str:
     """The step of a set: its members' own, if all take the same one and follow each other almost exactly."""
+    if claim.is_block:
+        return JOINT_STEP
     coefficients = [words.record.coefficients[name] for name in claim.weights]
     steps = {typical_step(words, each).text for each in coefficients if each.term}
     in_step = all(math.isclose(weight, 1, rel_tol=SAME_STEP) for weight in claim.weights.values())
-    return f"{steps.pop()} each" if claim.coefficient and in_step and len(steps) == 1 else "a step each"
+    return f"{steps.pop()} each" if in_step and len(steps) == 1 else "a step each"
 
 
 def set_name(words: Words, members: Sequence[str]) -> str:
@@ -203,7 +218,7 @@ def _of_profile(words: Words, line: EffectLine, profile: Profile) -> EffectLine:
     """A category is shown by one level against its commonest, and a curve by its middle."""
     shown = leading_step(profile.steps) if is_of_category(profile) else profile.steps[0]
     if profile.curve and line.mark.word == AS_A_WHOLE:
-        line = replace(line, mark=replace(line.mark, word="Quote as a curve"))
+        line = replace(line, mark=replace(line.mark, word=AS_A_CURVE))
     return replace(
         _with_figures(line, shown, size=1.0),
         step=change_text(words, line.claim.subject, shown, is_curved=bool(profile.curve)),

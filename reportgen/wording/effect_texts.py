@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from reportgen.phrases import agree, listed
 from reportgen.wording import figures
 from reportgen.wording.controls import control_names
-from reportgen.wording.effect_lines import AS_A_WHOLE, EffectLine, EffectSet, Span
+from reportgen.wording.effect_lines import AS_A_WHOLE, JOINT_STEP, EffectLine, EffectSet, Span
+from reportgen.wording.effects import LARGEST_FINITE_EXPONENT
 from reportgen.wording.no_rows import spreads_are_known
 from reportgen.wording.words import Words
 
 PRECISE = 30  # In standard errors. A figure this far from zero gets a third digit.
-LARGEST_EXPONENT = 700  # The exponential of a float overflows a little above this.
 MOST_NAMED = 4
 
 
@@ -48,7 +48,7 @@ def effect_text(words: Words, value: float, error: float | None) -> str:
         is_precise = error is not None and abs(value) > PRECISE * error
         digits = 3 if is_precise else 2
         return figures.significant(round(value, figures.places_for(value, digits)), digits)
-    ratio = math.exp(min(max(value, -LARGEST_EXPONENT), LARGEST_EXPONENT))
+    ratio = math.exp(min(max(value, -LARGEST_FINITE_EXPONENT), LARGEST_FINITE_EXPONENT))
     return figures.significant(ratio, 3 if 1 <= ratio < 2 else 2, limits=[1.0])
 
 
@@ -81,7 +81,7 @@ def description(words: Words, line: EffectLine) -> str:
 def largest_effect(words: Words, sets: Sequence[EffectSet]) -> str:
     """Which of the effects that can be quoted is the largest, as a sentence with no full stop.
 
-    The next is called close if its size lies inside the interval of the largest.
+    The next is named too if its size reaches the interval of the largest.
     """
     lines = [line for each in sets for line in each.lines]
     drawn = [line for line in lines if line.estimate is not None]
@@ -99,8 +99,9 @@ def largest_effect(words: Words, sets: Sequence[EffectSet]) -> str:
     opening = "The largest effect that can be quoted" if outdone else "The largest effect"
     sentence = f"{opening} is that of {first.name}"
     rest = [line for line in rest if set(line.claim.about).isdisjoint(first.claim.about)]
-    if rest and first.interval and rest[0].size > min(map(abs, first.interval)):
-        sentence += f"; that of {rest[0].name} is close"
+    rival = max(rest, key=lambda line: line.steepest, default=None)
+    if rival and first.interval and rival.steepest > min(map(abs, first.interval)):
+        sentence += f"; that of {rival.name} may be as large"
     return sentence
 
 
@@ -110,6 +111,8 @@ def notes_on(words: Words, lines: Sequence[EffectLine]) -> list[str]:
     if spreads_are_known(words.record) and any(line.step.startswith(("+", "×")) for line in lines):
         within = f", after allowing for {control_names(words)}" if words.record.controls.terms else ""
         notes.append(f"A typical step is one standard deviation{within}.")
+        if any(line.step == JOINT_STEP for line in lines):
+            notes.append("In a joint step, each input moves by less than its own step.")
     if any(line.mark.word == AS_A_WHOLE for line in lines):
         notes.append("“As a whole”: the input matters, but the step shown was not tested alone.")
     if names := [line.name for line in lines if line.is_reversed]:

@@ -113,7 +113,12 @@ def measured(value: float | None, error: float | None, limits: Iterable[float] =
     places = min(places, places_for(value or error, MOST_ESTIMATE_DIGITS))
     if abs(value) > _ROUNDING_OF_ESTIMATE * error:
         places = places_to_keep_sides(value, places, limits)
-    return fixed(value, places)
+    return fixed(round(value, places), places)
+
+
+def standard_error(error: float | None) -> str:
+    """To two digits, which is as far as its estimate is given."""
+    return significant(error and round(error, places_for(error, 2)), 2)
 
 
 def span(
@@ -128,9 +133,9 @@ def span(
     limits = tuple(limits)
 
     def text(end: float) -> str:
-        if abs(end) > _ROUNDING_OF_END * error:
-            return fixed(end, places_to_keep_sides(end, places, limits))
-        return fixed(end, places)
+        is_zero = abs(end) <= _ROUNDING_OF_END * error
+        own_places = places if is_zero else places_to_keep_sides(end, places, limits)
+        return fixed(round(end, own_places), own_places)
 
     return f"{text(low)} to {text(high)}"
 

@@ -10,11 +10,11 @@ from reportgen.wording import figures, shapes
 from reportgen.wording.changes import slope_change
 from reportgen.wording.effects import LARGEST_EXPONENT
 from reportgen.wording.levels import is_of_category, leading_step, profile_of
+from reportgen.wording.quantities import slope_of
 from reportgen.wording.typical_steps import rounded
 from reportgen.wording.words import Words
 
 MOST_TURNS = 2
-YEARS = (1000, 3000)  # A value in this range is written with no comma, in case it is a year.
 
 
 def fitted_shape(words: Words, claim: Claim) -> str:
@@ -29,9 +29,20 @@ def fitted_shape(words: Words, claim: Claim) -> str:
         return _curve(words, words.name(claim.subject), curve)
     if slopes := words.forms.slopes.get(claim.subject):
         return _by_group(words, claim, slopes)
-    if profile is None or profile.in_product or not is_of_category(profile):
+    if profile is None:
         return ""
-    return _between_levels(words, claim.subject, leading_step(profile.steps))
+    if not is_of_category(profile):
+        return _by_number(words, claim)
+    step = leading_step(profile.steps)
+    if not profile.in_product:
+        return f"For example, {_between_levels(words, claim.subject, step)}."
+    if _excludes_zero(step.ci_low, step.ci_high):
+        return f"With the other inputs at their averages, {_between_levels(words, claim.subject, step)}."
+    return ""
+
+
+def _excludes_zero(low: float | None, high: float | None) -> bool:
+    return low is not None and high is not None and low * high > 0
 
 
 def _between_levels(words: Words, column: str, step: Change) -> str:
@@ -40,19 +51,19 @@ def _between_levels(words: Words, column: str, step: Change) -> str:
     logged, way = words.logged_outcome, words.higher(step.estimate > 0)
     exponent = step.estimate / logged.rate if logged else step.estimate
     if words.ratio and abs(exponent) < LARGEST_EXPONENT:
-        return f"For example, the fitted {words.ratio} for {levels} is {figures.ratio(math.exp(exponent))}."
+        return f"the fitted {words.ratio} for {levels} is {figures.ratio(math.exp(exponent))}"
     if logged and abs(exponent) < LARGEST_EXPONENT:
         size = f"{figures.significant(100 * abs(math.expm1(exponent)), 2)}%"
     elif words.scale or logged:
         scale = words.on_scale or " on the log scale"
         size = figures.significant(step.estimate, 2)
-        return f"For example, the fitted difference for {levels} is {size}{scale}."
+        return f"the fitted difference for {levels} is {size}{scale}"
     elif words.measure == "probability":
         size = f"{figures.significant(100 * abs(step.estimate), 2)} percentage points"
     else:
         figure = figures.significant(rounded(abs(step.estimate)), 2)
         size = words.names.difference(words.record.model.outcome or "", figure)
-    return f"For example, the fit puts {words.the_moved} {size} {way} for {levels}."
+    return f"the fit puts {words.the_moved} {size} {way} for {levels}"
 
 
 def _curve(words: Words, name: str, curve: FittedCurve) -> str:
@@ -61,7 +72,7 @@ def _curve(words: Words, name: str, curve: FittedCurve) -> str:
         first, then = then, first
     if len(curve.turns) > MOST_TURNS:
         return "The fitted curve turns several times."
-    match [_value(turn) for turn in curve.turns]:
+    match [shapes.turn_text(turn) for turn in curve.turns]:
         case [turn]:
             return f"The fitted curve {first} until {name} is about {turn}, and then {then}."
         case [turn, again]:
@@ -70,9 +81,21 @@ def _curve(words: Words, name: str, curve: FittedCurve) -> str:
     return f"The fitted curve {first} across the range of {name}."
 
 
-def _value(turn: float) -> str:
-    text = figures.significant(turn, 2)
-    return f"{turn:.0f}" if YEARS[0] <= turn < YEARS[1] else text
+def _by_number(words: Words, claim: Claim) -> str:
+    """Which way the slope changes, if the input's only product is with one other number and that is clear."""
+    coefficients, products = words.record.coefficients, words.forms.products
+    names = [name for name, each in coefficients.items() if name in products and each.term in claim.about]
+    if len(names) != 1 or len(claim.about) > 2:
+        return ""
+    product, coefficient = products[names[0]], coefficients[names[0]]
+    others = [each for each in product.numbers if each != claim.subject]
+    if product.levels or len(product.numbers) != 2 or len(others) != 1:
+        return ""
+    if not _excludes_zero(coefficient.ci_low, coefficient.ci_high):
+        return ""
+    way = "higher" if (coefficient.estimate or 0.0) > 0 else "lower"
+    slope = slope_of(words, words.name(claim.subject))
+    return f"In the fit, {slope} is {way} where {words.name(others[0])} is higher."
 
 
 def _by_group(words: Words, claim: Claim, slopes: tuple[FittedSlope, ...]) -> str:

@@ -21,7 +21,10 @@ def worth_quoting(words: Words) -> list[Claim]:
     """The automatic claims that stand: those that take blurred ones' place, then the clearest."""
     blocked = (claim for claim in words.separate if is_blocked_by_overlap(words, claim))
     sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
-    alone = [claim for claim in words.separate if claim.kind != "stated" and claim.verdict.stands]
+    # Such an input's sentence would give the very interval that a stress test has put in doubt.
+    doubted = {claim.about for claim in words.stated if claim.verdict is Verdict.FRAGILE}
+    standing = (claim for claim in words.separate if claim.kind != "stated" and claim.verdict.stands)
+    alone = [claim for claim in standing if claim.about not in doubted]
     return [*sets.values(), *sorted(alone, key=lambda claim: (claim.p_value or 0.0, -_clearness(claim)))]
 
 

@@ -1,5 +1,6 @@
 """What can be said in place of a claim that does not stand. It must be useful, and about the same input."""
 
+from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording.effects import Effect
 from reportgen.wording.standing import is_blocked_by_overlap, replacement, set_claim
@@ -15,8 +16,9 @@ def instead(words: Words, claim: Claim, effect: Effect) -> str:
         other = set_claim(words, claim) if is_blocked_by_overlap(words, claim) else None
         return quotable(words, other) if other else ""
     other = replacement(words, claim)
+    # The model's own interval agrees with a fragile claim, so to quote it would be to make the claim again.
     is_own_input = other is not None and other.kind == "direction"
-    if _has_useful_range(claim) and not is_own_input:
+    if _has_useful_range(claim) and (claim.verdict is Verdict.FRAGILE or not is_own_input):
         return f"{capital(within_bounds(words, claim, effect, effect.safe_range()))}."
     return quotable(words, other) if other else ""
 

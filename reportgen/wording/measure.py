@@ -1,5 +1,6 @@
 """How much room a text takes in the shipped font."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -8,12 +9,18 @@ from PIL import ImageFont
 from reportgen.resources import REGULAR, SEMIBOLD, font_file
 
 UNITS_PER_EM = 1000  # At the font's own resolution, no width is rounded.
+LONGEST_WHOLE_WORD = 24  # Characters. A narrow column may have no room for more.
 
 
 def text_width(text: str, size: float = 8.5, bold: bool = False) -> float:
     """The width in points of one line at this size, without kerning."""
     weight = SEMIBOLD if bold else REGULAR
     return size * sum(_width_in_ems(character, weight) for character in text)
+
+
+def word_parts(word: str) -> list[str]:
+    """The parts between which a line may break. A long name has one up to each of its underscores."""
+    return re.split(r"(?<=_)(?=[^_])", word) if len(word) > LONGEST_WHOLE_WORD else [word]
 
 
 @cache

@@ -43,10 +43,11 @@ def _effect_name(words: Words, claim: Claim, slope: Slope) -> str:
         return f"the {words.ratio} for {change.name}"
     if change.groups:
         return f"the difference in {words.outcome} that goes with {change.groups[0]}{_scale_aside(words)}"
-    return _slope_of(words, change.name)
+    return slope_of(words, change.name)
 
 
-def _slope_of(words: Words, name: str) -> str:
+def slope_of(words: Words, name: str) -> str:
+    """Such as "the odds ratio for age", or "the slope of wage on age"."""
     if words.ratio:
         return f"the {words.ratio} for {name}"
     return f"the slope of {words.outcome} on {name}{_scale_aside(words)}"
@@ -73,7 +74,7 @@ def _product(words: Words, coefficient: str, way: str) -> str | None:
     if product is None or not product.numbers:
         return None
     numbers, cell = [words.name(each) for each in product.numbers], words.cell(product.levels)
-    slope = _slope_of(words, numbers[0])
+    slope = slope_of(words, numbers[0])
     if len(numbers) == 1:
         return f"{slope} is {way} where {cell} than elsewhere"
     if len(numbers) == 2 and not cell:

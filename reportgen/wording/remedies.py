@@ -252,12 +252,11 @@ def _refits(words: Words, group: Group, remedies: Sequence[Remedy]) -> TextTable
         words.record.model.scale.loss,
     ]
     audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
-    rows.insert(0, audited)
-    if not any(row[1] for row in rows):  # No refit has an estimate, so its three columns would be empty.
-        headings, *rows = ([row[0], *row[4:]] for row in (headings, *rows))
+    if not words.record.model.no_rows:
+        rows.insert(0, audited)
     shown = len(rows) if len(rows) <= MOST_REFITS + FEWEST_CUT else MOST_REFITS
-    layout = "t" + "n" * (len(headings) - 1)
-    return TextTable(layout, headings, rows[:shown], "The refits", as_one_note(notes), rows[shown:])
+    table = TextTable("tnnnnn", headings, rows[:shown], "The refits", as_one_note(notes), rows[shown:])
+    return table.without_empty_columns()
 
 
 def _refit_names(words: Words, group: Group, remedy: Remedy, refit: Refit) -> list[str]:
@@ -282,6 +281,6 @@ def _estimate_cells(estimate: Estimate | None) -> list[str]:
         return ["", "", ""]
     return [
         figures.measured(estimate.estimate, estimate.se),
-        figures.significant(estimate.se, 2),
+        figures.standard_error(estimate.se),
         figures.span(estimate.ci_low, estimate.ci_high, estimate.se),
     ]

@@ -6,6 +6,8 @@ from reportgen.record.profiles import Profile
 from reportgen.wording import figures
 from reportgen.wording.words import Words
 
+YEARS = (1000, 3000)  # A value in this range is written with no comma, in case it is a year.
+
 
 def finding(words: Words, name: str, profile: Profile) -> str:
     """The curve's title. It describes the shape only if the data establish that the input matters."""
@@ -22,9 +24,17 @@ def finding(words: Words, name: str, profile: Profile) -> str:
         spacing = float(profile.curve[1].end) - float(profile.curve[0].end)
         places = figures.places_for(spacing, 1)
         place = figures.fixed(round(float(turn.end), places), places)
+        fitted = words.forms.curves.get(name)
+        if fitted and len(fitted.turns) == 1:  # The claim's sentence gives this, which the grid only nears.
+            place = turn_text(fitted.turns[0])
         extreme = "highest" if words.higher(has_peak) == "higher" else "lowest"
         return f"The fitted curve is {extreme} where {label} is near {place}"
     return trend(words, name, profile) or f"The fitted curve of {label}"
+
+
+def turn_text(turn: float) -> str:
+    """The input's value at which a curve turns."""
+    return f"{turn:.0f}" if YEARS[0] <= turn < YEARS[1] else figures.significant(turn, 2)
 
 
 def clear_turns(profile: Profile) -> tuple[bool, bool]:

@@ -1,10 +1,11 @@
 """Tables as text, and the marks that stand for a verdict or a status."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reportgen.phrases import agree, counted
 from reportgen.record.base import Status, Verdict
+from reportgen.wording.figures import NONE
 
 VERDICTS = {
     Verdict.SUPPORTED: "Supported",
@@ -73,6 +74,18 @@ class TextTable:
     caption: str = ""
     notes: Sequence[str] = ()
     more_rows: Sequence[Sequence[Cell]] = ()  # Left off paper. On a screen, the reader can open them.
+
+    def without_empty_columns(self) -> "TextTable":
+        """The table without the columns that have nothing in any row."""
+        columns = zip(*self.rows, *self.more_rows, strict=True)
+        kept = [at for at, cells in enumerate(columns) if any(cell not in ("", NONE) for cell in cells)]
+        return replace(
+            self,
+            layout="".join(self.layout[at] for at in kept),
+            headings=[self.headings[at] for at in kept],
+            rows=[[row[at] for at in kept] for row in self.rows],
+            more_rows=[[row[at] for at in kept] for row in self.more_rows],
+        )
 
     @property
     def more_on_paper(self) -> str:

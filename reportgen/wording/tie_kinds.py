@@ -51,7 +51,9 @@ def tie_of(record: Record, group: Group) -> Tie:
             return Tie.SHARES if _adds_to_a_constant(relation) else Tie.TOTAL
     if set(kinds.values()) - {"flag"} == {"category"}:
         return Tie.CATEGORIES
-    if fixing_category(record, group):
+    category = fixing_category(record, group)
+    # Where numbers move together, a category may do no more than help to predict them.
+    if category and (not group.blocks or (category,) in group.partners.values()):
         return Tie.SET_BY_CATEGORY
     if clock_member(record, group):
         return Tie.TREND

@@ -54,7 +54,7 @@ def _example_step(words: Words, claim: Claim) -> str:
     labels = {name: words.record.coefficients[name].label for name in claim.weights}
     name = next((name for name, label in labels.items() if words.unit(label)), next(iter(labels)))
     amount = words.names.difference(labels[name], figures.significant(abs(claim.weights[name]), 2))
-    return f" (for {words.coefficient(name)}, a step is {amount})"
+    return f" (for {words.coefficient(name)}, that is {amount})"
 
 
 def who_is_responsible(words: Words, claim: Claim) -> str:

@@ -76,6 +76,7 @@ _NOT_ASSESSED: dict[Reason, CheckDescription] = {
         ["None of the reported coefficients could be compared with the refit."],
     ),
 }
+_NEEDS_ROWS = CheckDescription("needs the rows", ["It needs the rows, and only a covariance was given."])
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,8 @@ def describe_checks(words: Words) -> list[CheckText]:
     for check_id, check in words.record.checks.items():
         wording = CHECKS[check_id]
         description = _NOT_ASSESSED[check.reason] if check.reason else wording.describe(words, check)
+        if check.reason == "unavailable" and words.record.model.no_rows:
+            description = _NEEDS_ROWS
         texts.append(
             CheckText(
                 id=check_id,

@@ -41,11 +41,20 @@ def _failed(words: Words, claim: Claim, text: str, instead: str) -> Finding:
     severity = HIGH if refused else MEDIUM
     about = named(input_name(words, term) for term in claim.about)
     name = f"the claim about {about} ({words.number(claim)})"
-    broken = broken_by(claim)
-    mend = broken.mend if broken and claim.verdict is Verdict.FRAGILE else ""
+    mend = _mend(words, claim) if claim.verdict is Verdict.FRAGILE else ""
     if mend:
         mend = f"If {words.number(claim)} matters, {mend[0].lower()}{mend[1:]}"
     return Finding(severity, text, give_up([name], instead), claim.about, mend, name, instead)
+
+
+def _mend(words: Words, claim: Claim) -> str:
+    """What to do about the challenge that broke the claim, unless a remark on the fit says it already."""
+    remarks = words.record.fit.remarks if words.record.fit else ()
+    label = words.record.terms[claim.about[0]].label if claim.cause == "changing_effect" else None
+    if label and any(remark.action and label in remark.action for remark in remarks):
+        return ""
+    broken = broken_by(claim)
+    return broken.mend if broken else ""
 
 
 def new_rows(words: Words) -> Iterator[Finding]:
@@ -103,7 +112,7 @@ def fragile(words: Words) -> Iterator[Finding]:
         broken = [result for result in map(broken_by, claims) if result]
         # What a challenge found names the units or the clock. It may speak of "it", so it suits one claim.
         why = broken[0].finding if len(broken) == 1 else ""
-        mends = list(dict.fromkeys(result.mend for result in broken if result.mend))
+        mends = list(dict.fromkeys(mend for claim in claims if (mend := _mend(words, claim))))
         if len(mends) > 1 and all(result.row for result in broken):
             rows = zip(broken, claims, strict=True)
             mends = [f"Check {listed(f'row {each.row:,} for {words.input_of(of)}' for each, of in rows)}."]

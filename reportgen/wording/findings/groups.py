@@ -6,6 +6,7 @@ from reportgen.phrases import agree, counted
 from reportgen.record.claims import Claim
 from reportgen.wording.advice import group_advice
 from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs
+from reportgen.wording.effect_lines import MOST_NAMED_TOGETHER, set_name
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, quote_none
 from reportgen.wording.groups import MOST_GROUPS
 from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, named, set_claim
@@ -60,7 +61,9 @@ def _for_explanation(words: Words, index: int, tie: str) -> Finding:
         held = "the other is" if len(members) == 2 else "the rest of them are"
         action = f"When quoting one of {named(map(words.term, members))}, say that {held} held fixed."
         return Finding(LOW, f"{tie} That changes no verdict.", action, members)
-    text = f"{tie} The fit cannot give a separate effect of {inputs_of(words, blocked, 'or')}."
+    is_all = len(blocked) == len(claims) > MOST_NAMED_TOGETHER
+    which = "any of them" if is_all else inputs_of(words, blocked, "or")
+    text = f"{tie} The fit cannot give a separate effect of {which}."
     if words.stated:  # The findings on the author's own claims carry the weight, and the wording.
         return Finding(LOW, text, _remedy(words, index), members)
     # Where a block has a member that stands, its advice is on what to quote, which the action has said.
@@ -87,6 +90,9 @@ def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
     sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
     advice = []
     for combined in list(sets.values())[:MOST_SENTENCES]:
-        members = inputs_of(words, (claim for claim in blocked if set_claim(words, claim) is combined), "or")
-        advice.append(f"Do not quote {members} alone. Say instead: “{quotable(words, combined)}”")
+        own = [claim for claim in blocked if set_claim(words, claim) is combined]
+        which = f"{inputs_of(words, own, 'or')} alone"
+        if len(own) == len(combined.about) > MOST_NAMED_TOGETHER:  # The sentence that follows names them.
+            which = f"separate effects of {set_name(words, combined.about)}"
+        advice.append(f"Do not quote {which}. Say instead: “{quotable(words, combined)}”")
     return " ".join(advice)
