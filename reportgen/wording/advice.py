@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from reportgen.phrases import agree, listed
 from reportgen.record.groups import Group, MemberBlock
 from reportgen.wording.controls import control_names
+from reportgen.wording.standing import MOST_NAMED
 from reportgen.wording.tie_kinds import Tie, clock_member, fixing_category, lagged_series, tie_of
 from reportgen.wording.words import Words
-
-MOST_NAMED = 12  # Advice can stand on page one, whose reader needs the names.
 
 
 def group_advice(words: Words, index: int) -> str:

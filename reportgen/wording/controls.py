@@ -4,12 +4,12 @@ from reportgen.phrases import agree, listed
 from reportgen.record.claims import Claim
 from reportgen.record.controls import Control
 from reportgen.wording import anchors, figures
+from reportgen.wording.standing import MOST_NAMED
 from reportgen.wording.tables import Link, Row, TextTable
 from reportgen.wording.words import Words
 
 LARGE_SHARE = 0.8  # Controls that take this much of an input blur it as much as a VIF of 5 would.
 MOST_SINGLE = 4  # With more that the user named, they share one sentence.
-MOST_NAMED = 12
 MOST_ROWS = 8
 
 

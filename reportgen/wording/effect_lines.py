@@ -12,6 +12,7 @@ from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient
 from reportgen.record.profiles import Change, Profile
+from reportgen.wording import figures
 from reportgen.wording.groups import is_wholly_exact
 from reportgen.wording.importance import adds_little
 from reportgen.wording.levels import is_of_category, leading_step, profile_of
@@ -20,7 +21,6 @@ from reportgen.wording.tables import Mark
 from reportgen.wording.typical_steps import change_text, stepped_name, typical_step
 from reportgen.wording.words import Words
 
-CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_NAMED_TOGETHER = 3
 AS_A_WHOLE = "Quote as a whole"
 AS_A_CURVE = "Quote as a curve"
@@ -235,7 +235,7 @@ def _of_coefficient(words: Words, line: EffectLine, coefficient: Coefficient) ->
         line = replace(line, without_a_row=(size * coefficient.loo_min, size * coefficient.loo_max))
     if coefficient.solo is None or not words.several_inputs:
         return line
-    clear_alone = abs(coefficient.solo) > CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
+    clear_alone = abs(coefficient.solo) > figures.CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
     is_reversed = line.is_quotable and clear_alone and coefficient.solo * (line.estimate or 0.0) < 0
     return replace(line, alone=size * coefficient.solo, is_reversed=is_reversed)
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 NONE = "—"  # In place of a figure that does not exist.
 DOWN, UP = -1, 1
 ERRORS_IN_INTERVAL = 4  # A 95% interval is about this many standard errors wide.
+CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_ESTIMATE_DIGITS = 7
 TYPED_DIGITS = 10  # Enough to give back a number as the author typed it.
 NOTICEABLE_FACTOR = 1.05  # An error that grows by less is not worth a mention.

@@ -111,14 +111,13 @@ def _finding(words: Words, claim: Claim, effect: Effect, with_interval: bool) ->
     has_step = change is not None and bool(change.each or change.groups or claim.is_block)
     size = size_of(words, claim, effect) if has_step else None
     text = conditions.before(_found(words, claim, effect, conditions, claim.is_positive, size))
+    after = who_is_responsible(words, claim) if claim.is_block else ""
     if with_interval:
         text += (
             f" ({effect.interval_name} {size.interval})"
             if size
             else _figures(claim, effect, effect.estimate())
         )
-    after = who_is_responsible(words, claim) if claim.is_block else ""
-    if with_interval:
         after = after or fitted_shape(words, claim)
     return f"{capital(text)}. {after}".strip()
 

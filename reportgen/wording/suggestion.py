@@ -6,9 +6,9 @@ from reportgen.phrases import agree, listed
 from reportgen.record.base import Estimate
 from reportgen.record.groups import Suggestion
 from reportgen.wording import figures
+from reportgen.wording.standing import MOST_NAMED
 from reportgen.wording.words import Words
 
-MOST_NAMED = 12
 NOTABLE_SHIFT = 1.0  # Standard errors of the audited coefficient.
 
 

@@ -13,14 +13,13 @@ from reportgen.wording.words import Words
 
 MOST_ROWS = 12
 MOST_FLIPS_DESCRIBED = 2
-CLEAR_OF_ZERO = 2  # In standard errors.
 _READINGS = {Status.FAIL: "Unclear", Status.REVIEW: "Reversed", Status.PASS: "Ordinary"}
 
 
 def reverses_a_finding(words: Words, gap: Gap) -> bool:
     """Whether the solo estimate, too, is clearly away from zero."""
     coefficient = words.record.coefficients[gap.coefficient]
-    return abs(coefficient.solo or 0.0) > CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
+    return abs(coefficient.solo or 0.0) > figures.CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
 
 
 def _excludes_zero(words: Words, gap: Gap) -> bool:
