@@ -186,6 +186,7 @@ def _columns(words: Words, lines: Sequence[EffectLine]) -> Columns:
     labels = max(text_width(line.label, NAME_SIZE, bold=line.kind == "together") for line in lines)
     labels = min(labels + INDENT + GUTTER + 1, WIDEST_LABELS)
     plot = math.floor(PAGE_WIDTH - labels - steps - values - marks)
-    # Long steps give way to an ample plot, and the labels only to the narrowest.
-    given = math.floor(max(min(AMPLE_PLOT - plot, steps - NARROWEST_STEPS), 0))
+    # Long steps give way to an ample plot, short of breaking a word, and the labels only to the narrowest.
+    widest_word = column_width([word for line in lines for word in line.step.split()])
+    given = math.floor(max(min(AMPLE_PLOT - plot, steps - max(widest_word, NARROWEST_STEPS)), 0))
     return Columns(min(max(plot + given, NARROWEST_PLOT), WIDEST), steps - given, values, marks)

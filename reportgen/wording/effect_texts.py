@@ -112,7 +112,7 @@ def notes_on(words: Words, lines: Sequence[EffectLine]) -> list[str]:
         within = f", after allowing for {control_names(words)}" if words.record.controls.terms else ""
         notes.append(f"A typical step is one standard deviation{within}.")
         if any(line.step == JOINT_STEP for line in lines):
-            notes.append("In a joint step, each input moves by less than its own step.")
+            notes.append("In a joint step, each input moves by its own step or somewhat less.")
     if any(line.mark.word == AS_A_WHOLE for line in lines):
         notes.append("“As a whole”: the input matters, but the step shown was not tested alone.")
     if names := [line.name for line in lines if line.is_reversed]:

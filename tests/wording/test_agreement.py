@@ -6,7 +6,8 @@ import statsmodels.formula.api as smf
 from support import EXAMPLES, design, normal
 
 import reportgen
-from reportgen.plotting.chart import wrapped
+from reportgen.plotting.chart import GUTTER, wrapped
+from reportgen.plotting.effects import NARROWEST_PLOT, effects
 from reportgen.rendering.environment import with_breaks
 from reportgen.wording import shapes
 from reportgen.wording.advice import group_advice
@@ -51,7 +52,7 @@ def test_a_joint_step_is_told_from_each_inputs_own(block):
     words = Words(block.record)
     lines = effect_lines(words)[0].lines
     assert lines[0].step == "a joint step"
-    assert "In a joint step, each input moves by less than its own step." in notes_on(words, lines)
+    assert "In a joint step, each input moves by its own step or somewhat less." in notes_on(words, lines)
 
 
 def test_a_step_names_the_members_of_a_block_once(block):
@@ -136,3 +137,12 @@ def test_a_long_name_breaks_after_an_underscore_and_stays_text():
     assert with_breaks("short_name <i>_expectancy_at_the_birth") == (
         "short_name &lt;i&gt;_<wbr>expectancy_<wbr>at_<wbr>the_<wbr>birth"
     )
+
+
+def test_the_plot_takes_room_from_long_steps_without_breaking_a_level():
+    levels = {"p": "Research_Development", "q": "Human_Resources_West", "r": "Sales"}
+    data = design().assign(total_working_years=lambda rows: rows.a, team=lambda rows: rows.g.map(levels))
+    audit = reportgen.audit(data[data.g != "r"], "y ~ total_working_years + team")
+    columns = effects(Words(audit.record), 400).first.columns
+    assert wrapped("Research_Development", columns.detail - GUTTER, 8.5) == ["Research_Development"]
+    assert columns.plot > NARROWEST_PLOT
