@@ -7,10 +7,9 @@ from typing import Literal
 from markupsafe import Markup
 
 from reportgen.plotting.canvas import MUTED, TEXT_SIZE, Canvas
-from reportgen.wording.measure import text_width, word_parts
+from reportgen.wording.measure import PAGE_WIDTH, text_width, word_parts
 from reportgen.wording.tables import Mark
 
-PAGE_WIDTH = 476.0  # Of the text on A4, which is the narrower paper.
 TITLE_SIZE = 10.5
 NAME_SIZE = 9.0
 LINE_SPACING = 1.2  # As a multiple of the text's size.
@@ -20,7 +19,7 @@ SHAPE_WIDTH = 11.0  # Of the shape that goes before a mark's word.
 KEY_GAP = 11.0  # Around each entry of a legend.
 BLOCK_GAP = 3.0  # Between a chart's title, strips, caption, legend and notes.
 MARGIN_ABOVE, MARGIN_BELOW = 10.0, 6.0
-_COLOURS = {
+VERDICT_COLOURS = {
     "supported": "#1c6b40",
     "fragile": "#8a5a00",
     "contradicted": "#a72a22",
@@ -116,7 +115,7 @@ class Chart:
 
 def colour_of(mark: Mark) -> str:
     """The colour of a mark's word, for the drawing that goes with it."""
-    return _COLOURS.get(mark.key, MUTED)
+    return VERDICT_COLOURS.get(mark.key, MUTED)
 
 
 def column_width(texts: Sequence[str], bold: bool = False) -> float:

@@ -12,7 +12,6 @@ from reportgen.plotting.chart import (
     INDENT,
     LINE_SPACING,
     NAME_SIZE,
-    PAGE_WIDTH,
     SHAPE_WIDTH,
     Chart,
     Columns,
@@ -25,7 +24,7 @@ from reportgen.plotting.effect_strips import EffectScale, legend
 from reportgen.wording import anchors
 from reportgen.wording.effect_lines import EffectLine, EffectSet, effect_lines
 from reportgen.wording.effect_texts import estimate_text, largest_effect, notes_on, scale_title
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import PAGE_WIDTH, text_width
 from reportgen.wording.tables import left_out
 from reportgen.wording.words import Words
 

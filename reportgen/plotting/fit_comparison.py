@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from reportgen.plotting.axes import Axis, axis_strip, padded
 from reportgen.plotting.canvas import GREY, INK, MUTED, WHITE, WIDEST, Canvas
-from reportgen.plotting.chart import GUTTER, NAME_SIZE, PAGE_WIDTH, Chart, Columns, Strip, Style, column_width
+from reportgen.plotting.chart import GUTTER, NAME_SIZE, Chart, Columns, Strip, Style, column_width
 from reportgen.record.checks import FitComparison
 from reportgen.wording import figures
 from reportgen.wording.checks import fits
 from reportgen.wording.checks.fits import Candidate
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import PAGE_WIDTH, text_width
 from reportgen.wording.words import Words, capital
 
 NARROWEST_PLOT = 160.0

@@ -9,7 +9,6 @@ from reportgen.plotting.chart import (
     INDENT,
     LINE_SPACING,
     NAME_SIZE,
-    PAGE_WIDTH,
     Chart,
     Columns,
     Strip,
@@ -18,6 +17,7 @@ from reportgen.plotting.chart import (
     legend_lines,
     wrapped,
 )
+from reportgen.wording.measure import PAGE_WIDTH
 
 SHADE = "#f1f4f7"
 EDGE = GUTTER / 2

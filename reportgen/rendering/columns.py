@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import PAGE_WIDTH, text_width
 from reportgen.wording.tables import Link, Mark, TextTable
 
 # In points.
-PAGE_WIDTH = 476.0
 TEXT_SIZE = 9.0
 PADDING = 13.0
 MARK_SHAPE_WIDTH = 12.0  # The shape before a verdict's word, with its margin.

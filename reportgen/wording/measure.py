@@ -8,6 +8,7 @@ from PIL import ImageFont
 
 from reportgen.resources import REGULAR, SEMIBOLD, font_file
 
+PAGE_WIDTH = 476.0  # In points: of the text on A4, which is the narrower paper.
 UNITS_PER_EM = 1000  # At the font's own resolution, no width is rounded.
 LONGEST_WHOLE_WORD = 24  # Characters. A narrow column may have no room for more.
 

@@ -6,6 +6,7 @@ from typing import Any
 from docx.text.paragraph import Paragraph
 
 from reportgen.plotting.canvas import MUTED
+from reportgen.plotting.chart import VERDICT_COLOURS
 from reportgen.rendering.word.pictures import add_picture
 from reportgen.rendering.word.styles import colour
 from reportgen.wording.tables import SHAPES, Mark
@@ -14,7 +15,11 @@ Element = Any  # Of lxml.html.
 Piece = Element | str
 
 INLINE_TAGS = frozenset({"a", "b", "br", "code", "em", "i", "img", "small", "span", "strong", "sub", "sup"})
-_COLOUR_OF_SHAPE = {"●": "#1c6b40", "▲": "#8a5a00", "■": "#a72a22", "◆": "#a72a22"}
+_COLOUR_OF_SHAPE = {
+    "●": VERDICT_COLOURS["supported"],
+    "▲": VERDICT_COLOURS["fragile"],
+    **dict.fromkeys("■◆", VERDICT_COLOURS["contradicted"]),
+}
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 

@@ -10,8 +10,8 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from reportgen.plotting.canvas import INK, MUTED
-from reportgen.plotting.chart import PAGE_WIDTH
 from reportgen.wording.document import Document
+from reportgen.wording.measure import PAGE_WIDTH
 
 FONT = "Calibri"  # Word cannot use the shipped font unless it is installed.
 PAPER_MM = {"a4": (210, 297), "letter": (215.9, 279.4)}

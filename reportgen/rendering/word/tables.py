@@ -7,10 +7,9 @@ from docx.shared import Pt
 from docx.table import Table as WordTable
 
 from reportgen.plotting.canvas import RULE
-from reportgen.plotting.chart import PAGE_WIDTH
 from reportgen.rendering.word.runs import Element
 from reportgen.rendering.word.styles import element
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import PAGE_WIDTH, text_width
 
 # In points.
 TEXT_SIZE, PADDING = 9.0, 26.0  # The padding leaves room for a mark's shape.
