@@ -19,6 +19,8 @@ def main() -> None:
     """Runs the command in `sys.argv`, and exits with its status."""
     # Imports make most of a short run's objects, and collecting among them is wasted time.
     gc.set_threshold(200_000, 20, 100)
+    # Idle OpenBLAS threads spin for a tenth of a second by default, on cores that other work needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts and spilled rows are removed.
     status = _run()
     gc.freeze()  # Nor need they be collected on the way out.

@@ -22,12 +22,12 @@ def find_copies(problem: Problem) -> Indices | None:
         return None
     outcome = request.keys_of(replace(problem.design.formula, terms=(), offset=None))
     inputs = [key for key in request.required if key not in outcome]
-    pieces = rows.sweep(partial(_whole_rows, inputs, outcome), "Looking for copies", len(request.required))
+    pieces = rows.sweep(partial(_whole_rows, inputs, outcome), "Looking for copies")
     seen = _share_repeated(np.concatenate(pieces))
     if seen <= LEAST_SHARE:
         return None
 
-    pieces = rows.sweep(partial(_halves, inputs, outcome), "Looking for copies", len(request.required))
+    pieces = rows.sweep(partial(_halves, inputs, outcome), "Looking for copies")
     of_inputs, of_outcome, numbers = np.hstack(pieces)
     # Chance is the same inputs with the outcomes shuffled. Sorting first makes that free of the rows' order.
     shuffle = np.argsort(stir(np.arange(len(numbers), dtype=np.uint64)))

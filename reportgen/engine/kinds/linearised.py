@@ -184,9 +184,8 @@ class LinearisedKind(Kind):
 
     def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
         directions = [(white / lengths(white)[:, None]) @ fit.whitener.T for white in whites]
-        (found,) = self.working.sweep(
-            fit, "Looking for far rows", partial(subsets.pulls, directions, conditions)
-        )
+        probe = partial(subsets.pulls, directions, conditions)
+        (found,) = self.working.sweep(fit, "Looking for far rows", probe, by_column=True)
         return [Pull(int(line[0]), line[1], line[2:]) for line in found]
 
     def effective_rows(self, fit: Fit, white: Array) -> tuple[Array, Array]:

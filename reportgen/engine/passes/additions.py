@@ -60,7 +60,7 @@ def cross_products(
 ) -> list[CrossProducts]:
     """Each set of columns on its own, all in one pass."""
     columns, sizes = flattened(column_sets)
-    (sums,) = working.sweep(fit, "Trying other shapes", partial(_products, columns, sizes))
+    (sums,) = working.sweep(fit, "Trying other shapes", partial(_products, columns, sizes), by_column=True)
     return sums.by_set(sizes, fit)
 
 

@@ -181,13 +181,14 @@ def _logit(outcome: Array, predictor: Array) -> RowTerms:
 
     With r = 1 + e^−η, the mean is 1/r, the weight e^−η/r², and the deviance 2·(log r + (1 − y)·η).
     """
-    bounded = np.maximum(predictor, _LOWEST_LOGIT)
-    odds_against = np.exp(-bounded)
+    bounded = predictor.clip(_LOWEST_LOGIT, np.inf)
+    odds_against = np.negative(bounded)
+    np.exp(odds_against, out=odds_against)
     reciprocal = 1 + odds_against
     mean = 1 / reciprocal
-    weight, score = odds_against, outcome - mean
+    weight = np.multiply(odds_against, mean, out=odds_against)
     weight *= mean
-    weight *= mean
+    score = np.subtract(outcome, mean, out=mean)
     deviance = np.log(reciprocal, out=reciprocal)
     deviance += np.multiply(bounded, 1 - outcome, out=bounded)
     between = _is_proportion(outcome)
