@@ -192,3 +192,12 @@ def test_an_input_that_describes_units_gives_them_away(tmp_path):
     assert reportgen.verify(tmp_path / "audit.html").ok
     doses = data.assign(x=data.x.rank(method="dense")).drop(columns="unit")
     assert structure(doses).units is None
+
+
+def test_units_are_the_same_when_each_claim_takes_its_own_pass(monkeypatch):
+    data = in_units().assign(z=normal(240, "z").z)
+    data["y"] += data.z
+    at_once = reportgen.audit(data, "y ~ z + x")
+    monkeypatch.setattr("reportgen.engine.passes.units.MOST_CELLS", 1)
+    assert at_once.record.structure.units == "unit"
+    assert_same(reportgen.audit(data, "y ~ z + x"), at_once)

@@ -43,10 +43,11 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
                 jackknives[units] = jackknife(fit, refits, case.estimates.errors.for_claims.scale)
             between = jackknives[units]
         name = case.name(units.column)
+        finding = f"Rows repeat within {name}."
+        if units.by_input:
+            finding = f"Rows with the same {name} move together."
         telling = Telling(
-            finding=f"Rows with the same {name} move together."
-            if units.by_input
-            else f"Rows repeat within {name}.",
+            finding=finding,
             condition="allowing for that",
             mend=f"Cluster the errors by {units.column}.",
         )

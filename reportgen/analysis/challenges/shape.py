@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trial_of_refit
 from reportgen.analysis.shapes import Shape, possible_shapes
 from reportgen.engine.algebra.additions import Addition
-from reportgen.engine.algebra.arrays import lengths, starts_of
+from reportgen.engine.algebra.arrays import lengths, starts_of, stretches
 from reportgen.inputs.expressions import Expression
 from reportgen.record.claims import ChallengeSummary
 
@@ -35,7 +35,8 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         return
     screened = case.model.additions(fit, [shape.screening_columns() for shape in shapes])
     chosen = _chosen(case, questions, shapes, screened)
-    columns = {shape: shape.columns(case.model.observations) for some in chosen.values() for shape in some}
+    needed = {shape for some in chosen.values() for shape in some}
+    columns = {shape: shape.columns(case.model.observations) for shape in needed}
     for batch in _batches(chosen, columns, room=min(MOST_COLUMNS, fit.residual_df // 2)):
         yield from _refitted(case, batch, columns)
 
@@ -83,7 +84,8 @@ def _chosen(
     effects = np.concatenate([each.effects for each in screened])
     starts = starts_of(np.array([len(each.kept) for each in screened]))
     whites = [question.white / lengths(question.white.ravel()) for question in questions]
-    alongs = np.split(np.vstack(whites) @ displacements, np.cumsum(list(map(len, whites)))[:-1])
+    stacked = np.vstack(whites) @ displacements
+    alongs = [stacked[run] for run in stretches([len(white) for white in whites])]
     error = np.sqrt(case.estimates.errors.for_claims.scale)
     chosen = {}
     for question, along, own in zip(questions, alongs, _own_inputs(case, questions), strict=True):

@@ -1,11 +1,16 @@
 """Array types and small helpers. Row data is held as variables × rows, so each variable is contiguous."""
 
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import accumulate
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+Run = TypeVar("Run", bound=Sized)
 
 _MANY_LINES = 40
 
@@ -60,9 +65,26 @@ def starts_of(sizes: Indices) -> Indices:
     return np.cumsum(sizes) - sizes
 
 
+def stretches(sizes: Sequence[int] | Indices) -> list[slice]:
+    """Where each run stands, when runs of these sizes are laid end to end."""
+    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
+
+
+def batches(runs: Iterable[Run], most: int) -> Iterator[list[Run]]:
+    """The runs in order, with lengths that add up to at most this in each batch, unless one is longer."""
+    batch: list[Run] = []
+    for each in runs:
+        if batch and sum(map(len, batch)) + len(each) > most:
+            yield batch
+            batch = []
+        batch.append(each)
+    if batch:
+        yield batch
+
+
 def sums_of_runs(lines: Array, sizes: Indices) -> Array:
     """A line for each run of consecutive lines. np.add.reduceat takes many times as long on long lines."""
-    return np.array([run.sum(axis=0) for run in np.split(lines, starts_of(sizes)[1:])])
+    return np.array([lines[run].sum(axis=0) for run in stretches(sizes)])
 
 
 def log_volume(vectors: Array) -> float:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AdditionSums
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, stretches
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import SPANNED
 from reportgen.engine.design.evaluation import values_of
@@ -73,25 +73,6 @@ def without_spanned(left: AdditionSums, whole_gram: Array) -> AdditionSums:
 def flattened(column_sets: Sequence[Sequence[Expression]]) -> tuple[list[Expression], list[int]]:
     """The columns of all the sets in one list, and each set's size."""
     return [column for each in column_sets for column in each], [len(each) for each in column_sets]
-
-
-def stretches(sizes: Sequence[int]) -> list[slice]:
-    """Where each set stands, when sets of these sizes are laid end to end."""
-    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
-
-
-def batches(
-    column_sets: Sequence[Sequence[Expression]], most_columns: int
-) -> Iterator[list[Sequence[Expression]]]:
-    """The sets in order, with at most this many columns in each batch, unless one set has more."""
-    batch: list[Sequence[Expression]] = []
-    for each in column_sets:
-        if batch and sum(map(len, batch)) + len(each) > most_columns:
-            yield batch
-            batch = []
-        batch.append(each)
-    if batch:
-        yield batch
 
 
 class StackedProducts(NamedTuple):

@@ -28,9 +28,8 @@ class GroupSums:
 
     codes: Indices  # The groups that have rows: each once, in ascending order.
     sums: Array  # Variables × those groups.
-    pending: tuple[
-        "GroupSums", ...
-    ] = ()  # Of later rows. Added up only now and then, to keep merging linear.
+    # Of later rows. They are added up only now and then, to keep merging linear.
+    pending: tuple["GroupSums", ...] = ()
 
     @staticmethod
     def of(codes: Indices, lines: Array) -> "GroupSums":

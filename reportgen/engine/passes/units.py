@@ -1,11 +1,11 @@
 """Sums of the rows' scores within groups, from which to tell whether rows of one group move together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, lengths, starts_of, sums_of_runs, total
+from reportgen.engine.algebra.arrays import Array, Indices, batches, lengths, stretches, sums_of_runs, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.passes.group_sums import GroupSums
@@ -22,29 +22,25 @@ def group_scores(
 ) -> Iterator[tuple[Grouping, int, GroupScores]]:
     """For each grouping, and each set of whitened quantities by its place."""
     most_lines = max(MOST_CELLS // (SUMS_A_LINE * sum(map(len, groupings))), 1)
-    batch: dict[int, Array] = {}
-    for place, white in enumerate(whites):
-        if batch and sum(map(len, batch.values())) + len(white) > most_lines:
-            yield from _one_pass(working, fit, groupings, batch)
-            batch = {}
-        batch[place] = white
-    if batch:
-        yield from _one_pass(working, fit, groupings, batch)
+    first_place = 0
+    for batch in batches(whites, most_lines):
+        for grouping, place, scores in _one_pass(working, fit, groupings, batch):
+            yield grouping, first_place + place, scores
+        first_place += len(batch)
 
 
 def _one_pass(
-    working: WorkingRows, fit: Fit, groupings: Sequence[Grouping], whites: Mapping[int, Array]
+    working: WorkingRows, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
 ) -> Iterator[tuple[Grouping, int, GroupScores]]:
-    sizes = np.array([len(white) for white in whites.values()])
-    lines = np.vstack(list(whites.values()))
+    sizes = np.array([len(white) for white in whites])
+    lines = np.vstack(whites)
     directions = (lines / lengths(lines)[:, None]) @ fit.whitener.T
     (found,) = working.sweep(fit, "Looking for units", partial(_sums, groupings, directions, sizes))
     for grouping, own in zip(groupings, found, strict=True):
         sums = own.table()
-        scores = np.split(sums[: len(lines)], starts_of(sizes)[1:])
         squares, fourths, information = sums[len(lines) :].reshape(3, len(whites), -1)
-        for k, place in enumerate(whites):
-            yield grouping, place, GroupScores(scores[k], squares[k], fourths[k], information[k] / sizes[k])
+        for k, run in enumerate(stretches(sizes)):
+            yield grouping, k, GroupScores(sums[run], squares[k], fourths[k], information[k] / sizes[k])
 
 
 def _sums(

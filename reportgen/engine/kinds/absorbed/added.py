@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices, batches, stretches
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.kinds.absorbed.within import Within, absorb_columns, within_of
@@ -16,9 +16,7 @@ from reportgen.engine.passes.additions import (
     CrossProducts,
     StackedProducts,
     TriedColumns,
-    batches,
     flattened,
-    stretches,
     without_spanned,
 )
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows

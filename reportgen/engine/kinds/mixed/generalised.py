@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AdditionSums, AugmentedFit
-from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.algebra.arrays import Array, batches, lengths, stretches
 from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import inverse_root
@@ -23,7 +23,7 @@ from reportgen.engine.kinds.mixed.leaving_out import GeneralisedRefits
 from reportgen.engine.kinds.mixed.likelihood import VarianceCriterion
 from reportgen.engine.kinds.mixed.matrices import adder
 from reportgen.engine.kinds.mixed.satterthwaite import Satterthwaite
-from reportgen.engine.passes.additions import batches, flattened, stretches
+from reportgen.engine.passes.additions import flattened
 from reportgen.engine.passes.serial import TimeValues, time_values
 from reportgen.engine.passes.working import WorkingRows, inflation
 from reportgen.engine.problem import Problem

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AugmentedFit
-from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.arrays import Array, Indices, batches, lengths
 from reportgen.engine.algebra.autoregression import LagSums
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
@@ -24,7 +24,7 @@ from reportgen.engine.kinds.profiled.refits import refit
 from reportgen.engine.kinds.profiled.scores import RowScores
 from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.model import DiagnosticsWanted
-from reportgen.engine.passes.additions import batches, flattened
+from reportgen.engine.passes.additions import flattened
 from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment, as_alternative
 from reportgen.engine.results import GroupFit, GroupScores, Pull, RowDiagnostics, SeriesSums, TimePattern

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
-from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, stretches
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.kinds.profiled.held import HeldRows
 from reportgen.engine.kinds.profiled.likelihood import Point
-from reportgen.engine.passes.additions import stretches, without_spanned
+from reportgen.engine.passes.additions import without_spanned
 from reportgen.engine.passes.group_sums import sums_by
 from reportgen.engine.passes.segments import Segment
 from reportgen.engine.results import GroupScores, Pull
