@@ -63,20 +63,9 @@ class Curve:
         return call("**", call("-", self.variable.expression, self.variable.mean), 2)
 
     def _spline(self) -> list[Expression]:
-        """The curved columns of a natural cubic spline. There are none if too few values differ.
-
-        Each is d(knot) − d(next to last), for d(k) = ((x − k)₊³ − (x − last)₊³)/(last − k). Above the last
-        knot that is a straight line. See Hastie, Tibshirani and Friedman (2009), equation 5.4.
-        """
+        """The curved columns of a natural cubic spline. There are none if too few values differ."""
         knots = np.unique(self.variable.quantiles[list(KNOTS)])
-        pieces = call("truncated_cubes", self.variable.expression, *knots)
-        columns = []
-        for k, knot in enumerate(knots[:-2]):
-            weights = np.zeros(len(knots))
-            weights[k], weights[-2] = 1 / (knots[-1] - knot), -1 / (knots[-1] - knots[-2])
-            weights[-1] = 3 * (knots[-2] - knot)
-            columns.append(call("weighted_sum", pieces, *weights))
-        return columns
+        return [call("natural_cubic", self.variable.expression, knot, *knots[-2:]) for knot in knots[:-2]]
 
     def _ramps(self, count: int) -> list[Expression]:
         """Each is |x − a| − |x − b|, which rises between two quantiles and is level elsewhere."""

@@ -16,6 +16,7 @@ from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.moments import LARGEST, SMALLEST, Moments, measure, out_of_range
 from reportgen.engine.design.one_input import OneInput
 from reportgen.engine.design.transforms import settled
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.passes.working import SquaredError, Variables
 from reportgen.engine.rows.data_hash import Runs, data_hash, hash_block
 from reportgen.engine.rows.sweep import Block, Rows
@@ -65,7 +66,7 @@ def prepare(
     raw = raw_columns(found_inputs, rows, categories)
     offset = settled(formula.offset, rows) if formula.offset else None
     measured = list(dict.fromkeys([*raw.to_measure, *filter(None, (outcome.expression, offset))]))
-    found = rows.sweep(partial(_inspect, measured, outcome), "Checking values", len(measured))
+    found = _inspected(rows, measured, outcome)
     limits = found.moments.range
     extents = {
         expression: Extent(float(mean), float(low), float(high))
@@ -102,7 +103,7 @@ def on_other_rows(problem: Problem, rows: Rows) -> Problem:
     """The same columns, coded and centred as before, on rows whose categories have the same levels."""
     design, variables = problem.design, problem.variables
     measured = [*variables.recipe.atoms, *filter(None, (variables.outcome, variables.offset))]
-    found = rows.sweep(partial(_inspect, measured, problem.outcome), "Checking values", len(measured))
+    found = _inspected(rows, measured, problem.outcome)
     built = BuiltDesign(design, variables.recipe, problem.geometry.factored.rounding)
     geometry = Fit(_factor(rows, built, variables), design.basis())
     return replace(
@@ -141,7 +142,11 @@ class _Inspection(NamedTuple):
     outcome_sums: Any
 
 
-def _inspect(measured: Sequence[Expression], outcome: Outcome, block: Block) -> _Inspection:
+def _inspected(rows: Rows, measured: Sequence[Expression], outcome: Outcome) -> _Inspection:
+    return rows.sweep(partial(_inspect, Vectorised(measured), outcome), "Checking values", len(measured))
+
+
+def _inspect(measured: Vectorised, outcome: Outcome, block: Block) -> _Inspection:
     _check_weights(block)
     moments = measure(measured, block)
     sums = None

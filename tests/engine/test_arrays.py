@@ -7,9 +7,12 @@ from reportgen.engine.algebra.arrays import sparse_product, starts_of, sums_of_r
 
 
 @pytest.mark.parametrize("others", [0, 1, 2])
-def test_a_sparse_product_is_the_plain_one(others):
+@pytest.mark.parametrize("first_is_constant", [False, True])
+def test_a_sparse_product_is_the_plain_one(others, first_is_constant):
     rng = np.random.default_rng(others)
     lines, weights = rng.normal(size=(60, 25)), np.zeros((80, 60))
+    if first_is_constant:
+        lines[0] = 1.0
     weights[::2, 0] = rng.normal(size=40)
     for line in weights:
         line[1 + rng.choice(59, others, replace=False)] = rng.normal(size=others)

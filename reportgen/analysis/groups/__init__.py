@@ -24,8 +24,7 @@ def describe_groups(
     """A screen of the inputs has no evidence, and so no equations or remedies."""
     design = model.design
     tables = if_available(lambda: cross_tables(model, collinearity.groups)) or {}
-    audited = evidence.full.estimates if evidence else None
-    estimates = None if model.separated else audited
+    estimates = evidence.full.estimates if evidence and not model.separated else None
     equations: dict[int, tuple[Equation, ...]] = {}
     if estimates:
         equations = if_available(lambda: alternative_equations(model, collinearity, estimates)) or {}
@@ -43,7 +42,7 @@ def describe_groups(
                 equations=equations.get(index, ()),
                 region=pair_region(model, estimates, group) if estimates else None,
                 parting=_prediction_risk(model, collinearity, group),
-                remedies=remedies(model, collinearity, audited, index, combined) if audited else (),
+                remedies=remedies(model, collinearity, evidence, index, combined) if evidence else (),
                 partners={design.terms[t].name: design.names(others) for t, others in group.partners.items()},
                 blocks=tuple(_block(design, each) for each in collinearity.blocks_in(index)),
             )

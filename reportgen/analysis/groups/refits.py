@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.analysis.evidence import Evidence
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.inference import Estimates, estimate
+from reportgen.engine.algebra.inference import estimate
 from reportgen.engine.algebra.span import span_of
 from reportgen.engine.algebra.uncertainty import Errors
 from reportgen.engine.model import FittedModel
@@ -29,8 +30,9 @@ class _Solved(NamedTuple):
 class GroupRefits:
     """Refits that leave every term as it is, but for some of `members` and the terms built on them."""
 
-    def __init__(self, model: FittedModel, audited: Estimates, members: Sequence[int]) -> None:
-        self._model, self._audited = model, audited
+    def __init__(self, model: FittedModel, evidence: Evidence, members: Sequence[int]) -> None:
+        audited = evidence.full.estimates
+        self._model, self._evidence, self._audited = model, evidence, audited
         self._columns = model.design.columns_of(model.design.with_dependants(members))
         errors = audited.errors
         classical = errors.exist and errors.scale_estimated and errors.for_claims.matrix is None
@@ -54,8 +56,9 @@ class GroupRefits:
         if self._own is not None:
             solved = self._partialled(self._own, without, extra, quantities)
         else:
-            fit = self._model.fit_within(np.hstack([design.basis(without), extra]))
-            solved = _solve(self._model, fit, self._model.errors(fit), quantities, self._audited.confidence)
+            basis = np.hstack([design.basis(without), extra])
+            fit, errors = fitted_within(self._model, self._evidence, basis)
+            solved = _solve(self._model, fit, errors, quantities, self._audited.confidence)
         return _as_refit(self._model, solved, keeps, list(shown))
 
     def _partialled(self, own: Array, without: Sequence[int], extra: Array, quantities: Array) -> _Solved:
@@ -81,6 +84,16 @@ class GroupRefits:
         errors = lengths(white) * np.sqrt(uncertainty.scale * growth)
         half_widths = critical(self._audited.confidence, uncertainty.df + lost) * errors
         return _Solved(deviance, self._model.geometry.rank - lost, white @ explained, errors, half_widths)
+
+
+def fitted_within(model: FittedModel, evidence: Evidence, basis: Array) -> tuple[Fit, Errors]:
+    """The refit on these combinations of the working columns. The reduced model is not fitted again."""
+    fit = evidence.reduced_fit
+    if fit is None or not np.array_equal(fit.basis, basis):
+        fit = model.fit_within(basis)
+    elif evidence.reduced:
+        return fit, evidence.reduced.estimates.errors
+    return fit, model.errors(fit)
 
 
 def describe_fit(

@@ -5,12 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.groups.new_information import rows_to_collect
 from reportgen.analysis.groups.refits import GroupRefits, describe_fit
 from reportgen.analysis.groups.relations import auxiliary_regression
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array, rounded
-from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Remedy
@@ -21,14 +21,14 @@ MOST_CHOICES = 12
 
 
 def remedies(
-    model: FittedModel, collinearity: Collinearity, audited: Estimates, index: int, combined: Sequence[Claim]
+    model: FittedModel, collinearity: Collinearity, evidence: Evidence, index: int, combined: Sequence[Claim]
 ) -> tuple[Remedy, ...]:
     """Those that suit the group at this index. `combined` are its combined claims.
 
     One member can stand for a block, or for a group that keeps only one. Any other group has to drop some.
     """
     group = collinearity.groups[index]
-    options = _GroupRemedies(model, collinearity, audited, index, combined)
+    options = _GroupRemedies(model, collinearity, evidence, index, combined)
     sets = (
         [group.members] if len(group.kept) == 1 else [each.members for each in collinearity.blocks_in(index)]
     )
@@ -53,11 +53,12 @@ class _GroupRemedies:
         self,
         model: FittedModel,
         collinearity: Collinearity,
-        audited: Estimates,
+        evidence: Evidence,
         index: int,
         combined: Sequence[Claim],
     ) -> None:
-        self._model, self._collinearity, self._audited = model, collinearity, audited
+        self._model, self._collinearity = model, collinearity
+        self._evidence, self._audited = evidence, evidence.full.estimates
         self._group, self._combined = collinearity.groups[index], combined
         self._blocks = {block.members: block for block in collinearity.blocks_in(index)}
         self._design = design = model.design
@@ -70,7 +71,7 @@ class _GroupRemedies:
 
     @cached_property
     def _refits(self) -> GroupRefits:
-        return GroupRefits(self._model, self._audited, self._group.members)
+        return GroupRefits(self._model, self._evidence, self._group.members)
 
     def report_group(self) -> Remedy | None:
         return Remedy("report_group") if self._combined else None

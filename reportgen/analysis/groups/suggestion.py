@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.analysis.evidence import Evidence
-from reportgen.analysis.groups.refits import describe_fit
+from reportgen.analysis.groups.refits import describe_fit, fitted_within
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.controls import terms_named
 from reportgen.analysis.overlap.grouping import TermGroup, find_groups
@@ -161,8 +161,7 @@ def _with_cost(
     dropped: Sequence[int],
 ) -> Suggestion:
     design, audited = model.design, evidence.full.estimates
-    fit = evidence.reduced_fit if dropped == collinearity.set_aside else None
-    fit = fit or model.fit_within(design.basis(dropped))
+    fit, errors = fitted_within(model, evidence, design.basis(dropped))
     stay = [t for t in sorted(collinearity.group_of) if t not in dropped]
     columns = [j for j in design.columns_of(stay) if j in collinearity.subjects.directed]
     shown = {design.columns[j].name: design.to_raw[j] for j in columns}
@@ -174,7 +173,7 @@ def _with_cost(
     return Suggestion(
         drops=suggestion.drops,
         still_overlapping=suggestion.still_overlapping,
-        refit=describe_fit(model, fit, model.errors(fit), stay, shown, audited.confidence),
+        refit=describe_fit(model, fit, errors, stay, shown, audited.confidence),
         columns=rank,
         aic=model.aic(fit.deviance, rank) if model.compared_by_aic else None,
         p_value=joint_test(model.full, audited.errors, sub_model).p_value,

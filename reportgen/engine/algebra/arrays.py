@@ -12,7 +12,7 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Run = TypeVar("Run", bound=Sized)
 
-_MANY_LINES = 40
+_MANY_LINES = 12
 
 
 def lengths(matrix: Array, axis: int = -1) -> Array:
@@ -39,15 +39,16 @@ def weighted_lines(weights: Array, lines: Array) -> Array:
 
 
 def sparse_product(weights: Array, lines: Array) -> Array:
-    """weights @ lines. It is quicker if each result takes only the first line and one other, as a term's
-    fit with a constant alone does.
+    """weights @ lines. It is quicker if each result takes only the first line and at most one other, as a
+    term's fit with a constant alone does.
     """
-    if weights.ndim < 2 or len(lines) < _MANY_LINES or (np.count_nonzero(weights[:, 1:], axis=1) != 1).any():
+    if weights.ndim < 2 or len(lines) < _MANY_LINES or (np.count_nonzero(weights[:, 1:], axis=1) > 1).any():
         return weights @ lines
-    result = np.empty((len(weights), lines.shape[1]))
-    for own, other, out in zip(weights, 1 + np.nonzero(weights[:, 1:])[1], result, strict=True):
-        np.matmul(own[: other + 1 : other], lines[: other + 1 : other], out=out)
-    return result
+    others = 1 + (weights[:, 1:] != 0).argmax(axis=1)
+    values = lines[others]
+    values *= np.take_along_axis(weights, others[:, None], axis=1)
+    values += weights[:, :1] * (1.0 if (lines[0] == 1).all() else lines[0])
+    return values
 
 
 def where_defined(values: ArrayLike, reference: ArrayLike) -> Array:

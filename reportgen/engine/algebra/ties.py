@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from reportgen.engine.algebra.arrays import Array, Indices
 
+TIE = 1e-6  # Figures that differ by more than this share of their size never tie.
 _SHARE_DECIMALS = 10
 
 

@@ -1,6 +1,6 @@
 """An expression's values on a block of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,20 +19,33 @@ def _legendre(values: Array, *coefficients: float) -> Array:
     return np.asarray(np.polynomial.legendre.legval(values, coefficients), dtype=float)
 
 
-def _truncated_cubes(values: Array, *knots: float) -> Array:
-    """Knots × rows: (x − k)₊³ for each knot but the last, with x held at that one, and then (x − last)₊."""
-    pieces = np.empty((len(knots), len(values)))
-    inside = values.clip(knots[0], knots[-1])
-    beyond = inside - np.array(knots[:-1])[:, None]
-    beyond[1:].clip(0.0, np.inf, out=beyond[1:])
-    np.square(beyond, out=pieces[:-1])
-    pieces[:-1] *= beyond
-    np.subtract(values, knots[-1], out=pieces[-1]).clip(0.0, np.inf, out=pieces[-1])
-    return pieces
+def _natural_cubic(values: Array, first: Array, second: Array, last: Array) -> Array:
+    """d(first) − d(second), for d(k) = ((x − k)₊³ − (x − last)₊³)/(last − k): a column of a natural spline.
+
+    See Hastie, Tibshirani and Friedman (2009), equation 5.4. Above the last knot the cubes cancel to a
+    straight line, which is added as one, so that far values lose no digits.
+    """
+    curve = _cube_between(values, first, last)
+    curve -= _cube_between(values, second, last)
+    line = values.clip(last, np.inf)
+    line -= last
+    line *= 3 * (second - first)
+    return np.add(curve, line, out=curve)
 
 
-def _weighted_sum(lines: Array, *weights: float) -> Array:
-    return np.array(weights) @ lines
+def _cube_between(values: Array, knot: Array, last: Array) -> Array:
+    """(x − knot)₊³/(last − knot), with x held at the last knot."""
+    beyond = values.clip(knot, last)
+    beyond -= knot
+    cube = np.square(beyond)
+    cube *= beyond
+    cube *= 1 / (last - knot)
+    return cube
+
+
+def _remainder(whole: Array, divisor: Array) -> Array:
+    """Exact for whole numbers, and many times as quick as np.mod."""
+    return whole - divisor * np.floor(whole / divisor)
 
 
 def _b_spline(values: Array, degree: float, *knots_and_weights: float, natural: bool = False) -> Array:
@@ -67,7 +80,8 @@ def _first_day(months: Array) -> Array:
     )
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+# Their operands may be arrays of any shapes that broadcast.
+CELL_BY_CELL: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ROW_FUNCTIONS},
     "+": np.add,
     "-": np.subtract,
@@ -83,18 +97,21 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "negative": np.negative,
     "I": np.asarray,
     # The engine's own, which no formula can name.
-    "legendre": _legendre,
-    "truncated_cubes": _truncated_cubes,
-    "weighted_sum": _weighted_sum,
-    "b_spline": _b_spline,
-    "natural_spline": partial(_b_spline, natural=True),
+    "natural_cubic": _natural_cubic,
     "month_of": _month_of,
     "first_day": _first_day,
     "//": np.floor_divide,
-    "%": np.mod,
+    "%": _remainder,
     "floor": np.floor,
     "round": np.rint,
 }
+# These take single numbers after their first operand.
+_CURVES: dict[str, Callable[..., Any]] = {
+    "legendre": _legendre,
+    "b_spline": _b_spline,
+    "natural_spline": partial(_b_spline, natural=True),
+}
+_OPERATIONS = CELL_BY_CELL | _CURVES
 
 
 def evaluate(node: Expression, block: Block) -> Array:
@@ -111,20 +128,6 @@ def evaluate(node: Expression, block: Block) -> Array:
         return (block.has_level(*test) == (node.operation == "==")).astype(float)
     operands = (evaluate(operand, block) for operand in node.operands)
     return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
-
-
-def values_of(expressions: Sequence[Expression], block: Block) -> Array:
-    """Expressions × rows. An operand that neighbours share, as a spline's columns do, is computed once."""
-    values = np.empty((len(expressions), len(block)))
-    shared, first = None, np.empty(0)
-    for line, node in zip(values, expressions, strict=True):
-        if node.operation not in _OPERATIONS or level_test(node):
-            line[:] = evaluate(node, block)
-            continue
-        if node.operands[0] is not shared:
-            shared, first = node.operands[0], evaluate(node.operands[0], block)
-        line[:] = _OPERATIONS[node.operation](first, *(evaluate(each, block) for each in node.operands[1:]))
-    return values
 
 
 def group_codes(grouping: Grouping, block: Block) -> Indices:

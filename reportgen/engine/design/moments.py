@@ -1,13 +1,13 @@
 """Means and ranges of expressions over all the rows. This pass also refuses what is not finite."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
-from reportgen.engine.design.evaluation import not_finite, values_of
+from reportgen.engine.design.evaluation import not_finite
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.merging import Range
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
@@ -35,11 +35,11 @@ class Moments(NamedTuple):
 
 def all_values(expressions: Sequence[Expression], rows: Rows) -> Array:
     """Expressions × rows, in memory."""
-    return rows.gathered(partial(values_of, expressions), len(expressions))
+    return rows.gathered(Vectorised(expressions), len(expressions))
 
 
-def measure(expressions: Sequence[Expression], block: Block) -> Moments:
-    values = values_of(expressions, block)
+def measure(measured: Vectorised, block: Block) -> Moments:
+    values, expressions = measured(block), measured.expressions
     extent = Range.of(values)
     finite = np.isfinite(extent.low) & np.isfinite(extent.high)
     if not finite.all():

@@ -14,10 +14,10 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.design.design import Stored, inputs_behind
-from reportgen.engine.design.evaluation import values_of
 from reportgen.engine.design.moments import all_values
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.sweep import Block, Rows
-from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.expressions import column
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm
 
 SCREENING_ROWS = 256
@@ -181,7 +181,9 @@ def _dummy_sets(flags: Sequence[str], rows: Rows) -> Iterator[tuple[str, list[st
     if not named:
         return
     together, sums = rows.sweep(
-        partial(_cross_counts, [column(name) for name in named]), "Looking for dummies", len(named)
+        partial(_cross_counts, Vectorised([column(name) for name in named])),
+        "Looking for dummies",
+        len(named),
     )
     taken: set[str] = set()
     # Of two stems with the same members, the longer is the name of the factor.
@@ -195,8 +197,8 @@ def _dummy_sets(flags: Sequence[str], rows: Rows) -> Iterator[tuple[str, list[st
             yield stem, members
 
 
-def _cross_counts(flags: Sequence[Expression], block: Block) -> tuple[Array, Array]:
-    values = values_of(flags, block)
+def _cross_counts(flags: Vectorised, block: Block) -> tuple[Array, Array]:
+    values = flags(block)
     return values @ values.T, values.sum(axis=1)
 
 

@@ -1,8 +1,9 @@
 """How to compute the working columns on a block of rows. It is small enough to send to every worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.evaluation import evaluate
+from reportgen.engine.design.vectorised import FEWEST_TOGETHER
 from reportgen.engine.rows.sweep import Block
 from reportgen.inputs.expressions import Expression
 
@@ -53,6 +55,17 @@ class _Dummies(NamedTuple):
         out[lines[rows], rows] += 1
 
 
+class _Plain(NamedTuple):
+    """Consecutive working columns, each a column of the data less its shift."""
+
+    lines: range
+    keys: tuple[str, ...]
+    shifts: Array
+
+    def fill(self, block: Block, out: Array) -> None:
+        np.subtract(block.lines(self.keys), self.shifts[:, None], out=out[self.lines.start : self.lines.stop])
+
+
 @dataclass(frozen=True)
 class Recipe:
     atoms: Sequence[Expression]
@@ -68,25 +81,42 @@ class Recipe:
         return Recipe([*self.atoms, *extra], [*self.columns, *added])
 
     @cached_property
+    def _runs(self) -> list[_Dummies | _Plain]:
+        """The columns that are filled many at a time."""
+        return [*self._runs_of_dummies(), *self._plain_runs()]
+
+    def _shifted_atoms(self) -> Iterator[tuple[int, Expression, float]]:
+        """The columns that are one atom less a shift."""
+        for j, (multiple, pieces) in enumerate(self.columns):
+            if multiple == 1 and len(pieces) == 1 and pieces[0].power == 1:
+                yield j, self.atoms[pieces[0].atom], pieces[0].shift
+
+    def _plain_runs(self) -> Iterator[_Plain]:
+        plain = {
+            j: (atom.text, shift) for j, atom, shift in self._shifted_atoms() if atom.operation == "column"
+        }
+        for is_plain, run in groupby(range(self.width), plain.__contains__):
+            lines = list(run)
+            if is_plain and len(lines) >= FEWEST_TOGETHER:
+                keys, shifts = zip(*(plain[j] for j in lines), strict=True)
+                yield _Plain(range(lines[0], lines[-1] + 1), keys, np.array(shifts))
+
     def _runs_of_dummies(self) -> list[_Dummies]:
         runs: list[_Dummies] = []
-        for j, (multiple, pieces) in enumerate(self.columns):
-            if multiple != 1 or len(pieces) != 1 or pieces[0].power != 1:
-                continue
-            atom = self.atoms[pieces[0].atom]
+        for j, atom, shift in self._shifted_atoms():
             if atom.operation != "==" or not (test := level_test(atom)):
                 continue
             category, level = test
             last = runs[-1] if runs else None
             if not last or (last.category, last.lines.stop) != (category, j) or level in last.shifts:
                 runs.append(_Dummies(category, j, {}))
-            runs[-1].shifts[level] = pieces[0].shift
+            runs[-1].shifts[level] = shift
         return [run for run in runs if len(run.shifts) >= MANY_LEVELS]
 
     @cached_property
     def _other_columns(self) -> list[int]:
-        dummies = {j for run in self._runs_of_dummies for j in run.lines}
-        return [j for j in range(1, self.width) if j not in dummies]
+        in_runs = {j for run in self._runs for j in run.lines}
+        return [j for j in range(1, self.width) if j not in in_runs]
 
     def fill(self, block: Block, out: Array) -> None:
         """Writes the columns into the first lines of `out`, in place, since every pass begins here."""
@@ -101,7 +131,7 @@ class Recipe:
             return result
 
         out[0] = 1.0
-        for run in self._runs_of_dummies:
+        for run in self._runs:
             run.fill(block, out)
         for j in self._other_columns:
             line, (multiple, pieces) = out[j], self.columns[j]

@@ -10,6 +10,7 @@ from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.design.atoms import number
 from reportgen.engine.design.evaluation import check_texts, evaluate
 from reportgen.engine.design.moments import measure
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import COLUMN_FUNCTIONS, Expression
@@ -74,7 +75,7 @@ def _onto_unit_range(source: Expression, middle: float, half_range: float) -> Ex
 
 def _legendre_factor(source: Expression, degree: int, rows: Rows) -> tuple[float, float, Array]:
     """The middle and half range of the values, and the triangular factor of their Legendre basis."""
-    moments = rows.sweep(partial(measure, [source]), "Settling transforms")
+    moments = rows.sweep(partial(measure, Vectorised([source])), "Settling transforms")
     low, high = moments.range.low[0], moments.range.high[0]
     middle, half_range = (high + low) / 2, (high - low) / 2
     probe = partial(_legendre_triangle, _onto_unit_range(source, middle, half_range), degree)

@@ -25,6 +25,7 @@ TIMES_A_DEGREE, HIGHEST_DEGREE = 3, 12  # Of a curved trend.
 SHORTEST_MONTH = 28  # Days.
 
 # Cycles by what the clock counts: each with its length in steps, and its number of phases.
+ON_THE_HOUR = 1e-6  # Of a season's phase. A time at its start falls in it, whichever way it was rounded.
 _YEARLY, _WEEKLY, _DAILY = "the time of year", "the day of the week", "the time of day"
 _CYCLES: dict[str, list[tuple[str, float, int]]] = {
     "year": [],
@@ -201,5 +202,5 @@ def _seasons(counts: str, time: Expression, step: float, span: float) -> Iterato
         time, step, span = call("round", call("/", time, step)), 1, span / step
     for name, length, phases in _CYCLES[counts]:
         if step < length and LEAST_CYCLES * length <= span:
-            phase = call("floor", call("/", call("*", call("%", time, length), phases), length))
-            yield Season(name, phase, phases)
+            elapsed = call("floor", call("+", call("*", time, phases / length), ON_THE_HOUR))
+            yield Season(name, call("%", elapsed, phases), phases)

@@ -11,6 +11,7 @@ from reportgen.engine.problem import Problem
 from reportgen.engine.rows.content import Hashes, row_hashes, stir
 from reportgen.engine.rows.sweep import Block
 
+FIRST_INPUTS = 8
 LEAST_SHARE = 0.05
 TIMES_CHANCE = 3  # Inputs with few values repeat anyway, so copies must be this much commoner than that.
 
@@ -22,13 +23,16 @@ def find_copies(problem: Problem) -> Indices | None:
         return None
     outcome = request.keys_of(replace(problem.design.formula, terms=(), offset=None))
     inputs = [key for key in request.required if key not in outcome]
-    pieces = rows.sweep(partial(_whole_rows, inputs, outcome), "Looking for copies")
-    seen = _share_repeated(np.concatenate(pieces))
-    if seen <= LEAST_SHARE:
+    # Rows that differ in a few columns are no copies, and that usually settles it.
+    pieces = rows.sweep(partial(_some_columns, [*outcome, *inputs[:FIRST_INPUTS]]), "Looking for copies")
+    if _share_repeated(np.concatenate(pieces)) <= LEAST_SHARE:
         return None
 
     pieces = rows.sweep(partial(_halves, inputs, outcome), "Looking for copies")
     of_inputs, of_outcome, numbers = np.hstack(pieces)
+    seen = _share_repeated(_together(of_inputs, of_outcome))
+    if seen <= LEAST_SHARE:
+        return None
     # Chance is the same inputs with the outcomes shuffled. Sorting first makes that free of the rows' order.
     shuffle = np.argsort(stir(np.arange(len(numbers), dtype=np.uint64)))
     chance = _share_repeated(_together(np.sort(of_inputs), np.sort(of_outcome)[shuffle]))
@@ -42,8 +46,8 @@ def _together(of_inputs: Hashes, of_outcome: Hashes) -> Hashes:
     return stir(of_inputs.copy()) ^ of_outcome
 
 
-def _whole_rows(inputs: Sequence[str], outcome: Sequence[str], block: Block) -> list[Hashes]:
-    return [_together(row_hashes(block, inputs), row_hashes(block, outcome))]
+def _some_columns(keys: Sequence[str], block: Block) -> list[Hashes]:
+    return [row_hashes(block, keys)]
 
 
 def _halves(inputs: Sequence[str], outcome: Sequence[str], block: Block) -> list[Hashes]:

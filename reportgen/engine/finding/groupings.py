@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
-from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.moments import all_values
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping, Variable
 from reportgen.inputs.examined import Examined, is_named_like_units
@@ -67,8 +67,8 @@ class Steps:
 
 
 def _true_in_each(flags: Mask) -> Indices:
-    """Counting a line at a time is many times as quick as counting along an axis."""
-    return np.array([np.count_nonzero(line) for line in flags], dtype=np.intp)
+    """Counting packed bits is many times as quick as counting along an axis."""
+    return np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.intp)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ def describe_columns(rows: Rows, examined: Examined) -> list[DescribedColumn]:
     is_category = [rows.columns[each.key].kind == "category" for each in examined.columns]
     labels = [k for k, each in enumerate(examined.columns) if each.may_name_units or is_category[k]]
     sources = [column(each.key) for each in examined.columns]
-    steps, distinct = rows.sweep(partial(_describe, sources, labels), "Looking for units", len(sources))
+    probe = partial(_describe, Vectorised(sources), labels)
+    steps, distinct = rows.sweep(probe, "Looking for units", len(sources))
     described = []
     for k, each in enumerate(examined.columns):
         described.append(
@@ -109,9 +110,9 @@ def describe_columns(rows: Rows, examined: Examined) -> list[DescribedColumn]:
 
 
 def _describe(
-    sources: Sequence[Expression], labels: Sequence[int], block: Block
+    sources: Vectorised, labels: Sequence[int], block: Block
 ) -> tuple[Steps, dict[int, list[_Distinct]]]:
-    values = np.array([evaluate(source, block) for source in sources], dtype=float)
+    values = sources(block)
     return Steps.of(values), {k: [_distinct(values[k], block)] for k in labels}
 
 
@@ -130,7 +131,7 @@ def _grouping(name: str, source: Expression, pieces: Sequence[_Distinct]) -> Gro
 
 def grouping_by(name: str, source: Expression, rows: Rows) -> tuple[Grouping, bool]:
     """A group for each value of the expression, and whether the rows are in its order. It takes a pass."""
-    steps, distinct = rows.sweep(partial(_describe, [source], [0]), "Looking for a clock")
+    steps, distinct = rows.sweep(partial(_describe, Vectorised([source]), [0]), "Looking for a clock")
     return _grouping(name, source, distinct[0]), not steps.falls[0]
 
 

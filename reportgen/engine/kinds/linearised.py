@@ -12,13 +12,14 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AugmentedFit
-from reportgen.engine.algebra.arrays import Array, Indices, lengths
+from reportgen.engine.algebra.arrays import Array, Indices, lengths, stretches
 from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.kinds.convention import Convention
 from reportgen.engine.model import DiagnosticsWanted, Unavailable
@@ -82,7 +83,7 @@ class LinearisedKind(Kind):
         super().__init__(problem, options)
         self.working = WorkingRows(problem.rows, problem.variables, loss)
         self._convention: Convention | None = None
-        self._series: dict[Timeline, WorkingRows] = {}
+        self._series: dict[Timeline, serial.TimePatterns] = {}
 
     @abstractmethod
     def _is_perfect(self, fit: Fit) -> bool:
@@ -183,10 +184,14 @@ class LinearisedKind(Kind):
         return list(sums)
 
     def pulls(self, fit: Fit, whites: Sequence[Array], conditions: Sequence[Expression]) -> list[Pull]:
-        directions = [(white / lengths(white)[:, None]) @ fit.whitener.T for white in whites]
-        probe = partial(subsets.pulls, directions, conditions)
-        (found,) = self.working.sweep(fit, "Looking for far rows", probe, by_column=True)
-        return [Pull(int(line[0]), line[1], line[2:]) for line in found]
+        white, sizes = np.vstack(whites), np.array([len(each) for each in whites])
+        directions = (white / lengths(white)[:, None]) @ fit.whitener.T
+        probe = partial(subsets.pulls, directions, sizes, Vectorised(conditions))
+        ((counts, information, scores),) = self.working.sweep(fit, "Looking for far rows", probe)
+        return [
+            Pull(int(count), information[own].sum(), scores[own])
+            for count, own in zip(counts, stretches(sizes), strict=True)
+        ]
 
     def effective_rows(self, fit: Fit, white: Array) -> tuple[Array, Array]:
         probe = partial(units.squared_shares, white / lengths(white)[:, None])
@@ -203,12 +208,11 @@ class LinearisedKind(Kind):
         return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
-        values = self._time_values(fit, timeline)
-        return serial.time_pattern(self._in_order(timeline), fit, timeline, self._outcome_mean(), values)
+        return self._over(timeline).of(fit, self._outcome_mean(), self._time_values(fit, timeline))
 
     def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
         values = self._time_values(fit, timeline)
-        return serial.series_sums(self._in_order(timeline), fit, timeline, added, values)
+        return serial.series_sums(self._over(timeline).working, fit, timeline, added, values)
 
     def _time_values(self, fit: Fit, timeline: Timeline) -> serial.TimeValues:
         """The trend and the seasons. A kind that transforms its columns does the same to these."""
@@ -218,10 +222,12 @@ class LinearisedKind(Kind):
         """Of the outcome as the passes see it."""
         return self.problem.outcome_mean
 
-    def _in_order(self, timeline: Timeline) -> WorkingRows:
+    def _over(self, timeline: Timeline) -> serial.TimePatterns:
         """The rows are sorted for each timeline only once."""
         if timeline not in self._series:
-            self._series[timeline] = serial.in_series_order(self.working, timeline)
+            self._series[timeline] = serial.TimePatterns(
+                serial.in_series_order(self.working, timeline), timeline
+            )
         return self._series[timeline]
 
     def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:

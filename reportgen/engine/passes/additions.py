@@ -11,7 +11,7 @@ from reportgen.engine.algebra.additions import Addition, AdditionSums
 from reportgen.engine.algebra.arrays import Array, stretches
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import SPANNED
-from reportgen.engine.design.evaluation import values_of
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.inputs.expressions import Expression
 
@@ -60,7 +60,7 @@ def cross_products(
 ) -> list[CrossProducts]:
     """Each set of columns on its own, all in one pass."""
     columns, sizes = flattened(column_sets)
-    (sums,) = working.sweep(fit, "Trying other shapes", partial(_products, columns, sizes), by_column=True)
+    (sums,) = working.sweep(fit, "Trying other shapes", partial(_products, Vectorised(columns), sizes))
     return sums.by_set(sizes, fit)
 
 
@@ -98,8 +98,8 @@ class StackedProducts(NamedTuple):
         ]
 
 
-def _products(columns: Sequence[Expression], sizes: Sequence[int], view: WhitenedBlock) -> StackedProducts:
-    return StackedProducts.of(values_of(columns, view.block), sizes, view)
+def _products(columns: Vectorised, sizes: Sequence[int], view: WhitenedBlock) -> StackedProducts:
+    return StackedProducts.of(columns(view.block), sizes, view)
 
 
 def _grams(added: Array, sizes: Sequence[int]) -> Iterator[Array]:

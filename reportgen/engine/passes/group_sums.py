@@ -1,13 +1,18 @@
 """Sums within groups of rows, such as clusters, units or periods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.rows.runner import on_all_cores
 
 _FEW_GROUPS = 32  # Up to here, a product with their dummies is the quickest way to sum within them.
+_COUNTED = 10  # Codes that span at most this many times their number are counted, not sorted.
+_PENDING_CELLS = 12_000_000
+_MANY_PLACES = 50_000  # With fewer, threads gain nothing.
 
 
 def rows_by_code(codes: Indices) -> dict[int, Indices]:
@@ -22,47 +27,64 @@ def sums_by(codes: Indices, lines: Array, count: int = 0) -> Array:
     return np.array([np.bincount(codes, line, count) for line in lines], dtype=float)
 
 
+class _Piece(NamedTuple):
+    codes: Indices  # A group may be there more than once.
+    sums: Array  # Variables × codes.
+
+
 @dataclass(frozen=True)
 class GroupSums:
-    """Sums of some variables within each group, which a pass can merge from block to block."""
+    """Sums of some variables within each group, which a pass can merge from block to block.
 
-    codes: Indices  # The groups that have rows: each once, in ascending order.
-    sums: Array  # Variables × those groups.
-    # Of later rows. They are added up only now and then, to keep merging linear.
-    pending: tuple["GroupSums", ...] = ()
+    The blocks' pieces are added up only now and then, because each time costs as much as all the groups.
+    """
+
+    pieces: tuple[_Piece, ...]
 
     @staticmethod
     def of(codes: Indices, lines: Array) -> "GroupSums":
         """`lines` is variables × rows, and `codes` has each row's group."""
         if (starts := _starts_if_sorted(codes)) is not None:
-            return GroupSums(codes[starts], np.add.reduceat(lines, starts, axis=1))
-        codes, inverse = np.unique(codes, return_inverse=True)
-        if len(codes) <= _FEW_GROUPS:
-            return GroupSums(codes, lines @ np.eye(len(codes))[inverse])
-        return GroupSums(codes, sums_by(inverse, lines).reshape(len(lines), len(codes)))
+            sums = lines if len(starts) == len(codes) else _sums_from(starts, lines)
+            return GroupSums((_Piece(codes[starts], sums),))
+        groups, places = _distinct(codes)
+        if len(groups) <= _FEW_GROUPS:
+            return GroupSums((_Piece(groups, lines @ np.eye(len(groups))[places]),))
+        if 2 * len(groups) > len(codes):  # Summing now would save little.
+            return GroupSums((_Piece(codes, lines),))
+        return GroupSums((_Piece(groups, sums_by(places, lines).reshape(len(lines), len(groups))),))
 
     def merge(self, later: "GroupSums") -> "GroupSums":
-        pending = (*self.pending, GroupSums(later.codes, later.sums), *later.pending)
-        merged = replace(self, pending=pending)
-        # While the groups come in order, adding up early would save no room.
-        latest = self.pending[-1] if self.pending else self
-        in_order = latest.codes[-1] <= later.codes[0]
-        if not in_order and sum(len(each.codes) for each in pending) > len(self.codes):
-            return merged._added_up()
-        return merged
+        first, *pending = pieces = (*self.pieces, *later.pieces)
+        if sum(each.sums.size for each in pending) > max(2 * first.sums.size, _PENDING_CELLS):
+            return GroupSums((_added_up(pieces),))
+        return GroupSums(pieces)
 
     def table(self) -> Array:
         """Variables × groups: the sums over all the rows, in the order of the codes."""
-        return self._added_up().sums
+        return _added_up(self.pieces).sums
 
-    def _added_up(self) -> "GroupSums":
-        if not self.pending:
-            return self
-        pieces = (self, *self.pending)
-        codes = np.concatenate([each.codes for each in pieces])
-        if (starts := _starts_if_sorted(codes)) is not None:
-            return _end_to_end(codes[starts], pieces)
-        return GroupSums.of(codes, np.hstack([each.sums for each in pieces]))
+
+def _added_up(pieces: Sequence[_Piece]) -> _Piece:
+    """With each group once, in ascending order."""
+    groups, places = _distinct(np.concatenate([each.codes for each in pieces]))
+    sums = np.empty((len(pieces[0].sums), len(groups)))
+
+    def add_up(line: int) -> None:
+        sums[line] = np.bincount(places, np.concatenate([each.sums[line] for each in pieces]))
+
+    for_each = on_all_cores if len(places) > _MANY_PLACES else map
+    list(for_each(add_up, range(len(sums))))
+    return _Piece(groups, sums)
+
+
+def _distinct(codes: Indices) -> tuple[Indices, Indices]:
+    """The codes that occur, and each row's place among them."""
+    lowest = codes.min()
+    if codes.max() - lowest > _COUNTED * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs = np.bincount(codes - lowest) > 0
+    return np.flatnonzero(occurs) + lowest, (np.cumsum(occurs) - 1)[codes - lowest]
 
 
 def _starts_if_sorted(codes: Indices) -> Indices | None:
@@ -71,13 +93,13 @@ def _starts_if_sorted(codes: Indices) -> Indices | None:
     return np.flatnonzero(steps) if (steps >= 0).all() else None
 
 
-def _end_to_end(codes: Indices, pieces: Sequence[GroupSums]) -> GroupSums:
-    """Joins pieces that follow each other, so that each has one stretch of all the `codes`."""
-    sums, end = np.empty((len(pieces[0].sums), len(codes))), 0
-    for piece in pieces:
-        start = int(np.searchsorted(codes, piece.codes[0]))
-        earlier = sums[:, start].copy() if start < end else 0.0  # Of a group that began in an earlier piece.
-        end = start + len(piece.codes)
-        sums[:, start:end] = piece.sums
-        sums[:, start] += earlier
-    return GroupSums(codes, sums)
+def _sums_from(starts: Indices, lines: Array) -> Array:
+    """Each line's sums over the runs that begin here. In a balanced panel, one product is quicker."""
+    sizes = np.diff(starts)[1:]  # The first and the last group may lie partly in other blocks.
+    if len(sizes) < _FEW_GROUPS or (sizes != sizes[0]).any():
+        return np.add.reduceat(lines, starts, axis=1)
+    sums = np.empty((len(lines), len(starts)))
+    head, whole, tail = np.split(lines, starts[[1, -1]], axis=1)
+    sums[:, 0], sums[:, -1] = head.sum(axis=1), tail.sum(axis=1)
+    sums[:, 1:-1] = whole.reshape(len(lines), len(sizes), -1) @ np.ones(sizes[0])
+    return sums

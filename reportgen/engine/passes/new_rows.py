@@ -12,6 +12,7 @@ from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.moments import measure
 from reportgen.engine.design.recipe import Recipe
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.problem import Problem
 from reportgen.engine.results import Extrapolation
 from reportgen.engine.rows.data_hash import Runs, data_hash, hash_block
@@ -44,7 +45,7 @@ def extrapolation(problem: Problem, new_rows: Rows) -> Extrapolation:
     pattern = _FittedPattern(problem.variables.recipe, fit.whitener, fit.basis @ fit.span.null, slack)
     fitted = problem.rows.sweep(partial(_leverages, pattern), "Placing new rows", width)
     beyond, unpredictable, runs = new_rows.sweep(
-        partial(_count, pattern, fitted.high), "Placing new rows", width
+        partial(_count, pattern, Vectorised(pattern.recipe.atoms), fitted.high), "Placing new rows", width
     )
     return Extrapolation(int(beyond), int(unpredictable), data_hash(new_rows, runs))
 
@@ -54,8 +55,10 @@ def _leverages(pattern: _FittedPattern, block: Block) -> Range:
     return Range.of(leverage)
 
 
-def _count(pattern: _FittedPattern, most_leverage: Array, block: Block) -> tuple[int, int, Runs]:
-    measure(pattern.recipe.atoms, block)  # Refuses what is not finite.
+def _count(
+    pattern: _FittedPattern, atoms: Vectorised, most_leverage: Array, block: Block
+) -> tuple[int, int, Runs]:
+    measure(atoms, block)  # Refuses what is not finite.
     leverage, unpredictable = pattern.place(block)
     for key in block.layout.levels.keys() & block.layout.request.wanted.keys():
         unpredictable |= block[key] == UNSEEN

@@ -17,7 +17,7 @@ from reportgen.engine.algebra.distributions import critical, f_tail
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import Refitted
-from reportgen.engine.algebra.ties import tie_proof
+from reportgen.engine.algebra.ties import TIE, tie_proof
 from reportgen.engine.algebra.tolerances import RESTS_ON_ROW, SMALLEST_P
 from reportgen.engine.passes.working import WhitenedBlock
 from reportgen.engine.results import LeaveOneOut, RowInterval, WeakestTest
@@ -96,10 +96,9 @@ def extremes(shift: Array, half: Array, numbers: Indices, lone_rows: Range) -> R
     centre, width, row = at(ranked.argmax(axis=1))
     highest = Highest(centre, row, width)
 
-    # The ends are written straight into the single-precision array, which saves a pass over the block.
-    centre, width, row = at(np.subtract(shift, half, out=ranked, casting="same_kind").argmin(axis=1))
+    centre, width, row = at(tie_proof(shift - half).argmin(axis=1))
     lowest_end = Lowest(centre - width, row, centre + width)
-    centre, width, row = at(np.add(shift, half, out=ranked, casting="same_kind").argmax(axis=1))
+    centre, width, row = at(tie_proof(shift + half).argmax(axis=1))
     highest_end = Highest(centre + width, row, centre - width)
     return RowEffects(lowest, highest, lowest_end, highest_end, lone_rows)
 
@@ -127,13 +126,22 @@ def row_effects(
     shift = along * (-view.residual * inflation)
     width = rescaling.width(view.residual, inflation)
 
-    # half = half_width × width × √(1 + a² × inflation), in place: these arrays are the pass's largest.
-    half = np.square(along, out=along)
-    half *= inflation * width**2
-    half += width**2
-    np.sqrt(half, out=half)
-    half *= quantities.half_widths[:, None]
-    return extremes(shift, half, numbers, lone_rows)
+    # No a² is larger than |zᵢ|², so the intervals' widths lie between these bounds.
+    narrowest, widest = width.min(), (width * np.sqrt(1 + view.squared_length * inflation)).max()
+    rows = _near_extremes(shift, quantities.half_widths * (widest - narrowest + TIE * widest))
+    growth = np.sqrt(1 + np.square(along[:, rows]) * inflation[rows])
+    half = np.outer(quantities.half_widths, width[rows]) * growth
+    return extremes(shift[:, rows], half, numbers[rows], lone_rows)
+
+
+def _near_extremes(shift: Array, reach: Array) -> Indices:
+    """The rows whose shift is within reach of some quantity's lowest or highest. Long data have few."""
+    extent = Range.of(shift)
+    reach = reach + TIE * (np.abs(extent.low) + np.abs(extent.high))
+    near = (shift < (extent.low + reach)[:, None]) | (shift > (extent.high - reach)[:, None])
+    rows = near.any(axis=0)
+    rows[0] = True  # It wins where all the rows tie.
+    return np.flatnonzero(rows)
 
 
 def refitted_effects(

@@ -18,8 +18,9 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.comparisons import Comparison, InputComparisons
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design
-from reportgen.engine.design.evaluation import evaluate, values_of
+from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.stored_functions import recover
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import Expression, column
@@ -114,14 +115,16 @@ def _spreads(design: Design, rows: Rows, names: Sequence[str]) -> dict[str, _Spr
         return {}
     columns = [column(name) for name in names]
     centres = np.array([design.extents[each].mean for each in columns])
-    sums, squares = rows.sweep(partial(_sums_about, columns, centres), "Measuring inputs", len(columns))
+    sums, squares = rows.sweep(
+        partial(_sums_about, Vectorised(columns), centres), "Measuring inputs", len(columns)
+    )
     shifts = sums / rows.observations
     deviations = np.sqrt(np.maximum(squares / rows.observations - shifts**2, 0.0))
     return {name: _Spread(*each) for name, *each in zip(names, centres + shifts, deviations, strict=True)}
 
 
-def _sums_about(columns: Sequence[Expression], centres: Array, block: Block) -> tuple[Array, Array]:
-    values = values_of(columns, block) - centres[:, None]
+def _sums_about(columns: Vectorised, centres: Array, block: Block) -> tuple[Array, Array]:
+    values = columns(block) - centres[:, None]
     return total(values, block.count), total(values**2, block.count)
 
 

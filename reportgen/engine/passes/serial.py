@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.autoregression import LagSums, WithinPeriods, lags_for
-from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.design.evaluation import evaluate, group_codes
 from reportgen.engine.design.moments import all_values
+from reportgen.engine.passes.additions import CrossProducts, StackedProducts, added_to
 from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import SeriesSums, TimePattern
@@ -50,25 +50,42 @@ def time_values(timeline: Timeline, block: Block) -> Array:
     return values
 
 
-def time_pattern(
-    working: WorkingRows, fit: Fit, timeline: Timeline, outcome_mean: float, values: TimeValues
-) -> TimePattern:
-    """One quick pass, which does not whiten the rows. They must be in the series' order."""
-    ((cross, gram, score, residuals),) = working.sweep(
-        fit, "Looking for a pattern in time", partial(_pattern, timeline, values, outcome_mean)
-    )
-    if timeline.periods is not None:
-        residuals, _ = period_means(residuals, lags=1)
-    return TimePattern(AdditionSums(fit.whitener.T @ cross, gram, score), residuals)
+class TimePatterns:
+    """Looks at fits' residuals over one timeline. The rows must be in the series' order."""
+
+    def __init__(self, working: WorkingRows, timeline: Timeline) -> None:
+        self.working, self._timeline = working, timeline
+        self._last: tuple[Factored, CrossProducts] | None = None
+
+    def of(self, fit: Fit, outcome_mean: float, values: TimeValues) -> TimePattern:
+        """One quick pass, which does not whiten the rows.
+
+        Fits from one factor have the same weights, so the time columns are measured once for them all.
+        """
+        timeline = self._timeline
+        products = self._last[1] if self._last and self._last[0] is fit.factored else None
+        series, measured = self.working.sweep(
+            fit,
+            "Looking for a pattern in time",
+            partial(_residual_series, timeline, outcome_mean),
+            None if products else partial(_time_products, timeline, values),
+        )
+        products = products or measured.by_set([len(measured.score)], fit)[0]
+        self._last = fit.factored, products
+        if timeline.periods is not None:
+            series, _ = period_means(series, lags=1)
+        return TimePattern(added_to(fit, [products])[0].sums, series)
 
 
-def _pattern(
-    timeline: Timeline, values: TimeValues, outcome_mean: float, view: WhitenedBlock
-) -> tuple[Array, Array, Array, LagSums | GroupSums]:
-    added, residual = view.weighted(values(timeline, view.block)), view.residual * view.root_count
-    variables = np.vstack([residual, (view.model.outcome - outcome_mean) * view.row_scale])
-    series = LagSums.of(variables, 1) if timeline.periods is None else _period_sums(timeline, view, variables)
-    return view.weighted(view.model.columns) @ added.T, added @ added.T, added @ residual, series
+def _time_products(timeline: Timeline, values: TimeValues, view: WhitenedBlock) -> StackedProducts:
+    added = values(timeline, view.block)
+    return StackedProducts.of(added, [len(added)], view)
+
+
+def _residual_series(timeline: Timeline, outcome_mean: float, view: WhitenedBlock) -> LagSums | GroupSums:
+    outcome = (view.model.outcome - outcome_mean) * view.row_scale
+    variables = np.vstack([view.residual * view.root_count, outcome])
+    return LagSums.of(variables, 1) if timeline.periods is None else _period_sums(timeline, view, variables)
 
 
 def series_sums(

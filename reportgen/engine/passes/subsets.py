@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.evaluation import evaluate
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.passes.segments import Segment, segment_of
 from reportgen.engine.passes.working import WhitenedBlock
 from reportgen.engine.rows.sweep import Block
@@ -59,16 +60,15 @@ def left_out(subsets: Sequence[Subset], view: WhitenedBlock) -> tuple[Segment, .
     return tuple(segment_of(view, np.flatnonzero(each.kept(view.block) == 0)) for each in subsets)
 
 
-def pulls(directions: Sequence[Array], conditions: Sequence[Expression], view: WhitenedBlock) -> Array:
-    """For each condition, over the rows where it holds: their count, their share of the information in its
-    directions, and their score along each of those. The last are padded with zeros to one length.
+def pulls(
+    directions: Array, sizes: Indices, conditions: Vectorised, view: WhitenedBlock
+) -> tuple[Array, Array, Array]:
+    """Each condition has a run of the `directions`, of the size given. Over the rows where it holds, these
+    are their count, their share of the information in each direction, and their score along it.
     """
-    found = np.zeros((len(conditions), 2 + max(map(len, directions))))
-    row_scale = np.broadcast_to(view.row_scale, len(view.block))
-    residual = view.residual * view.root_count
-    for line, own, condition in zip(found, directions, conditions, strict=True):
-        rows = np.flatnonzero(evaluate(condition, view.block) != 0)
-        if rows.size:
-            along = (own @ view.model.columns[:, rows]) * row_scale[rows]
-            line[: 2 + len(own)] = rows.size, np.square(along).sum(), *(along @ residual[rows])
-    return found
+    holds = conditions(view.block) != 0
+    rows = np.flatnonzero(holds.any(axis=0))
+    holds = holds[:, rows]
+    along = directions @ view.model.columns[:, rows]
+    along *= np.repeat(holds, sizes, axis=0) * np.broadcast_to(view.row_scale, len(view.block))[rows]
+    return holds.sum(axis=1), np.vecdot(along, along), along @ (view.residual * view.root_count)[rows]

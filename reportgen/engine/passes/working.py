@@ -15,8 +15,6 @@ from reportgen.engine.design.recipe import Recipe
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.inputs.expressions import Expression
 
-LONGER_BLOCKS = 3
-
 
 class WorkingResiduals(NamedTuple):
     root_weight: Array | None  # The root of each row's working weight. None means 1.
@@ -115,8 +113,13 @@ class WhitenedBlock:
         return columns
 
     @cached_property
+    def squared_length(self) -> Array:
+        """Of each whitened row. It is the leverage, but for that of any absorbed effects."""
+        return np.einsum("ij,ij->j", self.columns, self.columns)
+
+    @cached_property
     def leverage(self) -> Array:
-        return np.einsum("ij,ij->j", self.columns, self.columns) + self._absorbed_leverage
+        return self.squared_length + self._absorbed_leverage
 
     @cached_property
     def _absorbed_leverage(self) -> Array | float:
@@ -171,14 +174,10 @@ class WorkingRows:
     around: Array | None = None  # Coefficients at which the weights are fixed, in place of the fit's own.
     nested_in_clusters: int = 0  # Absorbed effects that the clusters' small-sample factor does not count.
 
-    def sweep(self, fit: Fit, label: str, *probes: Probe | None, by_column: bool = False) -> tuple[Any, ...]:
-        """One pass that gives each probe's merged result, and None for a probe that is None.
-
-        Probes that work `by_column` get longer blocks. Threads wait for each other at every call to NumPy,
-        and such probes make many small ones.
-        """
-        work, width = partial(_apply, self.whitening(fit), probes), self.variables.recipe.width
-        return self.rows.sweep(work, label, max(width // LONGER_BLOCKS, 1) if by_column else width)
+    def sweep(self, fit: Fit, label: str, *probes: Probe | None) -> tuple[Any, ...]:
+        """One pass that gives each probe's merged result, and None for a probe that is None."""
+        work = partial(_apply, self.whitening(fit), probes)
+        return self.rows.sweep(work, label, self.variables.recipe.width)
 
     def whitening(self, fit: Fit) -> Whitening:
         """How this fit sees the rows."""

@@ -1,7 +1,9 @@
 """The first pass: which rows are audited, why the others are not, and each category's levels."""
 
+import itertools
 import re
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.rows.merging import merge
 from reportgen.engine.rows.rearranging import gather, rearranged
 from reportgen.engine.rows.runner import Runner
-from reportgen.engine.rows.sweep import PartPlace, RowLayout, Rows, audited, gaps
+from reportgen.engine.rows.sweep import MISSING, PartPlace, RowLayout, Rows, audited, gaps, recoding
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Data, Labels, Values
@@ -29,7 +31,7 @@ class _Tally(NamedTuple):
     observations: float
     zero_weight: int
     missing: dict[str, int]  # Among all rows for required columns; among audited rows for the rest.
-    levels: dict[str, dict[str, int]]  # Audited rows at each level of each category.
+    levels: dict[str, list[tuple[Sequence[str], Indices]]]  # Each part's levels, and their audited rows.
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,18 @@ def take_census(
     missing = {request.name(key): so_far.missing[key] for key in request.required if key in so_far.missing}
     if not so_far.used:
         raise _no_rows(so_far, missing)
+    seen = {key: _LevelsSeen(by_part) for key, by_part in so_far.levels.items()}
     if levels is None:
-        levels = {key: _numbered(seen, data.columns[key]) for key, seen in so_far.levels.items()}
+        levels = {key: _numbered(each.sizes, data.columns[key]) for key, each in seen.items()}
+    for key in seen.keys() & levels.keys():
+        for place, codes in zip(places, seen[key].recodings(levels[key]), strict=True):
+            place.recodings[key] = codes
     observations = round(so_far.observations) if np.isfinite(so_far.observations) else 0
     layout = RowLayout(request, levels, so_far.used)
     rows = Rows(data.columns, data.parts, places, layout, observations, runner, data.parts)
     count = RowCount(so_far.used, so_far.stored - so_far.used, observations, missing, so_far.zero_weight)
     optional = {key: gap for key, gap in so_far.missing.items() if key not in request.required}
-    return Census(rows, count, optional, so_far.levels)
+    return Census(rows, count, optional, {key: each.sizes for key, each in seen.items()})
 
 
 def without_uninformative(census: Census, dropped: Mapping[str, Indices]) -> Census:
@@ -100,10 +106,26 @@ def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
                 missing[key] = int(absent.sum())
         if isinstance(values, Labels):
             counts = np.bincount(values.codes[keep] + 1, minlength=len(values.levels) + 1)[1:]
-            levels[key] = {values.levels[code]: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
+            levels[key] = [(values.levels, counts)]
     weightless = np.any([columns[name] == 0 for name in request.weight_columns], axis=0)
     observations = np.asarray(columns[request.freq_weights])[keep].sum() if request.freq_weights else used
     return _Tally(len(keep), used, observations, int(weightless.sum()), missing, levels)
+
+
+class _LevelsSeen:
+    """One category's levels in all the parts. A part may list very many, so each is hashed only once."""
+
+    def __init__(self, by_part: Sequence[tuple[Sequence[str], Indices]]) -> None:
+        self._number_of: dict[str, int] = defaultdict(itertools.count().__next__)
+        self._numbers = [np.fromiter(map(self._number_of.__getitem__, each), np.intp) for each, _ in by_part]
+        totals = np.bincount(np.concatenate(self._numbers), np.concatenate([each for _, each in by_part]))
+        sizes = zip(self._number_of, totals.astype(int).tolist(), strict=True)
+        self.sizes = {level: size for level, size in sizes if size}  # In audited rows.
+
+    def recodings(self, codes: Mapping[str, int]) -> list[Indices]:
+        """For each part, the codes of its levels."""
+        known = recoding(self._number_of, codes)
+        return [np.append(known[numbers], MISSING) for numbers in self._numbers]
 
 
 def _numbered(seen: Mapping[str, int], column: Column) -> dict[str, int]:

@@ -43,11 +43,9 @@ class Runs:
 def hash_block(block: Block) -> Runs:
     """Covers every column that the request names."""
     request = block.layout.request
-    keys = request.keys_by_name
-    values = np.array([block[key] for key in keys], dtype="<f8")
-    for line, key in zip(values, keys, strict=True):
-        if key not in request.required:
-            line[np.isnan(line)] = np.inf  # NaN has many bit patterns.
+    values = block.lines(tuple(request.keys_by_name))
+    if len(values) > len(request.required):
+        values = np.where(np.isnan(values), np.inf, values)  # NaN has many bit patterns.
     return hash_values(values, block.first_position)
 
 

@@ -11,7 +11,7 @@ from reportgen.engine.rows.runner import Threads
 from reportgen.engine.rows.sweep import ROW_NUMBER, Block, PartPlace, Rows
 from reportgen.inputs.tables.base import Labels, Values
 
-PART_CELLS = 4_000_000
+PART_CELLS = 2_000_000
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 Gathered = dict[str, list[np.ndarray]]  # Each column in pieces, and the rows' numbers.
@@ -27,7 +27,7 @@ class _HeldPart:
 
 def gather(rows: Rows, label: str, chosen: Callable[[Block], Mask] | None = None) -> Gathered:
     """Every column of all the rows, or of the chosen ones."""
-    return rows.sweep(partial(_gather, tuple(rows.columns), chosen), label, len(rows.columns))
+    return rows.sweep(partial(_gather, tuple(rows.columns), chosen), label)
 
 
 def _gather(keys: tuple[str, ...], chosen: Callable[[Block], Mask] | None, block: Block) -> Gathered:

@@ -13,6 +13,7 @@ from reportgen.inputs.tables.base import Part
 
 T = TypeVar("T")
 MAX_THREADS = 8  # Each holds one part in memory.
+SHORTEST_LINE = 1_024  # NumPy copies lines much shorter than its buffer, which takes three times as long.
 
 
 class Runner(Protocol):
@@ -20,31 +21,35 @@ class Runner(Protocol):
         """work(part's columns, its extra) for each part, in order."""
 
 
-def run_part(work: Callable[[Any, Any], T], columns: Any, extra: Any) -> T:
+def run_part(work: Callable[..., T], *arguments: Any) -> T:
     with np.errstate(all="ignore"):  # Passes look for NaN and infinity themselves.
-        return work(columns, extra)
+        np.setbufsize(SHORTEST_LINE)  # Leaving the errstate undoes this too.
+        return work(*arguments)
 
 
 class Threads:
     """Works on a few parts at a time, each on one core."""
 
     def map(self, work: Callable[[Any, Any], T], parts: Sequence[Part], extras: Sequence[Any]) -> Iterator[T]:
-        def run(part: Part, extra: Any) -> T:
-            return run_part(work, part.load(), extra)
+        return on_all_cores(lambda part, extra: work(part.load(), extra), parts, extras)
 
-        _keep_freed_memory()
-        threads = min(len(parts), _cores(), MAX_THREADS)
-        if threads < 2:
-            yield from map(run, parts, extras)
-            return
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-            under_way: deque[Future[T]] = deque()
-            for part, extra in zip(parts, extras, strict=True):
-                under_way.append(pool.submit(run, part, extra))
-                if len(under_way) > threads:
-                    yield under_way.popleft().result()
-            while under_way:
+
+def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[T]:
+    """As the built-in `map`, with each call on one of this machine's cores."""
+    _keep_freed_memory()
+    calls = list(zip(*arguments, strict=True))
+    threads = min(len(calls), _cores(), MAX_THREADS)
+    if threads < 2:
+        yield from (run_part(work, *call) for call in calls)
+        return
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        under_way: deque[Future[T]] = deque()
+        for call in calls:
+            under_way.append(pool.submit(run_part, work, *call))
+            if len(under_way) > 2 * threads:  # One slow call then leaves no thread idle.
                 yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
 
 
 @cache

@@ -14,9 +14,10 @@ from reportgen.engine.rows.merging import merge
 from reportgen.engine.rows.runner import Runner
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Labels, Part, Values
+from reportgen.inputs.tables.side_by_side import shared_array
 
 T = TypeVar("T")
-BLOCK_CELLS = 250_000  # Small enough that a block's temporaries stay in the processor's cache.
+BLOCK_CELLS = 400_000  # Small enough that a block's temporaries stay in the processor's cache.
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
 MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
@@ -51,13 +52,18 @@ class PartPlace:
     first_row: int  # Data rows are numbered from 1, dropped ones included.
     first_position: int  # Audited rows are counted from 0.
     complete: bool  # It has no row to drop.
-    # For each category, its code among all the rows of each of the part's levels. The first pass fills it.
+    # For each category, its code among all the rows of each of the part's levels. It is filled only once.
     recodings: dict[str, Indices] = field(default_factory=dict, compare=False, repr=False)
 
 
 def gaps(values: Values) -> Mask:
     """Which rows have no value."""
     return values.codes == MISSING if isinstance(values, Labels) else np.isnan(values)
+
+
+def recoding(levels: Iterable[str], codes: Mapping[str, int]) -> Indices:
+    """Each level's code. The last is for a gap, so that MISSING as an index gives MISSING."""
+    return np.array([*(codes.get(level, UNSEEN) for level in levels), MISSING])
 
 
 def audited(columns: Mapping[str, Values], request: Request) -> Mask:
@@ -75,6 +81,7 @@ class _AuditedPart:
         self.layout, self.place = layout, place
         self._columns = columns
         self._ready: dict[str, np.ndarray] = {}
+        self._picks: dict[tuple[str, ...], slice | list[int] | None] = {}
         first = next(iter(columns.values()))
         stored = len(first.codes if isinstance(first, Labels) else first)
         self._keep = slice(None) if place.complete else np.flatnonzero(audited(columns, layout.request))
@@ -90,11 +97,37 @@ class _AuditedPart:
                 self._ready[key] = values[self._keep]
         return self._ready[key]
 
+    def lines(self, keys: tuple[str, ...], stretch: slice) -> Array:
+        if keys not in self._picks:
+            self._picks[keys] = self._pick(keys)
+        if (pick := self._picks[keys]) is None:
+            return np.array([self[key][stretch] for key in keys], dtype=float)
+        return self._audited_numbers[pick, stretch]
+
+    @cached_property
+    def _numbers(self) -> dict[str, Array]:
+        return {key: values for key, values in self._columns.items() if not isinstance(values, Labels)}
+
+    @cached_property
+    def _side_by_side(self) -> Array | None:
+        return shared_array(list(self._numbers.values()))
+
+    @cached_property
+    def _audited_numbers(self) -> Array:
+        assert self._side_by_side is not None
+        return self._side_by_side if isinstance(self._keep, slice) else self._side_by_side.take(self._keep, 1)
+
+    def _pick(self, keys: tuple[str, ...]) -> slice | list[int] | None:
+        """Where these columns are among those that lie side by side. A slice saves a copy."""
+        if self._side_by_side is None or not self._numbers.keys() >= set(keys):
+            return None
+        line_of = {key: line for line, key in enumerate(self._numbers)}
+        lines = [line_of[key] for key in keys]
+        return slice(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
+
     def _recoding(self, key: str, labels: Labels) -> Indices:
         if key not in self.place.recodings:
-            known = self.layout.levels[key]
-            codes = [known.get(level, UNSEEN) for level in labels.levels]
-            self.place.recodings[key] = np.array([*codes, MISSING])
+            self.place.recodings[key] = recoding(labels.levels, self.layout.levels[key])
         return self.place.recodings[key]
 
 
@@ -112,6 +145,10 @@ class Block:
 
     def __getitem__(self, key: str) -> np.ndarray:
         return self._part[key][self._stretch]
+
+    def lines(self, keys: tuple[str, ...]) -> Array:
+        """These columns × rows, as an array that must not be changed."""
+        return self._part.lines(keys, self._stretch)
 
     def codes(self, name: str) -> Indices:
         return self[self.layout.request.label_key(name)]
@@ -207,5 +244,8 @@ def _sweep_part(
 
 
 def _blocks(part: _AuditedPart, size: int) -> Iterator[Block]:
-    for start in range(0, len(part.numbers), size):
-        yield Block(part, slice(start, start + size))
+    """Of equal lengths near `size`, since a short last block would cost as many calls as a whole one."""
+    rows = len(part.numbers)
+    count = max(round(rows / size), 1) if rows else 0
+    for k in range(count):
+        yield Block(part, slice(k * rows // count, (k + 1) * rows // count))

@@ -57,9 +57,7 @@ class ArrowSource(Source):
         with reading_arrow(self.name, "an Arrow table"):
             for table in self._read_rows():
                 for start in range(0, table.num_rows, step):
-                    cells = cells_of(table.slice(start, step), columns)
-                    # A view would keep the columns that were not asked for in memory too.
-                    yield Batch(cells if self.in_memory else [each.copy() for each in cells])
+                    yield Batch(cells_of(table.slice(start, step), columns))
 
 
 def reading_arrow(name: str, form: str) -> AbstractContextManager[None]:

@@ -76,10 +76,6 @@ class Cells:
         codes = arrays.spread(np.cumsum(used, dtype=np.int32) - 1, first.texts.codes, -1)
         return replace(first, texts=Texts(codes, arrays.selected(first.texts.values, used)))
 
-    def copy(self) -> "Cells":
-        """The same cells, with numbers that no longer keep the source's memory alive."""
-        return self if self.typed is None else replace(self, typed=self.typed.copy())
-
     def as_floats(self, text_values: Floats) -> Floats:
         """A number for each cell, given a number for each distinct text."""
         assert self.texts is not None

@@ -95,9 +95,7 @@ class ParquetSource(Source):
                 # By place, because Arrow refuses a name that two columns share.
                 places = {name: place for place, name in enumerate(batch.schema.names)}
                 cells = cells_of(batch, [(places[name], role) for name, role in columns])
-                bytes_read = self.size * batch.num_rows // max(1, self.rows)
-                # Arrow's buffers take twice the room of their values, and the cache keeps them.
-                yield Batch([each.copy() for each in cells], bytes_read)
+                yield Batch(cells, bytes_read=self.size * batch.num_rows // max(1, self.rows))
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred | None:
         return defer_parquet([(self, asks)])

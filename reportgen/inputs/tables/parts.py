@@ -2,14 +2,16 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from reportgen.inputs.tables import limits
+from reportgen.inputs.tables.arrays import Floats
 from reportgen.inputs.tables.base import Labels, Part, Values
 from reportgen.inputs.tables.cache import Cache, Held, Spilled
 from reportgen.inputs.tables.cells import Cells
-from reportgen.inputs.tables.rules import Rules, apply_all, joined
+from reportgen.inputs.tables.rules import Rules, apply_all, joined_labels
+from reportgen.inputs.tables.side_by_side import shared_array, side_by_side
 
 _BYTES_PER_LABEL = 80  # About what Python takes for a short text in a list.
 
@@ -44,6 +46,7 @@ class PartBuilder:
 
     def __init__(self, budget: float) -> None:
         self._cache = Cache(budget)
+        self._room_to_copy = limits.CACHE_BYTES  # Past this, a frame's own memory is used as it lies.
         self._raw: deque[_KeptBatch] = deque()
         self._parts: list[Part] = []
         self._waiting: list[Mapping[str, Values]] = []  # Clean batches that are not yet a part.
@@ -53,6 +56,9 @@ class PartBuilder:
         """Keeps the next batch, which has one `Cells` for each column."""
         size = sum(each.nbytes for each in cells)
         is_large_and_typed = size >= limits.PART_BYTES // 4 and all(each.texts is None for each in cells)
+        self._room_to_copy -= size
+        if self._room_to_copy >= 0:
+            cells = _typed_side_by_side(cells)
         self._raw.append(_KeptBatch(self._cache.keep(cells, size), is_large_and_typed))
 
     def finish(self, rules: Rules) -> list[Part]:
@@ -77,10 +83,32 @@ class PartBuilder:
         if not self._waiting:
             return
         part = self._waiting[0]
-        if len(self._waiting) > 1:
-            part = {key: joined([batch[key] for batch in self._waiting]) for key in part}
+        numbers = [values for values in part.values() if not isinstance(values, Labels)]
+        if len(self._waiting) > 1 or (self._room_to_copy >= 0 and shared_array(numbers) is None):
+            part = _joined(self._waiting)
         self._parts.append(self._cache.keep(part, self._waiting_bytes))
         self._waiting, self._waiting_bytes = [], 0
+
+
+def _typed_side_by_side(cells: Sequence[Cells]) -> list[Cells]:
+    """This copy also lets go of the source's buffers, which may hold other columns too."""
+    typed = {k: [each.typed] for k, each in enumerate(cells) if each.typed is not None}
+    lines = dict(zip(typed, side_by_side(list(typed.values())), strict=True))
+    return [replace(each, typed=lines[k]) if k in lines else each for k, each in enumerate(cells)]
+
+
+def _joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
+    """Consecutive batches as one, with its numbers side by side."""
+    numbers: dict[str, list[Floats]] = {}
+    labels: dict[str, list[Labels]] = {}
+    for batch in batches:
+        for key, values in batch.items():
+            if isinstance(values, Labels):
+                labels.setdefault(key, []).append(values)
+            else:
+                numbers.setdefault(key, []).append(values)
+    lines = dict(zip(numbers, side_by_side(list(numbers.values())), strict=True))
+    return {key: lines[key] if key in lines else joined_labels(labels[key]) for key in batches[0]}
 
 
 def _size(values: Values) -> int:

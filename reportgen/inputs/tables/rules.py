@@ -70,10 +70,10 @@ class Rule:
         labels: list[str] = list(map(normal_form, texts.to_pylist()))
         if self.respellings:
             labels = [self.respellings.get(label, label) for label in labels]
-        if self.meaning != "word":
+        # Digits stay as they are, so that 007 keeps its zeros and a long key its last digits.
+        if self.meaning != "word" and not (digits := arrays.matches(texts, "^-?[0-9]+$")).all():
             values = self._parse(texts)
-            # Digits stay as they are, so that 007 keeps its zeros and a long key its last digits.
-            for place in np.flatnonzero(~np.isnan(values) & ~arrays.matches(texts, "^-?[0-9]+$")):
+            for place in np.flatnonzero(~np.isnan(values) & ~digits):
                 labels[place] = _spell(float(values[place]), self.meaning)
         if self.drops_missing_words:
             for place in np.flatnonzero(numerals.spelt(texts, numerals.MISSING_WORDS)):
@@ -90,14 +90,11 @@ def apply_all(rules: Rules, cells: Sequence[Cells]) -> dict[str, Values]:
     return {name: rule.apply(each) for (name, rule), each in zip(rules.items(), cells, strict=True) if rule}
 
 
-def joined(stretches: Sequence[Values]) -> Values:
+def joined_labels(stretches: Sequence[Labels]) -> Labels:
     """Consecutive stretches of one column as one."""
-    labelled = [each for each in stretches if isinstance(each, Labels)]
-    if not labelled:
-        return np.concatenate([each for each in stretches if not isinstance(each, Labels)])
     codes = []
     levels: list[str] = []
-    for each in labelled:
+    for each in stretches:
         codes.append(np.where(each.codes < 0, -1, each.codes + len(levels)))
         levels += each.levels
     return _merged(np.concatenate(codes), levels)

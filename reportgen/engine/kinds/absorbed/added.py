@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
-from reportgen.engine.algebra.arrays import Array, Indices, batches, stretches
+from reportgen.engine.algebra.arrays import Array, batches, stretches
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.design.evaluation import values_of
+from reportgen.engine.design.moments import all_values
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.kinds.absorbed.within import Within, absorb_columns, within_of
 from reportgen.engine.passes import serial
 from reportgen.engine.passes.additions import (
@@ -19,6 +20,7 @@ from reportgen.engine.passes.additions import (
     flattened,
     without_spanned,
 )
+from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.rows.sweep import Block
 from reportgen.engine.structure import Timeline
@@ -37,7 +39,7 @@ class AddedColumns:
 
     def values(self, columns: Sequence[Expression]) -> Array:
         """Columns × rows, as they are."""
-        return self._rows.gathered(partial(values_of, columns), len(columns))
+        return all_values(columns, self._rows)
 
     def time_values(self, timeline: Timeline) -> serial.TimeValues:
         """Period effects leave nothing of a trend or a season, and those columns are then zero."""
@@ -58,12 +60,10 @@ def _products_within(working: WorkingRows, fit: Fit, column_sets: Sequence[Colum
     within, found = within_of(fit), []
     for batch in batches(column_sets, BATCH_CELLS // working.rows.layout.count):
         columns, sizes = flattened(batch)
-        probe = partial(_block_sums, within, columns, sizes)
-        ((stacked, pieces),) = working.sweep(fit, "Trying other shapes", probe)
+        probe = partial(_block_sums, within, Vectorised(columns), sizes)
+        ((stacked, by_factor),) = working.sweep(fit, "Trying other shapes", probe)
         plain: list[CrossProducts] = stacked.by_set(sizes, fit)
-        sums = np.zeros((within.effects.dummies.levels, len(columns)))
-        for levels, piece in pieces:
-            sums[levels] += piece
+        sums = np.hstack([each.table() for each in by_factor]).T
         explained = within.effects.explained(sums, np.concatenate([each.gram.diagonal() for each in plain]))
         for each, own in zip(plain, stretches(sizes), strict=True):
             left = AdditionSums(each.cross, each.gram - explained[own, own], each.score)
@@ -72,10 +72,11 @@ def _products_within(working: WorkingRows, fit: Fit, column_sets: Sequence[Colum
 
 
 def _block_sums(
-    within: Within, columns: Sequence[Expression], sizes: Sequence[int], view: WhitenedBlock
-) -> tuple[StackedProducts, list[tuple[Indices, Array]]]:
+    within: Within, columns: Vectorised, sizes: Sequence[int], view: WhitenedBlock
+) -> tuple[StackedProducts, tuple[GroupSums, ...]]:
     """The plain cross-products, and the block's part of DᵀWB."""
     at, weights = within.places.of(view.block), within.effects.weights
-    values = values_of(columns, view.block)
+    values = columns(view.block)
     times_weight = values if weights is None else values * weights[at]
-    return StackedProducts.of(values, sizes, view), [within.effects.dummies.sums_over(at, times_weight)]
+    by_factor = tuple(GroupSums.of(codes[at], times_weight) for codes in within.effects.dummies.factors)
+    return StackedProducts.of(values, sizes, view), by_factor

@@ -33,6 +33,7 @@ from reportgen.engine.passes.group_sums import rows_by_code
 from reportgen.engine.passes.segments import Segment, Segments
 from reportgen.engine.passes.working import SquaredError, Variables
 from reportgen.engine.problem import Outcome, Problem
+from reportgen.engine.rows.runner import on_all_cores
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.errors import ReportgenError
@@ -194,4 +195,6 @@ class AbsorbedKind(LinearisedKind):
 
 def _corrected(fit: Fit, plain: Segments, codes: Indices) -> Segments:
     leaving = LeavingOut(fit, len(plain))
-    return {code: leaving.corrected(plain[code], rows) for code, rows in rows_by_code(codes).items()}
+    rows = rows_by_code(codes)
+    corrected = on_all_cores(leaving.corrected, [plain[code] for code in rows], list(rows.values()))
+    return dict(zip(rows, corrected, strict=True))

@@ -47,16 +47,6 @@ class Dummies:
             line[:] = adder @ (variable if weights is None else variable * weights)
         return sums
 
-    def sums_over(self, rows: Indices | slice, values: Array) -> tuple[Indices, Array]:
-        """The levels that these rows have, and levels × variables: the sums of their `values` in each."""
-        places = np.column_stack([codes[rows] for codes in self.factors]) + self.starts
-        present = np.zeros(self.levels, dtype=bool)
-        present[places] = True
-        levels = np.flatnonzero(present)
-        renumbering = np.empty(self.levels, dtype=np.intp)
-        renumbering[levels] = np.arange(len(levels))
-        return levels, _with_ones_at(renumbering[places], len(levels)).T @ values.T
-
     def on_rows(self, effects: Array) -> Array:
         """D·a: for each row, the sum of its levels' effects."""
         return np.asarray(self.matrix @ effects)

@@ -13,6 +13,7 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.kinds.absorbed.dummies import Dummies
 from reportgen.engine.model import NoConvergence
+from reportgen.engine.rows.runner import on_all_cores
 
 MOST_DIRECT_WORK = 2_000_000_000  # Multiplications: a fraction of a second.
 MOST_DIRECT_CELLS = 20_000_000
@@ -20,6 +21,7 @@ EIGENVALUE_WORK = 10  # Times the cube of the size.
 LEAST_DIAGONAL = 1e-3  # Of a level's weight.
 SETTLED = 1e-11  # Of a variable's length: what conjugate gradients may leave in the normal equations.
 MOST_ITERATIONS = 20_000
+SHARED_OUT, PIECES = 1_000_000, 4  # So many values are absorbed in that many pieces, side by side.
 
 
 def reciprocal(values: Array) -> Array:
@@ -58,6 +60,12 @@ class Effects(ABC):
 
     def absorb(self, values: Array) -> Array:
         """Replaces each line by its residuals, in place. Gives each one's weighted sum of squares before."""
+        if values.size < SHARED_OUT:
+            return self._absorb(values)
+        pieces = np.array_split(values, min(len(values), PIECES))
+        return np.concatenate(list(on_all_cores(self._absorb, pieces)))
+
+    def _absorb(self, values: Array) -> Array:
         squares = self.squares(values)
         effects = self.solve(self.dummies.sums(values, self.weights), squares)
         for line, own in zip(values, effects, strict=True):

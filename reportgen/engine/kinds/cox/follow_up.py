@@ -9,6 +9,7 @@ from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.design.atoms import indicator
 from reportgen.engine.design.moments import all_values, measure
 from reportgen.engine.design.transforms import settled
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.kinds.cox.risk_sets import rounding_of
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
@@ -94,5 +95,5 @@ def _event_level(name: str, levels: tuple[str, ...]) -> str | None:
 
 def _finite_values(expressions: tuple[Expression, ...], rows: Rows) -> Array:
     ready = [settled(each, rows) for each in expressions]
-    rows.sweep(partial(measure, ready), "Checking values", len(ready))
+    rows.sweep(partial(measure, Vectorised(ready)), "Checking values", len(ready))
     return all_values(ready, rows)

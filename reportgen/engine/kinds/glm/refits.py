@@ -1,6 +1,6 @@
 """Many GLM refits at once: each pass over the rows takes a step of Fisher scoring for all of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,6 +12,7 @@ from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.kinds.glm.curvature import Curvature
 from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.kinds.glm.information import Informations
 from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
@@ -158,7 +159,9 @@ class Refitter:
 
     def deviances(self, trials: Array) -> Array:
         """At each line of working coefficients."""
-        probe = partial(_evaluate, self.variables, self.family, trials, {}, [None] * len(trials))
+        probe = partial(
+            _evaluate, self.variables, self.family, trials, Informations({}), [None] * len(trials)
+        )
         return self.rows.sweep(probe, "Comparing fits", 2 * max(trials.shape)).deviances
 
     def _in_batches(
@@ -176,11 +179,11 @@ class Refitter:
 
     def _evaluate(self, searches: Sequence[_Search]) -> _Evaluation:
         trials = np.array([search.trial for search in searches])
-        wanted = {k: each.plan.basis for k, each in enumerate(searches) if each.wants_information}
-        distinct = {id(basis): _compact(basis) for basis in wanted.values()}
-        bases = {k: distinct[id(basis)] for k, basis in wanted.items()}
+        wanted = Informations(
+            {k: each.plan.basis for k, each in enumerate(searches) if each.wants_information}
+        )
         subsets = [search.plan.subset for search in searches]
-        probe = partial(_evaluate, self.variables, self.family, trials, bases, subsets)
+        probe = partial(_evaluate, self.variables, self.family, trials, wanted, subsets)
         return self.rows.sweep(probe, "Refitting", 2 * max(trials.shape))
 
     def _evaluate_by_level(self, column: str, searches: Sequence[_Search]) -> _Evaluation:
@@ -212,25 +215,11 @@ def _with_room(active: list[_Search]) -> list[_Search]:
     return [search for search in active if search not in waiting]
 
 
-class _CompactBasis(NamedTuple):
-    """A basis without the working columns that it does not use."""
-
-    used: np.ndarray | slice
-    combination: Array
-
-
-def _compact(basis: Array) -> _CompactBasis:
-    used = np.flatnonzero(basis.any(axis=1))
-    if 2 * len(used) < len(basis):
-        return _CompactBasis(used, basis[used].T)
-    return _CompactBasis(slice(None), basis.T)
-
-
 def _evaluate(
     variables: Variables,
     family: Family,
     trials: Array,
-    bases: Mapping[int, _CompactBasis],
+    wanted: Informations,
     subsets: Sequence[Subset | None],
     block: Block,
 ) -> _Evaluation:
@@ -246,13 +235,7 @@ def _evaluate(
     if block.mass is not None:
         score *= block.mass
         weight *= block.mass
-    information, last = {}, None
-    for k, basis in bases.items():
-        if basis is not last:
-            columns, last = basis.combination @ model.columns[basis.used], basis
-        weighted = columns * np.sqrt(weight[k])
-        information[k] = weighted @ weighted.T
-    return _Evaluation(total(deviance, block.mass), score @ model.columns.T, information)
+    return _Evaluation(total(deviance, block.mass), score @ model.columns.T, wanted.of(model.columns, weight))
 
 
 def _evaluate_by_level(

@@ -46,6 +46,8 @@ class Solver:
         plan = replace(self._plan_from_null(basis), guess=guess)
         if plan.basis.shape[1] >= WIDE and guess is None:  # Its information at the null fit is about I.
             plan = replace(plan, removed=plan.basis[:0])
+        elif guess is None:
+            plan = replace(plan, guess=self._step_from_null(plan.basis))
         self.full = self._settle(plan, basis)
 
     def fit_within(self, basis: Array) -> Fit:
@@ -67,6 +69,9 @@ class Solver:
         information = weighted.T @ weighted
         target = weighted.T @ (columns @ self.full.coefficients)
         guess = plan.basis @ np.linalg.lstsq(information, target)[0]
+        if 2 * basis.shape[1] < len(basis):  # With most of its columns gone, it is nearer to the null fit.
+            from_null = self._step_from_null(plan.basis)
+            guess = guess if from_null is None else from_null
         return replace(plan, guess=guess, information=information)
 
     def plan_without(self, fit: Fit, columns: Sequence[int]) -> RefitPlan:
@@ -115,6 +120,18 @@ class Solver:
         return RefitPlan(
             scaled, safe, self.tolerance(FOR_COEFFICIENTS), null.deviance if has_constant else np.inf
         )
+
+    def _step_from_null(self, basis: Array) -> Array | None:
+        """The first step of Fisher scoring, which needs no pass: least squares, divided by dμ/dη.
+
+        That holds where the null fit gives every row the same mean, and so None is for an offset.
+        """
+        problem, inputs, null = self._problem, self._inputs, self.null.coefficients
+        if problem.variables.offset is not None or not problem.design.centred:
+            return None
+        terms = self._family.row_terms(np.array([0.0, 1.0]), np.full(2, null[0]))
+        per_outcome = (terms.score[1] - terms.score[0]) / terms.weight[0]
+        return null + per_outcome * (Fit(inputs, basis).coefficients - inputs.start)
 
     def _settle(self, plan: RefitPlan, basis: Array) -> Fit:
         """Steps from the triangular factor keep every digit, and follow a separated fit to its limit."""

@@ -16,6 +16,7 @@ from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.coding import code_terms
 from reportgen.engine.design.design import Category
 from reportgen.engine.design.moments import all_values, measure
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.kinds.groups import level_codes
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
@@ -141,7 +142,7 @@ def _columns(
     for coded in code_terms(Formula(None, term.slopes, term.intercept), rows, categories):
         for each in coded:
             atoms, powers = list(each.powers), np.array(list(each.powers.values()))
-            rows.sweep(partial(measure, atoms), "Checking values", len(atoms))
+            rows.sweep(partial(measure, Vectorised(atoms)), "Checking values", len(atoms))
             labels.append(each.label)
             columns.append(each.multiple * np.prod(all_values(atoms, rows) ** powers[:, None], axis=0))
     return tuple(labels), np.array(columns)

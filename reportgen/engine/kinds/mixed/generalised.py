@@ -14,7 +14,7 @@ from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE, SPANNED
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.algebra.uncertainty import Alternative
-from reportgen.engine.design.evaluation import values_of
+from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.kinds.mixed import components
 from reportgen.engine.kinds.mixed.covariance import RandomDesign
 from reportgen.engine.kinds.mixed.effects import RandomFactor, random_factors
@@ -123,7 +123,7 @@ class GeneralisedRows:
         own = self._decorrelated @ _as_seen_by(fit)
         for batch in batches(column_sets, EXTRA_CELLS // len(own)):
             columns, sizes = flattened(batch)
-            extra = self.covariance.decorrelated(self.held.weighted(partial(values_of, columns)))
+            extra = self.covariance.decorrelated(self.held.weighted(Vectorised(columns)))
             cross = own.T @ extra
             for place in stretches(sizes):
                 gram = extra[:, place].T @ extra[:, place]

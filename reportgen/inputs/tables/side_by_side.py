@@ -1,0 +1,27 @@
+"""A part's columns of numbers as the lines of one array, so that one call to NumPy can take them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.inputs.tables.arrays import Floats
+
+
+def shared_array(lines: Sequence[Floats]) -> Floats | None:
+    """The array that these are the lines of, in this order, if there is one."""
+    whole = lines[0].base if lines else None
+    if not isinstance(whole, np.ndarray) or whole.shape != (len(lines), len(lines[0])):
+        return None
+    return whole if all(map(_is_same_view, whole, lines)) else None
+
+
+def _is_same_view(one: Floats, other: Floats) -> bool:
+    return (one.ctypes.data, one.strides, one.dtype) == (other.ctypes.data, other.strides, other.dtype)
+
+
+def side_by_side(columns: Sequence[Sequence[Floats]]) -> list[Floats]:
+    """Each column comes in consecutive stretches. They are joined, as the lines of one new array."""
+    whole = np.empty((len(columns), sum(map(len, columns[0])) if columns else 0))
+    for line, stretches in zip(whole, columns, strict=True):
+        np.concatenate(stretches, out=line)
+    return list(whole)
