@@ -108,7 +108,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
     data_hash = prepared.hash_with_found_columns(structure, judged.units)
     compared = prepared.compare_values(profiled_inputs(collinearity, claims))
-    coefficients = coefficient_table(model, collinearity, evidence) if evidence else {}
+    forms = describe_forms(collinearity, model.full if evidence else None)
     return Record(
         format_version=FORMAT_VERSION,
         method_version=METHOD_VERSION,
@@ -119,8 +119,8 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         challenges=tuple(challenge.summary for challenge in CHALLENGES),
         checks=run_checks(model, collinearity, evidence, reconciled, baselines, options, shift),
         groups=describe_groups(model, collinearity, evidence, claims),
-        coefficients=coefficients,
-        forms=with_fitted_slopes(describe_forms(collinearity, coefficients), model, claims, slopes.read),
+        coefficients=coefficient_table(model, collinearity, evidence) if evidence else {},
+        forms=with_fitted_slopes(forms, model, claims, slopes.read),
         profiles=profiles(collinearity, evidence.full.estimates, compared) if evidence else {},
         terms=term_table(collinearity),
         condition_indices=tuple(collinearity.condition_indices.tolist()),

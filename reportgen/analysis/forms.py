@@ -6,13 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
+from reportgen.analysis.adjustment import added_by_others
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design, Extent
 from reportgen.inputs.expressions import COMPARISONS, Expression, column
 from reportgen.record.forms import Form, Forms, ProductForm
-from reportgen.record.model import Coefficient
 
 MOST_ADJUSTERS = 3
 LEAST_ADJUSTMENT = 0.25  # A term is named if it does this share of what the strongest one does.
@@ -21,8 +23,8 @@ _LOG_BASES = {"log": math.e, "log2": 2, "log10": 10}
 _RISING = ("sqrt", "log1p", "exp", "tanh")
 
 
-def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coefficient]) -> Forms:
-    """`coefficients` is the record's table, which is empty for a screen of the inputs."""
+def describe_forms(collinearity: Collinearity, fit: Fit | None) -> Forms:
+    """A screen of the inputs has no fit."""
     design, factored = collinearity.design, collinearity.geometry.factored
     terms = {}
     for term in design.terms:
@@ -37,7 +39,7 @@ def describe_forms(collinearity: Collinearity, coefficients: Mapping[str, Coeffi
         outcome=_with_two_values(collinearity, outcome, factored.residual) if outcome else None,
         terms=terms,
         products=_products(design),
-        adjusted_by=_adjusters(collinearity, coefficients),
+        adjusted_by=_adjusters(collinearity, fit) if fit else {},
     )
 
 
@@ -124,33 +126,17 @@ def _with_two_values(collinearity: Collinearity, form: Form, factored_column: Ar
     return replace(form, values=(extent.low, extent.high))
 
 
-def _adjusters(
-    collinearity: Collinearity, coefficients: Mapping[str, Coefficient]
-) -> dict[str, tuple[str, ...]]:
-    """For each coefficient that has a direction, the terms that move it most from its estimate alone.
-
-    By the omitted-variable formula, alone − together = Σₖ bₖ·cov(xⱼ, xₖ)/var(xⱼ) over the other columns
-    k. That is exact for least squares, and near enough to rank the terms for other models.
-    """
+def _adjusters(collinearity: Collinearity, fit: Fit) -> dict[str, tuple[str, ...]]:
+    """For each coefficient that has a direction, the terms that move it most from its estimate alone."""
     design = collinearity.design
-    if not coefficients or len(design.terms) < 2:
+    if len(design.terms) < 2:
         return {}
-    estimates = np.zeros(design.width)
-    for name, j in design.column_named.items():
-        if name in coefficients:
-            estimates[j] = np.nan_to_num(coefficients[name].estimate or 0.0)
-    centred = collinearity.geometry.factored.columns[1:] @ design.to_working
-    directed = list(collinearity.subjects.directed)
-    # Directed columns × terms, each line multiplied by its var(xⱼ).
-    shifts = np.add.reduceat(centred[:, directed].T @ centred * estimates, design.term_starts, axis=1)
+    added, estimates = added_by_others(design, fit), np.nan_to_num(fit.estimates(design.to_raw))
     found = {}
-    for j, line in zip(directed, shifts, strict=True):
-        line[design.term_of[j]] = 0.0
-        towards = line * np.sign(line.sum())
-        strongest = np.argsort(-towards, kind="stable")[:MOST_ADJUSTERS]
-        least = max(
-            LEAST_ADJUSTMENT * towards.max(), NOTICEABLE * abs(estimates[j]) * np.square(centred[:, j]).sum()
-        )
+    for j in collinearity.subjects.directed:
+        towards = added[j] * np.sign(added[j].sum())
+        strongest = np.argsort(tie_proof(-towards), kind="stable")[:MOST_ADJUSTERS]
+        least = max(LEAST_ADJUSTMENT * towards.max(), NOTICEABLE * abs(estimates[j]))
         if named := sorted(int(t) for t in strongest if towards[t] > least):
             found[design.columns[j].name] = design.names(named)
     return found

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from functools import cache
-
-from PIL import ImageFont
+from typing import TYPE_CHECKING
 
 from reportgen.resources import REGULAR, SEMIBOLD, font_file
+
+if TYPE_CHECKING:
+    from PIL.ImageFont import FreeTypeFont
 
 PAGE_WIDTH = 476.0  # In points: of the text on A4, which is the narrower paper.
 UNITS_PER_EM = 1000  # At the font's own resolution, no width is rounded.
@@ -32,6 +34,8 @@ def _width_in_ems(character: str, weight: int) -> float:
 
 
 @cache
-def _font(weight: int) -> ImageFont.FreeTypeFont:
+def _font(weight: int) -> "FreeTypeFont":
+    from PIL import ImageFont  # A run that writes only the record measures nothing.
+
     # The basic engine is in every build of Pillow, so all machines measure alike.
     return ImageFont.truetype(font_file(weight, "ttf"), UNITS_PER_EM, layout_engine=ImageFont.Layout.BASIC)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from reportgen.engine.algebra.arrays import sparse_product, starts_of, sums_of_runs
+from reportgen.engine.algebra.triangle import triangular_inverse
 
 
 @pytest.mark.parametrize("others", [0, 1, 2])
@@ -22,3 +23,9 @@ def test_a_sparse_product_is_the_plain_one(others, first_is_constant):
 def test_sums_of_runs():
     lines, sizes = np.random.default_rng(0).normal(size=(9, 5)), np.array([1, 5, 3])
     assert sums_of_runs(lines, sizes) == pytest.approx(np.add.reduceat(lines, starts_of(sizes)))
+
+
+@pytest.mark.parametrize("size", [0, 1, 64, 65, 201])
+def test_a_triangle_times_its_inverse_is_the_identity(size):
+    upper = np.linalg.qr(np.random.default_rng(size).normal(size=(300, size)) * np.logspace(-6, 6, size), "r")
+    assert upper @ triangular_inverse(upper) == pytest.approx(np.eye(size), abs=1e-12)

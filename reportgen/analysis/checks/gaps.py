@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from reportgen.analysis.adjustment import added_by_others
 from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.ties import largest_shares_first
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.engine.design.design import Design
 from reportgen.record.base import Reason, Status
 from reportgen.record.checks import Gap, GapKind
 
@@ -35,15 +34,15 @@ def find_gaps(collinearity: Collinearity, evidence: Evidence | None) -> list[Gap
     flipped = (solo * joint < 0) & (np.minimum(np.abs(solo), np.abs(joint)) > NEGLIGIBLE * half)
     member = np.array([collinearity.is_member(j) for j in range(design.width)])
     apart = (np.abs(solo - joint) > half) | (member & flipped)
-    gaps = []
+    added, gaps = added_by_others(design, estimates.fit), []
     for t, term in enumerate(design.terms):
         if not apart[list(term.columns)].any() or term.name in collinearity.controls.summary:
             continue
         holders = collinearity.subjects.in_term[t]
         same_input = list(dict.fromkeys(s for subject in holders for s in subject.terms if s != t))
-        for j, added in zip(term.columns, _added_by_others(design, estimates.fit, t), strict=True):
+        for j in term.columns:
             if apart[j]:
-                movers = same_input[:MOST_MOVERS] or _largest(added / (solo[j] - joint[j]))
+                movers = same_input[:MOST_MOVERS] or _largest(added[j] / (solo[j] - joint[j]))
                 unsure = abs(joint[j]) <= half[j]
                 kind, status = _explanation(collinearity, j, bool(same_input), flipped[j], unsure)
                 gaps.append(Gap(design.columns[j].name, bool(flipped[j]), kind, design.names(movers), status))
@@ -61,19 +60,6 @@ def _explanation(
     if collinearity.is_member(j) and unsure:
         return "instability", Status.FAIL if graded else Status.PASS
     return "adjustment", Status.REVIEW if flipped and graded else Status.PASS
-
-
-def _added_by_others(design: Design, fit: Fit, t: int) -> Array:
-    """The term's columns × terms: what each other term adds to each of its solo coefficients.
-
-    By the omitted-variable formula, that is (X₁ᵀX₁)⁻¹X₁ᵀX₂·b₂ for the other term's columns X₂.
-    """
-    unit, sizes = fit.factored.unit_columns(design.to_working[:, design.terms[t].columns], centred=True)
-    inverse = unit.T if len(sizes) == 1 else np.linalg.pinv(unit)
-    regressions = inverse @ fit.factored.columns[1:] / sizes[:, None]
-    added = np.add.reduceat(regressions * fit.coefficients, design.term_starts, axis=1)
-    added[:, t] = 0.0
-    return added
 
 
 def _largest(shares: Array) -> list[int]:

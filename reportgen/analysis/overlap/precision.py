@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask, log_volume, starts_of
+from reportgen.engine.algebra.triangle import triangular_inverse
 
 
 class Precision:
@@ -22,7 +23,7 @@ class Precision:
         """From each term's orthonormal columns, which must be of full rank together."""
         sizes = np.array([basis.shape[1] for basis in bases.values()], dtype=np.intp)
         stacked = np.hstack(list(bases.values())) if bases else np.zeros((0, 0))
-        return Precision(list(bases), sizes, np.linalg.inv(np.linalg.qr(stacked, mode="r")))
+        return Precision(list(bases), sizes, triangular_inverse(np.asarray(np.linalg.qr(stacked, mode="r"))))
 
     def lines(self, terms: Iterable[int]) -> Array:
         """Those of these terms, in the order of `self.terms`."""

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, lengths
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import LOST_DIRECTION
+from reportgen.engine.algebra.triangle import triangular_inverse
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 
 
@@ -61,7 +62,7 @@ def jackknife(fit: Fit, refits: Collection[Refitted], scale: float) -> Alternati
 def inverse_root(information: Array, floor: float) -> tuple[Array, Array]:
     """A root of the inverse, over the directions above the floor, and the directions below it."""
     with suppress(np.linalg.LinAlgError):  # Cholesky is several times as fast, and usually serves.
-        root = np.linalg.inv(np.linalg.cholesky(information)).T
+        root = triangular_inverse(np.asarray(np.linalg.cholesky(information)).T)
         if floor * np.square(root).sum() < 1:
             return root, root[:, :0]
     values, vectors = np.linalg.eigh(information)

@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, lengths, weighted_lines
 from reportgen.engine.algebra.tolerances import CANCELLATION
+from reportgen.engine.algebra.triangle import triangular_inverse
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def span_of(columns: Array, noise: Array) -> Span:
     if count <= height:
         orthonormal, triangle = np.linalg.qr(columns)
         if (np.abs(np.diag(triangle)) > noise).all():
-            inverse = np.linalg.inv(triangle)
+            inverse = triangular_inverse(triangle)
             if (noise @ np.abs(inverse) < 1).all():
                 return Span(
                     kept=np.arange(count),
@@ -97,7 +98,7 @@ def _column_by_column(columns: Array, noise: Array) -> Span:
         kept=np.array(kept, dtype=np.intp),
         orthonormal=orthonormal,
         triangle=triangle,
-        inverse=np.linalg.inv(triangle),
+        inverse=triangular_inverse(triangle),
         aliased=np.array(list(relations), dtype=np.intp),
         null=np.array([relation for relation, _ in relations.values()]).reshape(-1, count).T,
         slack=np.array([slack for _, slack in relations.values()]),

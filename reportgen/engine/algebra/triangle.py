@@ -15,6 +15,7 @@ from reportgen.engine.algebra.arrays import Array
 _FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN = 256, 6
 # Stacked factors are factored again only once they pass these sizes.
 _FEWEST_STACKED_ROWS, _STACKED_ROWS_A_COLUMN, _MOST_STACKED_CELLS = 4_096, 72, 4_000_000
+_INVERTED_WHOLE = 64
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,18 @@ class Triangle:
         """The upper triangular R, variables × variables, padded with zeros if there were fewer rows."""
         factor = _factor(self.rows)
         return np.pad(factor, ((0, factor.shape[1] - len(factor)), (0, 0)))
+
+
+def triangular_inverse(upper: Array) -> Array:
+    """By halves: [A B; 0 C]⁻¹ = [A⁻¹ −A⁻¹BC⁻¹; 0 C⁻¹]. That is a quarter of the work of a general inverse."""
+    if len(upper) <= _INVERTED_WHOLE:
+        return np.asarray(np.linalg.inv(upper))
+    half = len(upper) // 2
+    inverse = np.zeros(upper.shape)
+    first = inverse[:half, :half] = triangular_inverse(upper[:half, :half])
+    last = inverse[half:, half:] = triangular_inverse(upper[half:, half:])
+    inverse[:half, half:] = -first @ (upper[:half, half:] @ last)
+    return inverse
 
 
 def _factor(rows: Array) -> Array:

@@ -126,8 +126,10 @@ def row_effects(
     shift = along * (-view.residual * inflation)
     width = rescaling.width(view.residual, inflation)
 
-    # No a² is larger than |zᵢ|², so the intervals' widths lie between these bounds.
-    narrowest, widest = width.min(), (width * np.sqrt(1 + view.squared_length * inflation)).max()
+    # A quantity's intervals differ little in width, so only rows near its extremes can give their ends.
+    extent = Range.of(along)
+    most_growth = np.sqrt(1 + np.maximum(extent.low**2, extent.high**2) * inflation.max())
+    narrowest, widest = width.min(), width.max() * most_growth
     rows = _near_extremes(shift, quantities.half_widths * (widest - narrowest + TIE * widest))
     growth = np.sqrt(1 + np.square(along[:, rows]) * inflation[rows])
     half = np.outer(quantities.half_widths, width[rows]) * growth

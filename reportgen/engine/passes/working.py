@@ -113,13 +113,8 @@ class WhitenedBlock:
         return columns
 
     @cached_property
-    def squared_length(self) -> Array:
-        """Of each whitened row. It is the leverage, but for that of any absorbed effects."""
-        return np.einsum("ij,ij->j", self.columns, self.columns)
-
-    @cached_property
     def leverage(self) -> Array:
-        return self.squared_length + self._absorbed_leverage
+        return np.einsum("ij,ij->j", self.columns, self.columns) + self._absorbed_leverage
 
     @cached_property
     def _absorbed_leverage(self) -> Array | float:
