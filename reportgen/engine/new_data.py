@@ -10,7 +10,8 @@ from reportgen.engine.passes.histograms import bin_edges, histograms
 from reportgen.engine.passes.new_rows import extrapolation
 from reportgen.engine.problem import Outcome, Problem, on_other_rows
 from reportgen.engine.rows.census import Census, take_census
-from reportgen.engine.rows.sweep import MISSING, Rows
+from reportgen.engine.rows.parts import MISSING
+from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.second_sample import SampleRefit, SecondSample
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import read

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.adapters.table import LoadedPart, ModelTable
 from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.rows.census import in_sorted_order
-from reportgen.engine.rows.sweep import ROW_NUMBER, gaps
+from reportgen.engine.rows.parts import ROW_NUMBER, gaps
 from reportgen.inputs.tables.base import (
     Column,
     Data,

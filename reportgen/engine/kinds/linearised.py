@@ -204,7 +204,7 @@ class LinearisedKind(Kind):
         return units.group_scores(self.working, fit, groupings, whites)
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
-        (sums,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))
+        sums = segments.by_group(self.working, fit, grouping)
         return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:

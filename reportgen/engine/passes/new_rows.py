@@ -17,7 +17,8 @@ from reportgen.engine.problem import Problem
 from reportgen.engine.results import Extrapolation
 from reportgen.engine.rows.data_hash import Runs, data_hash, hash_block
 from reportgen.engine.rows.merging import Range
-from reportgen.engine.rows.sweep import UNSEEN, Block, Rows
+from reportgen.engine.rows.parts import UNSEEN
+from reportgen.engine.rows.sweep import Block, Rows
 
 _RELATION_SLACK = 100  # A new row may miss an exact relation by this many times a fitted row's rounding.
 

@@ -1,11 +1,12 @@
 """Refits without a segment of the rows, such as a tenth or a group, and on a segment alone."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, total
+from reportgen.engine.algebra.arrays import Array, Indices, stretches, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.refitted import Refitted
@@ -13,8 +14,10 @@ from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.evaluation import group_codes
 from reportgen.engine.passes.group_sums import rows_by_code
-from reportgen.engine.passes.working import WhitenedBlock
+from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.structure import Grouping
+
+ROWS_A_GROUP = 50  # In one block, on average.
 
 
 class Segment(NamedTuple):
@@ -54,12 +57,26 @@ def by_level(name: str, view: WhitenedBlock) -> dict[int, Segment]:
     return _by_code(view.block.codes(name), view)
 
 
-def by_group(grouping: Grouping, view: WhitenedBlock) -> dict[int, Segment]:
+def by_group(working: WorkingRows, fit: Fit, grouping: Grouping) -> Segments:
+    """A pass of its own, on long blocks, since each block costs a call for every group."""
+    probe = partial(_by_group, grouping)
+    return working.sweep(fit, "Leaving units out", probe, least_rows=ROWS_A_GROUP * len(grouping))[0]
+
+
+def _by_group(grouping: Grouping, view: WhitenedBlock) -> dict[int, Segment]:
     return _by_code(group_codes(grouping, view.block), view)
 
 
 def _by_code(codes: Indices, view: WhitenedBlock) -> dict[int, Segment]:
-    return {code: segment_of(view, rows) for code, rows in rows_by_code(codes).items()}
+    rows = rows_by_code(codes)
+    lines = np.vstack([view.columns, view.residual])
+    lines *= view.root_count
+    in_order, sizes = lines.take(np.concatenate(list(rows.values())), axis=1), list(map(len, rows.values()))
+    counts = sizes if view.count is None else [view.count[each].sum() for each in rows.values()]
+    return {
+        code: Segment.of_products(in_order[:, own] @ in_order[:, own].T, count)
+        for code, own, count in zip(rows, stretches(sizes), counts, strict=True)
+    }
 
 
 def step_without(fit: Fit, segment: Segment) -> Refitted:

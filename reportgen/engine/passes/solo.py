@@ -102,7 +102,7 @@ def _moves(variables: Variables, loss: Loss, batch: _Batch, block: Block) -> tup
     factor = inflation(leverage, NO_INFORMATION)
 
     lone_rows = np.zeros(len(along))
-    if not factor.all():
+    if not factor.min() > 0:
         lone = np.where(factor == 0, 1.0 if root_weight is None else root_weight, 0.0)
         lone_rows = (np.abs(along) * np.repeat(lone, batch.sizes, axis=0) > RESTS_ON_ROW).sum(axis=1)
     factor *= residual

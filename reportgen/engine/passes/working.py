@@ -152,7 +152,8 @@ class WhitenedBlock:
 def inflation(leverage: Array, slack: float) -> Array:
     """1 / (1 − leverage), and 0 for a *lone row*: one that alone determines some direction."""
     rest = 1 - leverage
-    rest[rest <= slack] = np.inf
+    if not rest.min(initial=1.0) > slack:
+        rest[rest <= slack] = np.inf
     return np.reciprocal(rest, out=rest)
 
 
@@ -169,10 +170,10 @@ class WorkingRows:
     around: Array | None = None  # Coefficients at which the weights are fixed, in place of the fit's own.
     nested_in_clusters: int = 0  # Absorbed effects that the clusters' small-sample factor does not count.
 
-    def sweep(self, fit: Fit, label: str, *probes: Probe | None) -> tuple[Any, ...]:
+    def sweep(self, fit: Fit, label: str, *probes: Probe | None, least_rows: int = 0) -> tuple[Any, ...]:
         """One pass that gives each probe's merged result, and None for a probe that is None."""
         work = partial(_apply, self.whitening(fit), probes)
-        return self.rows.sweep(work, label, self.variables.recipe.width)
+        return self.rows.sweep(work, label, self.variables.recipe.width, least_rows)
 
     def whitening(self, fit: Fit) -> Whitening:
         """How this fit sees the rows."""

@@ -5,18 +5,19 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
 from reportgen import progress
-from reportgen.engine.algebra.arrays import Indices
+from reportgen.engine.algebra.arrays import Indices, Mask
 from reportgen.engine.rows.merging import merge
+from reportgen.engine.rows.parts import MISSING, PartPlace, RowLayout, gaps, recoding
 from reportgen.engine.rows.rearranging import gather, rearranged
 from reportgen.engine.rows.runner import Runner
-from reportgen.engine.rows.sweep import MISSING, PartPlace, RowLayout, Rows, audited, gaps, recoding
+from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Data, Labels, Values
@@ -51,8 +52,8 @@ def take_census(
     places = []
     so_far = _Tally(stored=0, used=0, observations=0, zero_weight=0, missing={}, levels={})
     with progress.stage("Counting rows", len(data.parts)) as advance:
-        for tally in runner.map(partial(_tally, request), data.parts, [None] * len(data.parts)):
-            places.append(PartPlace(so_far.stored + 1, so_far.used, tally.used == tally.stored))
+        for tally, kept in runner.map(partial(_tally, request), data.parts, [None] * len(data.parts)):
+            places.append(PartPlace(so_far.stored + 1, so_far.used, kept))
             so_far = merge(so_far, tally)
             advance(1)
     missing = {request.name(key): so_far.missing[key] for key in request.required if key in so_far.missing}
@@ -95,8 +96,9 @@ def without_uninformative(census: Census, dropped: Mapping[str, Indices]) -> Cen
     return replace(after, rows=replace(after.rows, parts_as_read=rows.parts_as_read), count=count)
 
 
-def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
-    keep = audited(columns, request)
+def _tally(request: Request, columns: Mapping[str, Values], _: None) -> tuple[_Tally, bytes | None]:
+    """A part's counts, and which of its rows are kept."""
+    keep = _audited(columns, request)
     used, missing, levels = int(keep.sum()), {}, {}
     for key, values in columns.items():
         required = key in request.required
@@ -109,7 +111,16 @@ def _tally(request: Request, columns: Mapping[str, Values], _: None) -> _Tally:
             levels[key] = [(values.levels, counts)]
     weightless = np.any([columns[name] == 0 for name in request.weight_columns], axis=0)
     observations = np.asarray(columns[request.freq_weights])[keep].sum() if request.freq_weights else used
-    return _Tally(len(keep), used, observations, int(weightless.sum()), missing, levels)
+    tally = _Tally(len(keep), used, observations, int(weightless.sum()), missing, levels)
+    return tally, None if used == len(keep) else np.packbits(keep).tobytes()
+
+
+def _audited(columns: Mapping[str, Values], request: Request) -> Mask:
+    """Rows with every column that the model uses, and with some weight."""
+    dropped = reduce(np.logical_or, (gaps(columns[key]) for key in request.required))
+    for name in request.weight_columns:
+        dropped = dropped | (columns[name] == 0)
+    return ~dropped
 
 
 class _LevelsSeen:

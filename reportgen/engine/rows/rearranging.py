@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Indices, Mask
+from reportgen.engine.rows.parts import ROW_NUMBER, PartPlace
 from reportgen.engine.rows.runner import Threads
-from reportgen.engine.rows.sweep import ROW_NUMBER, Block, PartPlace, Rows
+from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.inputs.tables.base import Labels, Values
 
 PART_CELLS = 2_000_000
@@ -49,7 +50,7 @@ def rearranged(rows: Rows, gathered: Gathered, order: Indices | slice) -> Rows:
     return replace(
         rows,
         parts=[_HeldPart({key: cut(key, slice(start, start + size)) for key in whole}) for start in starts],
-        places=[PartPlace(1, start, complete=True) for start in starts],
+        places=[PartPlace(1, start) for start in starts],
         layout=replace(rows.layout, count=count),
     )
 

@@ -1,8 +1,7 @@
 """The audited rows, and the one way to visit them."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import TypeVar
 
@@ -11,130 +10,20 @@ import numpy as np
 from reportgen import progress
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.rows.merging import merge
+from reportgen.engine.rows.parts import AuditedPart, PartPlace, RowLayout
 from reportgen.engine.rows.runner import Runner
 from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Column, Labels, Part, Values
-from reportgen.inputs.tables.side_by_side import shared_array
+from reportgen.inputs.tables.base import Column, Part, Values
 
 T = TypeVar("T")
 BLOCK_CELLS = 400_000  # Small enough that a block's temporaries stay in the processor's cache.
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
-ROW_NUMBER = "\0row"  # A column that sorted parts carry.
-MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
-_NUMBERED = re.compile(r"no\. ([1-9][0-9]{0,9})")
-
-
-@dataclass(frozen=True)
-class RowLayout:
-    """What is the same for every part: the columns asked for, each category's codes, and the row count."""
-
-    request: Request
-    levels: Mapping[str, Mapping[str, int]]
-    count: int
-
-    def code_of(self, name: str, level: str) -> int | None:
-        """The level may also go by the number that a report gives it, to hide a person's name."""
-        codes = self.levels[self.request.label_key(name)]
-        number = _NUMBERED.fullmatch(level)
-        if level not in codes and number and int(number[1]) <= len(codes):
-            return int(number[1]) - 1
-        return codes.get(level)
-
-    def codes_of(self, name: str, levels: Iterable[str]) -> list[int | None]:
-        codes = self.levels[self.request.label_key(name)]
-        return [codes[level] if level in codes else self.code_of(name, level) for level in levels]
-
-
-@dataclass(frozen=True)
-class PartPlace:
-    """Where a part stands among all the data rows, and among the audited ones."""
-
-    first_row: int  # Data rows are numbered from 1, dropped ones included.
-    first_position: int  # Audited rows are counted from 0.
-    complete: bool  # It has no row to drop.
-    # For each category, its code among all the rows of each of the part's levels. It is filled only once.
-    recodings: dict[str, Indices] = field(default_factory=dict, compare=False, repr=False)
-
-
-def gaps(values: Values) -> Mask:
-    """Which rows have no value."""
-    return values.codes == MISSING if isinstance(values, Labels) else np.isnan(values)
-
-
-def recoding(levels: Iterable[str], codes: Mapping[str, int]) -> Indices:
-    """Each level's code. The last is for a gap, so that MISSING as an index gives MISSING."""
-    return np.array([*(codes.get(level, UNSEEN) for level in levels), MISSING])
-
-
-def audited(columns: Mapping[str, Values], request: Request) -> Mask:
-    """Rows with every column that the model uses, and with some weight."""
-    dropped = reduce(np.logical_or, (gaps(columns[key]) for key in request.required))
-    for name in request.weight_columns:
-        dropped = dropped | (columns[name] == 0)
-    return ~dropped
-
-
-class _AuditedPart:
-    """A part's audited rows. Each column is filtered and recoded once, when first asked for."""
-
-    def __init__(self, columns: Mapping[str, Values], layout: RowLayout, place: PartPlace) -> None:
-        self.layout, self.place = layout, place
-        self._columns = columns
-        self._ready: dict[str, np.ndarray] = {}
-        self._picks: dict[tuple[str, ...], slice | list[int] | None] = {}
-        first = next(iter(columns.values()))
-        stored = len(first.codes if isinstance(first, Labels) else first)
-        self._keep = slice(None) if place.complete else np.flatnonzero(audited(columns, layout.request))
-        numbers = columns[ROW_NUMBER] if ROW_NUMBER in columns else np.arange(stored) + place.first_row
-        self.numbers = np.asarray(numbers, dtype=np.intp)[self._keep]
-
-    def __getitem__(self, key: str) -> np.ndarray:
-        if key not in self._ready:
-            values = self._columns[key]
-            if isinstance(values, Labels):
-                self._ready[key] = self._recoding(key, values)[values.codes[self._keep]]
-            else:
-                self._ready[key] = values[self._keep]
-        return self._ready[key]
-
-    def lines(self, keys: tuple[str, ...], stretch: slice) -> Array:
-        if keys not in self._picks:
-            self._picks[keys] = self._pick(keys)
-        if (pick := self._picks[keys]) is None:
-            return np.array([self[key][stretch] for key in keys], dtype=float)
-        return self._audited_numbers[pick, stretch]
-
-    @cached_property
-    def _numbers(self) -> dict[str, Array]:
-        return {key: values for key, values in self._columns.items() if not isinstance(values, Labels)}
-
-    @cached_property
-    def _side_by_side(self) -> Array | None:
-        return shared_array(list(self._numbers.values()))
-
-    @cached_property
-    def _audited_numbers(self) -> Array:
-        assert self._side_by_side is not None
-        return self._side_by_side if isinstance(self._keep, slice) else self._side_by_side.take(self._keep, 1)
-
-    def _pick(self, keys: tuple[str, ...]) -> slice | list[int] | None:
-        """Where these columns are among those that lie side by side. A slice saves a copy."""
-        if self._side_by_side is None or not self._numbers.keys() >= set(keys):
-            return None
-        line_of = {key: line for line, key in enumerate(self._numbers)}
-        lines = [line_of[key] for key in keys]
-        return slice(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
-
-    def _recoding(self, key: str, labels: Labels) -> Indices:
-        if key not in self.place.recodings:
-            self.place.recodings[key] = recoding(labels.levels, self.layout.levels[key])
-        return self.place.recodings[key]
 
 
 class Block:
     """A few thousand consecutive audited rows. A category's values are the codes of its levels."""
 
-    def __init__(self, part: _AuditedPart, stretch: slice) -> None:
+    def __init__(self, part: AuditedPart, stretch: slice) -> None:
         self._part, self._stretch = part, stretch
         self.layout = part.layout
         self.numbers: Indices = part.numbers[stretch]  # Each row's number in the data.
@@ -217,9 +106,12 @@ class Rows:
     def levels(self, name: str) -> tuple[str, ...]:
         return tuple(self.layout.levels[self.request.label_key(name)])
 
-    def sweep(self, probe: Callable[[Block], T], label: str, width: int = 1) -> T:
-        """Run `probe` on every block and merge the results in order. `width` is its cells per row."""
-        size = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[1])
+    def sweep(self, probe: Callable[[Block], T], label: str, width: int = 1, least_rows: int = 0) -> T:
+        """Run `probe` on every block and merge the results in order.
+
+        `width` is its cells per row. A probe with a large cost for each block may ask for `least_rows`.
+        """
+        size = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0], least_rows), BLOCK_ROWS[1])
         work = partial(_sweep_part, probe, self.layout, size)
         merged = None
         with progress.stage(label, len(self.parts)) as advance:
@@ -240,10 +132,10 @@ def _listed(values: Callable[[Block], np.ndarray], block: Block) -> list[np.ndar
 def _sweep_part(
     probe: Callable[[Block], T], layout: RowLayout, size: int, columns: Mapping[str, Values], place: PartPlace
 ) -> T | None:
-    return reduce(merge, map(probe, _blocks(_AuditedPart(columns, layout, place), size)), None)
+    return reduce(merge, map(probe, _blocks(AuditedPart(columns, layout, place), size)), None)
 
 
-def _blocks(part: _AuditedPart, size: int) -> Iterator[Block]:
+def _blocks(part: AuditedPart, size: int) -> Iterator[Block]:
     """Of equal lengths near `size`, since a short last block would cost as many calls as a whole one."""
     rows = len(part.numbers)
     count = max(round(rows / size), 1) if rows else 0

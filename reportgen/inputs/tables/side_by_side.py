@@ -12,11 +12,12 @@ def shared_array(lines: Sequence[Floats]) -> Floats | None:
     whole = lines[0].base if lines else None
     if not isinstance(whole, np.ndarray) or whole.shape != (len(lines), len(lines[0])):
         return None
-    return whole if all(map(_is_same_view, whole, lines)) else None
+    is_plain = whole.dtype == np.float64 and whole.flags.c_contiguous
+    return whole if is_plain and all(map(_is_same_line, whole, lines)) else None
 
 
-def _is_same_view(one: Floats, other: Floats) -> bool:
-    return (one.ctypes.data, one.strides, one.dtype) == (other.ctypes.data, other.strides, other.dtype)
+def _is_same_line(line: Floats, other: Floats) -> bool:
+    return other.base is line.base and other.strides == line.strides and np.may_share_memory(line, other)
 
 
 def side_by_side(columns: Sequence[Sequence[Floats]]) -> list[Floats]:

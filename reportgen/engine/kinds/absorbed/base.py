@@ -180,7 +180,7 @@ class AbsorbedKind(LinearisedKind):
         ]
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
-        (plain,) = self.working.sweep(fit, "Leaving units out", partial(segments.by_group, grouping))
+        plain = segments.by_group(self.working, fit, grouping)
         sums = _corrected(fit, plain, grouping_codes(self.working.rows, grouping))
         return [segments.step_without(fit, sums[key]) for key in sorted(sums)]
 
