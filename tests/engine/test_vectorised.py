@@ -77,7 +77,7 @@ def test_a_time_on_the_hour_falls_in_the_phase_that_it_starts():
 
 
 def test_only_all_the_lines_of_one_array_in_their_order_are_taken_for_it():
-    a, b, c = side_by_side([[np.arange(2.0), np.ones(1)], [np.zeros(3)], [np.ones(3)]])
+    a, b, c = side_by_side({0: [np.arange(2.0), np.ones(1)], 1: [np.zeros(3)], 2: [np.ones(3)]}).values()
     assert shared_array([a, b, c]).tolist() == [[0, 1, 1], [0, 0, 0], [1, 1, 1]]
     square = np.arange(9.0).reshape(3, 3).copy()
     for others in ([a, c, b], [a, b], [a, b, c.copy()], [a, b, b], list(square.T), [a, b, c[::-1]], []):

@@ -16,7 +16,7 @@ from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Part, Values
 
 T = TypeVar("T")
-BLOCK_CELLS = 400_000  # Small enough that a block's temporaries stay in the processor's cache.
+BLOCK_CELLS = 300_000  # Small enough that a block's temporaries stay in the processor's cache.
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 
 

@@ -15,6 +15,7 @@ from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.layout import filled, used_width
+from reportgen.inputs.tables.side_by_side import side_by_side
 from reportgen.inputs.tables.source import Ask, Batch
 from reportgen.phrases import counted
 
@@ -63,7 +64,7 @@ class BlockParser:
             block, more = self._tidied(block)
             skipped += more
             table = replace(self, cells_per_row=self.width)._read(block, asks, typed=False)
-        return Batch([self._cells(table.column(str(ask.position)), ask) for ask in asks], size, skipped)
+        return Batch(self._cells(table, asks), size, skipped)
 
     def _attempt(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table | None:
         """What Arrow reads, or None if it cannot be trusted with this block."""
@@ -104,15 +105,25 @@ class BlockParser:
             ),
         )
 
-    def _cells(self, column: pa.ChunkedArray, ask: Ask) -> Cells:
+    def _cells(self, table: pa.Table, asks: Sequence[Ask]) -> list[Cells]:
+        """Arrow's chunks of numbers are joined straight into the one array in which they will be kept."""
+        columns = [self._typed(table.column(str(ask.position)), ask) for ask in asks]
+        numbers = {
+            k: each.chunks for k, each in enumerate(columns) if each.type == pa.float64() and len(each)
+        }
+        lines = side_by_side({k: list(map(arrays.floats, chunks)) for k, chunks in numbers.items()})
+        return [
+            Cells(lines[k], decimal=self.decimal) if k in lines else from_arrow(column, ask.role)
+            for k, (column, ask) in enumerate(zip(columns, asks, strict=True))
+        ]
+
+    def _typed(self, column: pa.ChunkedArray, ask: Ask) -> pa.ChunkedArray:
         planned = self.types.get(ask.position)
         if pa.types.is_binary(column.type):
             column = _retyped(column, planned, self.decimal)
-        if column.type == pa.float64():
-            return Cells(arrays.floats(column), decimal=self.decimal)
         if ask.role is Role.KEY and planned is not None and pa.types.is_binary(column.type):
-            column = _with_nulls(column)  # NA is a gap in this column's other blocks too.
-        return from_arrow(column, ask.role)
+            return _with_nulls(column)  # NA is a gap in this column's other blocks too.
+        return column
 
     @cached_property
     def _skipped_line(self) -> re.Pattern[bytes]:

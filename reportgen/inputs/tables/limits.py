@@ -16,7 +16,7 @@ EXPANSION_GRACE = 200 * MEGABYTE
 
 VALUE_BYTES = 8
 CACHE_BYTES = 500 * MEGABYTE
-PART_BYTES = 16 * MEGABYTE
+PART_BYTES = 10 * MEGABYTE
 SAMPLE_BYTES = MEGABYTE  # Shows how a text file is written.
 HEAD_BYTES = 2 * MEGABYTE  # Shows what each column holds.
 

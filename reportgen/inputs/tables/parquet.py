@@ -21,7 +21,7 @@ from reportgen.inputs.tables.survey import Survey
 
 MAGIC = b"PAR1"
 SUFFIXES = (".parquet", ".pq", ".parq")
-_LARGEST_ROW_GROUP = 4  # In parts. A row group cannot be entered midway, so larger ones are cached.
+_LARGEST_ROW_GROUP = 6  # In parts. A row group cannot be entered midway, so larger ones are cached.
 _READ_BUFFER_BYTES = 256 * 1024  # For each column. Without a buffer, Arrow reads whole row groups.
 
 

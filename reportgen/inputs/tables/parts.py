@@ -90,10 +90,12 @@ class PartBuilder:
         self._waiting, self._waiting_bytes = [], 0
 
 
-def _typed_side_by_side(cells: Sequence[Cells]) -> list[Cells]:
+def _typed_side_by_side(cells: Sequence[Cells]) -> Sequence[Cells]:
     """This copy also lets go of the source's buffers, which may hold other columns too."""
-    typed = {k: [each.typed] for k, each in enumerate(cells) if each.typed is not None}
-    lines = dict(zip(typed, side_by_side(list(typed.values())), strict=True))
+    typed = {k: each.typed for k, each in enumerate(cells) if each.typed is not None}
+    if shared_array(list(typed.values())) is not None:
+        return cells
+    lines = side_by_side({k: [values] for k, values in typed.items()})
     return [replace(each, typed=lines[k]) if k in lines else each for k, each in enumerate(cells)]
 
 
@@ -107,7 +109,7 @@ def _joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
                 labels.setdefault(key, []).append(values)
             else:
                 numbers.setdefault(key, []).append(values)
-    lines = dict(zip(numbers, side_by_side(list(numbers.values())), strict=True))
+    lines = side_by_side(numbers)
     return {key: lines[key] if key in lines else joined_labels(labels[key]) for key in batches[0]}
 
 

@@ -1,10 +1,13 @@
 """A part's columns of numbers as the lines of one array, so that one call to NumPy can take them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from reportgen.inputs.tables.arrays import Floats
+
+Key = TypeVar("Key")
 
 
 def shared_array(lines: Sequence[Floats]) -> Floats | None:
@@ -20,9 +23,10 @@ def _is_same_line(line: Floats, other: Floats) -> bool:
     return other.base is line.base and other.strides == line.strides and np.may_share_memory(line, other)
 
 
-def side_by_side(columns: Sequence[Sequence[Floats]]) -> list[Floats]:
+def side_by_side(columns: Mapping[Key, Sequence[Floats]]) -> dict[Key, Floats]:
     """Each column comes in consecutive stretches. They are joined, as the lines of one new array."""
-    whole = np.empty((len(columns), sum(map(len, columns[0])) if columns else 0))
-    for line, stretches in zip(whole, columns, strict=True):
-        np.concatenate(stretches, out=line)
-    return list(whole)
+    rows = sum(map(len, next(iter(columns.values()), ())))
+    lines = dict(zip(columns, np.empty((len(columns), rows)), strict=True))
+    for key, stretches in columns.items():
+        np.concatenate(stretches, out=lines[key])
+    return lines
