@@ -100,9 +100,8 @@ def columns_to_examine(job: Job) -> Examined:
     for name in _may_name_units(unused):
         request, key = request.also_examining(name, Role.KEY)
         columns.append(ExaminedColumn(name, key, unused[name].kind, may_name_units=True))
-    for name in [name for name, each in unused.items() if each.kind == "number" and each.in_order][
-        :MOST_SORTED_COLUMNS
-    ]:
+    in_order = [name for name, each in unused.items() if each.kind == "number" and each.in_order]
+    for name in in_order[:MOST_SORTED_COLUMNS]:
         request, key = request.also_examining(name, Role.NUMBER)
         columns.append(ExaminedColumn(name, key, "number"))
     return Examined(request, columns, parts, imputed)

@@ -13,11 +13,12 @@ from reportgen.inputs.examined import ExaminedColumn, columns_to_examine
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Data, Labels, Table, Values, Wanted
+from reportgen.inputs.tables.durations import SECONDS_A_DAY
 from reportgen.inputs.tables.field_metadata import FieldMetadata
 from reportgen.record.model import RowStructure
 
 MAX_BYTES = 50_000_000
-MICROSECONDS_A_DAY = 86_400e6
+MICROSECONDS_A_DAY = SECONDS_A_DAY * 1e6
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 SORTED_STRETCHES = 4  # Enough to show a sort, and too few to pass for units.
 

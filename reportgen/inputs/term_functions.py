@@ -107,9 +107,7 @@ def _relevelled(tokens: Tokens) -> Factor:
 
 def _polynomial(tokens: Tokens) -> Factor:
     """poly(x, 2), poly(x, degree=2) or poly(x, 2, raw = TRUE)"""
-    source = ExpressionParser(tokens).comparison()
-    if not source.columns():
-        raise tokens.error(f"{source.name()} names no column")
+    source = _read_source(tokens)
     arguments = read_arguments(tokens, _POLY_USAGE, "degree", ["raw"])
     degree = arguments["degree"].value if "degree" in arguments else 1.0
     if not (isinstance(degree, float) and degree.is_integer() and 1 <= degree <= MAX_DEGREE):
@@ -126,9 +124,7 @@ def _polynomial(tokens: Tokens) -> Factor:
 
 def _spline(function: str, tokens: Tokens) -> Factor:
     """ns(x, df = 3) or bs(x, knots = c(9, 12), degree = 2). As in R, knots overrule df."""
-    source = ExpressionParser(tokens).comparison()
-    if not source.columns():
-        raise tokens.error(f"{source.name()} names no column")
+    source = _read_source(tokens)
     natural = function == "ns"
     keywords = ["knots", "Boundary.knots"] if natural else ["knots", "Boundary.knots", "degree"]
     arguments = read_arguments(tokens, _SPLINE_USAGE, "df", keywords)
@@ -160,3 +156,11 @@ def _numbers(arguments: dict[str, Argument], name: str, tokens: Tokens) -> tuple
     if not all(isinstance(each, float) and math.isfinite(each) for each in listed):
         raise tokens.error(_SPLINE_USAGE)
     return tuple(map(float, listed))
+
+
+def _read_source(tokens: Tokens) -> Expression:
+    """The first argument of a curve, which its columns are made from."""
+    source = ExpressionParser(tokens).comparison()
+    if not source.columns():
+        raise tokens.error(f"{source.name()} names no column")
+    return source

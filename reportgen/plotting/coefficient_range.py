@@ -26,8 +26,8 @@ def coefficient_range(words: Words) -> Chart | None:
     if check is None or not names:
         return None
     shown = [words.record.coefficients[name] for name in names]
-    texts = [_range_text(each.loo_min, each.loo_max) for each in shown]
-    texts += [_range_text(each.solo_loo_min, each.solo_loo_max) for each in shown]
+    texts = [refit_range(each.loo_min, each.loo_max) for each in shown]
+    texts += [refit_range(each.solo_loo_min, each.solo_loo_max) for each in shown]
     heading = "One row left out"
     columns = Columns(WIDTH, column_width([WITH_OTHERS, ALONE]), column_width([heading, *texts]))
     zero = Canvas(WIDTH, PITCH)
@@ -39,10 +39,6 @@ def coefficient_range(words: Words) -> Chart | None:
     with_tenths = any(each.tenth_min is not None for each in shown)
     legend = _legend(words, with_tenths)
     return Chart(finding(words, check), rows, columns, legend=legend, notes=[" ".join(notes).strip()])
-
-
-def _range_text(low: float | None, high: float | None) -> str:
-    return figures.NONE if low is None or high is None else refit_range(low, high)
 
 
 def _axis(coefficient: Coefficient) -> Axis:
@@ -60,7 +56,7 @@ def _strips(words: Words, name: str, columns: Columns, shaded: bool) -> list[Str
     """One strip for the coefficient in the audited model, and one for its input alone."""
     coefficient, label = words.record.coefficients[name], words.coefficient(name)
     x, accent = _axis(coefficient).place, words.record.presentation.accent
-    moves = _range_text(coefficient.loo_min, coefficient.loo_max)
+    moves = refit_range(coefficient.loo_min, coefficient.loo_max)
     estimate = figures.measured(coefficient.estimate, coefficient.se)
     description = f"{label}: {estimate}, and {moves} with one row left out."
     canvas = Canvas(WIDTH, columns.height_for(label, least=PITCH), description)
@@ -77,7 +73,7 @@ def _strips(words: Words, name: str, columns: Columns, shaded: bool) -> list[Str
     if coefficient.solo is None or not words.several_inputs:
         return strips
 
-    moves = _range_text(coefficient.solo_loo_min, coefficient.solo_loo_max)
+    moves = refit_range(coefficient.solo_loo_min, coefficient.solo_loo_max)
     description = (
         f"{label} {ALONE}: {figures.significant(coefficient.solo)}, and {moves} with one row left out."
     )

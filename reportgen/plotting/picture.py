@@ -22,13 +22,6 @@ from reportgen.wording.measure import PAGE_WIDTH
 SHADE = "#f1f4f7"
 EDGE = GUTTER / 2
 LINE = TEXT_SIZE * LINE_SPACING
-_SHAPES = {
-    "supported": "●",
-    "unchallenged": "◔",
-    "fragile": "▲",
-    "contradicted": "■",
-    "not_identifiable": "◆",
-}
 
 
 def picture(chart: Chart) -> Canvas:
@@ -67,7 +60,9 @@ def _add_strip(canvas: Canvas, row: Strip, columns: Columns) -> None:
     if row.shaded:
         canvas.box(0, canvas.width, top, canvas.height, SHADE, SHADE, width=0.3)
     if row.style == "heading":
-        canvas.text(EDGE, y, row.label, bold=True)
+        lines = wrapped(row.label, PAGE_WIDTH - GUTTER, TEXT_SIZE, bold=True)
+        for line, line_y in zip(lines, _centred(len(lines), y, TEXT_SIZE), strict=True):
+            canvas.text(EDGE, line_y, line, bold=True)
         return
     if row.style == "stair" and row.drawing:
         canvas.inset(0.0, top, row.drawing)
@@ -90,13 +85,13 @@ def _add_strip(canvas: Canvas, row: Strip, columns: Columns) -> None:
     if row.value:
         canvas.text(right - GUTTER, y, row.value, "end", MUTED if row.style == "header" else INK, strong)
     if row.mark:
-        shape = _SHAPES.get(row.mark.key, "○")
+        shape = row.mark.shape
         canvas.text(right, y, f"{shape} {row.mark.word}", colour=colour_of(row.mark), bold=shape != "○")
 
 
-def _centred(count: int, y: float) -> list[float]:
+def _centred(count: int, y: float, size: float = NAME_SIZE) -> list[float]:
     """Where each of some lines lies, if together they are centred on `y`."""
-    return [y + (line - (count - 1) / 2) * NAME_SIZE * LINE_SPACING for line in range(count)]
+    return [y + (line - (count - 1) / 2) * size * LINE_SPACING for line in range(count)]
 
 
 def _add_legend(canvas: Canvas, legend: Sequence[Strip]) -> None:

@@ -1,5 +1,6 @@
 """The audited model: its rows, terms, coefficients and quality of fit."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
@@ -46,6 +47,12 @@ class ModelSummary(Frozen, frozen=True):
     empty_cells: tuple[dict[str, str], ...] = ()  # Combinations of levels with a column, and no row.
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
     no_rows: NoRows | None = None  # Set if only coefficients and their covariance were audited.
+
+    @property
+    def cluster_columns(self) -> list[str]:
+        """The columns that the errors are clustered by, if any. A name that holds a comma is in backticks."""
+        kind, _, names = self.covariance.partition(":")
+        return [name.strip("`") for name in re.findall("`[^`]+`|[^,]+", names)] if kind == "cluster" else []
 
 
 class Parameter(Frozen, frozen=True):

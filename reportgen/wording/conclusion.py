@@ -17,7 +17,7 @@ from reportgen.wording.standing import (
     inputs_of,
     is_blocked_by_overlap,
     moving_terms,
-    set_claim,
+    set_claims,
 )
 from reportgen.wording.tables import Mark
 from reportgen.wording.ties import other_ties, ties, without_groups
@@ -186,7 +186,7 @@ def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
     """What can still be said of the inputs in the groups that hold a blocked claim."""
     groups = _groups_of(blocked)
     alone = [claim for claim in words.separate if claim.group in groups and claim.verdict.stands]
-    sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
+    sets = set_claims(words, blocked)
     if len(alone) > len(blocked):
         return f"Of these, {inputs_of(words, blocked)} cannot be quoted alone."
     if alone:

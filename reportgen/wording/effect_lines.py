@@ -58,7 +58,7 @@ class EffectLine:
     @property
     def has_quotable_size(self) -> bool:
         """An input can matter as a whole and yet have no clear effect at its step, as at a curve's peak."""
-        return self.is_quotable and (self.interval is None or self.interval[0] * self.interval[1] > 0)
+        return self.is_quotable and (self.interval is None or figures.excludes_zero(*self.interval))
 
     @property
     def size(self) -> float:
@@ -235,7 +235,7 @@ def _of_coefficient(words: Words, line: EffectLine, coefficient: Coefficient) ->
         line = replace(line, without_a_row=(size * coefficient.loo_min, size * coefficient.loo_max))
     if coefficient.solo is None or not words.several_inputs:
         return line
-    clear_alone = abs(coefficient.solo) > figures.CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
+    clear_alone = figures.is_clear_of_zero(coefficient.solo, coefficient.solo_se)
     is_reversed = line.is_quotable and clear_alone and coefficient.solo * (line.estimate or 0.0) < 0
     return replace(line, alone=size * coefficient.solo, is_reversed=is_reversed)
 

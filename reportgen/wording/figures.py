@@ -34,6 +34,16 @@ _SMALLEST_WHOLE_PERCENT = 0.1  # As a share. A smaller one is given two digits.
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def excludes_zero(low: float | None, high: float | None) -> bool:
+    """Whether there is an interval, and all of it lies on one side of zero."""
+    return low is not None and high is not None and (low > 0 or high < 0)
+
+
+def is_clear_of_zero(estimate: float | None, se: float | None) -> bool:
+    """The like, for an estimate that has no interval in the record."""
+    return abs(estimate or 0.0) > CLEAR_OF_ZERO * (se or 0.0)
+
+
 def places_for(size: float, digits: int) -> int:
     """The decimal places at which `size` has this many significant digits."""
     magnitude = math.floor(math.log10(abs(size))) if size else 0

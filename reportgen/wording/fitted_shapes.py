@@ -36,13 +36,9 @@ def fitted_shape(words: Words, claim: Claim) -> str:
     step = leading_step(profile.steps)
     if not profile.in_product:
         return f"For example, {_between_levels(words, claim.subject, step)}."
-    if _excludes_zero(step.ci_low, step.ci_high):
+    if figures.excludes_zero(step.ci_low, step.ci_high):
         return f"With the other inputs at their averages, {_between_levels(words, claim.subject, step)}."
     return ""
-
-
-def _excludes_zero(low: float | None, high: float | None) -> bool:
-    return low is not None and high is not None and low * high > 0
 
 
 def _between_levels(words: Words, column: str, step: Change) -> str:
@@ -91,7 +87,7 @@ def _by_number(words: Words, claim: Claim) -> str:
     others = [each for each in product.numbers if each != claim.subject]
     if product.levels or len(product.numbers) != 2 or len(others) != 1:
         return ""
-    if not _excludes_zero(coefficient.ci_low, coefficient.ci_high):
+    if not figures.excludes_zero(coefficient.ci_low, coefficient.ci_high):
         return ""
     way = "higher" if (coefficient.estimate or 0.0) > 0 else "lower"
     slope = slope_of(words, words.name(claim.subject))

@@ -60,7 +60,7 @@ def facts(words: Words) -> list[tuple[str, str]]:
     if rows.dropped:
         data += f" used, of {rows.used + rows.dropped:,}"
     version, levels = presentation.model_version, record.options.levels
-    kind, _, clusters = model.covariance.replace(",", " and ").partition(":")
+    clusters = " and ".join(map(words.name, model.cluster_columns))
     found = {
         "Model": presentation.model_name if presentation.title else None,  # Otherwise it is the title.
         "Version": f"Version {version}" if version and version[0].isdigit() else version,
@@ -71,7 +71,7 @@ def facts(words: Words) -> list[tuple[str, str]]:
         **_counts(words),
         "Inputs": _inputs(words),
         "Controls": f"adjusted for {control_names(words)}" if record.controls.terms else None,
-        "Errors": f"errors clustered by {words.name(clusters)}" if kind == "cluster" else None,
+        "Errors": f"errors clustered by {clusters}" if clusters else None,
         "Author": presentation.author,
         "Date": date(words),
     }
@@ -90,8 +90,8 @@ def model_kind(words: Words) -> str:
         parts.append(f"weighted by {options.weights}")
     covariance, _, detail = model.covariance.partition(":")
     if covariance == "cluster":
-        first, _, second = detail.partition(",")
-        also = f" and by {second}" if second else ""
+        first, *others = model.cluster_columns
+        also = "".join(f" and by {name}" for name in others)
         parts.append(f"errors clustered by {first} ({model.clusters or 0:,} clusters){also}")
     elif covariance == "HAC":
         parts.append(f"HAC errors, {detail} lags")

@@ -2,7 +2,7 @@
 
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.standing import is_blocked_by_overlap, is_plainly_unclear, set_claim
+from reportgen.wording.standing import is_blocked_by_overlap, is_plainly_unclear, set_claims
 from reportgen.wording.words import Words
 
 
@@ -20,7 +20,7 @@ def by_importance(words: Words) -> list[Claim]:
 def worth_quoting(words: Words) -> list[Claim]:
     """The automatic claims that stand: those that take blurred ones' place, then the clearest."""
     blocked = (claim for claim in words.separate if is_blocked_by_overlap(words, claim))
-    sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
+    sets = set_claims(words, blocked)
     # Such an input's sentence would give the very interval that a stress test has put in doubt.
     doubted = {claim.about for claim in words.stated if claim.verdict is Verdict.FRAGILE}
     standing = (claim for claim in words.separate if claim.kind != "stated" and claim.verdict.stands)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reportgen.record.claims import Claim
 from reportgen.record.profiles import Change, Profile
+from reportgen.wording import figures
 from reportgen.wording.words import Words
 
 
@@ -27,6 +28,6 @@ def is_of_category(profile: Profile) -> bool:
 
 def leading_step(steps: Sequence[Change]) -> Change:
     """The largest step whose interval excludes zero or, if there is none, the one that comes nearest."""
-    if clear := [step for step in steps if (step.ci_low or 0.0) * (step.ci_high or 0.0) > 0]:
+    if clear := [step for step in steps if figures.excludes_zero(step.ci_low, step.ci_high)]:
         return max(clear, key=lambda step: abs(step.estimate))
     return max(steps, key=lambda step: abs(step.estimate) / (step.se or 1.0))

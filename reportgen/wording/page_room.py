@@ -8,11 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from reportgen.record import Record
-from reportgen.wording.measure import text_width
+from reportgen.wording.measure import PAGE_WIDTH, text_width
 
 _PAGE_HEIGHTS = {"a4": 748.0, "letter": 698.0}  # Between the margins.
 _SPARE = 8.0  # For a line that breaks sooner than it is measured to.
-_WIDTH = 476.0
 
 
 class _TextStyle(NamedTuple):
@@ -38,14 +37,14 @@ class _TextStyle(NamedTuple):
         return lines
 
 
-_TITLE = _TextStyle(size=20, width=_WIDTH, leading=1.15, bold=True)
-_FACTS = _TextStyle(size=9, width=_WIDTH)
-_CONCLUSION = _TextStyle(size=10.5, width=_WIDTH - 25)
-_CAUTION = _TextStyle(size=9, width=_WIDTH - 25)
-_STATEMENT = _TextStyle(size=10, width=_WIDTH - 116)
-_DETAIL = _TextStyle(size=9, width=_WIDTH - 116)
-_LIST_ITEM = _TextStyle(size=9.5, width=_WIDTH - 16)
-_NOTE = _TextStyle(size=8.5, width=_WIDTH)
+_TITLE = _TextStyle(size=20, width=PAGE_WIDTH, leading=1.15, bold=True)
+_FACTS = _TextStyle(size=9, width=PAGE_WIDTH)
+_CONCLUSION = _TextStyle(size=10.5, width=PAGE_WIDTH - 25)
+_CAUTION = _TextStyle(size=9, width=PAGE_WIDTH - 25)
+_STATEMENT = _TextStyle(size=10, width=PAGE_WIDTH - 116)
+_DETAIL = _TextStyle(size=9, width=PAGE_WIDTH - 116)
+_LIST_ITEM = _TextStyle(size=9.5, width=PAGE_WIDTH - 16)
+_NOTE = _TextStyle(size=8.5, width=PAGE_WIDTH)
 _LOGO_WIDTH, _LOGO_HEIGHT = 140.0, 37.0
 _KICKER, _UNDER_TITLE = 14.0, 11.0
 _AROUND_CONCLUSION = 38.0  # The box's padding, and the decision's own line.
@@ -63,7 +62,7 @@ def free_room(record: Record) -> float:
 def room_for_title(record: Record, title: str, facts: str) -> float:
     """The title, with the lines above and below it."""
     if record.presentation.logo:
-        beside_logo = _KICKER + _TITLE._replace(width=_WIDTH - _LOGO_WIDTH).height([title])
+        beside_logo = _KICKER + _TITLE._replace(width=PAGE_WIDTH - _LOGO_WIDTH).height([title])
         return max(beside_logo, _LOGO_HEIGHT) + _FACTS.height([facts]) + _UNDER_TITLE
     return _KICKER + _TITLE.height([title]) + _FACTS.height([facts]) + _UNDER_TITLE
 

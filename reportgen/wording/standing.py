@@ -56,6 +56,11 @@ def set_claim(words: Words, claim: Claim) -> Claim | None:
     return None
 
 
+def set_claims(words: Words, claims: Iterable[Claim]) -> dict[str, Claim]:
+    """The claims that stand for the sets of these claims' inputs, each once, by its number."""
+    return {words.number(each): each for claim in claims if (each := set_claim(words, claim))}
+
+
 def moving_terms(words: Words, combined: Claim) -> list[str]:
     """The terms that a combined claim lets move."""
     coefficients = words.record.coefficients

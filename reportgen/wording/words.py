@@ -7,7 +7,6 @@ from functools import cached_property
 
 from reportgen.phrases import AFFIRMATIVE, counted, joined
 from reportgen.record import Record
-from reportgen.record.base import Verdict
 from reportgen.record.checks import Inflation, VarianceInflation
 from reportgen.record.claims import Claim
 from reportgen.record.forms import Form
@@ -19,7 +18,6 @@ from reportgen.wording.steps import Step, usual_step
 RARE_LEVEL = "a rare level"
 MOST_CELLS = 3
 _BARE_COLUMN = re.compile(r"[\w.]+")
-_FIRST_CLUSTER = re.compile(r"cluster:(?:`([^`]*)`|([^,]*))")
 
 
 def capital(text: str) -> str:
@@ -58,9 +56,6 @@ class Words:
             self.measure, self.event = "probability", self._event("1")  # A linear probability model.
         # It completes "goes with higher ...".
         self.response = f"{self.measure} of {self.event}" if self.measure else self.outcome
-        # The column that puts the rows into named groups or clusters, if any.
-        cluster = _FIRST_CLUSTER.match(model.covariance)
-        self.grouping = record.options.by or (cluster[1] or cluster[2] if cluster else "")
 
     def _event(self, level: str | None) -> str:
         """A label such as "low birth weight" says it all, and so does a condition. A bare column does not."""
@@ -222,10 +217,9 @@ class Words:
         """The author's claims."""
         return [claim for claim in self.record.claims if claim.kind == "stated"]
 
-    def combined(self, group: int | None, verdict: Verdict | None = None) -> list[Claim]:
-        """The combined claims of the group at this index: all of them, or those with this verdict."""
-        claims = (claim for claim in self.record.claims if claim.kind == "combined" and claim.group == group)
-        return [claim for claim in claims if verdict is None or claim.verdict == verdict]
+    def combined(self, group: int | None) -> list[Claim]:
+        """The combined claims of the group at this index."""
+        return [claim for claim in self.record.claims if claim.kind == "combined" and claim.group == group]
 
     @cached_property
     def separate(self) -> list[Claim]:

@@ -232,11 +232,21 @@ def test_printed_output(text, expected, read):
     assert {name: estimate for name, (estimate, _) in read(text, "fit.log").items()} == expected
 
 
-def test_statas_odds_ratios(tmp_path):
-    text = "y | Odds ratio   Std. err.  z\n--+---\nx |  2.000000  .1  3.0\n"
+@pytest.mark.parametrize("heading", ["Odds ratio", "Haz. ratio", "Haz. Ratio"])
+def test_statas_ratios(heading, tmp_path):
+    text = f"y | {heading}   Std. err.  z\n--+---\nx |  2.000000  .1  3.0\n"
     (tmp_path / "fit.txt").write_text(text)
     (found,) = read_reported(tmp_path / "fit.txt", Reading())
     assert (found.estimate, found.se) == pytest.approx((math.log(2), 0.05))
+
+
+@pytest.mark.parametrize(
+    "text", ["term,HR\nx,2.000\n", "term,Hazard ratio\nx,2.000\n", "   Hazard Ratio  p\nx  2.000  0.01\n"]
+)
+def test_hazard_ratios_are_compared_by_their_logarithms(text, tmp_path):
+    (tmp_path / "fit.txt").write_text(text)
+    (found,) = read_reported(tmp_path / "fit.txt", Reading())
+    assert found.estimate == pytest.approx(math.log(2))
 
 
 @pytest.mark.parametrize(
@@ -278,7 +288,7 @@ def test_a_statsmodels_summary(summary, read):
     ("text", "words"),
     [
         ("term,p value\na,0.5\n", "no column that is headed"),
-        ("term,Hazard ratio\na,0.5\n", "no column that is headed"),
+        ("term,Marginal effect\na,0.5\n", "no column that is headed"),
         ("term,estimate,coef\na,1.5,2.5\n", "columns 2 and 3"),
         ("estimate,se\n1.5,0.2\n", "which column names"),
         ("term,estimate\na,1.5\nb,big\n", "'big' for 'b'"),

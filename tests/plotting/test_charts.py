@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from fontTools.ttLib import TTFont
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -16,11 +17,15 @@ import reportgen
 from reportgen.plotting import Charts
 from reportgen.plotting.axes import Axis
 from reportgen.plotting.canvas import WIDEST, Circle, Label
+from reportgen.plotting.chart import Chart, Columns, Strip
 from reportgen.plotting.picture import picture
 from reportgen.plotting.png import png
+from reportgen.record.base import Verdict
+from reportgen.resources import SEMIBOLD, font_file
 from reportgen.wording.checks import describe_checks
 from reportgen.wording.effect_lines import effect_lines
 from reportgen.wording.measure import text_width
+from reportgen.wording.tables import Mark
 from reportgen.wording.words import Words
 
 
@@ -178,6 +183,23 @@ def test_every_chart_has_words_for_a_screen_reader_and_can_be_a_file(formula, op
         assert "nan" not in whole.svg()
         pixels = np.asarray(Image.open(io.BytesIO(png(whole, dots_per_inch=36))))
         assert pixels.min() < 200
+
+
+@pytest.mark.parametrize("verdict", list(Verdict))
+def test_a_picture_marks_a_verdict_with_a_shape_that_the_font_has(verdict):
+    mark = Mark.of(verdict)
+    whole = picture(Chart("", [Strip("a", mark=mark, height=12)], Columns(plot=100, mark=80)))
+    texts = "".join(ElementTree.fromstring(whole.svg()).itertext())
+    assert f"{mark.shape} {mark.word}" in texts
+    assert ord(mark.shape) in TTFont(font_file(SEMIBOLD, "ttf")).getBestCmap()
+
+
+def test_a_picture_wraps_a_long_heading():
+    heading = " ".join(f"input_{k}" for k in range(30))
+    whole = picture(Chart("", [Strip(heading, style="heading", height=40)]))
+    lines = [each.text for each in ElementTree.fromstring(whole.svg()).findall(".//{*}text")]
+    assert " ".join(lines) == heading
+    assert max(text_width(line, bold=True) for line in lines) < whole.width
 
 
 @given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6))

@@ -100,3 +100,10 @@ def test_losing_many_rows_is_said_on_page_one():
     assert (
         "were dropped" not in reportgen.audit(gappy[1:].reindex(range(1, 90)).iloc[1:], "y ~ a")._repr_html_()
     )
+
+
+def test_a_cluster_column_keeps_the_comma_in_its_name(tmp_path):
+    data = DATA.rename(columns={"site": "town, state"})
+    page = text_of(reportgen.audit(data, "y ~ a + c", cov="cluster:`town, state`,g"), tmp_path)
+    assert "errors clustered by town, state and g" in page
+    assert re.search(r"clustered by town, state \(\d clusters\) and by g", page)

@@ -17,7 +17,7 @@ from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.r.serialisation import PastLimit, unserialise
 from reportgen.inputs.r.values import RValue
 from reportgen.paths import expand_home
-from reportgen.phrases import joined
+from reportgen.phrases import listed
 
 _WORKSPACE_HEADERS = (b"RDX2\n", b"RDX3\n")
 _BINARY_HEADER = b"X\n"
@@ -50,11 +50,10 @@ def chosen(objects: Mapping[str, RValue], wanted: str | None, file: str, what: s
             return objects[wanted]
         raise ReportgenError(f"{file} has no {what} named '{wanted}'. {suggestion(wanted, objects)}")
     if len(objects) > 1:
-        names = list(objects)
-        listed = (
-            joined(names) if len(names) <= _MOST_LISTED else f"{', '.join(names[:_MOST_LISTED])} and more"
+        names = listed(objects, _MOST_LISTED)
+        raise ReportgenError(
+            f"{file} holds {len(objects):,} {what}s: {names}. Choose one with {option} NAME."
         )
-        raise ReportgenError(f"{file} holds {len(names):,} {what}s: {listed}. Choose one with {option} NAME.")
     return next(iter(objects.values()))
 
 

@@ -8,9 +8,10 @@ from reportgen.errors import ReportgenError
 
 MOST_ROWS = 5_000  # A model has at most 2,000 columns, and a table adds their reference levels.
 
-# The heading of a column of odds, rate or risk ratios, in lower case and with only its letters.
+# The heading of a column of odds, rate, risk or hazard ratios, in lower case and with only its letters.
 RATIO_HEADING = (
-    r"a?or|irr|rr|(adjusted)?(odds|(incidence)?rate|risk)ratios?|exp(b|beta|coef|estimate)|relativity"
+    r"a?[oh]r|irr|rr|(adjusted)?(odds|(incidence)?rate|risk|haz(ard)?)ratios?|exp(b|beta|coef|estimate)"
+    r"|relativity"
 )
 
 

@@ -35,9 +35,9 @@ class Durations:
     def among(cls, texts: pa.Array) -> "Durations":
         """The durations among these texts, with one entry for each text."""
         days = np.full(len(texts), np.nan)
-        if not arrays.matches(texts, _ROUGH_SHAPE).any():
-            return cls(days, np.zeros(len(texts), np.bool_))
         candidates = arrays.matches(texts, _ROUGH_SHAPE)
+        if not candidates.any():
+            return cls(days, np.zeros(len(texts), np.bool_))
         for form in _FORMS:
             where = candidates & arrays.matches(texts, form)
             if where.any():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from reportgen.errors import ReportgenError
+from reportgen.inputs import expressions
 from reportgen.inputs.tables import limits, numerals, spelling
 from reportgen.inputs.tables.base import Column, Reading, Role
 from reportgen.inputs.tables.meaning import Meaning, meaning_of
@@ -59,7 +60,8 @@ class Settler:
             return self._time(meaning)
         if meaning == "word":
             meaning = "boolean" if self.survey.counts["boolean"] else "number"
-        advice = f", or write C({self._in_formula()}) if these are categories" if role is Role.EITHER else ""
+        in_formula = expressions.quoted(self.name)
+        advice = f", or write C({in_formula}) if these are categories" if role is Role.EITHER else ""
         return self._figures(meaning, _KINDS_THAT_MEAN[meaning], advice)
 
     def _time(self, meaning: Meaning) -> Rule:
@@ -254,9 +256,6 @@ class Settler:
         if count := self.survey.counts["missing word"]:
             words = _alternatives(self.survey.examples["missing word"])
             self.notes.append(f"In '{self.name}', {words} was read as missing in {counted(count, 'row')}.")
-
-    def _in_formula(self) -> str:
-        return self.name if self.name.isidentifier() else f"`{self.name}`"
 
 
 def notes_of(settlers: Sequence[Settler]) -> list[str]:

@@ -19,12 +19,12 @@ _READINGS = {Status.FAIL: "Unclear", Status.REVIEW: "Reversed", Status.PASS: "Or
 def reverses_a_finding(words: Words, gap: Gap) -> bool:
     """Whether the solo estimate, too, is clearly away from zero."""
     coefficient = words.record.coefficients[gap.coefficient]
-    return abs(coefficient.solo or 0.0) > figures.CLEAR_OF_ZERO * (coefficient.solo_se or 0.0)
+    return figures.is_clear_of_zero(coefficient.solo, coefficient.solo_se)
 
 
 def _excludes_zero(words: Words, gap: Gap) -> bool:
     coefficient = words.record.coefficients[gap.coefficient]
-    return (coefficient.ci_low or 0.0) * (coefficient.ci_high or 0.0) > 0
+    return figures.excludes_zero(coefficient.ci_low, coefficient.ci_high)
 
 
 def _alone_and_together(words: Words, gap: Gap) -> tuple[str, str]:

@@ -22,13 +22,13 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", 
 
 def loo_range(coefficient: Coefficient) -> str:
     """The range of the coefficient over the refits that leave one row out."""
-    if coefficient.loo_min is None or coefficient.loo_max is None:
-        return figures.NONE
     return refit_range(coefficient.loo_min, coefficient.loo_max)
 
 
-def refit_range(low: float, high: float) -> str:
+def refit_range(low: float | None, high: float | None) -> str:
     """A range, to two digits of its width, and at least three of its larger end."""
+    if low is None or high is None:
+        return figures.NONE
     larger_end = max(abs(low), abs(high))
     return figures.span(low, high, error=min(high - low, larger_end / 10))
 

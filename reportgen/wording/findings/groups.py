@@ -9,7 +9,7 @@ from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs
 from reportgen.wording.effect_lines import MOST_NAMED_TOGETHER, set_name
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding, quote_none
 from reportgen.wording.groups import MOST_GROUPS
-from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, named, set_claim
+from reportgen.wording.standing import inputs_of, is_blocked_by_overlap, named, set_claim, set_claims
 from reportgen.wording.statements import quotable
 from reportgen.wording.suggestion import describe_suggestion
 from reportgen.wording.ties import ties
@@ -87,7 +87,7 @@ def _suggested_step(words: Words) -> str:
 
 def _in_their_place(words: Words, blocked: Sequence[Claim]) -> str:
     """Each set that has a claim of its own gets that claim's wording."""
-    sets = {words.number(each): each for claim in blocked if (each := set_claim(words, claim))}
+    sets = set_claims(words, blocked)
     advice = []
     for combined in list(sets.values())[:MOST_SENTENCES]:
         own = [claim for claim in blocked if set_claim(words, claim) is combined]

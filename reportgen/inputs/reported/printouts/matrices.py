@@ -11,10 +11,10 @@ from itertools import islice
 from reportgen.inputs.reported.listing import RATIO_HEADING, ListedRow, Listing
 from reportgen.inputs.reported.printouts.patterns import FIGURE, lines_under
 
-_HEADING = re.compile(r"Std\. Error|std err|Odds [Rr]atio|\S+ value|[\d.]+ %|[^\s\\]+")
+_HEADING = re.compile(r"Std\. Error|std err|(?:Odds|Hazard) [Rr]atio|\S+ value|[\d.]+ %|[^\s\\]+")
 _SUMMARY = re.compile(r" *(Estimate( |$)|Value +Std\. Error|coef +(std err|exp)|Coef\. +Std\.Err\.)")
 _DATA_FRAME = re.compile(
-    rf"(?i) *(term +estimate| estimate| coef| params| (?:{RATIO_HEADING}|odds.ratio))( |$)"
+    rf"(?i) *(term +estimate| estimate| coef| params| (?:{RATIO_HEADING}|(?:odds|hazard).ratio))( |$)"
 )
 _ERROR = re.compile(r"(?i)std\.? ?err(or|\.)?|b?se|se\(coef\)")
 _COLUMN_TYPES_OR_GAP = re.compile(r"<chr>.*|\.\.+( \.\.\.)*")  # In a tibble, and in a long DataFrame.

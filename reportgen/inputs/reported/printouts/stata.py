@@ -8,13 +8,13 @@ from reportgen.inputs.reported.printouts.patterns import lines_under
 
 _HEADINGS = re.compile(
     r"(?P<outcome>[^|]*)\| +"
-    r"(Coef\.|Coefficient|(?P<ratios>Odds [Rr]atio|IRR|Risk [Rr]atio|exp\(b\))) +[Ss]td\. .*"
+    r"(Coef\.|Coefficient|(?P<ratios>(Odds|Risk|Haz\.) [Rr]atio|IRR|exp\(b\))) +[Ss]td\. .*"
 )
 _NO_ESTIMATE = re.compile(r"\((base|omitted|empty|exposure|offset)\)")
 
 
 def tables(lines: Sequence[str]) -> Iterator[Listing]:
-    """From regress, logit, logistic, poisson, glm and the like."""
+    """From regress, logit, logistic, poisson, glm, stcox and the like."""
     for at, line in enumerate(lines):
         if headings := _HEADINGS.fullmatch(line):
             rows = _rows(lines_under(lines, at), headings["outcome"].strip())
