@@ -12,7 +12,7 @@ from reportgen.engine.model import DiagnosticsWanted
 from reportgen.engine.problem import Problem, prepare
 from reportgen.engine.rows.census import Census, take_census, without_uninformative
 from reportgen.engine.rows.rearranging import on_this_machine, thinned
-from reportgen.engine.rows.runner import Runner
+from reportgen.engine.rows.runner import Runner, keep_freed_memory
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
@@ -46,6 +46,7 @@ class LoadedRows:
 
 def load_rows(job: Job, runner: Runner) -> LoadedRows:
     """Reads the columns that the job names, drops the incomplete rows, and sorts the rest by any --time."""
+    keep_freed_memory()
     examined, options = columns_to_examine(job), job.options
     request = examined.request
     data = read(job.table, request)

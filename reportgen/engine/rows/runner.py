@@ -36,7 +36,6 @@ class Threads:
 
 def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[T]:
     """As the built-in `map`, with each call on one of this machine's cores."""
-    _keep_freed_memory()
     calls = list(zip(*arguments, strict=True))
     threads = min(len(calls), _cores(), MAX_THREADS)
     if threads < 2:
@@ -53,10 +52,10 @@ def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Once it has freed one large array, glibc reuses memory up to that size instead of asking again.
 
-    Otherwise each block's temporaries are mapped afresh, which takes a third of a pass.
+    Otherwise each block of text and each temporary is mapped afresh, which takes a third of a pass.
     """
     np.empty(30 * 2**20, np.uint8)
 
