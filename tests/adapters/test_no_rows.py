@@ -88,6 +88,7 @@ LAYOUTS = {
     "upper triangle": lambda file: lower_triangle(TABLE).T.to_csv(file),
     "other order": lambda file: TABLE.iloc[::-1, [2, 0, 1, 5, 4, 3]].to_csv(file),
     "decimal commas": lambda file: TABLE.to_csv(file, sep=";", decimal=","),
+    "accounting": lambda file: TABLE.map(lambda x: f"({-x})" if x < 0 else x).to_csv(file),
     "title": lambda file: file.write_text("Covariance of the model\n\n" + TABLE.to_csv()),
 }
 

@@ -21,6 +21,7 @@ from reportgen.record.reproduction import ReportedValue
 
 _SAME_ERROR = 0.01  # Beyond the rounding of the printed standard error.
 _PRINTED_CELL = re.compile(r"(?:\([^)]*\)|[^\s|]|\|(?=\S))+")  # Spaces part the cells, unless in brackets.
+_IN_BRACKETS = re.compile(r"\( *([\d.,]*\d(?:[eE][-+]?\d+)?) *\)")
 
 Matrix = NDArray[np.float64]
 
@@ -81,10 +82,16 @@ def _cells_of(row: Sequence[str]) -> list[str]:
     """A printout's row is one cell, whose parts stand between spaces."""
     cells = [cell.strip() for cell in row]
     if len(cells) == 1:
-        return _PRINTED_CELL.findall(cells[0])
+        cells = _PRINTED_CELL.findall(cells[0])
     while cells and not cells[-1]:
         cells.pop()
-    return cells
+    return [_with_minus(cell) for cell in cells]
+
+
+def _with_minus(cell: str) -> str:
+    """Accountants write −0.5 as (0.5). Among coefficients that could be a standard error, but not here."""
+    found = _IN_BRACKETS.fullmatch(cell)
+    return f"-{found[1]}" if found else cell
 
 
 def _named_cells(grid: Grid, reported: Sequence[str], title: str) -> Iterator[tuple[tuple[str, str], str]]:
