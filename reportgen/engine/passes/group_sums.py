@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array, Indices, stretches
 from reportgen.engine.rows.runner import on_all_cores
 
 _FEW_GROUPS = 32  # Up to here, a product with their dummies is the quickest way to sum within them.
@@ -18,8 +18,9 @@ _MANY_PLACES = 50_000  # With fewer, threads gain nothing.
 def rows_by_code(codes: Indices) -> dict[int, Indices]:
     """The positions that have each code, in the order of the codes."""
     order = np.argsort(codes, kind="stable")
-    found, starts = np.unique(codes[order], return_index=True)
-    return dict(zip(found.tolist(), np.split(order, starts[1:]), strict=True))
+    in_order = codes[order]
+    starts = np.flatnonzero(np.diff(in_order, prepend=in_order[:1] - 1))
+    return dict(zip(in_order[starts].tolist(), np.split(order, starts[1:]), strict=True))
 
 
 def sums_by(codes: Indices, lines: Array, count: int = 0) -> Array:
@@ -68,7 +69,12 @@ class GroupSums:
 def _added_up(pieces: Sequence[_Piece]) -> _Piece:
     """With each group once, in ascending order."""
     groups, places = _distinct(np.concatenate([each.codes for each in pieces]))
-    sums = np.empty((len(pieces[0].sums), len(groups)))
+    sums = np.zeros((len(pieces[0].sums), len(groups)))
+    by_piece = [places[own] for own in stretches([len(each.codes) for each in pieces])]
+    if all((np.diff(own) == 1).all() for own in by_piece):  # As in a sorted file. Slices are much quicker.
+        for own, piece in zip(by_piece, pieces, strict=True):
+            sums[:, own[0] : own[-1] + 1] += piece.sums
+        return _Piece(groups, sums)
 
     def add_up(line: int) -> None:
         sums[line] = np.bincount(places, np.concatenate([each.sums[line] for each in pieces]))

@@ -63,7 +63,7 @@ def _products_within(working: WorkingRows, fit: Fit, column_sets: Sequence[Colum
         probe = partial(_block_sums, within, Vectorised(columns), sizes)
         ((stacked, by_factor),) = working.sweep(fit, "Trying other shapes", probe)
         plain: list[CrossProducts] = stacked.by_set(sizes, fit)
-        sums = np.hstack([each.table() for each in by_factor]).T
+        sums = [each.table() for each in by_factor]
         explained = within.effects.explained(sums, np.concatenate([each.gram.diagonal() for each in plain]))
         for each, own in zip(plain, stretches(sizes), strict=True):
             left = AdditionSums(each.cross, each.gram - explained[own, own], each.score)

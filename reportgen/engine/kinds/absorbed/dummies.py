@@ -92,7 +92,7 @@ def fitted_by_own_level(
     while not settled:
         settled = True
         for factor, all_codes in factors.items():
-            codes = all_codes[remaining]
+            codes = all_codes[remaining] if found else all_codes
             sizes = np.bincount(codes, None if counts is None else counts[remaining])
             useless = {f"alone in their level of {factor.label}": sizes == 1}
             if nonzero is not None:
@@ -104,5 +104,6 @@ def fitted_by_own_level(
                     found[reason] = np.append(found.get(reason, remaining[:0]), remaining[levels[codes]])
                     dropped |= levels[codes]
                     settled = False
-            remaining = remaining[~dropped]
+            if dropped.any():
+                remaining = remaining[~dropped]
     return found

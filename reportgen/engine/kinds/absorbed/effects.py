@@ -6,6 +6,7 @@ panels and is then solved outright. A large S is solved by conjugate gradients.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -54,9 +55,13 @@ class Effects(ABC):
     def leverage(self) -> Array:
         """dᵢᵀ(DᵀWD)⁻dᵢ: each row's leverage from the effects, per unit of its weight."""
 
-    def explained(self, sums: Array, squares: Array) -> Array:
-        """sᵀ(DᵀWD)⁻s: what the effects explain of some variables' cross-products. s is levels × variables."""
-        return self.solve(sums.T, squares) @ sums
+    def explained(self, by_factor: Sequence[Array], squares: Array) -> Array:
+        """sᵀ(DᵀWD)⁻s: what the effects explain of some variables' cross-products.
+
+        s is the variables' weighted sums, which come as variables × levels for each factor.
+        """
+        sums = np.hstack(by_factor)
+        return self.solve(sums, squares) @ sums.T
 
     def absorb(self, values: Array) -> Array:
         """Replaces each line by its residuals, in place. Gives each one's weighted sum of squares before."""
@@ -112,12 +117,12 @@ class DirectEffects(Effects):
         other_effects = (others - main @ self._shares) @ self._root @ self._root.T
         return np.hstack([main * self._per_main - other_effects @ self._shares.T, other_effects])
 
-    def explained(self, sums: Array, squares: Array) -> Array:
+    def explained(self, by_factor: Sequence[Array], squares: Array) -> Array:
         """The main factor's part, and then the others'. That is quicker than solving for every effect."""
-        main, others = np.split(sums, [self.dummies.main_levels])
-        by_main = main * np.sqrt(self._per_main)[:, None]
-        by_others = self._root.T @ (others - self._shares.T @ main)
-        return by_main.T @ by_main + by_others.T @ by_others
+        main, *later = by_factor
+        others = np.hstack(later) if later else main[:, :0]
+        by_others = (others - main @ self._shares) @ self._root
+        return np.asarray((main * self._per_main) @ main.T + by_others @ by_others.T)
 
     def leverage(self) -> Array:
         """1/T + (b − c)ᵀS⁻(b − c), for the row's other dummies b, and their means c in its main level."""
