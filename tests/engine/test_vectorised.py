@@ -76,12 +76,29 @@ def test_a_time_on_the_hour_falls_in_the_phase_that_it_starts():
     assert np.array_equal(evaluate(daily.phase, {"t": 20_000 + hours / 24}), hours % 24 // 2)
 
 
-def test_only_all_the_lines_of_one_array_in_their_order_are_taken_for_it():
+def test_only_whole_lines_that_make_up_most_of_one_array_are_found_in_it():
     a, b, c = side_by_side({0: [np.arange(2.0), np.ones(1)], 1: [np.zeros(3)], 2: [np.ones(3)]}).values()
-    assert shared_array([a, b, c]).tolist() == [[0, 1, 1], [0, 0, 0], [1, 1, 1]]
+    for lines, expected in [
+        ([a, c, b], {0: 0, 1: 2, 2: 1}),
+        ([c, a], {0: 2, 1: 0}),
+        ([c.copy(), a, b], {1: 0, 2: 1}),
+        ([a, b, c[::-1]], {0: 0, 1: 1}),
+    ]:
+        assert shared_array(dict(enumerate(lines))).line_of == expected
     square = np.arange(9.0).reshape(3, 3).copy()
-    for others in ([a, c, b], [a, b], [a, b, c.copy()], [a, b, b], list(square.T), [a, b, c[::-1]], []):
-        assert shared_array(others) is None
+    for others in ([a], [a, b.copy(), c.copy()], list(square.T), [a[1:], b[1:]], []):
+        assert shared_array(dict(enumerate(others))) is None
+
+
+@pytest.mark.parametrize("gap", [False, True])
+def test_a_column_that_was_parsed_from_text_takes_its_place_among_the_others(gap, tmp_path):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 7)).round(3), columns=["y", *NAMES])
+    data.loc[7, "e"] = np.nan if gap else 0.5
+    data.assign(b=[f"${x:.3f}" for x in data.b + 9]).to_csv(tmp_path / "data.csv", index=False)
+    rows = rows_of(tmp_path / "data.csv")
+    for _ in range(2):  # The first pass must have overwritten nothing.
+        found = rows.gathered(lambda block: block.lines(("y", *NAMES)))
+        assert found == pytest.approx(data.assign(b=data.b + 9).dropna().to_numpy().T)
 
 
 @pytest.mark.parametrize("seed", range(3))

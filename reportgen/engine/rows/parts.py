@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Labels, Values
-from reportgen.inputs.tables.side_by_side import shared_array
+from reportgen.inputs.tables.side_by_side import SharedArray, shared_array
 
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
 MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
@@ -66,7 +66,7 @@ class AuditedPart:
         self.layout, self.place = layout, place
         self._columns = columns
         self._ready: dict[str, np.ndarray] = {}
-        self._picks: dict[tuple[str, ...], slice | list[int] | None] = {}
+        self._picks: dict[tuple[str, ...], tuple[slice | list[int], list[int]]] = {}
         first = next(iter(columns.values()))
         stored = len(first.codes if isinstance(first, Labels) else first)
         self._keep: slice | Indices = slice(None)
@@ -85,34 +85,40 @@ class AuditedPart:
         return self._ready[key]
 
     def lines(self, keys: tuple[str, ...], stretch: slice) -> Array:
-        if keys not in self._picks:
-            self._picks[keys] = self._pick(keys)
-        if (pick := self._picks[keys]) is None:
+        if self._side_by_side is None:
             return np.array([self[key][stretch] for key in keys], dtype=float)
-        return self._audited_numbers[pick, stretch]
+        if keys not in self._picks:
+            self._picks[keys] = _pick(keys, self._side_by_side.line_of)
+        pick, elsewhere = self._picks[keys]
+        lines = self._audited_numbers[pick, stretch]
+        for k in elsewhere:
+            lines[k] = self[keys[k]][stretch]
+        return lines
 
     @cached_property
-    def _numbers(self) -> dict[str, Array]:
-        return {key: values for key, values in self._columns.items() if not isinstance(values, Labels)}
-
-    @cached_property
-    def _side_by_side(self) -> Array | None:
-        return shared_array(list(self._numbers.values()))
+    def _side_by_side(self) -> SharedArray[str] | None:
+        numbers = {key: values for key, values in self._columns.items() if not isinstance(values, Labels)}
+        return shared_array(numbers)
 
     @cached_property
     def _audited_numbers(self) -> Array:
         assert self._side_by_side is not None
-        return self._side_by_side if isinstance(self._keep, slice) else self._side_by_side.take(self._keep, 1)
-
-    def _pick(self, keys: tuple[str, ...]) -> slice | list[int] | None:
-        """Where these columns are among those that lie side by side. A slice saves a copy."""
-        if self._side_by_side is None or not self._numbers.keys() >= set(keys):
-            return None
-        line_of = {key: line for line, key in enumerate(self._numbers)}
-        lines = [line_of[key] for key in keys]
-        return slice(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
+        whole = self._side_by_side.whole
+        return whole if isinstance(self._keep, slice) else whole.take(self._keep, axis=1)
 
     def _recoding(self, key: str, labels: Labels) -> Indices:
         if key not in self.place.recodings:
             self.place.recodings[key] = recoding(labels.levels, self.layout.levels[key])
         return self.place.recodings[key]
+
+
+def _pick(keys: tuple[str, ...], line_of: Mapping[str, int]) -> tuple[slice | list[int], list[int]]:
+    """The lines of a shared array to take for these columns, and the places of those that lie elsewhere.
+
+    A slice saves a copy. A list makes one, in which the stand-ins for the others can be overwritten.
+    """
+    lines = [line_of.get(key, 0) for key in keys]
+    elsewhere = [k for k, key in enumerate(keys) if key not in line_of]
+    if elsewhere or (np.diff(lines) != 1).any():
+        return lines, elsewhere
+    return slice(lines[0], lines[-1] + 1), []

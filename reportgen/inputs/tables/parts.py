@@ -83,7 +83,7 @@ class PartBuilder:
         if not self._waiting:
             return
         part = self._waiting[0]
-        numbers = [values for values in part.values() if not isinstance(values, Labels)]
+        numbers = {key: values for key, values in part.items() if not isinstance(values, Labels)}
         if len(self._waiting) > 1 or (self._room_to_copy >= 0 and shared_array(numbers) is None):
             part = _joined(self._waiting)
         self._parts.append(self._cache.keep(part, self._waiting_bytes))
@@ -93,7 +93,7 @@ class PartBuilder:
 def _typed_side_by_side(cells: Sequence[Cells]) -> Sequence[Cells]:
     """This copy also lets go of the source's buffers, which may hold other columns too."""
     typed = {k: each.typed for k, each in enumerate(cells) if each.typed is not None}
-    if shared_array(list(typed.values())) is not None:
+    if (shared := shared_array(typed)) and len(shared.line_of) == len(typed):
         return cells
     lines = side_by_side({k: [values] for k, values in typed.items()})
     return [replace(each, typed=lines[k]) if k in lines else each for k, each in enumerate(cells)]

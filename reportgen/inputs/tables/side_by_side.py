@@ -1,7 +1,9 @@
 """A part's columns of numbers as the lines of one array, so that one call to NumPy can take them all."""
 
+import statistics
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,17 +12,35 @@ from reportgen.inputs.tables.arrays import Floats
 Key = TypeVar("Key")
 
 
-def shared_array(lines: Sequence[Floats]) -> Floats | None:
-    """The array that these are the lines of, in this order, if there is one."""
-    whole = lines[0].base if lines else None
-    if not isinstance(whole, np.ndarray) or whole.shape != (len(lines), len(lines[0])):
+@dataclass(frozen=True)
+class SharedArray(Generic[Key]):
+    """An array, and the line of each column that lies in it."""
+
+    whole: Floats
+    line_of: dict[Key, int]
+
+
+def shared_array(columns: Mapping[Key, Floats]) -> SharedArray[Key] | None:
+    """The array that holds most of these columns and little else, if there is one.
+
+    A column that was parsed from text, such as a date, lies outside it. The line of whole numbers that turned
+    out to be a category is left unused.
+    """
+    if not columns:
         return None
-    is_plain = whole.dtype == np.float64 and whole.flags.c_contiguous
-    return whole if is_plain and all(map(_is_same_line, whole, lines)) else None
-
-
-def _is_same_line(line: Floats, other: Floats) -> bool:
-    return other.base is line.base and other.strides == line.strides and np.may_share_memory(line, other)
+    bases = {id(values.base): values.base for values in columns.values()}
+    array = bases[statistics.mode(id(values.base) for values in columns.values())]
+    if not isinstance(array, np.ndarray) or array.ndim != 2 or not array.size:
+        return None
+    if array.dtype != np.float64 or not array.flags.c_contiguous:
+        return None
+    start, line_of = array.ctypes.data, {}
+    for key, values in columns.items():
+        line, rest = divmod(values.ctypes.data - start, array.strides[0])
+        is_like_a_line = (values.shape, values.strides) == (array.shape[1:], array.strides[1:])
+        if values.base is array and is_like_a_line and not rest:
+            line_of[key] = line
+    return SharedArray(array, line_of) if 2 * len(line_of) > max(len(columns), len(array)) else None
 
 
 def side_by_side(columns: Mapping[Key, Sequence[Floats]]) -> dict[Key, Floats]:
