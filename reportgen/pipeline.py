@@ -108,7 +108,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
     data_hash = prepared.hash_with_found_columns(structure, judged.units)
     compared = prepared.compare_values(profiled_inputs(collinearity, claims))
-    forms = describe_forms(collinearity, model.full if evidence else None)
+    forms = describe_forms(collinearity, evidence)
     return Record(
         format_version=FORMAT_VERSION,
         method_version=METHOD_VERSION,

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,18 +22,9 @@ from reportgen.inputs.tables.base import (
     Wanted,
     by_name,
 )
+from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.people import identifies_people, numbers_identify_people
-
-
-@dataclass(frozen=True)
-class LoadedPart:
-    """A part of a table whose columns are already in memory."""
-
-    columns: Mapping[str, Values]
-
-    def load(self) -> Mapping[str, Values]:
-        return self.columns
 
 
 class ModelTable:
@@ -83,7 +73,7 @@ class ModelTable:
                     columns[key], values[key] = self._read_column(each, notes=[])
             else:
                 columns[key], values[key] = self._read_column(each, notes)
-        return Data(columns, [LoadedPart(values)], tuple(notes))
+        return Data(columns, [Held(values)], tuple(notes))
 
     def _read_column(self, wanted: Wanted, notes: list[str]) -> tuple[Column, Values]:
         name = self.find(wanted.name)

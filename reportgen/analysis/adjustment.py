@@ -14,6 +14,8 @@ def added_by_others(design: Design, fit: Fit) -> Array:
     term and X₂ of the other (Greene, 2018, section 4.3.2). It is exact for least squares, and for other
     kinds near enough to rank the terms.
     """
+    if len(design.terms) < 2:
+        return np.zeros((design.width, len(design.terms)))
     unit, sizes = fit.factored.unit_columns(design.to_working, centred=True)
     inverses = unit.T.copy()  # A single column of length 1 is its own pseudo-inverse.
     for term in design.terms:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from reportgen.analysis.adjustment import added_by_others
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.blocks import TermBlock
 from reportgen.analysis.subjects import Subject, Subjects, subjects_of
@@ -53,6 +54,7 @@ class Evidence:
     without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
     without_set_aside: SmallerModel | None
     sub_models: SubModels  # Those, and the fit without each subject.
+    added_by_others: Array  # Raw columns × terms: what each term adds to the column's solo estimate.
 
 
 def if_available(ask: Callable[[], T]) -> T | None:
@@ -98,7 +100,15 @@ def gather_evidence(
         without_set_aside = smaller[-1] if reduced_fit else None
     solos = if_available(lambda: model.solos(full.estimates.errors))
     return Evidence(
-        full, block_lines, reduced_fit, reduced, solos, without_each, without_set_aside, sub_models or {}
+        full,
+        block_lines,
+        reduced_fit,
+        reduced,
+        solos,
+        without_each,
+        without_set_aside,
+        sub_models or {},
+        added_by_others(design, model.full),
     )
 
 

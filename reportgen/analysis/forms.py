@@ -6,10 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.analysis.adjustment import added_by_others
+from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Design, Extent
@@ -23,8 +22,8 @@ _LOG_BASES = {"log": math.e, "log2": 2, "log10": 10}
 _RISING = ("sqrt", "log1p", "exp", "tanh")
 
 
-def describe_forms(collinearity: Collinearity, fit: Fit | None) -> Forms:
-    """A screen of the inputs has no fit."""
+def describe_forms(collinearity: Collinearity, evidence: Evidence | None) -> Forms:
+    """A screen of the inputs has no evidence."""
     design, factored = collinearity.design, collinearity.geometry.factored
     terms = {}
     for term in design.terms:
@@ -39,7 +38,7 @@ def describe_forms(collinearity: Collinearity, fit: Fit | None) -> Forms:
         outcome=_with_two_values(collinearity, outcome, factored.residual) if outcome else None,
         terms=terms,
         products=_products(design),
-        adjusted_by=_adjusters(collinearity, fit) if fit else {},
+        adjusted_by=_adjusters(collinearity, evidence) if evidence else {},
     )
 
 
@@ -126,12 +125,13 @@ def _with_two_values(collinearity: Collinearity, form: Form, factored_column: Ar
     return replace(form, values=(extent.low, extent.high))
 
 
-def _adjusters(collinearity: Collinearity, fit: Fit) -> dict[str, tuple[str, ...]]:
+def _adjusters(collinearity: Collinearity, evidence: Evidence) -> dict[str, tuple[str, ...]]:
     """For each coefficient that has a direction, the terms that move it most from its estimate alone."""
     design = collinearity.design
     if len(design.terms) < 2:
         return {}
-    added, estimates = added_by_others(design, fit), np.nan_to_num(fit.estimates(design.to_raw))
+    added = evidence.added_by_others
+    estimates = np.nan_to_num(evidence.full.estimates.fit.estimates(design.to_raw))
     found = {}
     for j in collinearity.subjects.directed:
         towards = added[j] * np.sign(added[j].sum())

@@ -2,6 +2,7 @@
 
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
+from reportgen.wording import figures
 from reportgen.wording.effects import Effect
 from reportgen.wording.standing import is_blocked_by_overlap, replacement, set_claim
 from reportgen.wording.statements import quotable, within_bounds
@@ -28,7 +29,7 @@ def _has_useful_range(claim: Claim) -> bool:
     low, high = claim.safe_low, claim.safe_high
     if not claim.se or low is None or high is None:
         return False
-    if low > 0 or high < 0:
+    if figures.excludes_zero(low, high):
         return True
     # Only an author who claims that an effect is small has a use for a range around none.
     allows_none = (claim.above is None or claim.above < 0) and (claim.below is None or claim.below > 0)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.adapters.table import LoadedPart, ModelTable
+from reportgen.adapters.table import ModelTable
 from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.rows.census import in_sorted_order
 from reportgen.engine.rows.parts import ROW_NUMBER, gaps
@@ -22,6 +22,7 @@ from reportgen.inputs.tables.base import (
     Values,
     Wanted,
 )
+from reportgen.inputs.tables.cache import Held
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class RTable:
 
     def _audited_parts(
         self, parts: Sequence[Mapping[str, Values]], whole: Mapping[str, Values]
-    ) -> list[LoadedPart]:
+    ) -> list[Held[dict[str, Values]]]:
         """Each part's audited rows, with the same rows of the columns that are held `whole`."""
         audited = np.ones(self.length, dtype=bool) if self.audited is None else self.audited
         if self.numbers is not None or not audited.all():
@@ -132,9 +133,7 @@ class RTable:
             size = len(gaps(next(iter(part.values())))) if part else self.length
             rows = np.flatnonzero(audited[start : start + size])
             columns = {key: _taken(values, rows) for key, values in part.items()}
-            found.append(
-                LoadedPart(columns | {key: _taken(values, start + rows) for key, values in whole.items()})
-            )
+            found.append(Held(columns | {key: _taken(values, start + rows) for key, values in whole.items()}))
             start += size
         return found
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from reportgen.analysis.adjustment import added_by_others
 from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.algebra.arrays import Array
@@ -34,7 +33,7 @@ def find_gaps(collinearity: Collinearity, evidence: Evidence | None) -> list[Gap
     flipped = (solo * joint < 0) & (np.minimum(np.abs(solo), np.abs(joint)) > NEGLIGIBLE * half)
     member = np.array([collinearity.is_member(j) for j in range(design.width)])
     apart = (np.abs(solo - joint) > half) | (member & flipped)
-    added, gaps = added_by_others(design, estimates.fit), []
+    added, gaps = evidence.added_by_others, []
     for t, term in enumerate(design.terms):
         if not apart[list(term.columns)].any() or term.name in collinearity.controls.summary:
             continue

@@ -23,9 +23,9 @@ LONG_SERIES = 20  # so if it has this many periods, each unit's rows are also re
 LEAST_CYCLES = 2  # Seasons can be told from other patterns only once they have come round again.
 TIMES_A_DEGREE, HIGHEST_DEGREE = 3, 12  # Of a curved trend.
 SHORTEST_MONTH = 28  # Days.
+ON_THE_HOUR = 1e-6  # Of a season's phase. A time at its start falls in it, whichever way it was rounded.
 
 # Cycles by what the clock counts: each with its length in steps, and its number of phases.
-ON_THE_HOUR = 1e-6  # Of a season's phase. A time at its start falls in it, whichever way it was rounded.
 _YEARLY, _WEEKLY, _DAILY = "the time of year", "the day of the week", "the time of day"
 _CYCLES: dict[str, list[tuple[str, float, int]]] = {
     "year": [],

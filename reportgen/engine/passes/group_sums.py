@@ -19,7 +19,7 @@ def rows_by_code(codes: Indices) -> dict[int, Indices]:
     """The positions that have each code, in the order of the codes."""
     order = np.argsort(codes, kind="stable")
     in_order = codes[order]
-    starts = np.flatnonzero(np.diff(in_order, prepend=in_order[:1] - 1))
+    starts = _run_starts(in_order)
     return dict(zip(in_order[starts].tolist(), np.split(order, starts[1:]), strict=True))
 
 
@@ -45,7 +45,8 @@ class GroupSums:
     @staticmethod
     def of(codes: Indices, lines: Array) -> "GroupSums":
         """`lines` is variables × rows, and `codes` has each row's group."""
-        if (starts := _starts_if_sorted(codes)) is not None:
+        if (codes[1:] >= codes[:-1]).all():  # Files are often sorted by their units, which is much quicker.
+            starts = _run_starts(codes)
             sums = lines if len(starts) == len(codes) else _sums_from(starts, lines)
             return GroupSums((_Piece(codes[starts], sums),))
         groups, places = _distinct(codes)
@@ -93,10 +94,9 @@ def _distinct(codes: Indices) -> tuple[Indices, Indices]:
     return np.flatnonzero(occurs) + lowest, (np.cumsum(occurs) - 1)[codes - lowest]
 
 
-def _starts_if_sorted(codes: Indices) -> Indices | None:
-    """Where each group begins. Files are often sorted by their units, and summing is then much quicker."""
-    steps = np.diff(codes, prepend=codes[:1] - 1)
-    return np.flatnonzero(steps) if (steps >= 0).all() else None
+def _run_starts(codes: Indices) -> Indices:
+    """Where each run of equal codes begins."""
+    return np.flatnonzero(np.diff(codes, prepend=codes[:1] - 1))
 
 
 def _sums_from(starts: Indices, lines: Array) -> Array:

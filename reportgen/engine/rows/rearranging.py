@@ -1,7 +1,7 @@
 """Copies of the audited rows in memory: in another order, or thinned to a sample."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,19 +11,12 @@ from reportgen.engine.rows.parts import ROW_NUMBER, PartPlace
 from reportgen.engine.rows.runner import Threads
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.inputs.tables.base import Labels, Values
+from reportgen.inputs.tables.cache import Held
 
 PART_CELLS = 2_000_000
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 Gathered = dict[str, list[np.ndarray]]  # Each column in pieces, and the rows' numbers.
-
-
-@dataclass(frozen=True)
-class _HeldPart:
-    columns: Mapping[str, Values]
-
-    def load(self) -> Mapping[str, Values]:
-        return self.columns
 
 
 def gather(rows: Rows, label: str, chosen: Callable[[Block], Mask] | None = None) -> Gathered:
@@ -49,7 +42,7 @@ def rearranged(rows: Rows, gathered: Gathered, order: Indices | slice) -> Rows:
     starts = range(0, count, size)
     return replace(
         rows,
-        parts=[_HeldPart({key: cut(key, slice(start, start + size)) for key in whole}) for start in starts],
+        parts=[Held({key: cut(key, slice(start, start + size)) for key in whole}) for start in starts],
         places=[PartPlace(1, start) for start in starts],
         layout=replace(rows.layout, count=count),
     )
