@@ -29,7 +29,7 @@ from reportgen.record.reproduction import ReportedValue
 FORMAT_VERSION: Literal[2] = 2
 # The rules that read a file and judge a model. Raise it in any release that can give another record
 # for the same data and options, or `verify` will take the reports of earlier releases for edited ones.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 CheckT = TypeVar("CheckT", bound=Check)
 
