@@ -299,3 +299,22 @@ def test_an_effect_that_differs_between_groups_is_judged_within_them(effect, exp
     assert (within.ci_low + within.ci_high) / 2 == pytest.approx(fixed.params.x)
     assert (within.ci_high - within.ci_low) / 2 == pytest.approx(2 * fixed.bse.x, rel=0.3)
     assert "within_groups" not in [each.name for each in claim(audit, "direction", "size").challenges]
+
+
+@pytest.mark.parametrize("seed", [50, 54, 102])
+def test_the_search_converges_when_only_the_slopes_vary(seed):
+    """Whichever effect comes first, the model is the same, and so must the optimum be."""
+    rng, group = np.random.default_rng(seed), np.repeat(np.arange(1_000), 20)
+    x, z = rng.normal(size=20_000), rng.normal(size=20_000)
+    level, slope = (0.02, 1.0) if seed == 50 else (0.0, 0.5)
+    effects = rng.normal(size=(3, 1_000))[:, group]
+    y = level * effects[0] + (1 + slope * effects[1]) * x + rng.normal(size=20_000)
+    data = pd.DataFrame({"group": group, "x": x, "z": z, "y": y, "one": 1.0})
+    first, second = (
+        reportgen.audit(data, f"y ~ x + z + ({varying} | group)", independent=True)
+        for varying in ("x", "0 + x + one")
+    )
+    assert parameters(first)["Standard deviation of the slope of x, by group"] == pytest.approx(
+        slope, rel=0.1
+    )
+    assert first.coefficients["x"].se == pytest.approx(second.coefficients["x"].se, rel=1e-6)

@@ -1,6 +1,6 @@
 """The rows' covariance σ²V, with V = I + ZΛΛᵀZᵀ, used without ever being formed.
 
-Λ has one small lower triangle for each factor, its *loading*, repeated for each group (Bates, Mächler,
+Λ has one small square matrix for each factor, its *loading*, repeated for each group (Bates, Mächler,
 Bolker and Walker, 2015). Woodbury's identity is applied twice. The main factor's groups share no rows, so
 its part V₁ is inverted group by group. What it leaves of the other factors is inverted block by block if
 they are nested, and whole if they are crossed. `values` is always rows × columns.

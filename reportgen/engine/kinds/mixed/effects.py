@@ -55,7 +55,7 @@ class RandomFactor:
 
     @property
     def free(self) -> tuple[Indices, ...]:
-        """Where its covariance's lower triangular root may differ from zero."""
+        """Where the lower half of its covariance's root may differ from zero."""
         allowed = np.zeros((self.width, self.width), dtype=bool)
         for each in self.sets:
             allowed[each.place, each.place] = True

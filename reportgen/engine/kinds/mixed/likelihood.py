@@ -6,7 +6,8 @@ generalised residual sum of squares and d = n − p, the REML criterion is
     log det V + log det XᵀPX + d·(1 + log(2πS/d)).
 
 Maximum likelihood lacks the second term, and has d = n. A loading and its negative give the same V, so the
-search needs no bounds, and a variance of zero is an ordinary minimum.
+search needs no bounds, and a variance of zero is an ordinary minimum. Each loading is a symmetric root. With
+a triangular one, a first variance near zero leaves a curved valley, along which Newton's method crawls.
 """
 
 from collections.abc import Sequence
@@ -121,7 +122,9 @@ class VarianceCriterion:
         criterion = covariance.log_determinant + 2 * powers @ np.log(np.diag(root))
         criterion += self.df * (1 + np.log(2 * np.pi / self.df))
         inverse = np.linalg.inv(root)
-        gradient = self._flattened(covariance.derivatives((inverse.T * powers) @ inverse))
+        by_entry = covariance.derivatives((inverse.T * powers) @ inverse)
+        # A parameter below the diagonal also stands above it.
+        gradient = self._flattened([each + np.triu(each, 1).T for each in by_entry])
         return _Point(parameters, criterion, gradient, root[-1, -1] ** 2, covariance)
 
     def _loadings(self, parameters: Array) -> list[Array]:
@@ -129,7 +132,7 @@ class VarianceCriterion:
         for factor, free in zip(self._design.factors, self._free, strict=True):
             loading = np.zeros((factor.width, factor.width))
             loading[free] = parameters[start : start + len(free[0])]
-            loadings.append(loading)
+            loadings.append(loading + np.tril(loading, -1).T)
             start += len(free[0])
         return loadings
 
@@ -137,9 +140,11 @@ class VarianceCriterion:
         return np.concatenate([matrix[free] for matrix, free in zip(matrices, self._free, strict=True)])
 
     def _units(self, parameters: Array) -> Array:
-        """For each parameter, the relative standard deviation of the effect whose line it is on."""
+        """For each parameter, the relative standard deviation of the smaller effect that it bears on."""
+        spreads = [lengths(each) for each in self._loadings(parameters)]
         sizes = [
-            lengths(each)[free[0]] for each, free in zip(self._loadings(parameters), self._free, strict=True)
+            np.minimum(each[rows], each[columns])
+            for each, (rows, columns) in zip(spreads, self._free, strict=True)
         ]
         return np.maximum(np.concatenate(sizes), SMALLEST_UNIT)
 
