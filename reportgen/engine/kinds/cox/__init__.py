@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.cox.concordance import concordance
-from reportgen.engine.kinds.cox.follow_up import read_events, read_times
+from reportgen.engine.kinds.cox.follow_up import event_level, read_events, read_times
 from reportgen.engine.kinds.cox.partial_likelihood import PartialLikelihood
 from reportgen.engine.kinds.cox.risk_sets import RiskSets
 from reportgen.engine.kinds.groups import level_codes
@@ -77,13 +77,15 @@ class Cox(ProfiledKind):
             )
         cls.check_errors(options)
         cls.check_size(rows, len(formula.terms))
-        return Outcome(None, absorbs_intercept=True)
+        assert formula.outcome is not None
+        return Outcome(None, event_level(formula.outcome, rows), absorbs_intercept=True)
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
         formula, rows = problem.design.formula, problem.rows
         assert formula.follow_up and formula.outcome
         numbers, weight, count = row_columns(rows)
-        event, self.event = read_events(formula.outcome, rows, numbers)
+        self.event = problem.outcome.event
+        event = read_events(formula.outcome, self.event, rows, numbers)
         self._events = round(count[event].sum())
         if self._events > MOST_EVENTS:
             raise ReportgenError(

@@ -1,7 +1,6 @@
 """Reads Surv(start, stop, event), and refuses what is no survival data."""
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +18,6 @@ from reportgen.inputs.terms import FollowUp
 # Text says which level is the event only if it is in these words. Sorting would put "deceased" first.
 EVENT_WORDS = frozenset({"1", "yes", "y", "true", "event", "dead", "died", "death", "deceased", "failed"})
 CENSORED_WORDS = frozenset({"0", "no", "n", "false", "censored", "alive", "living", "survived", "no event"})
-
-
-class Events(NamedTuple):
-    """Which rows end in an event."""
-
-    happened: Mask
-    level: str | None  # The value that marks them, unless it is 1.
 
 
 def read_times(follow_up: FollowUp, rows: Rows, numbers: Indices) -> tuple[Array | None, Array]:
@@ -52,33 +44,43 @@ def read_times(follow_up: FollowUp, rows: Rows, numbers: Indices) -> tuple[Array
     return start, stop
 
 
-def read_events(event: Expression, rows: Rows, numbers: Indices) -> Events:
-    """As in R, an event is 1 among 0 and 1, or 2 among 1 and 2."""
+def event_level(event: Expression, rows: Rows) -> str | None:
+    """The value that marks an event, unless that is 1. As in R, it is 2 among 1 and 2."""
+    if _is_text(event, rows):
+        return _event_among(event.name(), rows.levels(event.name()))
+    (values,) = _finite_values((event,), rows)
+    return "2" if values.min() == 1 and values.max() == 2 else None
+
+
+def read_events(event: Expression, level: str | None, rows: Rows, numbers: Indices) -> Mask:
+    """Which rows end in an event. `level` is that of the audited rows, which a second sample must follow."""
     name = event.name()
-    if event.operation == "column" and rows.columns[name].kind == "category":
-        level = _event_level(name, rows.levels(name))
-        found = Events(all_values([indicator(name, level)], rows)[0] == 1, level) if level else None
+    if _is_text(event, rows):
+        happened = all_values([indicator(name, level)], rows)[0] == 1 if level else np.zeros(0, dtype=bool)
     else:
-        (values,) = _finite_values((event,), rows)
-        coded_from_1 = values.min() == 1 and values.max() == 2
-        wrong = ~np.isin(values, (1, 2) if coded_from_1 else (0, 1))
+        (values,), code = _finite_values((event,), rows), int(level or 1)
+        wrong = ~np.isin(values, (code - 1, code))
         if wrong.any():
             at = wrong.argmax()
             raise ReportgenError(
-                f"The event '{name}' is {values[at]:g} in row {numbers[at]:,}, where 1 (an event) or 0"
-                " (censored) belongs. The order is Surv(time, event). To count one code as the event and the"
-                f" others as censored, write Surv(time, {event.code()} == {values.max():g})."
+                f"The event '{name}' is {values[at]:g} in row {numbers[at]:,}, where {code} (an event) or"
+                f" {code - 1} (censored) belongs. The order is Surv(time, event). To count one code as the"
+                f" event and the others as censored, write Surv(time, {event.code()} == {values.max():g})."
             )
-        found = Events(values == 2, "2") if coded_from_1 else Events(values == 1, None)
-    if found is None or not found.happened.any():
+        happened = values == code
+    if not happened.any():
         raise ReportgenError(
             f"No audited row has an event: '{name}' marks every one as censored, so there is nothing to fit."
             " Check its coding, and the rows that were dropped."
         )
-    return found
+    return happened
 
 
-def _event_level(name: str, levels: tuple[str, ...]) -> str | None:
+def _is_text(event: Expression, rows: Rows) -> bool:
+    return event.operation == "column" and rows.columns[event.name()].kind == "category"
+
+
+def _event_among(name: str, levels: tuple[str, ...]) -> str | None:
     """None if the only level says that its rows are censored."""
     events = [level for level in levels if level.casefold() not in CENSORED_WORDS]
     if not events:
