@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal, Never, TypeAlias
+
+from msgspec.structs import replace
 
 from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.dictionary import with_labels
 from reportgen.inputs.settings import RunOptions, Settings, check_something_to_audit, resolve
-from reportgen.paths import expand_home
+from reportgen.inputs.tables.files import hashes_of_files
+from reportgen.paths import expand_home, paths_among
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
 from reportgen.sources import job_from
@@ -229,12 +233,16 @@ def audit_with(settings: Settings, **fitted_on: object) -> Audit:
     if run.embed_data and job.handover.alone:
         raise ReportgenError(f"There are no rows to embed, because {job.handover.alone.reason}.")
     job = with_labels(job, run.data, run.dictionary)
-    record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
-    if not run.embed_data:
-        return Audit(record, run.templates)
-    from reportgen.inputs.export import export
+    with ThreadPoolExecutor(1) as pool:  # A large file is hashed while it is audited.
+        hashes = pool.submit(hashes_of_files, run.audited)
+        record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
+        record = replace(record, provenance=replace(record.provenance, file_hashes=hashes.result()))
+    embedded = None
+    if run.embed_data:
+        from reportgen.inputs.export import export
 
-    return Audit(record, run.templates, export(job, record.structure))
+        embedded = export(job, record.structure)
+    return Audit(record, run.templates, embedded, paths_among(run.sources))
 
 
 def load(report: FilePath) -> Audit:
@@ -376,7 +384,7 @@ def register(folder: FilePath, *outputs: FilePath) -> "Register":
     folder : path
         It holds PDF, HTML, JSON or email reports, of any release. A file that cannot be read is listed.
     *outputs : path
-        Each ends in .html or .xlsx. With none, nothing is written.
+        Each ends in .html or .xlsx. It can replace only a file that reportgen wrote and nobody has changed.
 
     Returns
     -------

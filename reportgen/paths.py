@@ -1,6 +1,8 @@
 """Paths as users give them."""
 
+import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from reportgen.errors import ReportgenError
@@ -28,3 +30,14 @@ def file_contents(path: Path, limit: int) -> bytes:
     if len(content) > limit:
         raise ReportgenError(f"{path} is larger than the limit of {limit:,} bytes. Give a smaller file.")
     return content
+
+
+def paths_among(sources: Iterable[object]) -> list[Path]:
+    """The sources that are paths, made absolute, so that they outlast a change of the working folder."""
+    return [expand_home(each).absolute() for each in sources if isinstance(each, str | os.PathLike)]
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file's bytes, as `sha256sum` gives it."""
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,8 +1,10 @@
 """From settings to a record: the steps of an audit, in order."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from reportgen.analysis.challenges import CHALLENGES
 from reportgen.analysis.challenges.base import Circumstances
@@ -39,6 +41,7 @@ from reportgen.inputs.tables.base import Table
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.names import Names
 from reportgen.record.options import Presentation
+from reportgen.wording.printable import printable_text
 from reportgen.wording.statements import with_texts
 
 
@@ -57,16 +60,25 @@ def compute(
         return with_texts(with_decision(_audit(job, presentation, runner, new_table).as_stored()))
 
 
+def _tell(message: str) -> None:
+    """For the person who runs the audit. An error may quote a cell, so it never goes into the record."""
+    logging.getLogger("reportgen").warning(printable_text(message))
+
+
 @np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.
 def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Table | None) -> Record:
     # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
     prepared = prepare_job(job, runner)
     job, design, wanted = prepared.job, prepared.design, prepared.wanted
-    options, handover = job.options, job.handover
-    expected = expected_signs(design, options)
-    stated, slopes = [*options.claims, *expected.claims], prepared.slopes
-    assertions = read_claims(design, [each.claim for each in stated], handover.aliases, slopes.read)
+    options, handover, slopes = job.options, job.handover, prepared.slopes
+    expected = expected_signs(design, options, prepared.is_reversed)
+    stated, assertions = read_claims(
+        design, [*options.claims, *expected.claims], handover.aliases, slopes.read
+    )
+    options = structs.replace(options, claims=tuple(stated[: len(options.claims)]))
     second = prepared.second_sample(new_table) if new_table else None
+    if second and second.refit_error:
+        _tell(f"The claims were not refitted on the new data. {second.refit_error}")
     keep = terms_to_keep(design, options)
 
     # Find what the rows are, and so which terms are only controls. A screen of the inputs does not look.
@@ -126,7 +138,11 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         condition_indices=tuple(collinearity.condition_indices.tolist()),
         centring=tuple(coding_overlap(collinearity, options.thresholds.variance_inflation)),
         shrinkage=shrinkage(model, collinearity) if evidence else None,
-        data=prepared.notes.with_decisions(expected.notes),
+        data=structs.replace(
+            prepared.notes,
+            decisions=(*prepared.notes.decisions, *expected.notes),
+            tried_as_units=structure.tried_as_units,
+        ),
         options=options,
         reported=reported,
         presentation=presentation,

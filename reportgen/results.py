@@ -1,7 +1,7 @@
 """A finished audit, as Python sees it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -92,7 +92,13 @@ class Audit:
     {'nakshatra': 15001.0, 'chandana': 15001.0}
     """
 
-    def __init__(self, record: Record, templates: Path | None = None, data: bytes | None = None) -> None:
+    def __init__(
+        self,
+        record: Record,
+        templates: Path | None = None,
+        data: bytes | None = None,
+        inputs: Sequence[Path] = (),
+    ) -> None:
         self.record = record
         self.claims = Claims(record.claims)
         self.checks: Named[AnyCheck] = Named(record.checks, _CHECK_COLUMNS)
@@ -101,6 +107,7 @@ class Audit:
         self.groups: tuple[Group, ...] = record.groups
         self._templates = templates
         self._data = data
+        self._inputs = inputs
 
     def to_dict(self) -> dict[str, Any]:
         """The record as plain dicts and lists, as it is stored in a report.
@@ -123,7 +130,7 @@ class Audit:
         ----------
         *paths : str or path
             Each ends in .pdf, .html, .json, .md, .eml, .docx or .xlsx, which chooses its format.
-            A file of that name is replaced.
+            A file of that name is replaced, unless it is one that the audit read.
 
         Examples
         --------
@@ -131,7 +138,9 @@ class Audit:
         >>> from reportgen.demo import TEN_MONTHS
         >>> reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra").save("audit.html", "audit.json")
         """
-        outputs.save(self.record, outputs.output_paths(paths), self._templates, self._data)
+        hashes = self.record.provenance.file_hashes.values()
+        checked = outputs.output_paths(paths, self._inputs, input_hashes=hashes)
+        outputs.save(self.record, checked, self._templates, self._data)
 
     def failing(self, verdict: str) -> list[Claim]:
         """The claims that would fail the command's `--fail-on` gate.

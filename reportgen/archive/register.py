@@ -40,11 +40,19 @@ class _Filed:
 
     @property
     def model(self) -> tuple[str, ...]:
-        """Audits are of one model if they have its name or, lacking any, one outcome and one folder."""
-        presentation = self.record.presentation
+        """Audits are of one model if they have its name or, lacking any, its formula, its kind and its data.
+
+        Anything less would be a guess, and a wrong one drops a model from the tally.
+        """
+        presentation, model = self.record.presentation, self.record.model
         if name := presentation.model_name or presentation.title:
             return (" ".join(name.casefold().split()),)
-        return (self.record.model.outcome or "").casefold(), str(self.files[0].parent)
+        return (
+            model.formula.casefold(),
+            model.family,
+            model.link,
+            self.record.provenance.hash_of_named_columns,
+        )
 
 
 def make_register(folder: Path, outputs: Sequence[object]) -> Register:
@@ -52,7 +60,7 @@ def make_register(folder: Path, outputs: Sequence[object]) -> Register:
     paths = output_paths(outputs, formats=REGISTER_FORMATS)
     register = _read(folder)
     reports = [folder / file for entry in register.entries for file in entry.files]
-    save_register(register, output_paths(paths, reports, REGISTER_FORMATS))
+    save_register(register, output_paths(paths, reports, only_ours="The register", formats=REGISTER_FORMATS))
     return register
 
 

@@ -17,7 +17,7 @@ from reportgen.analysis.decision import with_decision
 from reportgen.errors import ReportgenError
 from reportgen.paths import expand_home, file_contents
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
-from reportgen.record.migration import from_format_1
+from reportgen.record.migration import NOT_A_RECORD, as_record
 from reportgen.rendering.seal import DATA_NAME, PDF_KEY, RECORD_NAME, Seal, html_digest, pdf_digest
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
@@ -122,12 +122,9 @@ def _decode(stored: bytes, path: Path) -> Record:
             f"{path} was made by a later release. This one reads up to format version {FORMAT_VERSION} and"
             f" method version {METHOD_VERSION}. Upgrade reportgen."
         )
-    fields = msgspec.json.decode(stored)
     try:
-        if versions.format_version == 1:
-            from_format_1(fields)
-        record = msgspec.convert(fields, Record)
-    except (msgspec.ValidationError, LookupError, TypeError, AttributeError) as error:
+        record = as_record(msgspec.json.decode(stored))
+    except NOT_A_RECORD as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ReportgenError(
             f"The record in {path} is not valid: {problem}. It has been edited or damaged."

@@ -74,7 +74,8 @@ def _what_is_lacking(stored: StoredReport, given: GivenData) -> str | None:
     """Why the audit cannot be run again from what was given, if it cannot."""
     model = stored.record.model
     if is_from_r(model.source):
-        if given.model is None:
+        had_data = stored.record.provenance.file_hashes.keys() >= {"data", "model"}
+        if given.model is None or (had_data and given.source is None):
             return (
                 "which came from a model that R saved. Give its file as --model, with any data that it had."
             )

@@ -28,10 +28,9 @@ def run_audit(source: object, given: Mapping[str, object]) -> ExitStatus:
     """Audits `source` with the given options, writes the reports, and prints the summary."""
     settings = resolve(source, given)
     run = settings.run
-    paths = output_paths(run.outputs, run.sources)
+    named_by = settings.outputs_named_by
+    paths = output_paths(run.outputs, run.sources, only_ours=named_by.name if named_by else None)
     check_something_to_audit(settings)
-    if settings.outputs_named_by:
-        _check_only_reports_are_replaced(paths, settings.outputs_named_by)
 
     with _printer_for(paths), progress_on_terminal():
         # The numeric libraries load only now, while the printer's process loads its own.
@@ -51,17 +50,6 @@ def run_audit(source: object, given: Mapping[str, object]) -> ExitStatus:
         show(f"The gate failed: {reason}")
         return ExitStatus.FAILED
     return ExitStatus.DONE
-
-
-def _check_only_reports_are_replaced(paths: Sequence[Path], settings_file: Path) -> None:
-    from reportgen.rendering.recognition import is_report
-
-    for path in paths:
-        if path.exists() and not is_report(path):
-            raise ReportgenError(
-                f"{settings_file.name} would replace {path}, which is not a report as reportgen wrote it."
-                " Choose another name, or give this one with -o to replace the file."
-            )
 
 
 def _printer_for(paths: Sequence[Path]) -> AbstractContextManager[None]:

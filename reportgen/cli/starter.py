@@ -13,6 +13,7 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted
 from reportgen.inputs.job import Job, check_columns
 from reportgen.inputs.settings import check_one_model, is_settings_file, resolve
+from reportgen.inputs.tables.people import SEVERAL_NAMES
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.outputs import write_all
 from reportgen.sources import job_from
@@ -40,7 +41,9 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
         values["formula"] = options.formula
     else:
         values["outcome"] = options.outcome
-        values["inputs"] = [name for term in job.formula.terms for name in term.inputs]
+        # The levels of an input that the file names are printed, so one that may hold names is not listed.
+        key = "# inputs" if _may_have_chosen_names(job) else "inputs"
+        values[key] = [name for term in job.formula.terms for name in term.inputs]
     for key in READING_OPTIONS:
         values[key] = getattr(options, key)
     text = Templates().render(
@@ -52,6 +55,13 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
         thresholds=asdict(options.thresholds),
     )
     write_all({output: text.encode()})
+
+
+def _may_have_chosen_names(job: Job) -> bool:
+    previews = job.table.preview()
+    return any(
+        previews[name].kind == "text" and previews[name].distinct >= SEVERAL_NAMES for name in job.chosen
+    )
 
 
 def _claim_to_start_from(job: Job) -> str:

@@ -59,20 +59,20 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
         dates = [name for name in term.inputs if name in rows.columns and rows.columns[name].kind == "date"]
         decisions += [f"{name} holds dates, which the model counts in days." for name in dates]
     to_show = {job.table.find(name) for name in options.show_levels}
-    categories = categories_of(
-        census, [each.name for each in request.wanted.values() if job.table.find(each.name) in to_show]
-    )
+    shown = [each.name for each in request.wanted.values() if job.table.find(each.name) in to_show]
+    chosen = [each.name for each in request.wanted.values() if job.table.find(each.name) in job.chosen]
+    categories = categories_of(census, shown, chosen)
     printed = {name for term in job.formula.terms for name in term.inputs} | {options.by}
-    for name, category in categories.items():
-        if name in printed and category.shown != category.levels:
-            decisions.append(
-                f"{name} identifies people, so its levels are numbered. --show-levels prints them."
-            )
+    numbered = [name for name, each in categories.items() if name in printed and each.shown != each.levels]
+    for name in numbered:
+        why = "identifies people" if categories[name].are_people else "could hold people’s names"
+        decisions.append(f"{name} {why}, so its levels are numbered. --show-levels prints them.")
     notes = DataNotes(
         decisions=tuple(dict.fromkeys(decisions)),
         columns_left_out=job.left_out,
         by_gaps=census.gaps.get(request.label_key(options.by), 0) if options.by else 0,
         time_gaps=census.gaps.get(request.time_key, 0) if request.time_key else 0,
+        numbered=tuple(name for name in numbered if name in chosen),
     )
     sample = thinned(rows, max(SAMPLE_CELLS // len(rows.columns), FEWEST_SAMPLED))
     return LoadedRows(rows, sample, census, without_unread(examined, list(data.columns)), categories, notes)

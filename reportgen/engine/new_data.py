@@ -33,14 +33,14 @@ def second_sample(kind: ChosenKind, problem: Problem, sample: Rows, table: Table
     except ReportgenError as error:
         raise ReportgenError(f"In the new data: {error}") from error
 
-    refit, not_refitted, new_rows = None, None, census.rows
+    refit, refit_error, new_rows = None, None, census.rows
     if formula.outcome and all(table.find(name) for name in formula.outcome_columns):
         try:
             complete = _complete_rows(kind, problem, table)
             refit = _refit(kind, problem, complete)
             new_rows = complete.rows if rows.request.freq_weights else new_rows
         except ReportgenError as error:  # The inputs can still be compared.
-            not_refitted = str(error)
+            refit_error = error
 
     geometry = refit.model.geometry if refit else None
     if geometry is None and not formula.absorbed:
@@ -50,7 +50,7 @@ def second_sample(kind: ChosenKind, problem: Problem, sample: Rows, table: Table
         geometry = on_other_rows(inputs_alone, census.rows).geometry
     edges, counted = bin_edges(sample, keys), bool(new_rows.request.freq_weights)
     then, now = (histograms(each, keys, edges, counted) for each in (rows, new_rows))
-    return SecondSample(census.count, placed, then, now, geometry, refit, not_refitted)
+    return SecondSample(census.count, placed, then, now, geometry, refit, refit_error)
 
 
 def _as_fitted(rows: Rows, keys: tuple[str, ...]) -> dict[str, Wanted]:

@@ -24,6 +24,7 @@ from reportgen.inputs.no_rows import CovarianceAlone
 from reportgen.inputs.tables.base import Table
 from reportgen.inputs.terms import Formula
 from reportgen.record.model import DataNotes, RowCount
+from reportgen.record.scale import FALLING_LINKS
 
 
 class Prepared(ABC):
@@ -32,6 +33,7 @@ class Prepared(ABC):
     job: Job  # As the record may show it.
     design: Design
     family: str
+    is_reversed: bool  # Whether a positive coefficient lowers the outcome.
     slopes: Slopes
     wanted: DiagnosticsWanted
     count: RowCount
@@ -77,6 +79,7 @@ class OnRows(Prepared):
         self.job = job = without_private_levels(job, self.loaded.categories)
         self.problem = self.kind.prepare(job.formula, self.loaded)
         self.design, self.family = self.problem.design, self.kind.options.family
+        self.is_reversed = self.kind.options.link in FALLING_LINKS
         self.slopes = Slopes(self.design, self.loaded.sample)
         self.wanted = diagnostics_for(job, self.problem)
         self.count, self.notes = self.loaded.census.count, self.loaded.notes
@@ -89,7 +92,7 @@ class OnRows(Prepared):
         return second_sample(self.kind, self.problem, self.loaded.sample, table)
 
     def find_structure(self) -> Structure:
-        return find_structure(self.problem, self.loaded.sample, self.loaded.examined, self.job.options)
+        return find_structure(self.problem, self.loaded.sample, self.loaded.examined, self.job)
 
     def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:
         assert isinstance(audited, Kind)
@@ -111,6 +114,7 @@ class OnCovariance(Prepared):
     def __init__(self, job: Job, given: CovarianceAlone) -> None:
         self.job, self._given, self._model = job, given, CovarianceOnly(given, job.formula)
         self.design, self.family = self._model.design, self._model.scale.distribution.lower()
+        self.is_reversed = self._model.scale.reversed
         self.slopes, self.wanted = Slopes(self.design, None), DiagnosticsWanted()
         self.count = RowCount(given.observations, 0, given.observations, {}, 0)
         self.notes = DataNotes(job.handover.notes, {}, 0, 0)

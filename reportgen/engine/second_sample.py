@@ -8,6 +8,7 @@ from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.model import FittedModel
 from reportgen.engine.results import Extrapolation
+from reportgen.errors import ReportgenError
 from reportgen.record.model import RowCount
 
 
@@ -33,4 +34,4 @@ class SecondSample:
     now: Mapping[str, Histogram]
     geometry: Fit | None  # Of the new rows' inputs, if it can be compared with the fitted rows'.
     refit: SampleRefit | None = None
-    not_refitted: str | None = None  # Why not, if the new data do have the outcome.
+    refit_error: ReportgenError | None = None  # Why there is no refit, if the new data do have the outcome.

@@ -71,6 +71,7 @@ class Variable:
 @dataclass(frozen=True)
 class Structure:
     units: Sequence[Grouping] = ()  # The columns that could name units. Each claim's scores say which do.
+    tried_as_units: tuple[str, ...] = ()  # Their names. The more there are, the more evidence each needs.
     clock: tuple[str, ...] = ()
     panel: str | None = None  # The column of which each value has at most one row in each period.
     timelines: Sequence[Timeline] = ()

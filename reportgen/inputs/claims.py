@@ -51,9 +51,13 @@ class Assertion:
 
 def parse_claim(text: str, vocabulary: Vocabulary) -> Assertion:
     """What a claim such as `tv > radio` asserts about the coefficients that the vocabulary names."""
+    return _ClaimParser(claim_tokens(text, vocabulary), vocabulary).assertion()
+
+
+def claim_tokens(text: str, vocabulary: Vocabulary) -> Tokens:
+    """Each of the vocabulary's names is one token, spelt as the vocabulary has it."""
     names = _NameFinder([*vocabulary.quantities, *vocabulary.several])
-    tokens = Tokens(text, "claim", names.longest_at if len(text) < _LONGEST_SEARCHED else None)
-    return _ClaimParser(tokens, vocabulary).assertion()
+    return Tokens(text, "claim", names.longest_at if len(text) < _LONGEST_SEARCHED else None)
 
 
 class _NameFinder:

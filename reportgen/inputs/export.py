@@ -12,7 +12,8 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.examined import ExaminedColumn, columns_to_examine
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Column, Data, Labels, Table, Values, Wanted
+from reportgen.inputs.tables import open_table
+from reportgen.inputs.tables.base import Column, Data, Labels, Role, Table, Values, Wanted, by_name
 from reportgen.inputs.tables.durations import SECONDS_A_DAY
 from reportgen.inputs.tables.field_metadata import FieldMetadata
 from reportgen.record.model import RowStructure
@@ -63,11 +64,11 @@ def _found_columns(job: Job, structure: RowStructure) -> dict[ExaminedColumn, Wa
     examined = columns_to_examine(job)
     read_anyway = {job.table.find(each.name) for each in examined.request.wanted.values()}
     # A column that was read both as part of a clock and as a label is stored as the former.
-    by_name = {each.name: each for each in (*examined.columns, *examined.clock_parts)}
+    named = {each.name: each for each in (*examined.columns, *examined.clock_parts)}
     return {
-        by_name[name]: examined.request.examined[by_name[name].key]
-        for name in structure.found
-        if job.table.find(name) not in read_anyway
+        named[name]: examined.request.examined[named[name].key]
+        for name in job.table.names  # Of two columns that serve equally, the audit takes the first.
+        if name in structure.found and name not in read_anyway
     }
 
 
@@ -87,13 +88,19 @@ def _stand_in(found: ExaminedColumn, data: Data, structure: RowStructure) -> pa.
         *structure.other_units,
         structure.panel,
     ):
-        return pa.array(np.arange(len(values)) * SORTED_STRETCHES // len(values) + 1)
-    numbers = pa.array(np.unique(values, return_inverse=True)[1] + 1, mask=missing)
-    return (
-        pyarrow.compute.binary_join_element_wise("no. ", numbers.cast(pa.string()), "")
-        if found.kind == "text"
-        else numbers
-    )
+        ranks, missing = np.arange(len(values)) * SORTED_STRETCHES // len(values), np.zeros_like(missing)
+    else:
+        ranks = np.unique(values, return_inverse=True)[1]
+    if found.kind != "text":
+        return pa.array(ranks + 1, mask=missing)
+    return _labels_in_key_order(int(ranks.max()) + 1).take(pa.array(ranks, mask=missing))
+
+
+def _labels_in_key_order(count: int) -> pa.Array:
+    """Text is examined as its hash, and a panel's units must follow each other in the same order."""
+    labels = pa.array([f"no. {number}" for number in range(1, count + 1)])
+    keys = open_table(pa.table({"label": labels})).read(by_name({"label": Role.KEY}))
+    return labels.take(np.argsort(np.concatenate([np.asarray(part.load()["label"]) for part in keys.parts])))
 
 
 def _in_table_order(request: Request, table: Table) -> list[str]:

@@ -27,6 +27,9 @@ class Job:
     options: Options
     handover: Handover = field(default_factory=Handover)
     left_out: dict[str, str] = field(default_factory=dict)  # Columns that were not taken as inputs, and why.
+    chosen: frozenset[str] = frozenset()  # The headers of the inputs that the audit took without being told.
+    # Set for a report's embedded data, which lack most of the unused columns that its audit tried.
+    tried_as_units: tuple[str, ...] | None = None
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -96,12 +99,11 @@ def job_for(table: Table, options: Options) -> Job:
     """The job that the options describe for a table."""
     check_one_model(options)
     offset = _offset(options.offset, table) if options.offset else None
-    left_out: dict[str, str] = {}
+    choice = InputChoice((), {})
 
     def other_columns(in_formula: Collection[str]) -> tuple[str, ...]:
+        nonlocal choice
         choice = _choose_inputs(table, options, offset, in_formula)
-        left_out.clear()
-        left_out.update(choice.left_out)
         return choice.inputs
 
     if options.formula:
@@ -111,7 +113,8 @@ def job_for(table: Table, options: Options) -> Job:
         formula = additive(options.outcome, by_header.values() or other_columns([str(options.outcome)]))
     if offset and formula.offset:
         raise ReportgenError("The offset is given twice, in the formula and as --offset. Keep one.")
-    job = Job(table, replace(formula, offset=offset or formula.offset), options, left_out=left_out)
+    formula = replace(formula, offset=offset or formula.offset)
+    job = Job(table, formula, options, left_out=dict(choice.left_out), chosen=frozenset(choice.inputs))
     if isinstance(formula.outcome, BinomialCounts):
         job = _weighted_by_trials(job, formula.outcome)
     check(job)

@@ -37,9 +37,15 @@ class RunOptions(msgspec.Struct, frozen=True):
     scheduler: str | None = None
 
     @property
+    def audited(self) -> dict[str, object]:
+        """What the figures come from, by its option."""
+        names = ("data", "new_data", "model", "covariance", "reported")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    @property
     def sources(self) -> tuple[object, ...]:
         """All that the audit reads."""
-        return self.data, self.new_data, self.model, self.covariance, self.reported, self.dictionary
+        return *self.audited.values(), self.dictionary
 
 
 @dataclass(frozen=True)

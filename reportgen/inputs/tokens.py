@@ -1,9 +1,9 @@
 """Splits a formula or a claim into tokens. Nothing in either is ever run as code."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reportgen.errors import ReportgenError
 
@@ -51,6 +51,7 @@ class Token:
 
     kind: str
     text: str
+    span: tuple[int, int] = field(default=(0, 0), compare=False)  # Where it starts and ends.
 
 
 END = Token("end", "")
@@ -81,8 +82,8 @@ class Tokens:
         self._what = f"{what} '{shown}'"
         if len(text) > MAX_LENGTH:
             raise self.error(f"it is longer than the limit of {MAX_LENGTH:,} characters. Shorten it")
-        plain = _QUOTATION_OR_SYMBOL.sub(_plain_outside_quotes, text)
-        self._tokens = [*self._split(plain, known_name), END]
+        self._plain = _QUOTATION_OR_SYMBOL.sub(_plain_outside_quotes, text)
+        self._tokens = [*self._split(self._plain, known_name), END]
         self._position = 0
         self._depth = 0
 
@@ -92,17 +93,28 @@ class Tokens:
             if text[position].isspace():
                 position += 1
             elif known_name and (known := known_name(text, position)):
-                name, position = known
-                yield Token("quoted", name)
+                name, end = known
+                yield Token("quoted", name, (position, position + len(text[position:end].rstrip())))
+                position = end
             elif found := _TOKEN.match(text, position):
                 kind = str(found.lastgroup)
-                yield Token(kind, found[kind][1:-1] if kind == "text" else found[kind])
+                yield Token(kind, found[kind][1:-1] if kind == "text" else found[kind], found.span())
                 position = found.end()
             else:
                 raise self.error(
                     f"{text[position]!r} has no meaning there, or is never closed. "
                     "Put a column name with spaces or punctuation in backticks: `Loan amount`"
                 )
+
+    def __iter__(self) -> Iterator[Token]:
+        return iter(self._tokens)
+
+    def respelt(self, spellings: Mapping[tuple[int, int], str]) -> str:
+        """The text with the tokens at these spans spelt otherwise."""
+        text = self._plain
+        for start, end in sorted(spellings, reverse=True):
+            text = text[:start] + spellings[start, end] + text[end:]
+        return text
 
     def error(self, problem: str) -> ReportgenError:
         """An error that quotes the text, and then says what is wrong with it."""

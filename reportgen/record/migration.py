@@ -8,10 +8,19 @@ from typing import Any
 
 import msgspec
 
+from reportgen.record import Record
 from reportgen.record.format_1_challenges import CHALLENGES, add_words
 from reportgen.record.scale import LEAST_SQUARES, glm_scale
 
 JsonObject = dict[str, Any]  # A record or a part of one, decoded and not yet validated.
+NOT_A_RECORD = (msgspec.ValidationError, LookupError, TypeError, AttributeError)
+
+
+def as_record(fields: JsonObject) -> Record:
+    """The record in today's format. Fields that are no record raise one of `NOT_A_RECORD`."""
+    if fields["format_version"] == 1:
+        from_format_1(fields)
+    return msgspec.convert(fields, Record)
 
 
 def from_format_1(record: JsonObject) -> None:

@@ -1,11 +1,9 @@
 """The audited model: its rows, terms, coefficients and quality of fit."""
 
 import re
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
-from msgspec.structs import replace
 
 from reportgen.record.base import Frozen
 from reportgen.record.no_rows import NoRows
@@ -130,6 +128,8 @@ class Provenance(Frozen, frozen=True):
     versions: dict[str, str]
     # Of the columns that the options name, if `data_hash` covers found ones too.
     named_hash: str | None = None
+    # Of each file's bytes, by the option that named it. They tell a changed file from a changed reader.
+    file_hashes: dict[str, str] = field(default_factory=dict)
 
     @property
     def hash_of_named_columns(self) -> str:
@@ -157,6 +157,6 @@ class DataNotes(Frozen, frozen=True):
     columns_left_out: dict[str, str]
     by_gaps: int  # Audited rows with no value in the `by` column.
     time_gaps: int
-
-    def with_decisions(self, decisions: Iterable[str]) -> "DataNotes":
-        return replace(self, decisions=(*self.decisions, *decisions))
+    # `verify` repeats these two choices, since it spells the inputs out and may lack the unused columns.
+    numbered: tuple[str, ...] = ()  # Inputs that the audit chose itself, and whose levels it numbered.
+    tried_as_units: tuple[str, ...] | None = None

@@ -27,6 +27,7 @@ LEAST_SQUARES = Scale(
     quadratic=True,
 )
 
+FALLING_LINKS = ("inverse", "inverse-square")  # Under these, a positive coefficient lowers the outcome.
 _MODELS = {("binomial", "logit"): "Logistic regression", ("binomial", "probit"): "Probit regression"}
 _RATIOS = {
     ("binomial", "logit"): "odds ratio",
@@ -56,6 +57,6 @@ def glm_scale(family: str, link: str, has_offset: bool) -> Scale:
         name=_SCALES.get(link, link),
         ratio=_RATIOS.get((family, link), "ratio of means" if link == "log" else None),
         response=response,
-        reversed=link == "inverse",
+        reversed=link in FALLING_LINKS,
         collapsible=link in ("identity", "log"),
     )

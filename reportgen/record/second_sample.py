@@ -35,8 +35,9 @@ class PopulationShift(Check, frozen=True, tag="population_shift"):
     overlap: tuple[OverlapShift, ...] = ()
     refitted_rows: int | None = None
     refitted_hash: str | None = None  # Of those rows, with their outcome.
-    not_refitted: str | None = None  # Why not, if the new data have the outcome.
+    not_refitted: str | None = None  # Set if the new data have the outcome, and no refit.
 
 
+NOT_REFITTED = "The model could not be fitted to them, so no claim was refitted."
 # The limits in common use for the stability index (Siddiqi, 2006).
 REVIEW_INDEX, FAIL_INDEX = 0.1, 0.25

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.errors import ReportgenError
-from reportgen.paths import expand_home
+from reportgen.paths import expand_home, file_hash, paths_among
 from reportgen.wording.printable import printable_text
 
 if TYPE_CHECKING:
@@ -21,20 +21,28 @@ _PERMISSION_BITS = 0o777
 
 
 def output_paths(
-    outputs: Iterable[object], inputs: Iterable[object] = (), formats: Sequence[str] = FORMATS
+    outputs: Iterable[object],
+    inputs: Collection[object] = (),
+    *,
+    input_hashes: Collection[str] = (),
+    only_ours: str | None = None,
+    formats: Sequence[str] = FORMATS,
 ) -> list[Path]:
-    """The outputs as paths, each once.
+    """The outputs as paths, each once. Every writer passes this guard before any work is done.
 
-    Before any work is done, this refuses one that cannot be written, or that is among the `inputs`.
+    It refuses a path that cannot be written, and one that holds an input: by its path or, for a stored audit
+    that knows no paths, by its bytes. `only_ours` names a writer that may replace nothing but what reportgen
+    wrote and nobody has touched.
     """
-    input_files = [expand_home(each) for each in inputs if isinstance(each, str | os.PathLike)]
     paths = []
     for output in outputs:
         if not isinstance(output, str | os.PathLike) or "\0" in str(output):
             raise ReportgenError(f"{output!r} is not a path. Give each output as its own path.")
         path = expand_home(output)
         try:
-            _check_output(path, input_files, formats)
+            _check_writable(path, formats)
+            if path.exists():
+                _check_replaceable(path, paths_among(inputs), input_hashes, only_ours)
         except OSError as error:
             raise _unwritable(path, error) from error
         if path not in paths:
@@ -112,7 +120,7 @@ def write_all(contents: Mapping[Path, bytes]) -> None:
                 draft.unlink()
 
 
-def _check_output(path: Path, inputs: Sequence[Path], formats: Sequence[str]) -> None:
+def _check_writable(path: Path, formats: Sequence[str]) -> None:
     if path.suffix.lower() not in formats:
         raise ReportgenError(
             f"Cannot tell the format of '{path}'. End its name in one of: {', '.join(formats)}."
@@ -123,14 +131,26 @@ def _check_output(path: Path, inputs: Sequence[Path], formats: Sequence[str]) ->
         raise ReportgenError(
             f"Cannot write {path}: the folder {path.parent} does not exist. Choose another path."
         )
-    if not path.exists():
-        return
-    if not os.access(path, os.W_OK):
+    if path.exists() and not os.access(path, os.W_OK):
         raise ReportgenError(f"Cannot write {path}: it is read-only. Remove it, or choose another path.")
-    if any(os.path.exists(each) and path.samefile(each) for each in inputs):  # noqa: PTH110 (never raises)
+
+
+def _check_replaceable(
+    path: Path, inputs: Sequence[Path], input_hashes: Collection[str], only_ours: str | None
+) -> None:
+    is_named = any(os.path.exists(each) and path.samefile(each) for each in inputs)  # noqa: PTH110 (never raises)
+    if is_named or (input_hashes and path.is_file() and file_hash(path) in input_hashes):
         raise ReportgenError(
             f"{path} is one of the audit's inputs, and would be overwritten. Choose another name."
         )
+    if only_ours:
+        from reportgen.rendering.recognition import is_untouched
+
+        if not is_untouched(path):
+            raise ReportgenError(
+                f"{only_ours} would replace {path}, which reportgen did not write, or which has been changed"
+                " since. Choose another name, or remove the file."
+            )
 
 
 def _unwritable(path: Path, error: OSError) -> ReportgenError:

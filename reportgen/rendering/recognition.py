@@ -1,6 +1,6 @@
-"""Tells a report that reportgen wrote from any other file, so that only a report is replaced unasked."""
+"""Tells a file that reportgen wrote, and that nobody has touched since, from anyone's own work."""
 
-import email
+import email.policy
 import re
 from collections.abc import Callable
 from functools import partial
@@ -8,26 +8,22 @@ from pathlib import Path
 
 import msgspec
 
+from reportgen.record.migration import NOT_A_RECORD, as_record
 from reportgen.rendering.office_files import is_as_written
-from reportgen.rendering.seal import digest
+from reportgen.rendering.seal import EMAIL_HEADER, digest, email_digest, html_digest
 
 MAX_REPORT_BYTES = 200_000_000
-_SEAL = rb'\{"pages":"[0-9a-f]{64}","carried":"[0-9a-f]{64}"'
+# It opens a register's page. That of release 0.2.0 has no digest.
+REGISTER_MARK = re.compile(r'<meta name="generator" content="reportgen register ?(?P<digest>[0-9a-f]*)">')
+_SEAL = r'\{"pages":"(?P<pages>[0-9a-f]{64})","carried":"[0-9a-f]{64}"'
+_WEASYPRINTS_HEADER = "%PDF-1.7\n%🖤\n".encode()
+_EMAIL_HEADERS = {"Subject", "Date", "X-Unsent", "MIME-Version", "Content-Type", EMAIL_HEADER}
 _MARKDOWN_SHAPE = re.compile(r"# [^\n]*\n\nFormula: .*\nData as used: `[\w:]+`\n*", re.DOTALL)
 _MARKDOWN_HEADINGS = {"## Claims", "## Checks", "## What to do next"}
 
 
-class _Origin(msgspec.Struct):
-    versions: dict[str, str]
-
-
-class _RecordOfAnyFormat(msgspec.Struct):
-    format_version: int
-    provenance: _Origin
-
-
-def is_report(path: Path) -> bool:
-    """Whether the file is a report from any release, in the format that its extension names."""
+def is_untouched(path: Path) -> bool:
+    """Whether the file is a report or a register as some release wrote it, in its extension's format."""
     if not path.is_file() or path.stat().st_size > MAX_REPORT_BYTES:
         return False
     recognisers: dict[str, Callable[[bytes], bool]] = {
@@ -47,25 +43,44 @@ def with_closing_comment(markdown: str) -> str:
     return f"{markdown}\n<!-- reportgen {digest(markdown.encode())[:16]} -->\n"
 
 
+def with_register_digest(page: str) -> str:
+    """A register's page, with a digest of all the rest in its mark."""
+    rest = html_digest(REGISTER_MARK.sub("", page))
+    return REGISTER_MARK.sub(f'<meta name="generator" content="reportgen register {rest}">', page)
+
+
+def _text(content: bytes) -> str:
+    """Mail and version control change line endings, which is nobody's work."""
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
 def _is_pdf(content: bytes) -> bool:
-    return content.startswith(b"%PDF-") and re.search(rb"stream\s+" + _SEAL, content) is not None
+    """A program that saves a PDF either writes its own header, or appends its changes with a second end."""
+    is_sealed = re.search(rf"stream\s+{_SEAL}".encode(), content) is not None
+    return is_sealed and content.startswith(_WEASYPRINTS_HEADER) and content.count(b"\nstartxref") == 1
 
 
 def _is_html(content: bytes) -> bool:
-    return re.search(rb'<script type="application/json" id="reportgen-seal">' + _SEAL, content) is not None
+    page = _text(content)
+    if mark := REGISTER_MARK.search(page):
+        return not mark["digest"] or page == with_register_digest(page)
+    seal = re.search(f'<script type="application/json" id="reportgen-seal">{_SEAL}', page)
+    return seal is not None and seal["pages"] == html_digest(page)
 
 
 def _is_json(content: bytes) -> bool:
+    """It has no digest, so this sees an added key or another layout, and not a value typed over."""
+    text = _text(content)
     try:
-        record = msgspec.json.decode(content, type=_RecordOfAnyFormat)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+        as_record(msgspec.json.decode(text))
+    except (*NOT_A_RECORD, msgspec.DecodeError, RecursionError):
         return False
-    return "reportgen" in record.provenance.versions
+    return text == msgspec.json.format(text, indent=1) + "\n"
 
 
 def _is_markdown(content: bytes) -> bool:
     """The whole file must be the report. A README that a report was pasted into is someone's own work."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = _text(content)
     above_comment, _, _ = text.rpartition("\n<!-- reportgen ")
     if text == with_closing_comment(above_comment):
         return True
@@ -75,9 +90,12 @@ def _is_markdown(content: bytes) -> bool:
 
 
 def _is_email(content: bytes) -> bool:
-    """Only a draft counts. Once it is addressed or sent, it is someone's correspondence."""
-    message = email.message_from_bytes(content)
-    if message["X-Unsent"] != "1" or "To" in message:
+    """With any header of anyone else's, such as an address, it is someone's correspondence."""
+    message = email.message_from_bytes(content, policy=email.policy.default)
+    if "X-Unsent" not in message or not set(message.keys()) <= _EMAIL_HEADERS:
         return False
-    attached = (part.get_payload(decode=True) for part in message.walk())
-    return any(isinstance(each, bytes) and _is_pdf(each) for each in attached)
+    parts = [part.get_payload(decode=True) for part in message.walk() if not part.is_multipart()]
+    match parts:
+        case [_, bytes(attached)] if _is_pdf(attached):  # Drafts of release 0.1.0 have no digest.
+            return message[EMAIL_HEADER] in (None, email_digest(message))
+    return False

@@ -8,12 +8,12 @@ from urllib.parse import quote
 
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.outputs import write_all
+from reportgen.rendering.recognition import REGISTER_MARK, with_register_digest
 from reportgen.rendering.scripts import with_policy
 from reportgen.wording import register as wording
 from reportgen.wording.register import Register
 
 REGISTER_FORMATS = (".html", ".xlsx")
-_MARK = b'<meta name="generator" content="reportgen register">'
 _MARK_WITHIN = 2_000  # Bytes from the start.
 
 
@@ -30,7 +30,7 @@ def is_register(path: Path) -> bool:
     if path.suffix.lower() != ".html" or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
-        return _MARK in file.read(_MARK_WITHIN)
+        return REGISTER_MARK.search(file.read(_MARK_WITHIN).decode(errors="replace")) is not None
 
 
 def _page(register: Register, path: Path) -> bytes:
@@ -50,7 +50,7 @@ def _page(register: Register, path: Path) -> bytes:
         file_name=wording.file_name,
         address=address,
     )
-    return with_policy(html).encode()
+    return with_register_digest(with_policy(html)).encode()
 
 
 def _workbook(register: Register) -> bytes:

@@ -88,10 +88,23 @@ def test_a_shift_within_the_fitted_range_does_not_keep_the_pattern(moved):
 
 
 @pytest.mark.parametrize("outcome", [np.nan, "unknown"])
-def test_an_outcome_that_cannot_be_fitted_leaves_the_inputs_compared(outcome):
+def test_an_outcome_that_cannot_be_fitted_leaves_the_inputs_compared(outcome, caplog):
     found = shift(design(200), design(200, 1).assign(y=outcome))
     assert (found.status, found.refitted_rows) == ("pass", None)
-    assert "'y'" in found.not_refitted
+    assert "could not be fitted" in found.not_refitted
+    assert "'y'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("fitted", "later", "refitted"), [((1, 2), 1, False), ((1, 2), 2, True), ((0, 1), 2, False)]
+)
+def test_new_events_are_coded_as_the_fitted_ones(fitted, later, refitted):
+    def sample(codes, seed):
+        rng, data = np.random.default_rng(seed), design(300, seed)
+        return data.assign(days=rng.exponential(np.exp(-data.a)), status=rng.choice(codes, 300))
+
+    audit = reportgen.audit(sample(fitted, 0), "Surv(days, status) ~ a", new_data=sample([later], 1))
+    assert (audit.checks["population_shift"].refitted_rows == 300) is refitted
 
 
 def test_absorbed_effects_may_have_new_levels():

@@ -94,3 +94,28 @@ def test_refusals(tmp_path, name, output, message):
     with pytest.raises(reportgen.ReportgenError, match=message):
         reportgen.register(tmp_path / name, tmp_path / output)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["register.xlsx", "register.html"])
+def test_a_register_replaces_only_an_untouched_one(folder, name, tmp_path):
+    path = tmp_path / name
+    for _ in range(2):
+        reportgen.register(folder, path)
+    if path.suffix == ".xlsx":
+        book = openpyxl.load_workbook(path)
+        book.active["N2"] = "Agreed."
+        book.save(path)
+    else:
+        path.write_text(path.read_text("utf-8").replace("</h1>", "</h1>Agreed."), "utf-8")
+    edited = path.read_bytes()
+    with pytest.raises(reportgen.ReportgenError, match="has been changed"):
+        reportgen.register(folder, path)
+    assert path.read_bytes() == edited
+
+
+def test_unnamed_audits_are_of_one_model_only_with_its_formula_and_its_data(tmp_path):
+    audits = [("y ~ a", 0), ("y ~ a", 0), ("y ~ a", 1), ("y ~ c", 0)]
+    for day, (formula, seed) in enumerate(audits, start=1):
+        dated(reportgen.audit(design(seed=seed), formula), tmp_path / f"{day}.json", f"2025-03-0{day}")
+    latest = {str(each.files[0]) for each in reportgen.register(tmp_path).entries if each.latest}
+    assert latest == {"2.json", "3.json", "4.json"}

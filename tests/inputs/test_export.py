@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import normal
 
+import reportgen
 from reportgen.inputs.export import export
 from reportgen.inputs.job import job_for, read
 from reportgen.inputs.tables import open_table, table_from_bytes
@@ -45,3 +47,19 @@ def test_codes_and_people_survive(formula, tmp_path):
         name for name in names if name in request.wanted
     ]
     assert all(cells(embedded, key) == cells(audited, key) for key in audited.columns)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_report_verifies_against_the_data_that_it_carries(seed, tmp_path):
+    """The units' evidence is near the limit, which depends on how many unused columns were tried."""
+    rng, data = np.random.default_rng(seed), normal(160, "x y", seed)
+    for name in ("region", "channel", "product", "lot", "store", "team"):
+        codes = rng.integers(0, 8, 160)
+        data[name] = [f"{name} {code}" for code in codes]
+    data["y"] += data.x * (0.5 + 0.25 * rng.normal(size=8)[codes])
+    data["team"] = [f"team {k % 8}" for k in range(160)]
+    data["week"] = np.arange(160) // 8
+    data["y"] += np.sin(data.week / 2) / 2
+    data["x"] += np.sin(data.week / 2) / 2
+    reportgen.audit(data, "y ~ x", embed_data=True).save(tmp_path / "audit.html")
+    assert reportgen.verify(tmp_path / "audit.html")

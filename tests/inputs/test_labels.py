@@ -1,5 +1,6 @@
 """Names for readers, from options, a data dictionary and a data file's own labels."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import design, refusal
@@ -142,3 +143,13 @@ def test_names_replace_whole_columns_only():
         "log(television) × tv spend × television² × (g: tv against b)"
     )
     assert (names.of("b"), names.of("radio")) == ("radio (b)", "radio")
+
+
+@pytest.mark.parametrize("link", ["inverse", "log"])
+@pytest.mark.parametrize(("sign", "verdict"), [("+", "supported"), ("-", "contradicted")])
+def test_an_expected_sign_is_the_outcomes_under_any_link(link, sign, verdict):
+    rng = np.random.default_rng(0)
+    dose = rng.uniform(0, 1, 500)
+    data = pd.DataFrame({"dose": dose, "cost": rng.gamma(8, 1 / (2 - dose) / 8)})
+    audit = reportgen.audit(data, "cost ~ dose", family="gamma", link=link, labels={"dose": {"sign": sign}})
+    assert audit.claims[0].verdict == verdict

@@ -13,7 +13,7 @@ from support import EXAMPLES, design
 import reportgen
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.html import page
-from reportgen.rendering.recognition import is_report
+from reportgen.rendering.recognition import is_untouched
 from reportgen.wording.document import Document
 
 ODD = ["=1+1", "tv < 0 & R&D", "@SUM(A1)", "http://example.org", "a\x07b\u202e", "007"]
@@ -94,9 +94,9 @@ def test_only_a_file_that_nobody_has_saved_counts_as_ours(audit, files, tmp_path
     audit.save(tmp_path / "a.docx", tmp_path / "a.xlsx")
     for name, opened in [("a.docx", docx.Document), ("a.xlsx", openpyxl.load_workbook)]:
         assert (tmp_path / name).read_bytes() == (files / name).read_bytes()
-        assert is_report(tmp_path / name)
+        assert is_untouched(tmp_path / name)
         opened(tmp_path / name).save(tmp_path / name)
-        assert not is_report(tmp_path / name)
+        assert not is_untouched(tmp_path / name)
 
 
 def test_a_custom_template_applies_and_loads_no_file(tmp_path):

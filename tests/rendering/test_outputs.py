@@ -3,8 +3,10 @@ import email.policy
 import io
 import os
 import re
+from hashlib import sha256
 from pathlib import Path
 
+import pandas as pd
 import pypdf
 import pytest
 from markdown_it import MarkdownIt
@@ -154,3 +156,31 @@ def test_bad_templates_are_refused(tmp_path, name, text, words):
     with pytest.raises(ReportgenError) as caught:
         render_with(tmp_path, name, text)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize("option", ["source", "new_data", "reported", "dictionary"])
+def test_saving_replaces_no_input_even_from_another_folder(option, tmp_path, monkeypatch):
+    data = design()
+    tables = {
+        "reported": pd.DataFrame({"term": ["a"], "estimate": [0.7]}),
+        "dictionary": pd.DataFrame({"name": ["a"], "label": ["age"]}),
+    }
+    monkeypatch.chdir(tmp_path)
+    tables.get(option, data).to_excel("given.xlsx", index=False)
+    audit = reportgen.audit(**{"source": data, "formula": "y ~ a", option: "given.xlsx"})
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.raises(reportgen.ReportgenError, match="one of the audit's inputs"):
+        audit.save(tmp_path / "given.xlsx")
+
+
+def test_a_stored_audit_knows_its_data_by_their_bytes(tmp_path):
+    book, other = tmp_path / "data.xlsx", tmp_path / "other.xlsx"
+    design().to_excel(book, index=False)
+    design(seed=1).to_excel(other, index=False)
+    reportgen.audit(book, "y ~ a").save(tmp_path / "audit.json")
+    stored = reportgen.load(tmp_path / "audit.json")
+    assert stored.record.provenance.file_hashes == {"data": f"sha256:{sha256(book.read_bytes()).hexdigest()}"}
+    with pytest.raises(reportgen.ReportgenError, match="one of the audit's inputs"):
+        stored.save(book)
+    stored.save(other)
+    assert "Decision" in pd.ExcelFile(other).sheet_names

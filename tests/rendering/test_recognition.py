@@ -2,11 +2,12 @@ from pathlib import Path
 
 import pypdf
 import pytest
+from pypdf.annotations import Text
 from support import BOTH, TEN_MONTHS
 
 import reportgen
 from reportgen.rendering.outputs import FORMATS
-from reportgen.rendering.recognition import is_report
+from reportgen.rendering.recognition import is_untouched
 
 FIRST_MARKDOWN = Path(__file__).with_name("version-1.md")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -22,7 +23,7 @@ def reports(tmp_path_factory):
 
 def recognised(folder, suffix, content):
     (path := folder / f"file{suffix}").write_bytes(content)
-    return is_report(path)
+    return is_untouched(path)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -33,7 +34,7 @@ def test_a_report_is_recognised_in_its_own_format_only(reports, suffix, tmp_path
 
 @pytest.mark.parametrize("path", [FIXTURES / "version-1.pdf", FIXTURES / "version-1.json", FIRST_MARKDOWN])
 def test_the_first_releases_reports_are_recognised(path):
-    assert is_report(path)
+    assert is_untouched(path)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -62,5 +63,31 @@ def test_a_dossier_or_a_letter_that_holds_a_report_is_not(reports, tmp_path):
     dossier = pypdf.PdfWriter()
     dossier.append(reports[".pdf"])
     dossier.write(tmp_path / "dossier.pdf")
-    assert not is_report(tmp_path / "dossier.pdf")
+    assert not is_untouched(tmp_path / "dossier.pdf")
     assert not recognised(tmp_path, ".eml", b"To: board@example.com\r\n" + reports[".eml"].read_bytes())
+
+
+@pytest.mark.parametrize("incremental", [False, True])
+def test_an_annotated_pdf_is_not(reports, incremental, tmp_path):
+    writer = (
+        pypdf.PdfWriter(reports[".pdf"], incremental=True)
+        if incremental
+        else pypdf.PdfWriter(clone_from=reports[".pdf"])
+    )
+    writer.add_annotation(0, Text(text="Ask about this", rect=(50, 700, 200, 750)))
+    writer.write(tmp_path / "noted.pdf")
+    assert not is_untouched(tmp_path / "noted.pdf")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "old", "new"),
+    [
+        (".eml", b"Subject:", b"Cc: board@example.com\r\nSubject:"),
+        (".eml", b"Subject:", b"Subject: Please read:"),
+        (".html", b"</h1>", b"</h1><p>Agreed.</p>"),
+        (".json", b' "model": {', b' "note": "Agreed.",\n "model": {'),
+        (".json", b'\n "model"', b' "model"'),
+    ],
+)
+def test_a_report_that_someone_has_added_to_is_not(reports, suffix, old, new, tmp_path):
+    assert not recognised(tmp_path, suffix, reports[suffix].read_bytes().replace(old, new, 1))

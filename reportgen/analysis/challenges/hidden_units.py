@@ -57,9 +57,9 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 
 
 def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Suspect]:
-    candidates, found = case.circumstances.structure.units, dict[Question, _Suspect]()
+    structure, found = case.circumstances.structure, dict[Question, _Suspect]()
     named = (case.circumstances.groups, *case.model.grouped_by)
-    groupings = [units for units in candidates if units.column not in named]
+    groupings = [units for units in structure.units if units.column not in named]
     if not groupings:
         return found
     inputs = [case.model.design.inputs_of(question.terms) for question in questions]
@@ -69,7 +69,7 @@ def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Susp
         is_about_them = units.column in inputs[place] and not units.by_input
         if is_about_them or UNITS_A_COLUMN * len(question.white) > len(units):
             continue
-        strength = dependence(scores, len(candidates))
+        strength = dependence(scores, len(structure.tried_as_units))
         if strength > (found[question].strength if question in found else 1.0):
             found[question] = _Suspect(strength, units, scores)
     return found

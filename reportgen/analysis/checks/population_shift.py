@@ -11,6 +11,7 @@ from reportgen.record.base import Status
 from reportgen.record.options import Limits
 from reportgen.record.second_sample import (
     FAIL_INDEX,
+    NOT_REFITTED,
     REVIEW_INDEX,
     ColumnShift,
     OverlapShift,
@@ -36,7 +37,7 @@ def population_shift(collinearity: Collinearity, sample: SecondSample) -> Popula
         overlap=_overlap(collinearity, sample.geometry) if sample.geometry else (),
         refitted_rows=sample.refit.count.used if sample.refit else None,
         refitted_hash=sample.refit.data_hash if sample.refit else None,
-        not_refitted=sample.not_refitted,
+        not_refitted=NOT_REFITTED if sample.refit_error else None,
     )
 
 

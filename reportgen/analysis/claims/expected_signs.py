@@ -6,7 +6,6 @@ from reportgen.analysis.claims.vocabulary import yes_and_no
 from reportgen.analysis.forms import form_of
 from reportgen.engine.design.design import Design, DesignTerm
 from reportgen.inputs.expressions import quoted
-from reportgen.record.labels import Sign
 from reportgen.record.options import Options, StatedClaim
 
 
@@ -16,8 +15,11 @@ class ExpectedSigns:
     notes: list[str]  # A sentence for each sign that cannot be judged.
 
 
-def expected_signs(design: Design, options: Options) -> ExpectedSigns:
-    """A claim for each input that has an expected sign and one direction, unless the author states it too."""
+def expected_signs(design: Design, options: Options, is_reversed: bool) -> ExpectedSigns:
+    """A claim for each input that has an expected sign and one direction, unless the author states it too.
+
+    The sign is the outcome's. Under a link that `is_reversed`, the coefficient has the other.
+    """
     found = ExpectedSigns([], [])
     if design.formula.outcome is None:
         return found
@@ -27,7 +29,8 @@ def expected_signs(design: Design, options: Options) -> ExpectedSigns:
         if entry.sign is None or not own:
             continue
         is_alone = all(term is own[0] or name not in term.inputs for term in design.terms)
-        claim = _claim(design, own[0], name, entry.sign) if is_alone else None
+        rises = (entry.sign == "positive") != is_reversed
+        claim = _claim(design, own[0], name, rises) if is_alone else None
         if claim is None:
             found.notes.append(
                 f"The expected sign of {name} was not judged, because the model gives it no single direction."
@@ -38,9 +41,8 @@ def expected_signs(design: Design, options: Options) -> ExpectedSigns:
     return found
 
 
-def _claim(design: Design, term: DesignTerm, name: str, sign: Sign) -> str | None:
-    """The claim that the outcome goes this way with the input, if the term has a direction in it."""
-    rises = sign == "positive"
+def _claim(design: Design, term: DesignTerm, name: str, rises: bool) -> str | None:
+    """The claim that the linear predictor goes this way with the input, if the term has a direction in it."""
     if term.category:
         is_directed = yes_and_no(design.categories[term.category]) is not None
     else:

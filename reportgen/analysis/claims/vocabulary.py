@@ -6,18 +6,62 @@ from dataclasses import replace
 from reportgen.analysis.claims.slopes import as_slopes
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Category, CodedColumn, Design, DesignTerm
-from reportgen.inputs.claims import Assertion, Combination, SlopeReader, Vocabulary, parse_claim
+from reportgen.inputs.claims import Assertion, Combination, SlopeReader, Vocabulary, claim_tokens, parse_claim
+from reportgen.inputs.expressions import quoted_text
 from reportgen.phrases import AFFIRMATIVE
+from reportgen.record.options import StatedClaim
 
 
 def read_claims(
-    design: Design, texts: Sequence[str], aliases: Mapping[str, str], slope: SlopeReader
-) -> list[Assertion]:
-    """`aliases` are further names for coefficients, such as tv for Adstock(tv)."""
-    if not texts:
-        return []
-    vocabulary = _vocabulary(design, aliases, slope)
-    return [_per_unit(design, parse_claim(text, vocabulary), slope) for text in texts]
+    design: Design, stated: Sequence[StatedClaim], aliases: Mapping[str, str], slope: SlopeReader
+) -> tuple[list[StatedClaim], list[Assertion]]:
+    """The claims as a report may quote them, and what each asserts.
+
+    `aliases` are further names for coefficients, such as tv for Adstock(tv).
+    """
+    if not stated:
+        return [], []
+    vocabulary, numbered = _vocabulary(design, aliases, slope), dict(_numbered_spellings(design))
+    assertions = [_per_unit(design, parse_claim(each.claim, vocabulary), slope) for each in stated]
+    if numbered:
+        stated = [
+            StatedClaim(_with_levels_numbered(each.claim, design, vocabulary, numbered), each.sentence)
+            for each in stated
+        ]
+    return list(stated), assertions
+
+
+def _numbered_spellings(design: Design) -> Iterator[tuple[str, str]]:
+    """Each name that holds a level which the report numbers, and the same name with the number."""
+    yield from ((each.true_name, each.name) for each in design.columns if each.true_name)
+    for term in design.terms:
+        for level, shown in design.categories[term.category].shown_as.items() if term.category else ():
+            if level != shown:
+                real, numbered = (
+                    _level_spellings(term.name, str(term.category), each) for each in (level, shown)
+                )
+                yield from zip(real, numbered, strict=True)
+
+
+def _with_levels_numbered(
+    text: str, design: Design, vocabulary: Vocabulary, numbered: Mapping[str, str]
+) -> str:
+    """A level stands in a coefficient's name, or after an equals sign, as in slope(x, team='red')."""
+    tokens = claim_tokens(text, vocabulary)
+    spellings = {
+        each.span: numbered[each.text] for each in tokens if numbered.get(each.text, each.text) != each.text
+    }
+    levels = {
+        (name.casefold(), level.casefold()): shown
+        for name, category in design.categories.items()
+        for level, shown in category.shown_as.items()
+        if level != shown
+    }
+    every = list(tokens)
+    for name, sign, value in zip(every, every[1:], every[2:], strict=False):
+        if sign.text in ("=", "==") and (shown := levels.get((name.text.casefold(), value.text.casefold()))):
+            spellings[value.span] = quoted_text(shown)
+    return tokens.respelt(spellings) if spellings else text
 
 
 def _per_unit(design: Design, assertion: Assertion, slope: SlopeReader) -> Assertion:

@@ -130,8 +130,7 @@ def _role(
     count = len(category.levels)
     if name in structure.clock:
         return "periods" if count >= FEWEST_PERIODS else None
-    identifies_people = category.shown != category.levels
-    if count >= FEWEST_UNITS and (name in (cluster, structure.panel) or identifies_people):
+    if count >= FEWEST_UNITS and (name in (cluster, structure.panel) or category.are_people):
         return "units"
     if count >= FEWEST_LIKELY_UNITS and (name == by or _sounds_like_units(name)):
         return "units"

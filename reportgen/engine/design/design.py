@@ -62,6 +62,7 @@ class Category:
     shown: tuple[str, ...]  # The same or, where they identify people, numbers.
     sizes: tuple[int, ...]  # Rows at each level.
     stored_codes: Mapping[str, str]  # What a Stata, SPSS or SAS file stores for each level.
+    are_people: bool = False  # Whether they are numbered as people, and not merely in case they are.
 
     @cached_property
     def shown_as(self) -> Mapping[str, str]:

@@ -24,12 +24,12 @@ from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping, Structure, Timeline
 from reportgen.inputs.examined import Examined
 from reportgen.inputs.expressions import Expression
-from reportgen.record.options import Options
+from reportgen.inputs.job import Job
 
 
-def find_structure(problem: Problem, sample: Rows, examined: Examined, options: Options) -> Structure:
+def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job) -> Structure:
     """--by names the units and --time the clock. --independent says that there are none, and no copies."""
-    rows = problem.rows
+    rows, options = problem.rows, job.options
     variables = describe_variables(problem.design, sample)
     imputed = imputed_values(variables, sample, examined.imputed)
     if options.independent:
@@ -51,10 +51,12 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, options: 
         units = unit_candidates(labels, rows.layout.count)
         counts = [len(each) for each in units]  # An input adds nothing if some column names the same units.
         units += [each for each in units_behind_inputs(variables, sample, rows) if len(each) not in counts]
+    tried = tuple(each.column for each in units) if job.tried_as_units is None else job.tried_as_units
     sorts = (sorted_with_outcome(each, others, rows.layout.count) for each in others if each.name in outcomes)
     within = next((name for name in sorts if name), None)
     return Structure(
-        units=units,
+        units=[each for each in units if each.column in tried],
+        tried_as_units=tried,
         clock=clock_columns,
         panel=panel.column if panel else None,
         timelines=series,

@@ -1,11 +1,13 @@
 """Tell what a file is, by its first bytes and then its name, and open it with the right reader."""
 
 import csv
+import hashlib
 import io
+import json
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal
@@ -15,10 +17,11 @@ from reportgen.inputs.r import is_r_file
 from reportgen.inputs.tables import arrow, dialect, limits, parquet, statistical
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.delimited import DelimitedSource, sample_of
+from reportgen.inputs.tables.folder_files import files_of
 from reportgen.inputs.tables.folders import FolderSource
 from reportgen.inputs.tables.source import EmptyTableError, Source, reading_as
 from reportgen.inputs.tables.text import Text, seekable_copy
-from reportgen.paths import expand_home
+from reportgen.paths import expand_home, file_hash
 
 FileFormat = Literal["text", "workbook", "parquet", "arrow", "statistical", "r"]
 
@@ -59,6 +62,24 @@ def open_bytes(content: bytes, name: str, reading: Reading) -> Source:
     if content.startswith(parquet.MAGIC):
         return parquet.ParquetSource(content, name)
     return _open_text(io.BytesIO(content), name, reading)
+
+
+def hashes_of_files(sources: Mapping[str, object]) -> dict[str, str]:
+    """The hash of the bytes of each source that is a file or a folder. A frame or a pipe has none."""
+    hashes = {}
+    for option, source in sources.items():
+        if not isinstance(source, str | os.PathLike):
+            continue
+        name = os.fsdecode(source)
+        path = _local_path(name)
+        with _opening(name):
+            if path.is_file():
+                hashes[option] = file_hash(path)
+            elif path.is_dir():  # The parts' names count, since a sub-folder's can be a column.
+                parts = files_of(path, name).parts
+                listing = [(each.relative_to(path).as_posix(), file_hash(each)) for each in parts]
+                hashes[option] = "sha256:" + hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+    return hashes
 
 
 def variable_labels(source: object, reading: Reading) -> dict[str, str]:

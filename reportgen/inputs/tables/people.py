@@ -47,6 +47,7 @@ _CODE = re.compile(r"[^\W\d_]+[-_ #]?\d+")  # S01, PAT-17
 _YES_OR_NO = frozenset(("0", "1", "yes", "no", "y", "n", "true", "false", "t", "f", "ja", "nein"))
 _NO_ANSWER = frozenset(("na", "n/a", "unknown", "missing", "other", "refused", "don't know", "?"))
 _DIGITS_IN_A_PHONE_NUMBER = 7
+MANY_LABELS, SEVERAL_NAMES = 10, 5
 
 
 def identifies_people(name: str, labels: Collection[str]) -> bool:
@@ -70,6 +71,13 @@ def identifies_people(name: str, labels: Collection[str]) -> bool:
     if _PERHAPS_A_PERSON.fullmatch(words):
         return _look_like_individuals(labels) and not _are_kinds_of(words, labels)
     return _are_contact_details(words, labels)
+
+
+def may_be_names(labels: Collection[str]) -> bool:
+    """Whether text could be people's names under any header: it has many labels, or several full names."""
+    texts = [label for label in labels if not _NUMBER.fullmatch(label)]
+    names = sum(_is_full_name(text) or _is_name_without_case(text) for text in texts)
+    return (bool(texts) and len(labels) >= MANY_LABELS) or names >= SEVERAL_NAMES
 
 
 def numbers_identify_people(name: str) -> bool:
@@ -105,6 +113,12 @@ def _look_like_individuals(labels: Collection[str]) -> bool:
 def _is_full_name(label: str) -> bool:
     parts = label.split()
     return len(parts) > 1 and parts[0][0].isupper() and parts[-1][0].isupper()
+
+
+def _is_name_without_case(label: str) -> bool:
+    """Two words or more in a script that has no capitals, such as Japanese or Arabic."""
+    parts = label.split()
+    return len(parts) > 1 and all(part[0].isalpha() for part in parts) and label.lower() == label.upper()
 
 
 def _are_contact_details(words: str, labels: Collection[str]) -> bool:

@@ -4,7 +4,13 @@ from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Status
 from reportgen.record.claims import Claim
 from reportgen.record.options import Limits
-from reportgen.record.second_sample import FAIL_INDEX, REVIEW_INDEX, ColumnShift, PopulationShift
+from reportgen.record.second_sample import (
+    FAIL_INDEX,
+    NOT_REFITTED,
+    REVIEW_INDEX,
+    ColumnShift,
+    PopulationShift,
+)
 from reportgen.wording import figures
 from reportgen.wording.checks.base import CheckDescription
 from reportgen.wording.checks.inputs import graded
@@ -57,8 +63,8 @@ def _overlap_sentence(words: Words, check: PopulationShift) -> str:
 
 
 def _refit_sentence(words: Words, check: PopulationShift) -> str:
-    if check.not_refitted:
-        return f"The claims could not be refitted on them. {check.not_refitted}"
+    if check.not_refitted:  # Release 0.2.0 stored an error's message there, which may quote a cell.
+        return NOT_REFITTED
     if check.refitted_rows is None:
         return "They lack the outcome, so no claim was refitted." if words.record.fit else ""
     differing = [
