@@ -230,14 +230,14 @@ def audit_with(settings: Settings, **fitted_on: object) -> Audit:
     """The audit that checked settings describe. `fitted_on` is an estimator's X, y and sample_weight."""
     run = settings.run
     job = job_from(run.data, settings.options, fitted_on, run.reported, run.model, run.covariance)
-    if run.embed_data and job.handover.alone:
-        raise ReportgenError(f"There are no rows to embed, because {job.handover.alone.reason}.")
     job = with_labels(job, run.data, run.dictionary)
     with ThreadPoolExecutor(1) as pool:  # A large file is hashed while it is audited.
         hashes = pool.submit(hashes_of_files, run.audited)
         record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
         record = replace(record, provenance=replace(record.provenance, file_hashes=hashes.result()))
     embedded = None
+    if run.embed_data and record.model.no_rows:
+        raise ReportgenError(f"There are no rows to embed, because {record.model.no_rows.reason}.")
     if run.embed_data:
         from reportgen.inputs.export import export
 

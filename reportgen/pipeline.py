@@ -35,12 +35,15 @@ from reportgen.engine.preparation import prepare_job
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.structure import Structure
+from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, reading_of
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
+from reportgen.record.base import Status
 from reportgen.record.names import Names
 from reportgen.record.options import Presentation
+from reportgen.record.reproduction import Reproduction
 from reportgen.wording.printable import printable_text
 from reportgen.wording.statements import with_texts
 
@@ -52,12 +55,57 @@ def compute(
     new_data: object = None,
     scheduler: str | None = None,
 ) -> Record:
-    """Runs the job on this machine or on a cluster. `source` is what its table was opened from."""
+    """Runs the job on this machine or on a cluster. `source` is what its table was opened from.
+
+    A fitted object that we fail to refit is audited from its covariance.
+    """
     new_table = None
     if new_data is not None:
         new_table = open_table(new_data, replace(reading_of(job.options), sheet=None))
     with runner_for(scheduler, dask_frame=type(source).__module__.startswith("dask")) as runner:
-        return with_texts(with_decision(_audit(job, presentation, runner, new_table).as_stored()))
+        try:
+            record = _audit(job, presentation, runner, new_table)
+        except ReportgenError as error:
+            if not _is_beyond_us(job, runner):
+                raise
+            _tell(f"The model could not be refitted. {error}")
+            job = _without_rows(job, "the audit could not fit the model again on its rows")
+            record = _audit(job, presentation, runner, new_table)
+        if _fails(record.check(Reproduction)) and _is_beyond_us(job, runner):
+            job = _without_rows(job, "the audit’s own fit to the rows does not give the model’s coefficients")
+            record = _audit(job, presentation, runner, new_table)
+    return with_texts(with_decision(record.as_stored()))
+
+
+def _fails(check: Reproduction | None) -> bool:
+    return check is not None and check.status is Status.FAIL
+
+
+@np.errstate(all="ignore")
+def _is_beyond_us(job: Job, runner: Runner) -> bool:
+    """Whether a fitted object's refit fails by no fault of the user's options, the data or the object."""
+    if job.fallback is None:
+        return False
+    try:
+        bare = job.fallback.bare()
+        prepared = prepare_job(bare, runner)
+    except ReportgenError:
+        return job.fallback.rows_are_right
+    try:
+        model = prepared.fit()
+    except ReportgenError:
+        return True
+    check, _ = reproduction(model, model.errors(model.full), bare.handover)
+    return _fails(check) and job.fallback.rows_are_right and job.fallback.at_optimum
+
+
+def _without_rows(job: Job, reason: str) -> Job:
+    assert job.fallback is not None
+    instead = job.fallback.without_rows(reason)
+    return replace(
+        instead,
+        options=structs.replace(instead.options, claims=job.options.claims, labels=job.options.labels),
+    )
 
 
 def _tell(message: str) -> None:
@@ -90,7 +138,13 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     check_ratios(stated, assertions, model)
     baselines = [Baseline(str(each), *prepared.fit_baseline(model, each)) for each in job.baselines()]
     collinearity = find_collinearity(
-        model.design, model.geometry, model.full, options.thresholds, controls, model.absorbed
+        model.design,
+        model.geometry,
+        model.full,
+        options.thresholds,
+        controls,
+        model.absorbed,
+        model.shows_overlap,
     )
 
     # Gather the evidence, and judge the claims on it. A screen of the inputs has neither.

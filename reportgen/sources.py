@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -95,11 +95,15 @@ def _with_reported(job: Job, reported: object) -> Job:
     from reportgen.inputs.reported import read_reported
 
     if job.handover.alone:
-        raise ReportgenError(
-            f"--reported is compared with a refit, and there is none, because {job.handover.alone.reason}. "
-            "Leave it out."
-        )
+        _refuse_reported(job.handover.alone.reason)
     values = read_reported(reported, _reading_of_tables(job.options))
-    job = replace(job, handover=job.handover.with_table(values))
+    fallback = job.fallback and replace(job.fallback, without_rows=_refuse_reported)
+    job = replace(job, handover=job.handover.with_table(values), fallback=fallback)
     check(job)
     return job
+
+
+def _refuse_reported(reason: str) -> NoReturn:
+    raise ReportgenError(
+        f"--reported is compared with a refit, and there is none, because {reason}. Leave it out."
+    )

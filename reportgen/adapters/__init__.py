@@ -1,18 +1,21 @@
 """Turns a fitted object into a job.
 
-Each reader is one module here, and one line in `READERS`. Its function `read(model, supplied)` describes
-the object as a `Fitted`, and `assembly` then finds the formula that gives the object's columns. No library
-is imported until an object of its own arrives.
+`python_classes` says what each class means. Each reader for a refit is one module here, and one line in
+`READERS`. Its function `read(model, supplied)` describes the object as a `Fitted`, and `assembly` then finds
+the formula that gives the object's columns. No library is imported until an object of its own arrives.
 """
 
 import re
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 from reportgen.adapters.assembly import assemble
 from reportgen.adapters.fitted import Fitted, Supplied
+from reportgen.adapters.no_rows import CannotRefit
+from reportgen.adapters.python_classes import class_of, job_from_covariance
 from reportgen.adapters.refusals import full_name, refusal
-from reportgen.adapters.without_refit import job_without_refit
-from reportgen.inputs.job import Job
+from reportgen.inputs.job import Fallback, Job
 from reportgen.record.options import Options
 
 __all__ = ["job_for_model"]
@@ -37,11 +40,24 @@ def job_for_model(
     `X`, `y` and `sample_weight` are what a scikit-learn estimator was fitted on. An object that has its
     own data takes `X` only for more columns.
     """
-    if job := job_without_refit(model, options):
-        return job
+    kind = class_of(model)
+    if kind is None:
+        return _refit(model, Supplied(options, X, y, sample_weight))
+    without_rows = partial(job_from_covariance, model, kind, options)
+    if not kind.refitted:
+        return without_rows("the audit cannot refit this kind of model")
+    try:
+        job = _refit(model, Supplied(options, X, y, sample_weight))
+    except CannotRefit as reason:
+        return without_rows(str(reason))
+    # These libraries' solvers often stop short, so coefficients that differ from the refit's are a finding.
+    bare = partial(_refit, model, Supplied(Options(), X, y, sample_weight))
+    return replace(job, fallback=Fallback(bare, without_rows, rows_are_right=True, at_optimum=False))
+
+
+def _refit(model: object, supplied: Supplied) -> Job:
     for pattern, module in READERS.items():
         if re.match(pattern, full_name(model)):
-            reader = import_module(f"{__name__}.{module}")
-            fitted: Fitted = reader.read(model, Supplied(options, X, y, sample_weight))
-            return assemble(fitted, options)
+            fitted: Fitted = import_module(f"{__name__}.{module}").read(model, supplied)
+            return assemble(fitted, supplied.options)
     raise refusal(model)

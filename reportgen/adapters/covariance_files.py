@@ -28,7 +28,6 @@ def job_for_covariance(reported: object, covariance: object, options: Options, r
         names=tuple(value.name for value in values),
         estimates=np.array([value.estimate for value in values], dtype=float),
         matrix=read_covariance(covariance, values, reading),
-        reason="only coefficients and their covariance were given",
         kind="unknown" if Covariance.parse(options.cov).kind == "classical" else "robust",
     )
     stated = read_call(reported, reading)
@@ -40,7 +39,7 @@ def job_for_covariance(reported: object, covariance: object, options: Options, r
     link = options.link or stated.get("link")
     if family or link:
         alone = replace(alone, scale=_scale(family or options.family, link))
-    return job_without_rows(alone, options, Handover())
+    return job_without_rows(alone, "only coefficients and their covariance were given", options, Handover())
 
 
 def _with_formula(alone: CovarianceAlone, text: str, is_users: bool) -> CovarianceAlone:

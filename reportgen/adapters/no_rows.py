@@ -9,18 +9,18 @@ import pandas as pd
 
 from reportgen.adapters.table import ModelTable
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.kinds.covariance_only import UNKNOWN_SCALE
 from reportgen.errors import ReportgenError
 from reportgen.inputs.coefficient_names import is_intercept, pieces_of, terms_named
 from reportgen.inputs.expressions import column
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.job import Job, check
 from reportgen.inputs.no_rows import CovarianceAlone
-from reportgen.inputs.tables.people import identifies_people
+from reportgen.inputs.tables.people import QuotedNames, identifies_people
 from reportgen.inputs.terms import Formula
 from reportgen.phrases import listed
 from reportgen.record.options import Options
 
-UNNAMED_OUTCOME = "outcome"
 _ASYMMETRY = 1e-3  # On the scale of correlations: what printing or a numerical Hessian may leave.
 _LEAST_EIGENVALUE = 1e-14  # Of a matrix of correlations. Below it, the inverse has no digits.
 _NEEDING_ROWS = ("baselines", "by", "time", "weights", "freq_weights", "offset")
@@ -30,52 +30,86 @@ _ANCILLARY = re.compile(r".+\|.+|/?cut\d+|/.+|Log\((scale|theta)\)|\.theta|\(phi
 _COUNT_PART, _ZERO_PART = "count_", re.compile(r"(zero|inflate)_.+")
 
 
-def job_without_rows(alone: CovarianceAlone, options: Options, handover: Handover) -> Job:
+class CannotRefit(Exception):
+    """Only the covariance can be audited. The message completes "No row was examined, because …"."""
+
+
+def job_without_rows(alone: CovarianceAlone, reason: str, options: Options, handover: Handover) -> Job:
     """The job for these figures. Those that are no input's coefficient are left out, with a note."""
+    hidden = QuotedNames(alone.variables or _variables_in(alone.names), options.show_levels)
+    alone = replace(alone, reason=hidden.within(reason))
     for option in (*_NEEDING_ROWS, *(_DESCRIBING_FILES if handover.source else ())):
         if getattr(options, option) != getattr(Options(), option):
             name = option.replace("_", "-").replace("baselines", "baseline")
             raise ReportgenError(f"--{name} needs rows, and there are none, because {alone.reason}.")
-    alone, notes = _coefficients_only(alone)
-    alone = _with_people_numbered(_checked(alone), options.show_levels)
+    alone = _checked(_coefficients_only(alone, has_one_part=bool(handover.source)))
+    alone = _with_people_numbered(_without_quoted_names(alone, hidden), options.show_levels)
     terms = terms_named(alone.names, alone.variables)
-    outcome = options.outcome or alone.outcome or UNNAMED_OUTCOME
+    # Where the scale is unknown, so is the way in which the outcome moves with it. A user may vouch for that.
+    is_unknown = (alone.scale or UNKNOWN_SCALE).link == UNKNOWN_SCALE.link
+    own = None if is_unknown and handover.source else alone.outcome
+    outcome = options.outcome or own or ("linear predictor" if is_unknown else "outcome")
     formula = Formula(column(outcome), tuple(term.as_formula_term() for term in terms))
     inputs = dict.fromkeys([outcome, *(name for term in terms for name in term.inputs)])
     no_rows = ModelTable(0, frame=pd.DataFrame(columns=list(inputs)))
-    job = Job(no_rows, formula, options, replace(handover, alone=alone, notes=(*handover.notes, *notes)))
+    handover = replace(handover, alone=alone, notes=alone.notes, event=None if is_unknown else alone.event)
+    job = Job(no_rows, formula, options, handover)
     check(job)
     return job
 
 
-def _coefficients_only(alone: CovarianceAlone) -> tuple[CovarianceAlone, list[str]]:
-    """Leaving a parameter out of a covariance keeps the others' variances, which allow for its estimation."""
-    has_two_parts = any(
-        _ZERO_PART.fullmatch(name) and is_intercept(name.partition("_")[2]) for name in alone.names
+def _variables_in(names: Sequence[str]) -> list[str]:
+    return [piece.variable for name in names for piece in pieces_of(name, ())]
+
+
+def _without_quoted_names(alone: CovarianceAlone, hidden: QuotedNames) -> CovarianceAlone:
+    return replace(
+        alone,
+        names=tuple(map(hidden.within, alone.names)),
+        aliased=tuple(map(hidden.within, alone.aliased)),
+        variables=tuple(map(hidden.within, alone.variables)),
+        formula=hidden.within(alone.formula),
+        outcome=alone.outcome and hidden.within(alone.outcome),
+    )
+
+
+def _coefficients_only(alone: CovarianceAlone, has_one_part: bool) -> CovarianceAlone:
+    """Leaving a parameter out of a covariance keeps the others' variances, which allow for its estimation.
+
+    An object's reader has picked its count part already. In a table, only the names show a part for zeros.
+    """
+    zeros = [name for name in alone.names if _ZERO_PART.fullmatch(name)]
+    has_two_parts = not has_one_part and any(
+        name.startswith("inflate_")
+        or is_intercept(name.partition("_")[2])
+        or alone.names[0].startswith(_COUNT_PART)
+        for name in zeros
     )
     variances = np.diag(alone.matrix)
     kept, ancillary, aliased = [], [], []
     for j, name in enumerate(alone.names):
-        if _ANCILLARY.fullmatch(name) or (has_two_parts and _ZERO_PART.fullmatch(name)):
+        if (name not in alone.variables and _ANCILLARY.fullmatch(name)) or (has_two_parts and name in zeros):
             ancillary.append(name)
         elif np.isfinite(alone.estimates[j]) and (variances[j] or alone.estimates[j]):
             kept.append(j)
         elif not re.search(r"\db\.", name):  # Stata lists a reference level too, as 1b.g.
             aliased.append(name)
     names = [alone.names[j].removeprefix(_COUNT_PART if has_two_parts else "") for j in kept]
-    selected = replace(
+    note = (
+        f"These parameters are not audited, as they are no input's effect: {listed(ancillary)}."
+        if ancillary
+        else ""
+    )
+    return replace(
         alone,
         names=tuple(names),
         estimates=alone.estimates[kept],
         matrix=alone.matrix[np.ix_(kept, kept)],
         classical=None if alone.classical is None else alone.classical[np.ix_(kept, kept)],
+        df=np.broadcast_to(alone.df, len(alone.names))[kept],
         aliased=(*alone.aliased, *aliased),
+        notes=(*alone.notes, note) if note else alone.notes,
     )
-    if not ancillary:
-        return selected, []
-    return selected, [
-        f"These parameters are not audited, as they are no input's effect: {listed(ancillary)}."
-    ]
 
 
 def _checked(alone: CovarianceAlone) -> CovarianceAlone:

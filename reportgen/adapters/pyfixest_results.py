@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.fitted import Fitted, ObjectCovariance, Supplied, with_absorbed_intercept
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.statsmodels_results import as_expression
 from reportgen.adapters.statsmodels_terms import design_from
 from reportgen.adapters.table import ModelTable, as_frame
@@ -125,8 +126,5 @@ def _covariance(model: Any) -> tuple[str, tuple[str, ...]]:
         note = "The model’s errors are CRV3. Refits have the usual clustered errors, which are CRV1."
         return f"cluster:{','.join(model._clustervar)}", (note,) if asked == "CRV3" else ()
     if asked not in ("iid", "hetero", "HC1", "HC2", "HC3"):
-        raise ReportgenError(
-            f"The model has {asked} errors, which cannot be reproduced. Give it iid, hetero or clustered ones"
-            " with its vcov() method. The audit tests for serial errors itself."
-        )
+        raise CannotRefit(f"the audit cannot reproduce its {asked} errors")
     return {"iid": "classical", "hetero": "HC1"}.get(asked, asked), ()

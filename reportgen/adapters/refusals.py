@@ -12,7 +12,6 @@ _KINDS = {
     r"linearmodels\.panel|pyfixest": "a panel model of another kind than pyfixest’s feols and fepois",
     r"\.iv\.|gmm": "an instrumental-variables or GMM model",
     r"\.tsa\.|recursive_ls|\.rolling\.|glsar": "a time-series model",
-    r"\.gls$": "generalised least squares with its own error covariance",
     r"robust_linear|huber|ransac|theilsen": "a robust regression",
     r"quant(reg|ile)": "a quantile regression",
     r"estimating_equations": "a GEE model",

@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from reportgen.adapters.fitted import ObjectCovariance
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.table import ModelTable
-from reportgen.errors import ReportgenError
-
-_MEND = "Fit it with classical, HC0 to HC3, clustered or Bartlett HAC errors."
 
 
 def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightless: int) -> ObjectCovariance:
@@ -33,7 +31,7 @@ def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightles
         case "HAC":
             cov = f"HAC:{_lags(settings, len(table.fitted))}"
         case _:
-            raise ReportgenError(f"The model has {asked} errors, which cannot be reproduced. {_MEND}")
+            raise CannotRefit(f"the audit cannot reproduce its {asked} errors")
     if weightless:
         notes.append(
             f"statsmodels counts rows of zero weight ({weightless:,}) in its degrees of freedom, which can "
@@ -44,12 +42,12 @@ def covariance_of(result: Any, table: ModelTable, least_squares: bool, weightles
     except ValueError:  # Its Hessian could not be inverted.
         return ObjectCovariance(cov)
     own = slice(result.model.exog.shape[1])
-    return ObjectCovariance(cov, matrix[own, own], _degrees_of_freedom(result), tuple(notes))
+    return ObjectCovariance(cov, matrix[own, own], degrees_of_freedom(result), tuple(notes))
 
 
-def _degrees_of_freedom(result: Any) -> float:
+def degrees_of_freedom(result: Any) -> float:
     """Infinite for z tests. Clustered errors have their own."""
-    if not result.use_t:
+    if not getattr(result, "use_t", False):
         return np.inf
     return float(getattr(result, "df_resid_inference", None) or result.df_resid)
 
@@ -72,7 +70,7 @@ def _clusters(groups: Any, table: ModelTable) -> str:
 def _lags(settings: Mapping[str, Any], rows: int) -> int:
     kernel = getattr(settings.get("weights_func"), "__name__", "weights_bartlett")
     if kernel != "weights_bartlett":
-        raise ReportgenError(f"The model's HAC errors use {kernel}, which cannot be reproduced. {_MEND}")
+        raise CannotRefit("the audit can reproduce HAC errors only with Bartlett’s kernel")
     lags = settings.get("maxlags")
     if lags is None:  # statsmodels' default is the rule of Newey and West (1994).
         return int(4 * (rows / 100) ** (2 / 9))

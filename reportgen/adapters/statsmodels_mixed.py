@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Supplied
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.statsmodels_results import as_expression, check_result
 from reportgen.adapters.statsmodels_terms import design_of, table_of
 from reportgen.adapters.table import ModelTable
@@ -92,10 +93,7 @@ def _are_correlated(model: Any) -> bool:
             return True
         if np.array_equal(pattern, np.eye(model.k_re)):
             return False
-    raise ReportgenError(
-        "The model holds some parameters at zero with free=, which can be audited only if it makes all the"
-        " random effects uncorrelated. Fit it without, or audit the table with a formula."
-    )
+    raise CannotRefit("the audit cannot refit random effects that are only partly correlated")
 
 
 def _slope(table: ModelTable, name: str, values: Array) -> FormulaTerm | None:
@@ -112,10 +110,7 @@ def _component(model: Any, k: int) -> tuple[Indices, Array]:
     for label, given in zip(model.group_labels, model.exog_vc.mats[k], strict=True):
         matrix, rows = abs(sparse.csr_array(given)), model.row_indices[label]
         if ((matrix > 0).sum(axis=1) > 1).any():
-            raise ReportgenError(
-                f"The variance component '{model.exog_vc.names[k]}' gives a row several effects with one"
-                " variance, which cannot be audited. Write it as '0 + C(column)' or '0 + column'."
-            )
+            raise CannotRefit("the audit cannot refit a variance component that gives a row several effects")
         effects[rows] = start + matrix.argmax(axis=1).ravel()
         values[rows] = sparse.csr_array(given).sum(axis=1)
         start += matrix.shape[1]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, Supplied, with_absorbed_intercept
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of, store_outcome
 from reportgen.adapters.statsmodels_terms import design_of, table_of
 from reportgen.adapters.table import ModelTable, is_numeric
-from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import column
 from reportgen.inputs.handover import Handover
 from reportgen.inputs.tables.cells import label_of
@@ -27,12 +27,9 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     result = getattr(given, "_results", given)
     model = result.model
     check_result(result, supplied)
-    link = _LINKS.get(model.distr.name) if type(model.distr).__module__.startswith("scipy.") else None
-    if link is None:
-        raise ReportgenError(
-            f"The model has the distribution {model.distr.name}, which cannot be audited. Use 'logit',"
-            " 'probit' or scipy.stats.gumbel_l."
-        )
+    link = link_of(model)
+    if link not in _LINKS.values():
+        raise CannotRefit("the audit can refit it only with the logit, probit or cloglog link")
     table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
     outcome, levels = _outcome(model, table)
@@ -58,6 +55,12 @@ def read(given: Any, supplied: Supplied) -> Fitted:
         other_options={"levels": levels},
     )
     return with_absorbed_intercept(fitted)
+
+
+def link_of(model: Any) -> str:
+    """The audit's name for the link that an OrderedModel's distribution gives."""
+    is_scipys = type(model.distr).__module__.startswith("scipy.")
+    return _LINKS.get(model.distr.name, "unlisted") if is_scipys else "unlisted"
 
 
 def _outcome(model: Any, table: ModelTable) -> tuple[str, tuple[str, ...]]:

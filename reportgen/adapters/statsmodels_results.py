@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Supplied
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.statsmodels_covariance import covariance_of
 from reportgen.adapters.statsmodels_terms import design_of, table_of
@@ -26,7 +27,8 @@ _FAMILIES = {  # Each class's family and link.
     "Poisson": ("poisson", "log"),
     **dict.fromkeys(("NegativeBinomial", "NegativeBinomialP"), ("negbin", "log")),
 }
-_POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse"}
+_POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse", -2.0: "inverse-square"}
+_FAMILY_NAMES = {"negativebinomial": "negbin", "inversegaussian": "inverse Gaussian"}
 _EXACT_METHODS = ("newton", "irls")
 _LEVEL = re.compile(r"(?P<column>.+?)\[(?P<level>.*)\]")
 _LOG_ROUNDING = 1e-14  # Between two computations of one logarithm, both relative and absolute.
@@ -44,6 +46,10 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     result = getattr(given, "_results", given)  # Without the wrapper that gives its arrays pandas' labels.
     model, kind = _model_of(result)
     check_result(result, supplied)
+    if getattr(model, "sigma", None) is not None:
+        raise CannotRefit("the audit cannot refit its errors’ own covariance")
+    if kind.startswith("NegativeBinomial") and _variance_power(model) != 2:
+        raise CannotRefit("the audit refits a negative binomial model only if its variance is μ + αμ²")
     family, link = _FAMILIES.get(kind) or _family_of(model.family)
     if getattr(model, "loglike_method", None) == "geometric":
         family = "negbin:1"
@@ -53,9 +59,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     precision = response.trials * _per_row(model, "weights" if kind == "WLS" else "var_weights")
     counts = _per_row(model, "freq_weights")
     if (counts % 1).any():
-        raise ReportgenError(
-            "The model's freq_weights are not whole numbers of rows. Fit it with var_weights."
-        )
+        raise CannotRefit("the audit can refit it only with frequency weights that are whole numbers")
     weights = _weights(table, precision, "weights" if (response.trials == 1).all() else "trials")
     freq_weights = _weights(table, counts, "freq_weights")
     offset = offset_of(model, table)
@@ -92,14 +96,11 @@ def read(given: Any, supplied: Supplied) -> Fitted:
 
 def _model_of(result: Any) -> tuple[Any, str]:
     """The result's model and the name of its class. Refuses one that cannot be audited."""
-    fitted = hasattr(result, "params") and hasattr(result, "model")
-    model = result.model if fitted else result
+    model = getattr(result, "model", result)
     kind = class_in("statsmodels", model)
-    known = (*_FAMILIES, "GLM") if fitted else (*_FAMILIES, "GLM", "PHReg", "OrderedModel", "MixedLM")
-    if kind is None or kind not in known or getattr(model, "sigma", None) is not None:
+    known = (*_FAMILIES, "GLM")
+    if kind is None or kind not in known:
         raise refusal(model)
-    if not fitted:
-        raise ReportgenError(f"This {kind} model is not fitted. Give the result of its fit() method.")
     return model, kind
 
 
@@ -123,22 +124,28 @@ def check_result(result: Any, supplied: Supplied) -> None:
         )
 
 
+def _variance_power(model: Any) -> float:
+    """The p in a negative binomial's variance μ + αμᵖ."""
+    if hasattr(model, "parameterization"):
+        return float(model.parameterization)
+    return 1 if model.loglike_method == "nb1" else 2
+
+
+def family_and_link(family: Any) -> tuple[str, str]:
+    """The audit's names for a GLM's family and its link. A class from elsewhere may compute anything."""
+    name, link = (str(class_in("statsmodels", each) or "unlisted").lower() for each in (family, family.link))
+    if link != "unlisted":
+        link = _POWER_LINKS.get(getattr(family.link, "power", 0.0), link)
+    return _FAMILY_NAMES.get(name, name), link
+
+
 def _family_of(family: Any) -> tuple[str, str]:
-    """The audit's names for a GLM's family and its link."""
-    name = str(class_in("statsmodels", family)).lower()
-    links = ("log",) if name == "negativebinomial" else LINKS.get(name)
-    if links is None:
-        raise refusal(family)
-    link = class_in("statsmodels", family.link)
-    if link:
-        link = _POWER_LINKS.get(getattr(family.link, "power", 0.0), link.lower())
-    if link is None or link not in links:
-        raise ReportgenError(
-            f"The model has the link {type(family.link).__name__}, which cannot be audited in a {name} "
-            f"model. Use one of: {', '.join(links)}."
-        )
-    if name == "negativebinomial":  # A GLM takes its α as given, and θ is 1/α.
+    """The options that refit a GLM of this family."""
+    name, link = family_and_link(family)
+    if (name, link) == ("negbin", "log"):  # A GLM takes its α as given, and θ is 1/α.
         return f"negbin:{1 / family.alpha:.10g}", link
+    if link not in LINKS.get(name, ()):
+        raise CannotRefit(f"the audit cannot refit the {name} family with the {link} link")
     return name, link
 
 
@@ -167,18 +174,32 @@ def _weights(table: ModelTable, values: Array, name: str) -> str | None:
     return None if (values == 1).all() else table.name_for(values, name)
 
 
+def modelled_level(model: Any) -> tuple[str, str | None]:
+    """The outcome's name and, if it was coded from levels, the one that is modelled.
+
+    Of several columns, statsmodels takes the first as the successes, so False or "no" is the event.
+    """
+    ynames = model.data.ynames
+    names = [str(name) for name in ynames] if isinstance(ynames, list) else [str(ynames)]
+    first = _LEVEL.fullmatch(names[0])
+    if (
+        first
+        and len(names) > 1
+        and all(map(_LEVEL.fullmatch, names))
+        and (_per_row(model, "n_trials") == 1).all()
+    ):
+        return first["column"], first["level"]
+    return names[0], None
+
+
 def _response(model: Any, table: ModelTable) -> _Response:
     """The outcome as the formula spelt it, if the engine computes the same values. Or else as a column."""
     values, trials = np.asarray(model.endog, dtype=np.float64), _per_row(model, "n_trials")
-    ynames = model.data.ynames
-    names = [str(name) for name in ynames] if isinstance(ynames, list) else [str(ynames)]
-    name = names[0]
-    if len(names) > 1:
-        # statsmodels takes the first of the columns as the successes, so False or "no" is the event.
-        first_level = _LEVEL.fullmatch(name)
-        if first_level and all(map(_LEVEL.fullmatch, names)) and (trials == 1).all():
-            return _Response(column(table.put(first_level["column"], values)), trials, first_level["level"])
-        return _Response(column(table.add(f"{name} / ({' + '.join(names)})", values)), trials)
+    name, event = modelled_level(model)
+    if event is not None:
+        return _Response(column(table.put(name, values)), trials, event)
+    if isinstance(names := model.data.ynames, list) and len(names) > 1:
+        return _Response(column(table.add(f"{name} / ({' + '.join(map(str, names))})", values)), trials)
     if expression := as_expression(name, table, values):
         return _Response(expression, trials)
     return _Response(column(store_outcome(model, table, name, values)), trials)

@@ -1,7 +1,7 @@
 """The rows and terms of a statsmodels model. Its formula is parsed, and never evaluated."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from reportgen.adapters.table import ModelTable, as_frame, is_numeric, made_dist
 from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.design.design import INTERCEPT
 from reportgen.errors import ReportgenError
+from reportgen.inputs.coefficient_names import first_variable
 from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.terms import Factor, FormulaTerm, plain_factor
@@ -127,7 +128,22 @@ def _formula_terms(spec: Any, table: ModelTable) -> Iterator[ObjectTerm]:
             factors = [factor for code in codes if (factor := _factor(code, table))]
             inputs = dict.fromkeys(name for code in codes for name in _inputs(code, table))
             translation = FormulaTerm(tuple(factors)) if len(factors) == len(codes) else None
-            yield ObjectTerm(":".join(codes), columns, tuple(inputs), translation)
+            names = spec.column_names[stretch]
+            if translation is None and len(codes) == 1 and _is_plain_matrix(codes[0], names):
+                yield from (
+                    ObjectTerm(name, (j,), (name,), None) for name, j in zip(names, columns, strict=True)
+                )
+            else:
+                yield ObjectTerm(":".join(codes), columns, tuple(inputs), translation)
+
+
+def _is_plain_matrix(code: str, names: Sequence[str]) -> bool:
+    """Whether it is X or X[:, 1:], whose columns are separate inputs, where those of bs(x) are one."""
+    return (
+        code == first_variable(code)
+        and len(names) > 1
+        and list(names) == [f"{code}[{j}]" for j in range(len(names))]
+    )
 
 
 def _factor(code: str, table: ModelTable) -> Factor | None:
@@ -148,9 +164,7 @@ def _inputs(code: str, table: ModelTable) -> list[str]:
     mentioned = [name for groups in _MENTION.findall(code) if (name := "".join(groups))]
     if columns := [name for name in mentioned if name in table.columns]:
         return columns
-    # Without the frame, the first word that is no module stands for the input: x in np.log(x).
-    words = [name for name in mentioned if f"{name}." not in code]
-    return words[:1] or [code]
+    return [first_variable(code)]
 
 
 def _in_written_order(terms: list[ObjectTerm], formula: object) -> list[ObjectTerm]:

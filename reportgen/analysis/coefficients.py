@@ -69,6 +69,8 @@ def coefficient_table(
 
 def raw_vif(collinearity: Collinearity, t: int) -> float:
     """The GVIF of the formula's own columns, as R's car::vif gives it."""
+    if not collinearity.is_measured:
+        return np.nan
     design, overlap = collinearity.design, collinearity.information
     columns = list(design.terms[t].columns)
     vif = overlap.generalised_vif(design.to_working[:, columns], design.to_raw[columns])

@@ -59,11 +59,11 @@ def _for_automatic(claims: Sequence[Claim]) -> Readiness:
     """An input that plainly shows no effect misleads nobody, so it sets no condition."""
     if all(claim.verdict is Verdict.NOT_IDENTIFIABLE for claim in claims):
         return Readiness.NOT_READY
-    nothing_to_quote = not any(claim.verdict.stands for claim in claims)
-    unsupported = [claim for claim in claims if claim.kind != "combined" and not claim.verdict.stands]
-    if nothing_to_quote or not all(map(_is_plainly_unclear, unsupported)):
+    verdicts = {claim.verdict for claim in claims}
+    if Verdict.UNCHALLENGED in verdicts or Verdict.SUPPORTED not in verdicts:
         return Readiness.CONDITIONS
-    return Readiness.READY
+    unsupported = [claim for claim in claims if claim.kind != "combined" and not claim.verdict.stands]
+    return Readiness.READY if all(map(_is_plainly_unclear, unsupported)) else Readiness.CONDITIONS
 
 
 def _is_plainly_unclear(claim: Claim) -> bool:

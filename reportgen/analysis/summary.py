@@ -25,7 +25,7 @@ def model_summary(
     design, alone = model.design, handover.alone
     clusters = len(design.categories[covariance.column].levels) if covariance.column and not alone else None
     return ModelSummary(
-        formula=str(formula),
+        formula=(alone and alone.formula) or str(formula),
         outcome=formula.outcome.label() if formula.outcome else None,
         family=family,
         link=model.scale.link,
@@ -43,7 +43,9 @@ def model_summary(
         penalty=handover.penalty,
         empty_cells=tuple(model.empty_cells()),
         rare_levels=_rare_levels(design),
-        no_rows=NoRows(alone.overlap_from, alone.reason, alone.aliased) if alone else None,
+        no_rows=NoRows(alone.overlap_from if model.shows_overlap else None, alone.reason, alone.aliased)
+        if alone
+        else None,
     )
 
 

@@ -138,6 +138,7 @@ def choose_kind(job: Job) -> ChosenKind:
         job.options.link,
         job.covariance,
         job.handover.errors,
+        job.handover.source is not None,
         job.options.levels,
         job.options.ties,
         job.options.likelihood,

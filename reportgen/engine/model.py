@@ -1,7 +1,7 @@
 """What the analysis may ask of any fitted model.
 
 Attributes are plain data. Only a method can make a pass over the rows. A kind that cannot answer
-raises `Unavailable`, and the check or challenge that asked is reported as not assessed.
+raises `Unavailable`. The check that asked is then not assessed, or the claim is at best unchallenged.
 """
 
 from abc import ABC, abstractmethod
@@ -65,6 +65,8 @@ class FittedModel(ABC):
     null_deviance: float  # With no inputs. For least squares, the total sum of squares.
     statistics: FitStatistics
     absorbed = Controls()  # Effects that were taken out of its columns, and are not among its terms.
+    has_rows = True
+    shows_overlap = True  # False if its information also reflects something else, such as weak instruments.
     compared_by_aic = False  # Whether readers choose between such models by AIC.
     spreads_known = True  # False if its columns' standard deviations are right only relative to each other.
     solver_slack: float  # In standard errors: how far apart two programs' answers may be.
@@ -165,10 +167,14 @@ class FittedModel(ABC):
 
     def jackknives(self, fit: Fit, whites: Sequence[Array]) -> list[GroupJackknife]:
         """One for each of the model's own ways to group the rows."""
+        if self.grouped_by:
+            raise Unavailable
         return []
 
     def within_groups(self, estimates: Estimates) -> dict[str, Alternative]:
         """For each of those ways, by its label: the fit that compares rows only within their group."""
+        if self.grouped_by:
+            raise Unavailable
         return {}
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:

@@ -16,14 +16,16 @@ _TIMES = re.compile(r"(?<!:)[:#](?![: ])(?![^(\[]*[)\]])")
 # How each program names one of the several columns of a variable.
 _ONE_OF_SEVERAL = (
     re.compile(r"(?P<variable>.+?)\[T\.(?P<level>.*)\]"),  # patsy and formulaic: g[T.b]
-    re.compile(r"(?P<variable>.+?)(?P<level>\[.*\])"),  # Their other codings and curves: g[S.b], bs(x)[0]
+    # Their other codings and curves: g[S.b], bs(x)[0]. A part of an object, such as d[, 2], is a variable.
+    re.compile(r"""(?P<variable>[^[]+|.+\))(?P<level>\[(?![,:'"[]).*\])"""),
     re.compile(r"(?P<variable>.+)(?P<level>\.[LQC])"),  # R's ordered factors: size.L
     re.compile(r"(?P<variable>[^(]+)::(?P<level>[^(]+)"),  # fixest: g::b
     re.compile(r"(?P<level>\d+)\.(?P<variable>[^\W\d]\w*)"),  # Stata: 2.g
     re.compile(r"(?P<variable>[\w.:]+\(.*?\))(?P<level>[^,)\s][^)]*)"),  # R: factor(g)b, poly(x, 2)1
 )
 _CALL = re.compile(r"(?P<function>[\w.:]+)\(.*\)")
-_FIRST_NAME = re.compile(r"\(\s*(?:[\w.]+\(\s*)*([^\W\d][\w.]*)")
+# A name that is no function's, with whatever picks a part of it: x, d$x, d["x"] or d[, 2].
+_VARIABLE = re.compile(r"(?<![\w.])[^\W\d][\w.]*+(?:\$[\w.]+|\[[^]]*\]+)*+(?!\()")
 _POWER = re.compile(r"(?:\^|\*\*) ?(\d)")
 _CATEGORY_FUNCTIONS = ("C", "factor", "as.factor", "relevel", "cut", "interaction")
 
@@ -53,8 +55,7 @@ class Piece(NamedTuple):
         try:
             return parse_formula(f"~ {self.variable}").factors[0].columns
         except (ReportgenError, IndexError):  # A function that formulas here do not have.
-            first = _FIRST_NAME.search(self.variable)
-            return (first[1] if first else self.variable,)
+            return (first_variable(self.variable),)
 
     @property
     def label(self) -> str:
@@ -105,6 +106,12 @@ class NamedTerm:
         return FormulaTerm((Factor(self.name, self.label, columns, "block", block_inputs=self.inputs),))
 
 
+def first_variable(code: str) -> str:
+    """What some R or Python code seems to be computed from: x in np.log(x), and d$x in log(d$x)."""
+    found = _VARIABLE.search(code)
+    return found[0] if found else code
+
+
 def is_intercept(name: str) -> bool:
     """Whether this is what some program calls the intercept."""
     return bool(_INTERCEPT.fullmatch(name))
@@ -129,8 +136,12 @@ def pieces_of(name: str, variables: Collection[str]) -> tuple[Piece, ...]:
     """What a coefficient multiplies."""
     if name in variables:
         return (Piece(name),)
-    texts = [text.removeprefix("c.") if "#" in name else text for text in _TIMES.split(name)]
-    return tuple(_piece(text, variables) for text in texts if text) or (Piece(name),)
+    return tuple(_piece(text, variables) for text in multiplied_in(name)) or (Piece(name),)
+
+
+def multiplied_in(name: str) -> list[str]:
+    """The parts of a coefficient's name, between its colons or Stata's hashes."""
+    return [text.removeprefix("c.") if "#" in name else text for text in _TIMES.split(name) if text]
 
 
 def _piece(text: str, variables: Collection[str]) -> Piece:

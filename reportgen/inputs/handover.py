@@ -14,7 +14,7 @@ from reportgen.record.reproduction import ReportedValue
 class OwnErrors:
     """A fitted object's covariance, in the order of `names`, which are the audit's coefficient names."""
 
-    names: tuple[str, ...]
+    names: tuple[str, ...] | None  # None if they are to be known by their values.
     estimates: NDArray[np.float64]
     matrix: NDArray[np.float64]
     df: float  # Infinite if the object uses z.

@@ -1,6 +1,6 @@
 """An audit's inputs, resolved against the table's header and checked before any row is read."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,6 +19,16 @@ from reportgen.record.options import Options
 
 
 @dataclass(frozen=True)
+class Fallback:
+    """For a fitted object whose refit fails: how to tell whose fault that is, and what to audit instead."""
+
+    bare: Callable[[], "Job"]  # The refit without the user's options, on the object's own rows if it has any.
+    without_rows: Callable[[str], "Job"]  # The audit of its covariance, given the reason for that.
+    rows_are_right: bool  # Whether the rows of `bare` cannot be to blame.
+    at_optimum: bool  # Whether its coefficients cannot be either.
+
+
+@dataclass(frozen=True)
 class Job:
     """What is to be audited: a model on a table, with the options and all else that came with it."""
 
@@ -28,6 +38,7 @@ class Job:
     handover: Handover = field(default_factory=Handover)
     left_out: dict[str, str] = field(default_factory=dict)  # Columns that were not taken as inputs, and why.
     chosen: frozenset[str] = frozenset()  # The headers of the inputs that the audit took without being told.
+    fallback: Fallback | None = None
     # Set for a report's embedded data, which lack most of the unused columns that its audit tried.
     tried_as_units: tuple[str, ...] | None = None
 
@@ -143,7 +154,7 @@ def _offset(text: str, table: Table) -> Expression:
 
 def _weighted_by_trials(job: Job, counts: BinomialCounts) -> Job:
     options = job.options
-    if options.family != "binomial":
+    if options.family not in ("binomial", "quasibinomial"):
         raise ReportgenError(
             f"{counts.code()} counts successes and failures, so it needs --family binomial. For several "
             "outcomes, audit one model for each."

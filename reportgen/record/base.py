@@ -40,7 +40,7 @@ class Verdict(StrEnum):
     CONTRADICTED = "contradicted"
     NOT_ESTABLISHED = "not_established"
     FRAGILE = "fragile"
-    UNCHALLENGED = "unchallenged"  # Its interval bears it out, but there were no rows to challenge it on.
+    UNCHALLENGED = "unchallenged"  # Its interval bears it out, but some challenge could not be run.
     SUPPORTED = "supported"
 
     @property
@@ -64,7 +64,14 @@ class Estimate(Frozen, frozen=True):
 
 
 Reason = Literal[
-    "unavailable", "no_outcome", "one_term", "too_few_rows", "no_intervals", "no_estimates", "no_match"
+    "unavailable",
+    "no_outcome",
+    "one_term",
+    "too_few_rows",
+    "no_intervals",
+    "no_estimates",
+    "no_match",
+    "instruments",
 ]
 
 

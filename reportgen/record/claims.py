@@ -7,6 +7,8 @@ from msgspec import field
 from reportgen.record.base import Frozen, Verdict
 from reportgen.record.second_sample import NewEstimate
 
+UNAVAILABLE = "unavailable"  # Why a challenge is skipped when the kind of model lacks a method that it needs.
+
 
 class ChallengeSummary(Frozen, frozen=True):
     """A challenge as the report describes it. It is stored, so that a report outlives its method."""
@@ -59,7 +61,7 @@ class Claim(Frozen, frozen=True):
     text: str
     verdict: Verdict
     # The name of the challenge that broke it, or exact_dependency, separation, perfect_fit, overlap,
-    # weak_evidence, extrapolation, population_shift or no_rows.
+    # weak_evidence, extrapolation, population_shift, no_rows or unavailable.
     cause: str | None
     subject: str  # What is claimed about, as a reader would write it.
     estimate: float | None = None

@@ -13,6 +13,6 @@ class NoRows(Frozen, frozen=True):
     The record's count of rows is the fitted object's, or 0 if that is unknown. No figure of fit exists.
     """
 
-    overlap_from: CovarianceKind  # Only a classical covariance measures overlap truly.
+    overlap_from: CovarianceKind | None  # Only a classical one measures it truly. None if it is not measured.
     reason: str  # Why there are no rows, as a clause: "only coefficients and their covariance were given".
     aliased: tuple[str, ...] = ()  # Coefficients that the model has no estimate for.

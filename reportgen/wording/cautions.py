@@ -6,7 +6,7 @@ from reportgen.phrases import agree, counted
 from reportgen.record.model import RowCount
 from reportgen.wording import figures
 from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs, largely_absorbed
-from reportgen.wording.no_rows import unexamined
+from reportgen.wording.no_rows import untested
 from reportgen.wording.words import Words, capital
 
 MANY_DROPPED = 0.1  # As a share of the rows.
@@ -58,8 +58,8 @@ def _dropped_rows(rows: RowCount, share: str) -> str:
 def cautions(words: Words) -> Iterator[str]:
     """A sentence or two for each thing that limits what the whole report means."""
     model, fit, rows = words.record.model, words.record.fit, words.record.rows
-    if model.no_rows:
-        yield unexamined(model.no_rows)
+    if caution := untested(words.record):
+        yield caution
     if share := dropped_share(rows):
         yield _dropped_rows(rows, share)
     if absorbed_and_unclaimed(words):

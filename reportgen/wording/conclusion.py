@@ -10,6 +10,7 @@ from reportgen.wording import figures
 from reportgen.wording.checks.reproduction import mismatch
 from reportgen.wording.checks.second_sample import shift_clause
 from reportgen.wording.effect_lines import set_name
+from reportgen.wording.no_rows import untested
 from reportgen.wording.one_group import arbitrary_split
 from reportgen.wording.standing import (
     MOST_NAMED,
@@ -119,7 +120,7 @@ def _stated(words: Words) -> list[str]:
         return []
     if not failing:
         every = {1: "The author’s claim holds", 2: "Both of the author’s claims hold"}
-        how = "on the model’s own figures" if words.record.model.no_rows else "as written"
+        how = "on the model’s own figures" if untested(words.record) else "as written"
         return [f"{every.get(len(stated), 'All of the author’s claims hold')} {how}."]
     outcomes = (
         ("the data contradict {}", (Verdict.CONTRADICTED,)),
@@ -194,7 +195,7 @@ def _what_overlap_leaves(words: Words, blocked: Sequence[Claim]) -> str:
         return f"{only} The fit also supports {_set_statements(words, sets.values())}." if sets else only
     if not sets:
         return "The fit supports no statement about them, alone or together."
-    verb = "allows" if words.record.model.no_rows else "supports"
+    verb = "allows" if untested(words.record) else "supports"
     is_of_all = len(sets) == len(groups) == 1
     statements = "a statement about them together" if is_of_all else _set_statements(words, sets.values())
     return f"The fit {verb} {statements}, but cannot say which of them is responsible."

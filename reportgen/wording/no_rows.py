@@ -1,12 +1,14 @@
-"""What a report says of a model that was audited from its coefficients and their covariance alone."""
+"""What a report says when stress tests could not be run, as for a model that has only its covariance."""
 
 from reportgen.phrases import listed
 from reportgen.record import Record
+from reportgen.record.claims import UNAVAILABLE
 from reportgen.record.no_rows import NoRows
 
 NEXT_STEP = (
     "Ask the model’s author to show that the results hold without unusual rows and with robust errors."
 )
+UNMEASURED_OVERLAP = "Overlap was not measured: without the rows, it cannot be told from weak instruments."
 
 
 def spreads_are_known(record: Record) -> bool:
@@ -19,8 +21,17 @@ def step_word(record: Record) -> str:
     return "typical step" if spreads_are_known(record) else "step"
 
 
-def unexamined(no_rows: NoRows) -> str:
-    """For page one: what could not be examined, and how far the measures of overlap can be trusted."""
+def untested(record: Record) -> str:
+    """For page one: why no claim can be better than unchallenged. It is empty if every test could be run."""
+    if record.model.no_rows:
+        return _unexamined(record.model.no_rows)
+    if any(claim.cause == UNAVAILABLE for claim in record.claims):
+        return "Some stress tests cannot be run on this kind of model, so a result is at best unchallenged."
+    return ""
+
+
+def _unexamined(no_rows: NoRows) -> str:
+    """What could not be examined, and how far the measures of overlap can be trusted."""
     text = (
         f"No row was examined, because {no_rows.reason}. So the audit cannot tell whether a result rests on"
         " a few rows, on rows that move together or on a wrong shape."

@@ -6,7 +6,7 @@ from reportgen.phrases import agree, counted, joined, listed
 from reportgen.record.base import is_from_r
 from reportgen.record.model import RowCount
 from reportgen.wording.heading import model_kind
-from reportgen.wording.no_rows import unexamined
+from reportgen.wording.no_rows import untested
 from reportgen.wording.words import Words
 
 MOST_TOLD_IN_FULL = 3
@@ -80,7 +80,7 @@ def not_assessed(words: Words) -> list[str]:
     if record.fit is None:
         return ["Anything that needs an outcome."]
     if record.model.no_rows:
-        return [unexamined(record.model.no_rows), *BEYOND_ANY_AUDIT]
+        return [untested(record), *BEYOND_ANY_AUDIT]
     sentences = []
     if options.independent:
         sentences.append("Units, patterns in time and repeated rows: the author says that there are none.")

@@ -8,6 +8,7 @@ from reportgen.record.checks import ExactDependency, VarianceInflation
 from reportgen.wording.controls import control_names
 from reportgen.wording.groups import is_wholly_exact
 from reportgen.wording.name_lists import name_list
+from reportgen.wording.no_rows import UNMEASURED_OVERLAP
 from reportgen.wording.standing import named
 from reportgen.wording.tie_kinds import are_near_copies
 from reportgen.wording.words import Words
@@ -68,7 +69,9 @@ def without_groups(words: Words) -> list[str]:
     record = words.record
     exact, inflation = record.check(ExactDependency), record.check(VarianceInflation)
     sentences = []
-    if inflation and inflation.status is Status.REVIEW:
+    if inflation and inflation.reason == "instruments":
+        sentences.append(UNMEASURED_OVERLAP)
+    elif inflation and inflation.status is Status.REVIEW:
         names = named(words.term(each.term) for each in inflation.terms if each.status is Status.REVIEW)
         sentences.append(
             f"No inputs move together closely, though the rest between them largely fix {names}."

@@ -3,13 +3,14 @@
 import msgspec
 import numpy as np
 import pytest
-from support import claim, design
+from support import claim, design, ruling
 
 import reportgen
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.kinds import KINDS
 from reportgen.engine.kinds.base import Kind
 from reportgen.engine.kinds.least_squares import LeastSquares
+from reportgen.engine.model import FittedModel
 from reportgen.engine.results import FitStatistics
 from reportgen.record.scale import LEAST_SQUARES
 
@@ -61,3 +62,23 @@ def test_what_a_kind_lacks_is_reported_as_not_assessed(tmp_path):
     assert about_c.verdict == "unchallenged"
     found.save(tmp_path / "audit.html", tmp_path / "audit.md")
     assert "which this kind of model lacks" in (tmp_path / "audit.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("method", ["additions", "diagnostics", "group_scores", "time_pattern"])
+def test_a_kind_that_lacks_one_method_supports_nothing(method, monkeypatch):
+    monkeypatch.setattr(Renamed, method, getattr(FittedModel, method), raising=False)
+    found = reportgen.audit(design(), "y ~ a + c", family="renamed")
+    assert {ruling(each) for each in found.claims} == {("unchallenged", "unavailable")}
+    assert found.record.decision == "conditions"
+    assert "Some stress tests cannot be run" in str(found)
+    assert (
+        reportgen.audit(design(), "y ~ a + c", family="renamed", claims="c > 0").claims[0].verdict
+        == "contradicted"
+    )
+
+
+def test_a_challenge_that_does_not_apply_caps_nothing(monkeypatch):
+    for method in ("group_scores", "time_pattern"):
+        monkeypatch.setattr(Renamed, method, getattr(FittedModel, method), raising=False)
+    found = reportgen.audit(design(), "y ~ a + c", family="renamed", independent=True)
+    assert {each.verdict for each in found.claims} == {"supported"}

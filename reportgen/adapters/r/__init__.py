@@ -3,7 +3,8 @@
 | module | job |
 |---|---|
 | `model` | what is known of a model, whichever class it has |
-| `classes` | reads each class that can be refitted, and `other_classes` each that cannot |
+| `classes` | the table of what each class means |
+| `parts` | finds a class's formula, coefficients and rows |
 | `covariances` | rebuilds the covariance that vcov() would give |
 | `frame` | the values that the model keeps of its variables |
 | `rows` | finds the fitted rows among the data |
@@ -17,30 +18,30 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from reportgen.adapters.no_rows import job_without_rows
-from reportgen.adapters.r.classes import READERS
+from reportgen.adapters.no_rows import CannotRefit, job_without_rows
+from reportgen.adapters.r.classes import read_model
 from reportgen.adapters.r.contrasts import on_treatment_contrasts
 from reportgen.adapters.r.formula import RTranslation
-from reportgen.adapters.r.frame import levels_of_factors, variables_of
-from reportgen.adapters.r.model import CannotRefit, RModel
-from reportgen.adapters.r.other_classes import read_other
+from reportgen.adapters.r.frame import inputs_in, is_part, levels_of_factors, outcome_levels, variables_of
+from reportgen.adapters.r.model import RModel
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows, rows_among, rows_of_frame
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
 from reportgen.inputs.handover import Handover, OwnErrors
-from reportgen.inputs.job import Job, job_for
+from reportgen.inputs.job import Fallback, Job, job_for
 from reportgen.inputs.no_rows import CovarianceAlone
 from reportgen.inputs.own_options import with_own_options
 from reportgen.inputs.r.files import chosen, objects_in, reading_r
 from reportgen.inputs.r.frames import as_pandas, is_data_frame, row_names
-from reportgen.inputs.r.language import deparse, function_of, names_in
+from reportgen.inputs.r.language import column_in, deparse, first_argument, function_of, names_in
 from reportgen.inputs.r.values import NULL, RValue
-from reportgen.inputs.tables.base import Table
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.tables.base import Role, Table
 from reportgen.record.base import R_SOURCE
+from reportgen.record.controls import Control
 from reportgen.record.options import Options
 from reportgen.record.reproduction import ReportedValue
 
@@ -56,118 +57,163 @@ def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: O
     file, objects = os.fsdecode(path), objects_in(path)
     value = chosen(_models_among(objects, file), options.r_object, file, "model", "--r-object")
     with reading_r(file):
-        name = value.classes[0]
-        model = READERS.get(name, read_other)(value)
-        model.check()
-        model = on_treatment_contrasts(model)
-        source = R_SOURCE + (model.function or name)
+        model = read_model(value)
+        source = R_SOURCE + (model.function or value.classes[0])
+        without_rows = partial(_job_without_rows, model, options, source)
+        own_rows = cache(partial(_own_rows, model, objects))
         try:
             if model.cannot_refit:
                 raise CannotRefit(model.cannot_refit)
-            if data is None:
-                return _job_on_own_rows(model, objects, options, source)
-            return _job_on_rows(model, rows_among(data, model), options, source)
+            rows = own_rows() if data is None or _names_no_column(model, data) else rows_among(data, model)
+            if rows is None:
+                raise CannotRefit("the R object does not hold its rows, and no data were given")
+            job = _job_on_rows(model, rows, options, source)
         except CannotRefit as reason:
-            return _job_without_rows(model, str(reason), options, source)
+            return without_rows(str(reason))
+
+        def bare() -> Job:
+            with reading_r(file), suppress(CannotRefit):
+                return _job_on_rows(model, own_rows() or rows, Options(), source)
+            return _job_on_rows(model, rows, Options(), source)
+
+        # Without its own values, an object does not show whether R counted its times in days or in seconds.
+        rows_are_right = is_data_frame(model.frame) or own_rows() is not None or _uses_dates(job)
+    return replace(job, fallback=Fallback(bare, without_rows, rows_are_right, model.at_optimum))
 
 
 def _models_among(objects: Mapping[str, RValue], file: str) -> dict[str, RValue]:
-    def is_model(value: RValue) -> bool:
-        has_estimates = value["coefficients"] or value.attribute("beta")
-        return bool(value.classes and has_estimates) and not is_data_frame(value)
-
-    if models := {name: value for name, value in objects.items() if is_model(value)}:
-        return models
-    if any(map(is_data_frame, objects.values())):
+    """Those in the file or, if it has none, in its lists."""
+    others = {name: value for name, value in objects.items() if not is_data_frame(value)}
+    listed = {
+        f"{name}${key or place}": item
+        for name, value in others.items()
+        if value.type == "list" and not value["call"]
+        for place, (key, item) in enumerate(value.named_items, start=1)
+    }
+    for values in (others, listed):
+        if models := {name: value for name, value in values.items() if _is_model(value)}:
+            return models
+    fits = [
+        each
+        for each in (*others.values(), *listed.values())
+        if each.classes and each.type in ("list", "other")
+    ]
+    if unread := [each.classes[0] for each in fits if not is_data_frame(each)]:
+        raise ReportgenError(
+            f"{file} holds an object of class {unread[0]}, which cannot be read. If it is a regression, save "
+            "coef() and vcov() with write.csv(), and give them as --reported and --covariance."
+        )
+    if len(others) < len(objects):
         raise ReportgenError(
             f'{file} holds only data. Say which model to audit: --formula "y ~ a + b", or --outcome y.'
         )
-    classes = [value.classes[0] for value in objects.values() if value.classes]
-    holds = f"an object of class {classes[0]}, which has no coefficients" if classes else "no model"
-    raise ReportgenError(
-        f"{file} holds {holds}. Save one fit of lm, glm, glm.nb, polr, coxph, lmer or fixest, with saveRDS()."
-    )
+    raise ReportgenError(f"{file} holds no model. Save one fit, such as that of lm or glm, with saveRDS().")
 
 
-def _job_on_own_rows(model: RModel, workspace: Mapping[str, RValue], options: Options, source: str) -> Job:
+def _is_model(value: RValue) -> bool:
+    has_estimates = value["coefficients"] or value.attribute("beta")
+    return bool(value.classes and has_estimates) and not is_data_frame(value)
+
+
+def _own_rows(model: RModel, workspace: Mapping[str, RValue]) -> SeenRows | None:
     """A whole data frame is preferred to the model's frame, because it has other columns to examine."""
     for saved in (model.data, workspace.get(model.call["data"].symbol, NULL)):
         if is_data_frame(saved):
             frame = as_pandas(saved)
             with suppress(RowsNotFound):  # A workspace's data frame may have changed since the fit.
                 rows = rows_among(ModelTable(len(frame), frame=frame), model, row_names(saved))
-                if rows.fitted is not None:
-                    return _job_on_rows(model, rows, options, source)
-    if not is_data_frame(model.frame):
-        raise CannotRefit("the R object does not hold its rows, and no data were given")
-    return _job_on_rows(model, rows_of_frame(model), options, source)
+                if rows.fitted is not None and not _names_no_column(model, rows.table):
+                    return rows
+    return rows_of_frame(model) if is_data_frame(model.frame) else None
+
+
+def _names_no_column(model: RModel, data: Table) -> bool:
+    """Whether it takes its variables by position, as d[, 2] does, so that no data can be matched to them."""
+    names = names_in(model.formula)
+    return bool(model.frame) and not any(map(data.find, names)) and any(map(is_part, names))
+
+
+def _uses_dates(job: Job) -> bool:
+    previews, wanted = job.table.preview(), job.request().wanted.values()
+    headers = (job.table.find(each.name) or "" for each in wanted if each.role in (Role.EITHER, Role.NUMBER))
+    return any(header in previews and previews[header].kind == "date" for header in headers)
 
 
 def _job_on_rows(model: RModel, rows: SeenRows, given: Options, source: str) -> Job:
-    translation = RTranslation(model, rows)
-    model = replace(model, names=list(map(translation.renamed, model.names)))
-    job = job_for(translation.table, with_own_options(given, {**model.options, **translation.options}))
+    model = on_treatment_contrasts(model)
+    translation = RTranslation(model, rows, given.show_levels)
+    own_options = {**model.options, **translation.options}
+    job = job_for(translation.table, with_own_options(given, own_options))
     errors = np.full(len(model.names), np.nan)
     if model.covariance is not None:
         errors = np.sqrt(np.diag(model.covariance))
     reported = tuple(
-        ReportedValue(name, _finite(estimate), se=_finite(error))
+        ReportedValue(translation.renamed(name), _finite(estimate), se=_finite(error))
         for name, estimate, error in zip(model.names, model.estimates, errors, strict=True)
     )
     notes = (*model.notes, *rows.notes, *translation.notes)
-    own = _own_errors(model, job.formula) if job.options.cov == model.options.get("cov") else None
+    own = _own_errors(model) if job.options.cov == own_options.get("cov", Options().cov) else None
     handover = Handover(source, reported=reported, errors=own, notes=notes, solver_slack=model.solver_slack)
     return replace(job, formula=translation.with_inputs(job.formula), handover=handover)
 
 
-def _own_errors(model: RModel, formula: Formula) -> OwnErrors | None:
-    """From which the refit learns a small-sample factor of the object's own, such as fixest's ssc() sets.
-
-    The coefficients of numbers are enough for that, and both programs name them alike.
-    """
-    ours = {term.name for term in formula.terms}
-    shared = {
-        j: name for j, name in enumerate(model.names) if name in ours and np.isfinite(model.estimates[j])
-    }
-    if not shared or model.covariance is None or not model.sets_own_factor:
+def _own_errors(model: RModel) -> OwnErrors | None:
+    """From which the refit learns a small-sample factor of the object's own, such as fixest's ssc() sets."""
+    if model.covariance is None or not model.sets_own_factor:
         return None
-    places = list(shared)
+    kept = np.flatnonzero(np.isfinite(model.estimates))
     return OwnErrors(
-        tuple(shared.values()), model.estimates[places], model.covariance[np.ix_(places, places)], model.df
+        None, model.estimates[kept], model.covariance[np.ix_(kept, kept)], float(np.min(model.df))
     )
 
 
-def _job_without_rows(model: RModel, reason: str, options: Options, source: str) -> Job:
+@np.errstate(all="ignore")
+def _job_without_rows(model: RModel, options: Options, source: str, reason: str) -> Job:
     if model.covariance is None:
         raise ReportgenError(
             f"The model cannot be audited, because {reason}, and it holds no covariance. In R, save coef() "
             "and vcov() with write.csv(), and give them as --reported and --covariance."
         )
+    restated = on_treatment_contrasts(model)
+    if np.isfinite(restated.estimates).all():
+        model = restated
+    assert model.covariance is not None
+    variables = [name for each in variables_of(model.inputs) for name in inputs_in(each, model)]
+    outcome, event = _outcome_and_event(model)
     alone = CovarianceAlone(
         tuple(model.names),
         model.estimates,
         model.covariance,
-        reason,
         model.covariance_kind,
         model.classical,
         model.df,
         model.observations,
-        outcome=_outcome_name(model.outcome),
-        scale=model.scale,
-        variables=tuple(map(deparse, variables_of(model.inputs))),
+        outcome,
+        event,
+        model.scale,
+        model.information,
+        formula=model.written or (deparse(model.formula) if model.formula else ""),
+        absorbed=tuple(
+            Control(name.replace("^", " × "), "absorbed", int(count))
+            for name, count in model.absorbed_levels.items()
+        ),
+        variables=(*variables, *map(deparse, filter(None, [model.outcome]))),
         references={name: levels[0] for name, _, levels in levels_of_factors(model)},
+        notes=model.notes,
     )
-    return job_without_rows(alone, options, Handover(source, notes=model.notes))
+    return job_without_rows(alone, reason, options, Handover(source, aliases=model.aliases))
 
 
-def _outcome_name(outcome: RValue) -> str | None:
-    """Reports speak of the successes in cbind(), and of the event in Surv()."""
-    match function_of(outcome), names_in(outcome):
-        case "cbind", [successes, *_]:
-            return successes
-        case "Surv", [*_, event]:
-            return event
-    return deparse(outcome).strip("`") if outcome else None
+def _outcome_and_event(model: RModel) -> tuple[str | None, str | None]:
+    """Reports speak of the successes in cbind(). Of a factor, R models every level but the first."""
+    outcome = model.subject or model.outcome
+    if function_of(outcome) == "cbind":
+        outcome = first_argument(outcome)
+    name = column_in(outcome) or (deparse(outcome) if outcome else None)
+    levels = outcome_levels(model) if model.scale.distribution == "binomial" else []
+    if len(levels) > 2:
+        return f"{name} other than {levels[0]}", None
+    return name, levels[1] if len(levels) == 2 else None
 
 
 def _finite(value: float) -> float | None:

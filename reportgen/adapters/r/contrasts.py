@@ -21,13 +21,17 @@ from reportgen.phrases import joined
 _INTERCEPT = "(Intercept)"
 _BY_CONTRASTS = 1  # In R's table of terms. A 2 gives a factor a column for every level.
 _MOST_LEVELS = 1_000
+_MOST_POLYNOMIAL_LEVELS = 22  # With more, R's contr.poly loses rank, and its columns are no polynomials.
 _POLYNOMIAL_NAMES = (".L", ".Q", ".C")
 
 Combination = dict[str, float]  # Of treatment columns, by name. The constant's name is empty.
 
 
 def on_treatment_contrasts(model: RModel) -> RModel:
-    """The same model, with the coefficients and the names that treatment contrasts would have given it."""
+    """The same model, with the coefficients and the names that treatment contrasts would have given it.
+
+    One that rests on contrasts which we cannot rebuild is NaN.
+    """
     others = [name for name, each in model.contrasts.named_items if each.text != "contr.treatment"]
     if not others or not np.isfinite(model.estimates).all():
         return model
@@ -48,6 +52,7 @@ def on_treatment_contrasts(model: RModel) -> RModel:
         estimates=weights @ model.estimates,
         covariance=None if model.covariance is None else weights @ model.covariance @ weights.T,
         classical=None if model.classical is None else weights @ model.classical @ weights.T,
+        df=np.where(weights != 0, model.df, np.inf).min(axis=1),
         notes=(
             *model.notes,
             f"R's contrasts for {joined(others)} are restated as differences from the first level.",
@@ -80,7 +85,7 @@ def _coding(
     """The columns of one variable."""
     contrast = model.contrasts[variable.strip("`")]
     if contrast and not levels:  # nlme keeps the levels only here, and a logical variable has none.
-        levels = contrast.row_names or ["FALSE", "TRUE"]
+        levels = contrast.row_names or model.data[variable].attribute("levels").texts or ["FALSE", "TRUE"]
     if not levels:
         pieces = (piece for name in model.names for piece in pieces_of(name, [variable]))
         names = [variable + (each.level or "") for each in pieces if each.variable == variable]
@@ -88,6 +93,8 @@ def _coding(
     if not by_contrasts:
         return {variable + level: {variable + level: 1.0} for level in levels}
     suffixes, matrix = _contrast_matrix(contrast, levels)
+    if len(matrix) != len(levels):  # The levels' names are lost.
+        return {}
     coding = {}
     for suffix, scores in zip(suffixes, matrix.T, strict=True):
         steps = zip(levels[1:], scores[1:] - scores[0], strict=True)
@@ -111,8 +118,10 @@ def _contrast_matrix(contrast: RValue, levels: Sequence[str]) -> tuple[Sequence[
         case "contr.helmert":
             return numbered, np.diag(np.arange(count))[:, 1:] - np.triu(np.ones((count, count - 1)))
         case "contr.poly":
-            powers, triangle = np.linalg.qr(np.vander(np.linspace(-1, 1, count), increasing=True))
             names = [*_POLYNOMIAL_NAMES, *(f"^{degree}" for degree in range(4, count))]
+            if count > _MOST_POLYNOMIAL_LEVELS:
+                return names, np.full((count, count - 1), np.nan)
+            powers, triangle = np.linalg.qr(np.vander(np.linspace(-1, 1, count), increasing=True))
             return names[: count - 1], (powers * np.sign(np.diag(triangle)))[:, 1:]
     return [], np.zeros((count, 0))
 

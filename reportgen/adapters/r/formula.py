@@ -4,21 +4,26 @@ A variable that the audit cannot compute as R did, such as cut(x, 3), enters as 
 frame has for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.r.frame import (
     KEEPING_LEVELS,
     OPERATORS,
     SIDE_BY_SIDE,
     factors_by_name,
+    holds_several_inputs,
+    is_part,
     kept_values,
     levels_of_factors,
+    outcome_levels,
+    variables_of,
 )
-from reportgen.adapters.r.model import CannotRefit, RModel
+from reportgen.adapters.r.model import RModel
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows
 from reportgen.adapters.r.spelling import spelling_of
 from reportgen.adapters.r.table import RTable
@@ -36,17 +41,23 @@ from reportgen.inputs.r.language import (
     first_argument,
     function_of,
     names_in,
+    survival_arguments,
 )
-from reportgen.inputs.r.values import RValue
-from reportgen.inputs.tables.people import identifies_people, numbers_identify_people
+from reportgen.inputs.r.values import NULL, RValue
+from reportgen.inputs.request import Covariance
+from reportgen.inputs.tables.people import QuotedNames, identifies_people, numbers_identify_people
 from reportgen.inputs.terms import Factor, Formula, FormulaTerm
+from reportgen.phrases import counted
+
+_TIME_CLASSES = frozenset({"POSIXct", "difftime"})
 
 
 class RTranslation:
     """The formula and the weights as `options`, the `table` on which they give R's fit, and `notes`."""
 
-    def __init__(self, model: RModel, rows: SeenRows) -> None:
+    def __init__(self, model: RModel, rows: SeenRows, show_levels: Collection[str]) -> None:
         self._model, self._rows = model, rows
+        self._hidden = QuotedNames(map(deparse, (model.outcome, *variables_of(model.inputs))), show_levels)
         self._kept = kept_values(model)
         self._own = ModelTable(rows.table.length)
         self._blocks: dict[str, Factor] = {}  # By the name that stands for each in the formula's text.
@@ -69,10 +80,12 @@ class RTranslation:
         except ReportgenError as error:
             raise CannotRefit("the audit cannot refit its formula") from error
         self.options: dict[str, object] = {"formula": text, **self._weights(formula)}
+        if model.clusters:
+            self.options["cov"] = str(Covariance("cluster", tuple(map(self._clusters, model.clusters))))
+        self.notes: list[str] = []
         self.table = self._table(formula)
-        self.notes: tuple[str, ...] = ()
         if self._ready_made:
-            self.notes = (f"These are audited as the R object holds them: {', '.join(self._ready_made)}.",)
+            self.notes.append(f"These are audited as the R object holds them: {', '.join(self._ready_made)}.")
 
     def with_inputs(self, formula: Formula) -> Formula:
         """The parsed formula, in which each ready-made variable has its columns and is about its inputs."""
@@ -99,19 +112,43 @@ class RTranslation:
         return text
 
     def _outcome(self) -> str:
-        outcome = self._model.outcome
+        model, outcome = self._model, self._model.outcome
+        if model.options.get("family") == "cox" and len(survival_arguments(outcome)) < 2:
+            return self._stored_survival()
         if function_of(outcome) in SIDE_BY_SIDE:
             return self._side_by_side(outcome)
-        levels = self._kept.get(deparse(outcome), outcome).attribute("levels").texts
         if function_of(outcome) in KEEPING_LEVELS and len(arguments_of(outcome)) == 1:
             outcome = first_argument(outcome)
         text = self._expression(outcome, as_outcome=True)
-        if self._model.options.get("family") != "binomial" or len(levels) < 2:
+        if model.options.get("family") not in ("binomial", "quasibinomial"):
+            return text
+        levels = self._levels_by_events(column_in(outcome)) or outcome_levels(model)
+        if len(levels) < 2:
             return text
         # R models every level but the first. The audit, left to itself, takes the later of two.
         if len(levels) > 2:
             return f"I({text} != {quoted_text(levels[0])})"
         return text if levels == in_sorted_order(levels) else f"I({text} == {quoted_text(levels[1])})"
+
+    def _levels_by_events(self, name: str) -> list[str]:
+        """The outcome's labels in the data, with the non-event first, unless the object names them."""
+        model, rows = self._model, self._rows
+        if model.is_event is None or rows.fitted is None or rows.is_frame or not rows.table.find(name):
+            return []
+        labels = rows.table.labels_in(name)[rows.fitted]
+        first, others = set(labels[~model.is_event].tolist()), set(labels[model.is_event].tolist())
+        is_named = not set(outcome_levels(model)).isdisjoint(first | others)
+        return [] if is_named or len(first) != 1 or first & others else [*first, *sorted(others)]
+
+    def _stored_survival(self) -> str:
+        """An outcome that Surv() made beforehand has only the object's own columns."""
+        model = self._model
+        times = model.response or self._kept.get(deparse(model.outcome), NULL)
+        if not times.is_matrix:
+            raise CannotRefit("the R object does not hold its times and events")
+        self._ready_made.append(deparse(model.outcome))
+        names = (self._put(name, values) for name, values in columns_of(f"{deparse(model.outcome)} ", times))
+        return f"Surv({', '.join(map(quoted, names))})"
 
     def _side_by_side(self, call: RValue) -> str:
         spelt = []
@@ -134,18 +171,23 @@ class RTranslation:
         if column_in(part):
             return self._expression(part)
         text = deparse(part)
+        if self._holds_times(part):
+            return self._own_columns(part)
         # Knots can be written into a formula. A factor's codes, which as.numeric() gives, only R knows.
         is_rs_own = (text in self._fixed_by_r and function not in ("ns", "bs")) or "as.numeric(" in text
         spelt = None if is_rs_own and text in self._kept else spelling_of(part, self._fixed_by_r.get(text))
         if spelt is None or not all(map(self._rows.table.find, names_in(part))):
-            return self._own_columns(part)
+            own = self._own_columns(part)
+            return f"strata({own})" if function == "strata" else own
         if spelt != text and function != "i":  # fixest names the columns of i(g) after g alone.
             self._respelt[text] = spelt
         return spelt
 
     def _expression(self, part: RValue, as_outcome: bool = False) -> str:
         text, table = deparse(part), self._rows.table
-        if function_of(part) == "$" and table.find(column_in(part)):
+        if self._holds_times(part):
+            return self._own_columns(part)
+        if not part.symbol and table.find(column_in(part)):
             self._respelt[text] = backticked(column_in(part))
             return self._respelt[text]
         try:
@@ -156,13 +198,20 @@ class RTranslation:
             return self._own_columns(part)
         return f"I({text})" if as_outcome and parsed.operation in ("+", "-") else text
 
+    def _holds_times(self, variable: RValue) -> bool:
+        """R counts these in seconds, or in a unit of their own, where the audit would count days."""
+        return not _TIME_CLASSES.isdisjoint(self._kept.get(deparse(variable), NULL).classes)
+
     def _own_columns(self, variable: RValue) -> str:
         """Puts the variable's values in the table, and gives the name that stands for them."""
-        self._check_data_have(names_in(variable))
-        text = deparse(variable)
+        text, has_several = deparse(variable), holds_several_inputs(variable, self._model)
+        if not has_several:
+            self._check_data_have([name for name in names_in(variable) if not is_part(name)])
         if text not in self._kept:
             raise CannotRefit(f"the audit cannot compute {text}, and the R object does not hold its values")
-        name, values = text.replace("`", ""), self._kept[text]
+        name, values = self._hidden.within(text.replace("`", "")), self._kept[text]
+        if self._holds_times(variable):
+            values = RValue("double", values.numbers)
         if name != text:
             self._respelt[text] = name
         if name not in self._ready_made:
@@ -170,11 +219,13 @@ class RTranslation:
         if values.type == "logical":  # R codes it as a factor, and names its column after the level TRUE.
             self._respelt[f"{name}TRUE"] = name
         columns = [self._put(each, numbers) for each, numbers in columns_of(name, values)]
-        inputs = tuple(names_in(variable)) or (name,)
+        if has_several:
+            return f"({' + '.join(map(quoted, columns))})"
+        inputs = tuple(map(self._hidden.within, names_in(variable))) or (name,)
         if levels := values.attribute("levels").texts or values.texts:
             if any(identifies_people(each, levels) or numbers_identify_people(each) for each in inputs):
                 self._people.add(name)
-        elif not variable.symbol or len(columns) > 1:
+        elif inputs != (name,) or len(columns) > 1:
             self._blocks[name] = Factor(name, name, tuple(map(column, columns)), "block", block_inputs=inputs)
         if name not in columns:  # The name must be found before it gives way to its block.
             self._put(name, np.zeros(self._model.observations))
@@ -220,10 +271,25 @@ class RTranslation:
         self._ready_made.append(f"the weights ({name})" if given.symbol else "the weights")
         return {option: self._put(name, weights)}
 
+    def _clusters(self, text: str) -> str:
+        """The column for clusters that the call has as a column, as fixest's a^b, or as any expression."""
+        table, frame = self._rows.table, self._model.frame
+        if table.find(text):
+            return text
+        name = self._hidden.within(text.replace("`", "").replace(", ", " "))
+        if kept := frame["(cluster)"] or frame["(id)"]:
+            return self._put(name, next(columns_of(name, kept))[1])
+        if not all(map(table.find, text.split("^"))):
+            raise CannotRefit("the clusters of its errors are no column of the data")
+        labels = np.column_stack([table.labels_in(each) for each in text.split("^")])
+        return self._own.put(name, np.unique(labels, axis=0, return_inverse=True)[1].ravel())
+
     def _table(self, formula: Formula) -> RTable:
         rows, found = self._rows, list(levels_of_factors(self._model))
         levels = {name: each for name, _, each in found}
         factors = {name for name, is_bare, _ in found if is_bare} | factors_by_name(self._model)
+        if self._model.outcome_class in ("factor", "ordered"):
+            factors.add(column_in(self._model.outcome))
         table = replace(
             rows.table,
             own=self._own,
@@ -236,13 +302,24 @@ class RTranslation:
             return table
         audited = np.zeros(table.length, dtype=bool)
         audited[rows.fitted] = True
-        if not rows.is_subset and not self._model.absorbed:  # The audit drops these too, and counts them.
-            used = {*formula.outcome_columns, *formula.grouping_columns}
-            used.update(formula.offset.columns() if formula.offset else ())
-            used.update(name for factor in formula.factors for name in factor.columns)
-            audited |= table.incomplete(used)
-        elif not rows.is_subset and not self._own.columns:  # It also finds the rows that effects fit exactly.
-            return table
+        if rows.is_subset:
+            return replace(table, audited=audited)
+        variables = [
+            formula.outcome,
+            formula.offset,
+            *(each for f in formula.factors for each in f.expressions),
+        ]
+        if (
+            formula.absorbed
+            and not self._own.columns
+            and all(each.operation == "column" for each in variables if each)
+        ):
+            return table  # No value can be infinite, so the audit drops the same rows, and says why.
+        used = {*formula.outcome_columns, *formula.grouping_columns}
+        used.update(name for each in variables if each for name in each.columns())
+        audited |= table.incomplete(used)  # The audit drops these too, and counts them.
+        if others := int((~audited).sum()):
+            self.notes.append(f"R left out {counted(others, 'complete row')}, and so does the audit.")
         return replace(table, audited=audited)
 
 

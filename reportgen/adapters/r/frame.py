@@ -6,14 +6,23 @@ import numpy as np
 
 from reportgen.adapters.r.model import RModel
 from reportgen.engine.algebra.arrays import Array
-from reportgen.inputs.coefficient_names import pieces_of
-from reportgen.inputs.r.language import arguments_of, column_in, deparse, first_argument, function_of, walk
+from reportgen.inputs.coefficient_names import multiplied_in, pieces_of
+from reportgen.inputs.r.language import (
+    arguments_of,
+    column_in,
+    deparse,
+    first_argument,
+    function_of,
+    survival_arguments,
+    walk,
+)
 from reportgen.inputs.r.values import NULL, RValue
 
 OPERATORS = ("+", "-", "*", "/", ":", "^", "(", "%in%", "|", "||")  # Those of a formula.
 # Functions whose result has a column for each argument.
 SIDE_BY_SIDE = ("cbind", "Surv", "offset")
 KEEPING_LEVELS = ("factor", "as.factor", "ordered", "relevel", "strata")
+_BASES = ("poly", "polym", "ns", "bs", "nsk", "rcs", "pspline", "lspline")
 _INVERSES: dict[str, Callable[[Array], Array]] = {
     "log": np.exp,
     "log2": np.exp2,
@@ -40,6 +49,46 @@ def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
         name = column_in(variable) or (first_argument(variable).symbol if is_plain_call else "")
         if levels and name:
             yield name, bool(column_in(variable)), levels
+
+
+def outcome_levels(model: RModel) -> list[str]:
+    """Its levels, if it is a factor and the object holds them."""
+    outcome = model.outcome
+    return (
+        (kept_values(model).get(deparse(outcome)) or model.data[column_in(outcome)]).attribute("levels").texts
+    )
+
+
+def is_part(name: str) -> bool:
+    """Whether this is a part of some object, such as d[, 2], and so no column's name."""
+    return name.endswith("]")
+
+
+def holds_several_inputs(variable: RValue, model: RModel) -> bool:
+    """Whether it is a matrix whose columns are separate inputs, as in y ~ X, and no basis for one curve."""
+    text = deparse(variable)
+    stated = model.terms.attribute("dataClasses")
+    kind = dict(zip(stated.names, stated.texts, strict=False)).get(variable.symbol or text, "")
+    values = kept_values(model).get(text, NULL)
+    is_matrix = (kind.startswith("nmatrix.") and kind != "nmatrix.1") or values.matrix.shape[1] > 1
+    is_basis = function_of(variable) in _BASES or set(values.classes) - {
+        "AsIs",
+        "matrix",
+        "array",
+        "ts",
+        "mts",
+    }
+    return is_matrix and not is_basis
+
+
+def inputs_in(variable: RValue, model: RModel) -> list[str]:
+    """Its own text or, if it holds several inputs, that of each as the coefficients' names have it."""
+    text = deparse(variable)
+    if not holds_several_inputs(variable, model):
+        return [text]
+    others = {deparse(each) for each in variables_of(model.inputs)}
+    pieces = (piece for name in model.names for piece in multiplied_in(name))
+    return list(dict.fromkeys(piece for piece in pieces if piece.startswith(text) and piece not in others))
 
 
 def factors_by_name(model: RModel) -> set[str]:
@@ -77,7 +126,7 @@ def _variables(model: RModel) -> Iterator[tuple[RValue, RValue]]:
     if model.frame["(offset)"]:
         pairs.append((model.offset, model.frame["(offset)"]))
     for variable, values in pairs:
-        arguments = [each for each in arguments_of(variable) if each.type != "character"]
+        arguments = survival_arguments(variable) or arguments_of(variable)
         if function_of(variable) in SIDE_BY_SIDE and values.matrix.shape[1] == len(arguments):
             for argument, numbers in zip(arguments, values.matrix.T, strict=True):
                 yield argument, RValue("double", numbers)

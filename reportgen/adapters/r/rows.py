@@ -17,7 +17,6 @@ from reportgen.adapters.table import ModelTable
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.errors import ReportgenError
 from reportgen.inputs.r.frames import columns_of
-from reportgen.inputs.r.language import deparse
 from reportgen.inputs.tables.base import Labels, Role, Table, Wanted
 from reportgen.phrases import counted
 
@@ -63,12 +62,12 @@ def rows_among(data: Table, model: RModel, names: Sequence[str] = ()) -> SeenRow
     compared = table.numbers_in(varying[:_MOST_COMPARED])
     for positions in _guesses(table, model, names):
         if not compared or any(_same(values[positions], kept[name]) for name, values in compared.items()):
-            if positions is model.positions and not model.call["subset"]:
+            if positions is model.positions and not model.is_subset:
                 return SeenRows(table, positions)
             return SeenRows(table, positions, True, _subset_notes(model, table.length))
-    if model.call["subset"] and table.length != model.observations:
+    if model.is_subset and table.length != model.observations:
         raise RowsNotFound(
-            f"The model was fitted with subset = {deparse(model.call['subset'])}, and its "
+            "The model was fitted on a subset, and its "
             f"{counted(model.observations, 'row')} cannot be found among the data's {table.length:,}. Give "
             "the data in the order in which R had them, or only the fitted rows."
         )

@@ -29,7 +29,7 @@ def _plain(call: RValue) -> str:
         return deparse(first)
     if function in ("i", "ordered", "as.ordered") and len(arguments_of(call)) == 1:
         return f"factor({deparse(first)})"
-    if function == "i" and call.tags[2:] == ["ref"]:
+    if function == "i" and call.tags[2:] == ["ref"] and call["ref"].type not in ("call", "symbol"):
         reference = call["ref"].text or deparse(call["ref"]).removesuffix("L")
         return f"relevel({deparse(first)}, ref = {quoted_text(reference)})"
     # Without its package, as in splines::ns(x, 3).

@@ -21,6 +21,7 @@ from reportgen.inputs.tables.base import (
     Table,
     Values,
     Wanted,
+    by_name,
 )
 from reportgen.inputs.tables.cache import Held
 
@@ -87,9 +88,10 @@ class RTable:
     def read(self, wanted: Mapping[str, Wanted]) -> Data:
         if not wanted:
             return Data({}, [])
-        own = {key: each for key, each in wanted.items() if self._is_own(each.name)}
-        theirs = {key: self._in_data(each) for key, each in wanted.items() if key not in own}
-        data = self.data.read(theirs) if theirs else Data({}, [])
+        # A time that the model has as its own seconds is still a date to whatever looks for a clock.
+        clocks = {key for key, each in wanted.items() if each.role is Role.TIME and self.data.find(each.name)}
+        own = {key: each for key, each in wanted.items() if self._is_own(each.name) and key not in clocks}
+        data = self._read_data({key: each for key, each in wanted.items() if key not in own})
         columns, parts = dict(data.columns), [dict(part.load()) for part in data.parts if data.columns]
         whole: dict[str, Values] = {}
         if own and self.own:
@@ -100,6 +102,26 @@ class RTable:
         for key, column in data.columns.items():
             columns[key] = self._in_order(wanted[key].name, column, [part[key] for part in parts])
         return Data(columns, self._audited_parts(parts, whole), data.notes)
+
+    def _read_data(self, wanted: Mapping[str, Wanted]) -> Data:
+        """To R, codes with value labels are numbers, unless they were made a factor."""
+        if not wanted:
+            return Data({}, [])
+        asked = {key: self._in_data(each) for key, each in wanted.items()}
+        data = self.data.read(asked)
+        numbers = {
+            key: asked[key]._replace(role=Role.NUMBER)
+            for key, column in data.columns.items()
+            if column.level_codes and asked[key].role is Role.EITHER
+        }
+        return self.data.read(asked | numbers) if numbers else data
+
+    def labels_in(self, name: str) -> np.ndarray:
+        """Each row's label in a column of the data. A gap is empty."""
+        parts = [part.load()[name] for part in self._read_data(by_name({name: Role.CATEGORY})).parts]
+        return np.concatenate(
+            [np.array([*each.levels, ""])[each.codes] for each in parts if isinstance(each, Labels)]
+        )
 
     def _in_order(self, name: str, column: Column, parts: Sequence[Values]) -> Column:
         """The column with its levels in R's order, so that the reference level is the model's."""

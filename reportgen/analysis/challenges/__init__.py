@@ -22,6 +22,7 @@ from reportgen.analysis.challenges import (
 )
 from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
 from reportgen.engine.model import Unavailable
+from reportgen.record.claims import UNAVAILABLE
 
 # The first that breaks a claim is given as the cause. Those that widen errors come before those that refit.
 CHALLENGES: list[Challenge] = [
@@ -55,7 +56,7 @@ def run_challenges(case: Case, questions: Sequence[Question]) -> dict[Question, 
             trials = list(challenge.trials(case, questions))
         except Unavailable:
             unexamined = f"The challenge of {challenge.summary.description}, which this kind of model lacks."
-            trials = [Trial(each, Telling(finding=unexamined), skipped="unavailable") for each in questions]
+            trials = [Trial(each, Telling(finding=unexamined), skipped=UNAVAILABLE) for each in questions]
         widening = dict(case.widening)
         for trial in trials:
             widening[trial.question] = max(trial.widening, widening.get(trial.question, 1.0))

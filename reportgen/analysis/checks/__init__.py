@@ -14,10 +14,13 @@ from reportgen.analysis.checks.variance_inflation import variance_inflation
 from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.engine.model import FittedModel
-from reportgen.record.checks import AnyCheck
+from reportgen.record.base import Status
+from reportgen.record.checks import AnyCheck, ConditionIndices, PairCorrelation, VarianceInflation
 from reportgen.record.options import Options
 from reportgen.record.reproduction import Reproduction
 from reportgen.record.second_sample import PopulationShift
+
+_OF_OVERLAP = (PairCorrelation, VarianceInflation, ConditionIndices)
 
 
 def run_checks(
@@ -43,4 +46,11 @@ def run_checks(
         condition_indices(collinearity, limits.condition_indices),
         exact_dependency(collinearity),
     ]
+    if not collinearity.is_measured:
+        checks = [
+            type(check)(status=Status.NOT_ASSESSED, reason="instruments")
+            if isinstance(check, _OF_OVERLAP)
+            else check
+            for check in checks
+        ]
     return {check.check_id(): check for check in checks if check}

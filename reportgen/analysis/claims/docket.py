@@ -40,7 +40,7 @@ class Docket:
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
             new_sample = next((trial.new_sample for trial in every if trial.new_sample), None)
             claim = replace(each.claim, **vars(ruling), new_sample=new_sample)
-            if claim.verdict is Verdict.SUPPORTED and case.evidence.diagnostics is None:
-                claim = replace(claim, verdict=Verdict.UNCHALLENGED, cause="no_rows")
+            if claim.verdict is Verdict.UNCHALLENGED and not case.model.has_rows:
+                claim = replace(claim, cause="no_rows")
             claims.append(claim)
         return claims

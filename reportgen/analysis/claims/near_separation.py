@@ -68,7 +68,7 @@ def _tail(rise: float, sub_model: SubModel) -> float:
 
 
 def _wald_fails(claim: Claim, sub_model: SubModel) -> bool:
-    if claim.verdict is Verdict.SUPPORTED:
+    if claim.verdict.stands:
         return False
     if any(each.name == "new_sample" and each.held is False for each in claim.challenges):
         return False
@@ -154,6 +154,6 @@ def _carried_over(heard: Claim, claim: Claim, region: Region | None) -> Claim:
     positive = (heard.ci_low or 0.0) > 0
     if region is None or positive == (region.above == 0):
         return settled
-    if heard.verdict is Verdict.SUPPORTED:
-        return msgspec.structs.replace(settled, verdict=Verdict.CONTRADICTED)
+    if heard.verdict.stands:
+        return msgspec.structs.replace(settled, verdict=Verdict.CONTRADICTED, cause=None)
     return claim

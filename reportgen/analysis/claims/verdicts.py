@@ -10,7 +10,7 @@ from reportgen.analysis.challenges.base import Case, Question, Trial
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.model import FittedModel
 from reportgen.record.base import Verdict
-from reportgen.record.claims import ChallengeResult
+from reportgen.record.claims import UNAVAILABLE, ChallengeResult
 from reportgen.record.model import Unidentified
 
 
@@ -105,8 +105,8 @@ def _rule_on_quantity(
     for opposite in (Region(below=claimed.above), Region(above=claimed.below)):
         if opposite.holds(low, high):
             against = _challenged_within(ruling, trials, opposite, alpha)
-            if against.verdict is Verdict.SUPPORTED:
-                return replace(against, verdict=Verdict.CONTRADICTED)
+            if against.verdict.stands:
+                return replace(against, verdict=Verdict.CONTRADICTED, cause=None)
             return replace(ruling, challenges=against.challenges)
     return ruling
 
@@ -141,8 +141,12 @@ def _challenged(ruling: ClaimRuling, trials: Trials, margin: Callable[[Trial], f
         elif some:
             results.append(ChallengeResult(name, None, some[0].skipped, finding=some[0].telling.finding))
     broken = next((result.name for result in results if result.held is False), None)
-    verdict = Verdict.FRAGILE if broken else Verdict.SUPPORTED
-    return replace(ruling, verdict=verdict, cause=broken, challenges=tuple(results))
+    ruling = replace(ruling, challenges=tuple(results))
+    if broken:
+        return replace(ruling, verdict=Verdict.FRAGILE, cause=broken)
+    if any(trial.skipped == UNAVAILABLE for some in trials.values() for trial in some):
+        return replace(ruling, verdict=Verdict.UNCHALLENGED, cause=UNAVAILABLE)
+    return replace(ruling, verdict=Verdict.SUPPORTED, cause=None)
 
 
 def _result(name: str, trial: Trial, held: bool) -> ChallengeResult:

@@ -35,6 +35,7 @@ class Collinearity:
     spreads: Array  # Each raw column's standard deviation.
     kinds: Sequence[TermKind]
     condition_indices: Array  # Belsley's, of the raw columns.
+    is_measured: bool  # False if the figures here are not those of overlap alone, so that none may be shown.
 
     @property
     def geometry(self) -> Fit:
@@ -73,6 +74,7 @@ def find_collinearity(
     thresholds: Thresholds,
     roles: Mapping[int, ControlRole] | None = None,
     effects: Controls | None = None,
+    is_measured: bool = True,
 ) -> Collinearity:
     """`geometry` is the inputs under the prior weights, and `fit` the same under the model's own.
 
@@ -89,7 +91,7 @@ def find_collinearity(
         for term in design.terms
     ]
 
-    groups = find_groups(inputs, thresholds) if geometry.residual_df > 0 else []
+    groups = find_groups(inputs, thresholds) if geometry.residual_df > 0 and is_measured else []
     numbers = {design.term_of[j] for j in subjects.directed if kinds[design.term_of[j]] == "number"}
     blocks = find_blocks(inputs, groups, numbers, thresholds)
     limit = thresholds.variance_inflation.review
@@ -109,7 +111,8 @@ def find_collinearity(
         set_aside=design.with_dependants(t for group in groups for t in group.partners),
         spreads=geometry.factored.spreads(design.to_working),
         kinds=kinds,
-        condition_indices=information.condition_indices(),
+        condition_indices=information.condition_indices() if is_measured else np.zeros(0),
+        is_measured=is_measured,
     )
 
 

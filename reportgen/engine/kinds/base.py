@@ -26,6 +26,7 @@ class ModelOptions:
     link: str | None = None
     covariance: Covariance = field(default_factory=Covariance)
     own_errors: OwnErrors | None = None
+    is_handed_over: bool = False  # Whether it is a fitted object's, which is audited as its author fitted it.
     levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
     ties: str | None = None  # How a Cox model treats events at the same time.
     likelihood: str | None = None  # What a mixed model maximises.

@@ -1,6 +1,6 @@
 """How a fitted object's standard errors differ from ours, so that every refit can follow the object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from reportgen.inputs.handover import OwnErrors
 
 AT_OPTIMUM = 0.01  # Standard errors. An object that is further off has the covariance of some other fit.
 SOLVER_LAG = 2e-4  # An iterative solver's covariance is that of its last step but one.
+CLEARLY_NEAREST = 100  # The next nearest estimate must be this many times as far away.
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,11 @@ class Convention:
     @staticmethod
     def of(own: OwnErrors, design: Design, fit: Fit, ours: Uncertainty) -> "Convention":
         """`fit` is the full one, and `ours` is its covariance."""
-        quantities = design.quantities[[design.column_of(name) for name in own.names]]
+        if own.names is None:
+            own, columns = _paired_by_value(own, design, fit)
+        else:
+            columns = [design.column_of(name) for name in own.names]
+        quantities = design.quantities[columns]
         known, white = fit.determines(quantities), quantities @ fit.whitener
         errors = ours.errors(white)[known]
         distances = np.abs(fit.estimates(quantities) - own.estimates)[known]
@@ -54,3 +59,16 @@ class Convention:
         if full and self.matrix is not None:
             matrix = self.matrix
         return Uncertainty(ours.scale * self.factor, df, matrix)
+
+
+def _paired_by_value(own: OwnErrors, design: Design, fit: Fit) -> tuple[OwnErrors, list[int]]:
+    """The object's coefficients that each equal just one of ours, and the columns of those."""
+    columns = np.array(design.coefficient_columns)
+    distances = np.abs(fit.estimates(design.quantities[columns]) - own.estimates[:, None])
+    distances = np.nan_to_num(distances / np.sqrt(np.diag(own.matrix))[:, None], nan=np.inf)
+    is_equal = distances <= np.minimum(
+        AT_OPTIMUM, CLEARLY_NEAREST * distances.min(axis=1, keepdims=True) + 1e-9
+    )
+    kept = np.flatnonzero(is_equal.sum(axis=1) == 1)
+    paired = replace(own, estimates=own.estimates[kept], matrix=own.matrix[np.ix_(kept, kept)])
+    return paired, columns[is_equal[kept].argmax(axis=1)].tolist()

@@ -4,6 +4,8 @@ The inverse of a classical V is the information XᵀWX/σ², so its Cholesky fac
 the weighted columns. Overlap, intervals and Wald tests follow from that factor as they do for any kind.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, lengths
@@ -15,6 +17,7 @@ from reportgen.engine.results import FitStatistics
 from reportgen.inputs.coefficient_names import is_intercept, terms_named
 from reportgen.inputs.no_rows import CovarianceAlone
 from reportgen.inputs.terms import Formula
+from reportgen.record.controls import Controls
 from reportgen.record.scale import Scale
 
 UNKNOWN_SCALE = Scale(
@@ -28,11 +31,29 @@ UNKNOWN_SCALE = Scale(
 # Stands in for a count of rows that is unknown, so that no test of overlap turns on it.
 MANY_ROWS = 1_000_000
 _SPREAD_OF_A_FLAG = 0.5
+NEGLIGIBLE_PART = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OwnDegrees(Uncertainty):
+    """Each coefficient may have its own degrees of freedom, as in nlme. A sum has the fewest of those."""
+
+    of_coefficients: Array
+    parts: Array  # Rank × coefficients: each one's weight in a whitened coordinate, times its standard error.
+
+    def df_of_each(self, white: Array) -> Array:
+        sizes = np.abs(white @ self.parts)
+        is_part = sizes >= NEGLIGIBLE_PART * sizes.max(axis=1, keepdims=True)
+        return np.where(is_part, self.of_coefficients, np.inf).min(axis=1)
+
+    def df_of_all(self, white: Array) -> float:
+        return float(self.df_of_each(white).min(initial=np.inf))
 
 
 class CovarianceOnly(FittedModel):
     """It can answer whatever is a linear function of b, and nothing that needs a row or a deviance."""
 
+    has_rows = False
     solver_slack = 0.0
     null_deviance = np.nan
     statistics = FitStatistics()
@@ -57,17 +78,23 @@ class CovarianceOnly(FittedModel):
         self.geometry = self.full = Fit(factored, self.design.basis())
         self.full.coefficients = estimates  # The same, but to the last digit.
         self.scale = given.scale or UNKNOWN_SCALE
-        self.spreads_known = has_intercept and given.overlap_from != "robust"
+        self.spreads_known = (
+            has_intercept and given.overlap_from != "robust" and given.information == "inputs"
+        )
+        self.shows_overlap = given.information != "instruments"
+        self.absorbed = Controls(given.absorbed)
         self._given, self._own = given, own
+        df = np.broadcast_to(given.df, len(order))[order]
+        self._df = df if has_intercept else np.append(np.inf, df)
 
     def errors(self, fit: Fit) -> Errors:
         """A fit's whitened coefficients are QᵀR·b, so their covariance is QᵀR·V·RᵀQ."""
         given = self._given
         whitening = fit.span.orthonormal.T @ fit.factored.columns
-        own = Uncertainty(
-            1.0, given.df, None if given.classical is None else whitening @ self._own @ whitening.T
-        )
-        return Errors(own, own, robust=given.kind == "robust", scale_estimated=bool(np.isfinite(given.df)))
+        matrix = None if given.classical is None else whitening @ self._own @ whitening.T
+        fewest, parts = float(self._df.min()), whitening * np.sqrt(np.diag(self._own))
+        own = _OwnDegrees(1.0, fewest, matrix, of_coefficients=self._df, parts=parts)
+        return Errors(own, own, robust=given.kind == "robust", scale_estimated=bool(np.isfinite(fewest)))
 
     def fit_within(self, basis: Array) -> Fit:
         """The coefficients nearest to b in the information. For least squares, that is the refit."""

@@ -54,13 +54,31 @@ def columns_of(name: str, value: RValue) -> Iterator[tuple[str, Any]]:
         for suffix, values in zip(suffixes, matrix.T, strict=True):
             yield name + suffix if matrix.shape[1] > 1 else name, values
     elif value.type == "character":
-        yield name, np.array(value.content, dtype=object)
+        missing = value.attribute("na_values").texts
+        yield (
+            name,
+            np.array(
+                [None if each in missing else each for each in value.content] if missing else value.content,
+                dtype=object,
+            ),
+        )
     elif value.is_numeric:
         yield name, _vector(value)
 
 
+def declares_missing_codes(value: RValue) -> bool:
+    """Whether it has SPSS's codes for missing values, which haven keeps among the values."""
+    return bool(value.attribute("na_values") or value.attribute("na_range"))
+
+
 def _vector(value: RValue) -> Any:
     classes, numbers = value.classes, value.numbers
+    if declares_missing_codes(value):
+        low, high = value.attribute("na_range").numbers if value.attribute("na_range") else (np.inf, -np.inf)
+        is_missing = np.isin(numbers, value.attribute("na_values").numbers) | (
+            (low <= numbers) & (numbers <= high)
+        )
+        return np.where(is_missing | np.isnan(numbers), np.nan, numbers)
     if "factor" in classes:
         codes = np.nan_to_num(numbers).astype(int) - 1
         return pd.Categorical.from_codes(codes, value.attribute("levels").texts, ordered="ordered" in classes)

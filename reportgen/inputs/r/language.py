@@ -51,14 +51,31 @@ def walk(expression: RValue, descends: Callable[[RValue], bool] = bool) -> Itera
 
 
 def column_in(variable: RValue) -> str:
-    """The name x, if the variable is x or d$x. Otherwise nothing."""
-    return variable.items[-1].symbol if function_of(variable) == "$" else variable.symbol
+    """The name x, if the variable is x, d$x, d[["x"]] or d[, "x"]. Otherwise nothing."""
+    if function_of(variable) == "$":
+        return variable.items[-1].symbol
+    if function_of(variable) in _BRACKETS:
+        *rows, column = arguments_of(variable)[1:] or [NULL]
+        is_whole_column = len(column.texts) == 1 and not any(deparse(each) for each in rows)
+        return column.text if is_whole_column else ""
+    return variable.symbol
 
 
 def names_in(expression: RValue) -> list[str]:
-    """The variables that it mentions, each once."""
-    parts = walk(expression, lambda call: function_of(call) != "$")
-    return list(dict.fromkeys(filter(None, map(column_in, parts))))
+    """The variables that it mentions, each once. A part of an object, such as d[, 2], is one itself."""
+    parts = walk(expression, lambda call: function_of(call) not in ("$", *_BRACKETS))
+    names = (column_in(part) or (deparse(part) if part.type == "call" else "") for part in parts)
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def survival_arguments(outcome: RValue) -> list[RValue]:
+    """The times and then the event of a call to Surv(), matched as R does. Anything else has none."""
+    if function_of(outcome) != "Surv":
+        return []
+    given = outcome.named_items[1:]
+    by_position = (value for key, value in given if not key)
+    matched = (dict(given).get(key) or next(by_position, NULL) for key in ("time", "time2", "event"))
+    return list(filter(None, matched))
 
 
 def deparse(expression: RValue, rewrite: Rewrite = lambda part: None, depth: int = 0) -> str:

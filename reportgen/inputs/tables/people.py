@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 # Under one of these names, labels stand for people whatever they look like.
 _PEOPLE = (
@@ -42,6 +42,8 @@ _CONTACT_DETAIL = re.compile(r"(?:.* )?(?:(?:tele)?phone|mobile|address)(?: ?(?:
 _WORD = re.compile(r"[^\W\d_]+|#")
 _CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2}")
+_QUOTATION = re.compile(r"""(?<!\w)(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
+_COLUMN = re.compile(r"`[^`]+`|[\w.]+")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _CODE = re.compile(r"[^\W\d_]+[-_ #]?\d+")  # S01, PAT-17
 _YES_OR_NO = frozenset(("0", "1", "yes", "no", "y", "n", "true", "false", "t", "f", "ja", "nein"))
@@ -84,6 +86,30 @@ def numbers_identify_people(name: str) -> bool:
     """Whether whole numbers under this name are people's keys (`patient`), and no count (`patients`)."""
     words = _as_words(name)
     return bool(_NUMBERED_PERSON.fullmatch(words) or _KEY_OF_A_PERSON.fullmatch(words))
+
+
+class QuotedNames:
+    """The text in quotes in those of a model's terms that use a column of people: employee == "Ada Okoro"."""
+
+    def __init__(self, terms: Iterable[str], show_levels: Collection[str]) -> None:
+        self._numbers: dict[str, int] = {}
+        for term in terms:
+            labels = [found[1:-1] for found in _QUOTATION.findall(term)]
+            columns = [name.strip("`") for name in _COLUMN.findall(_QUOTATION.sub("", term))]
+            if labels and any(
+                name not in show_levels and identifies_people(name, labels) for name in columns
+            ):
+                for label in labels:
+                    self._numbers.setdefault(label, len(self._numbers) + 1)
+
+    def within(self, text: str) -> str:
+        """The text with a number for each of those names."""
+
+        def numbered(found: re.Match[str]) -> str:
+            number = self._numbers.get(found[0][1:-1])
+            return f'"name {number}"' if number else found[0]
+
+        return _QUOTATION.sub(numbered, text) if self._numbers else text
 
 
 def _as_words(name: str) -> str:

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from reportgen.errors import ReportgenError
 from reportgen.inputs.r.files import chosen, objects_in, reading_r
-from reportgen.inputs.r.frames import as_pandas, is_data_frame
+from reportgen.inputs.r.frames import as_pandas, declares_missing_codes, is_data_frame
 from reportgen.inputs.tables.frames import PandasSource
 from reportgen.inputs.tables.source import Source
+
+DECLARED_MISSING = "Codes that the file declares missing were read as missing."
 
 
 def r_source(path: Path, name: str, sheet: str | None) -> Source:
@@ -18,6 +20,9 @@ def r_source(path: Path, name: str, sheet: str | None) -> Source:
             "--formula, --outcome or --inputs."
         )
     with reading_r(name):
-        source = PandasSource(as_pandas(chosen(frames, sheet, name, "data frame", "--sheet")))
+        frame = chosen(frames, sheet, name, "data frame", "--sheet")
+        source = PandasSource(as_pandas(frame))
     source.name = name
+    if any(map(declares_missing_codes, frame.items)):
+        source.notes = [*source.notes, DECLARED_MISSING]
     return source

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from reportgen.record.base import Reason
 from reportgen.wording.checks import fits, gaps, inputs, reproduction, second_sample, stability
 from reportgen.wording.checks.base import CheckDescription
+from reportgen.wording.no_rows import UNMEASURED_OVERLAP
 from reportgen.wording.tables import Mark, TextTable
 from reportgen.wording.words import Words
 
@@ -71,6 +72,7 @@ _NOT_ASSESSED: dict[Reason, CheckDescription] = {
         ["The fit leaves no residual error, so there are no intervals to compare with."],
     ),
     "no_estimates": CheckDescription("no input has an estimate", ["No input’s coefficient is identifiable."]),
+    "instruments": CheckDescription("needs the rows", [UNMEASURED_OVERLAP]),
     "no_match": CheckDescription(
         "none of the coefficients handed over could be compared",
         ["None of the reported coefficients could be compared with the refit."],

@@ -13,7 +13,7 @@ _SOURCES = (
     claims.stated,
     claims.new_rows,
     model.separation,
-    model.no_rows,
+    model.unchallenged,
     groups.overlap,
     claims.nothing_to_quote,
     claims.fragile,

@@ -7,7 +7,7 @@ from reportgen.record.checks import ExactDependency
 from reportgen.wording.cautions import certain_outcomes, dropped_share
 from reportgen.wording.conclusion import LEAK_DF
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
-from reportgen.wording.no_rows import NEXT_STEP, unexamined
+from reportgen.wording.no_rows import NEXT_STEP, untested
 from reportgen.wording.standing import inputs_of, named
 from reportgen.wording.words import Words, capital
 
@@ -53,10 +53,10 @@ def separation(words: Words) -> Iterator[Finding]:
         yield Finding(MEDIUM, text, action, terms)
 
 
-def no_rows(words: Words) -> Iterator[Finding]:
-    """Only coefficients and their covariance were audited."""
-    if words.record.model.no_rows:
-        yield Finding(MEDIUM, unexamined(words.record.model.no_rows), NEXT_STEP)
+def unchallenged(words: Words) -> Iterator[Finding]:
+    """Some stress tests could not be run."""
+    if text := untested(words.record):
+        yield Finding(MEDIUM, text, NEXT_STEP)
 
 
 def remarks(words: Words) -> Iterator[Finding]:

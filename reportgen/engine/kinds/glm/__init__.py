@@ -186,7 +186,7 @@ class GeneralisedLinear(LinearisedKind):
 
 def _check_trials(problem: Problem, options: ModelOptions, family: Family) -> None:
     counted = problem.rows.request.weight_columns or options.covariance.kind != "classical"
-    if problem.outcome_sums.proportions and family.known_scale and not counted:
+    if problem.outcome_sums.proportions and family.known_scale and not (counted or options.is_handed_over):
         raise ReportgenError(
             "The outcome holds proportions, so each row needs its number of trials. Give that column "
             "as --weights, or use --cov HC3 if the proportions are not counts."
