@@ -101,7 +101,7 @@ def _own_sample(model: Any, frame: pd.DataFrame) -> pd.DataFrame:
     name, value = model._sample_split_var, model._sample_split_value
     if name not in frame.columns:
         return frame
-    chosen = frame[name] == value
+    chosen = frame[name].astype(object) == value  # Arrow cannot compare with the sentinel for "all".
     return frame[chosen if chosen.any() else frame[name].notna()]
 
 

@@ -49,7 +49,7 @@ def _from_statsmodels(result: Any) -> CovarianceAlone:
     names = list(map(str, model.exog_names))
     # The part for zeros comes before the inputs' coefficients. A dispersion or thresholds come after them.
     first = getattr(model, "k_inflate", 0)
-    own = slice(first, len(names) - getattr(model, "k_extra", 0))
+    own = slice(first, len(names) - getattr(getattr(model, "model_main", model), "k_extra", 0))
     is_classical = str(getattr(result, "cov_type", "nonrobust")).lower() in _CLASSICAL
     classical = getattr(result, "cov_naive", None)  # GEE keeps one. Least squares keeps a multiple of one.
     if hasattr(result, "ssr"):

@@ -2,9 +2,13 @@
 
 Either way the hash or the coefficients change. A difference in reading must show a sign of its own, and
 every stored figure that it cannot have touched must still agree.
+
+A record of method 3 or later keeps a hash of each file's bytes, which is the only sign that it needs. The
+other cases are for methods 1 and 2, and their list is closed.
 """
 
 import dataclasses
+import math
 import re
 import shutil
 import tempfile
@@ -19,10 +23,18 @@ from reportgen.archive.stored import StoredReport
 from reportgen.archive.tolerance import FigureComparer, Mismatch
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import parse_expression, quoted
+from reportgen.inputs.tables.base import Reading
+from reportgen.inputs.tables.files import hashes_of_files
+from reportgen.inputs.tables.r_frames import DECLARED_MISSING
 from reportgen.phrases import listed
 from reportgen.record import Record
+from reportgen.record.base import R_SOURCE, Status
 from reportgen.record.checks import RefitStability
+from reportgen.record.model import Coefficient
+from reportgen.record.reproduction import ReportedValue, Reproduction
 
+_LAST_METHOD_WITHOUT_FILE_HASHES = 2
+_ERRORS_READ_ANEW = re.compile(rf"{R_SOURCE}(fe\w+|geeglm|glmer|lmer|lme|gls|coxph|clogit|svyglm)")
 _IDENTIFYING_FIELDS = ("estimate", "se", "contrast")  # They tell a coefficient under any name.
 
 
@@ -38,14 +50,94 @@ class OtherReading:
 def find_other_reading(stored: StoredReport, fresh: Recomputation) -> OtherReading | None:
     """The difference in reading that lies between a stored record and a fresh one, if there is one."""
     record = stored.record
+    if record.method_version > _LAST_METHOD_WITHOUT_FILE_HASHES:
+        return _same_bytes(record, fresh)
+    if declared_missing := _declared_missing(record, fresh.record):
+        return declared_missing
     if same_named_columns(record, fresh.record):
-        return _other_event(record, fresh)
+        return _other_event(record, fresh) or _object_read_otherwise(record, fresh.record)
     return (
         _more_files(stored, fresh)
         or _recoded_columns(record, fresh.record)
         or _renamed_columns(record, fresh.record)
         or _reordered_levels(record, fresh)
+        or _object_read_otherwise(record, fresh.record)
     )
+
+
+def _same_bytes(stored: Record, fresh: Recomputation) -> OtherReading | None:
+    """The files are the report's own, byte for byte, and today's release takes other values from them."""
+    hashes, given = stored.provenance.file_hashes, fresh.given
+    files = hashes_of_files({"data": given.source, "model": given.model, "covariance": given.covariance})
+    is_all_on_file = "data" in files or given.source is None
+    if not (files and is_all_on_file and set(files.values()) <= set(hashes.values())):
+        return None
+    if given.reading != Reading():  # Then it is the user who reads them otherwise.
+        return None
+    is_same = same_named_columns(stored, fresh.record)
+    if stored.model.source or stored.model.no_rows:  # The hash does not cover what is taken from an object.
+        is_same &= _description(stored) == _description(fresh.record)
+        is_same &= not fixed_mismatches(stored, fresh.record)
+    if is_same:
+        return None
+    reason = "The files are the report's own, byte for byte, and today's release reads them differently."
+    return OtherReading(reason, [], hash_confirmed=False)
+
+
+def _description(record: Record) -> tuple[object, ...]:
+    """What a release took a model to be."""
+    model = record.model
+    return model.scale, model.formula, model.outcome, model.event, model.no_rows is None, [*record.terms]
+
+
+def _object_read_otherwise(stored: Record, fresh: Record) -> OtherReading | None:
+    """Method 3 changed what some fitted objects are taken to be, and where their errors are found."""
+    if not (stored.model.source or stored.model.no_rows) or _is_not_reproduced(fresh):
+        return None
+    has_new_errors = _ERRORS_READ_ANEW.fullmatch(stored.model.source or "") and fixed_mismatches(
+        stored, fresh
+    )
+    if not (has_new_errors or _is_not_reproduced(stored) or _description(stored) != _description(fresh)):
+        return None
+    then, now = (each.reported or each.coefficients.values() for each in (stored, fresh))
+    if not any(_is_same_figure(was, each, 1e-8) for was in then for each in now):  # It is another fit.
+        return None
+    unexplained = []
+    # Under other names, the coefficients may be other contrasts.
+    if stored.coefficients.keys() == fresh.coefficients.keys() and not _is_not_reproduced(stored):
+        for name, was in stored.coefficients.items():
+            again = fresh.coefficients[name]
+            if was.term in stored.terms and not _is_same_figure(was, again, 1e-3):
+                unexplained.append(Mismatch(f"coefficients.{name}.estimate", was.estimate, again.estimate))
+    reason = (
+        f"Today's release reads this model differently: {fresh.model.scale.model}, {fresh.model.formula}."
+    )
+    return OtherReading(reason, unexplained, hash_confirmed=False)
+
+
+def _is_not_reproduced(record: Record) -> bool:
+    check = record.check(Reproduction)
+    return check is not None and check.status is Status.FAIL
+
+
+def _is_same_figure(was: Coefficient | ReportedValue, now: Coefficient | ReportedValue, share: float) -> bool:
+    """The same estimate or, for an input that was rescaled, the same t statistic, to within that share."""
+    if not was.estimate or not now.estimate:
+        return was.estimate == now.estimate and isinstance(was, Coefficient)
+    ratio = was.estimate / now.estimate
+    expected = (1, was.se / now.se) if was.se and now.se else (1,)
+    return any(math.isclose(ratio, each, rel_tol=share) for each in expected)
+
+
+def _declared_missing(stored: Record, fresh: Record) -> OtherReading | None:
+    """Codes that haven declares missing were values. The file, or else R's fit, still has as many rows."""
+    is_new = DECLARED_MISSING in fresh.data.decisions and DECLARED_MISSING not in stored.data.decisions
+    was, now = stored.rows, fresh.rows
+    has_as_many = was.used + was.dropped == now.used + now.dropped or was.used == now.used
+    if not (is_new and has_as_many and now.dropped > was.dropped):
+        return None
+    reason = "The report took as values some codes that the file declares missing."
+    return OtherReading(reason, [], hash_confirmed=False)
 
 
 def _other_event(stored: Record, fresh: Recomputation) -> OtherReading | None:

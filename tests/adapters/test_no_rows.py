@@ -202,10 +202,18 @@ def test_a_family_has_the_words_that_its_refit_would_have(family):
 
 
 OBJECTS = {
-    "GEE": lambda: smf.gee("visits ~ a + b + c", "site", DATA, family=sm.families.Poisson()).fit(),
+    "estimating equations": lambda: smf.gee(
+        "visits ~ a + b + c", "site", DATA, family=sm.families.Poisson()
+    ).fit(),
     "zero-inflated": lambda: sm.ZeroInflatedNegativeBinomialP.from_formula("visits ~ a + c", COUNTS).fit(
         disp=0, maxiter=200
     ),
+    "zero-inflated model": lambda: sm.ZeroInflatedPoisson.from_formula(
+        "visits ~ a + c", COUNTS, exog_infl=sm.add_constant(COUNTS[["a", "b"]]).add_prefix("zero_")
+    ).fit(disp=0, maxiter=200),
+    "truncated": lambda: sm.TruncatedLFNegativeBinomialP.from_formula(
+        "visits ~ a + c", COUNTS[COUNTS.visits > 0]
+    ).fit(disp=0, maxiter=200),
     "instrumental": lambda: IV2SLS(
         DATA.y, sm.add_constant(DATA[["a", "c"]]), sm.add_constant(DATA[["b", "c"]])
     ).fit(),
@@ -222,9 +230,18 @@ def test_an_object_that_cannot_be_refitted_keeps_its_own_intervals(kind):
     found = claim(audit, "direction", "c")
     assert (found.ci_low, found.ci_high) == pytest.approx(tuple(result.conf_int().loc["c"]))
     assert found.verdict == "unchallenged"
-    assert kind in audit.record.model.no_rows.reason
-    assert set(audit.terms) <= {"a", "b", "c"}
+    assert kind.lower() in audit.record.model.scale.model.lower()
+    assert set(audit.terms) == {"a", "b", "c"} & set(result.params.index)
     assert reportgen.verify(audit, result)
+
+
+def test_a_gee_of_a_boolean_speaks_of_the_level_that_it_models():
+    data = DATA.assign(high=DATA.y > DATA.y.median())
+    result = smf.gee("high ~ a", "site", data, family=sm.families.Binomial()).fit()
+    modelled = str(data.high[result.model.endog == 1].iloc[0])
+    audit = reportgen.audit(result)
+    assert (audit.record.model.outcome, audit.record.model.event) == ("high", modelled)
+    assert audit.coefficients["a"].estimate == pytest.approx(result.params["a"])
 
 
 def test_overlap_is_measured_in_the_classical_covariance():

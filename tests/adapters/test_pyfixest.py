@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import formulaic
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -92,13 +93,23 @@ def test_a_column_that_the_stand_in_dropped_is_named_as_an_exact_copy(data):
     assert [sorted(group.members) for group in audit.groups] == [["a", "twice"]]
 
 
-def test_a_stand_ins_errors_are_kept_or_refused(data):
+def test_a_stand_ins_errors_are_kept(data):
     clustered = {"_vcov_type_detail": "CRV1", "_is_clustered": True, "_clustervar": ["site"]}
     model, _, _ = like_pyfixest("Feols", "y ~ a + b", data, **clustered)
     robust = smf.ols("y ~ a + b + C(site)", data).fit(cov_type="cluster", cov_kwds={"groups": data.site})
     model._vcov = robust.cov_params().loc[["a", "b"], ["a", "b"]].to_numpy()
     assert_reproduced(reportgen.audit(model), model.coef(), robust.bse[["a", "b"]])
-    assert "DK errors" in refusal(like_pyfixest("Feols", "y ~ a", data, _vcov_type_detail="DK")[0])
+    model, _, errors = like_pyfixest("Feols", "y ~ a", data, _vcov_type_detail="DK")
+    audit = reportgen.audit(model)
+    assert "DK errors" in audit.record.model.no_rows.reason
+    assert audit.coefficients["a"].se == pytest.approx(errors["a"])
+
+
+def test_the_whole_sample_of_a_split_on_arrow_text(data):
+    frame = data.assign(half=pd.array(["x", "y"] * (len(data) // 2), dtype="string[pyarrow]"))
+    split = {"_sample_split_var": "half", "_sample_split_value": object()}
+    model, estimates, errors = like_pyfixest("Feols", "y ~ a + b", frame, **split)
+    assert_reproduced(reportgen.audit(model, X=frame), estimates, errors)
 
 
 def test_a_stand_in_with_instruments_is_audited_from_its_covariance(data):

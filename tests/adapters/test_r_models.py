@@ -28,9 +28,33 @@ NOT_REFITTED = (
     "zeroinfl",
     "ivreg",
     "svyglm",
+    "fenegbin",
+    "femlm",
+    "clogit",
+    "tobit",
+    "jackknife",
+    "lm_robust",
+    "iv_robust",
 )
-HOLDING_NO_ROWS = ("lm_no_frame", "cox", "cox_clustered", "cox_curves", "feols", "feols_codes", "fepois")
-REFITTED = [name for name in EXPECTED if name not in (*NOT_REFITTED, "lm_aliased")]
+INSTRUMENTED = ("instrumented", "ivreg", "iv_robust")
+HOLDING_NO_ROWS = (
+    "lm_no_frame",
+    "cox",
+    "cox_clustered",
+    "cox_curves",
+    "feols",
+    "feols_codes",
+    "fepois",
+    "feols_default",
+    "feols_joined",
+    "feols_vector",
+    "feols_split",
+    "feols_zeros",
+    "feols_events",
+    "fepois_default",
+    "cox_strata",
+)
+REFITTED = [name for name in EXPECTED if name not in (*NOT_REFITTED, "lm_aliased", "lm_person")]
 read_once = functools.cache(r.objects_in)
 
 
@@ -69,8 +93,56 @@ def test_the_refit_is_rs_model(name, data):
 def test_what_cannot_be_refitted_is_audited_from_its_covariance(name):
     audit = audited(name)
     assert_as_in_r(audit, name, 1e-7)
-    assert audit.record.model.no_rows.overlap_from == "classical"
+    overlap_from = None if name in INSTRUMENTED else "unknown" if name == "lm_robust" else "classical"
+    assert audit.record.model.no_rows.overlap_from == overlap_from
     assert "supported" not in {each.verdict for each in audit.claims}
+
+
+@pytest.mark.parametrize("data", [DATA, None], ids=["on data", "alone"])
+@pytest.mark.parametrize("name", ["feols_default", "feols_joined", "feols_vector", "fenegbin", "femlm"])
+def test_fixests_p_values_are_those_of_its_summary(name, data):
+    found = claim(audited(name, data), "direction", "a")
+    assert found.p_value == pytest.approx(EXPECTED[name]["p_values"]["a"], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "ratio", "formula"),
+    [
+        ("weibull", "Accelerated failure time model (weibull)", "time ratio", "Surv(days, died) ~ a + g"),
+        ("clogit", "Conditional logistic regression", "odds ratio", "died ~ a + size + strata(site)"),
+        ("fenegbin", "Negative binomial regression", "rate ratio", "visits ~ a + g"),
+        ("glmer", "Generalised linear mixed model, logit link", "odds ratio", "state ~ a + g + (1 | site)"),
+        ("svyglm", "Survey-weighted regression, identity link", None, "y ~ a + g"),
+        ("ivreg", "Instrumental-variables regression", None, "y ~ a + size | b + size"),
+        ("iv_robust", "Instrumental-variables regression", None, "y ~ a + size | b + size"),
+        ("lm_robust", "Least squares with fixed effects", None, "y ~ a + size | site"),
+    ],
+)
+def test_a_model_is_called_what_it_is(name, title, ratio, formula):
+    model = audited(name).record.model
+    assert (model.scale.model, model.scale.ratio, model.formula) == (title, ratio, formula)
+
+
+def test_a_survival_time_model_speaks_of_the_time():
+    found = claim(audited("weibull"), "direction", "a")
+    assert EXPECTED["weibull"]["estimates"]["a"] < 0
+    assert " lower days" in found.text
+
+
+@pytest.mark.parametrize("name", ["lm_positions", "lm_matrix"])
+def test_each_column_of_a_table_or_a_matrix_is_an_input(name):
+    data = pd.read_csv(DATA)
+    other = data["size"] if name == "lm_positions" else data.a + data.w / 10
+    vifs = [each.vif for each in audited(name, None).terms.values()]
+    assert vifs == pytest.approx([1 / (1 - data.a.corr(other) ** 2)] * 2)
+
+
+def test_a_person_in_a_comparison_is_numbered(tmp_path):
+    doctors = [f"{first} {last}" for last in ("Okoro", "Lind") for first in ("Ada", "Bo", "Cy", "Di")]
+    for data in (None, pd.read_csv(DATA).assign(doctor=doctors * 12)):
+        audit = audited("lm_person", data)
+        assert audit.checks["reproduction"].status == "pass"
+        assert "Lind" not in str(audit.to_dict())
 
 
 @pytest.mark.parametrize(

@@ -240,22 +240,37 @@ class Tweaked(sm.OLS):
     pass
 
 
+NOT_REFITTED = {
+    "errors’ own covariance": lambda d: smf.gls("y ~ a", d, sigma=d.w).fit(),
+    "sqrt link": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(L.Sqrt(), 1)).fit(),
+    "tweedie family": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
+    "power link": lambda d: smf.glm("cost ~ b", d, family=F.Gaussian(L.Power(0.3), check_link=False)).fit(),
+    "whole numbers": lambda d: smf.glm("y ~ a", d, freq_weights=d.w).fit(),
+    "hac-panel": lambda d: ols(d, cov_type="hac-panel", cov_kwds={"groups": np.sort(d.site), "maxlags": 1}),
+    "Bartlett’s kernel": lambda d: ols(d, cov_type="HAC", cov_kwds={"maxlags": 2, "kernel": "uniform"}),
+}
+
+
+@pytest.mark.parametrize("words", NOT_REFITTED)
+def test_what_cannot_be_refitted_is_audited_from_its_covariance_and_says_why(words, data):
+    result = NOT_REFITTED[words](data)
+    audit = reportgen.audit(result)
+    assert words in audit.record.model.no_rows.reason
+    for name, limits in result.conf_int().iterrows():
+        assert (audit.coefficients[name].ci_low, audit.coefficients[name].ci_high) == pytest.approx(
+            tuple(limits)
+        )
+
+
 REFUSED = {
     "MixedLM model is not fitted": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
-    "generalised least squares": lambda d: smf.gls("y ~ a", d, sigma=d.w).fit(),
     "time-series": lambda d: sm.GLSAR(d.y, d[["a"]], rho=1).fit(),
-    "link Sqrt": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(L.Sqrt(), 1)).fit(),
-    "Tweedie": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
     "multinomial": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
     "ZeroInflatedPoisson model is not fitted": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
     "Tweaked is not": lambda d: Tweaked(d.y, d[["a"]]).fit(),
     "not fitted": lambda d: smf.ols("y ~ a", d),
     "removed": lambda d: without_data(ols(d)),
     "constraints": lambda d: smf.glm("y ~ a + b", d).fit_constrained("a = b"),
-    "link Power": lambda d: smf.glm("cost ~ b", d, family=F.Gaussian(L.Power(0.3), check_link=False)).fit(),
-    "whole numbers": lambda d: smf.glm("y ~ a", d, freq_weights=d.w).fit(),
-    "hac-panel": lambda d: ols(d, cov_type="hac-panel", cov_kwds={"groups": np.sort(d.site), "maxlags": 1}),
-    "weights_uniform": lambda d: ols(d, cov_type="HAC", cov_kwds={"maxlags": 2, "kernel": "uniform"}),
     "int is not": lambda d: 3,
 }
 

@@ -1,5 +1,6 @@
-"""Reports that the first release made of files which it read wrongly."""
+"""Reports that earlier releases made of files which they read wrongly."""
 
+import json
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from support import design
 
 import reportgen
+from reportgen.archive import verification
 from reportgen.wording.statements import with_texts
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -115,3 +117,37 @@ def test_a_dask_frames_levels_that_are_now_in_another_order():
     stored = of_method_1(reportgen.audit(data.assign(g=pd.Categorical(data.g, list("rqp"))), "y ~ a + g"))
     assert_read_differently(reportgen.verify(stored, dd.from_pandas(data, 2)), "levels of g")
     assert reportgen.verify(stored, dd.from_pandas(nudged(data, "y"), 2)).differences
+
+
+R_FILES = FIXTURES / "r"
+
+
+@pytest.mark.parametrize("name", ["weibull", "feols_default", "femlm"])
+def test_an_r_model_that_the_second_release_misread(name, tmp_path):
+    report, models = FIXTURES / f"version-2-{name}.json", R_FILES / "models.rds"
+    result = reportgen.verify(report, model=models)
+    assert (result.differences, result.ok) == ((), False)
+    assert "reads this model differently" in result.unconfirmed[0]
+
+    record = json.loads(report.read_text("utf-8"))
+    record["coefficients"]["a"]["estimate"] *= 1.1
+    (tmp_path / "edited.json").write_text(json.dumps(record))
+    assert reportgen.verify(tmp_path / "edited.json", model=models).differences
+
+
+def test_codes_that_are_now_missing():
+    report = FIXTURES / "version-2-declared.json"
+    assert_read_differently(reportgen.verify(report, R_FILES / "declared.rds"), "declares missing")
+    assert reportgen.audit(R_FILES / "declared.rds", "y ~ a + wave").record.rows.missing == {"wave": 12}
+
+
+def test_a_later_release_that_reads_the_same_bytes_differently(tmp_path, monkeypatch):
+    data, other = tmp_path / "data.csv", tmp_path / "other.csv"
+    design().to_csv(data)
+    nudged(design(), "y").to_csv(other)
+    audit, misread = (reportgen.audit(each, "y ~ a + b") for each in (data, other))
+    provenance = replace(misread.record.provenance, file_hashes=audit.record.provenance.file_hashes)
+    stored = reportgen.Audit(replace(misread.record, provenance=provenance))
+    monkeypatch.setattr(verification, "METHOD_VERSION", verification.METHOD_VERSION + 1)
+    assert_read_differently(reportgen.verify(stored, data), "byte for byte")
+    assert reportgen.verify(audit, other).differences

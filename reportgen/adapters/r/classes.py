@@ -98,8 +98,9 @@ _LM = RClass(None, LEAST_SQUARES, covariances.of_lm, _residual_df, parts.lm, ref
 _LMER = RClass(scales.LINEAR_MIXED, LEAST_SQUARES, covariances.of_lme4, _z, parts.lme4, True, "correlated")
 _GLMER = "Generalised linear mixed model, {} link"
 _SURVEY = RClass("Survey-weighted regression, {} link", _of_family, covariances.of_survey, _residual_df)
+_SURVREG = RClass(None, _of_survival_time, covariances.of_survival, _z, parts.survreg)
 _FIXEST = RClass(None, _of_fixest_family, covariances.of_fixest, _fixest_df, parts.fixest)
-_ESTIMATR = RClass(None, LEAST_SQUARES, covariances.of_vcov, _estimatr_df)
+_ESTIMATR = RClass(None, LEAST_SQUARES, covariances.of_vcov, _estimatr_df, parts.estimatr)
 
 # By the first class, since svyglm and rlm inherit from lm. fixest has one class, and is listed by its method.
 CLASSES: dict[str, RClass] = {
@@ -111,7 +112,8 @@ CLASSES: dict[str, RClass] = {
     "clm": RClass(None, _of_ordered_levels, covariances.of_clm, _z, parts.clm, refitted=True),
     "coxph": RClass(None, Cox.scale, covariances.of_survival, _z, parts.coxph, refitted=True),
     "clogit": RClass(scales.CONDITIONAL_LOGIT, ODDS, covariances.of_survival, _z, parts.clogit),
-    "survreg": RClass(None, _of_survival_time, covariances.of_survival, _z, parts.survreg),
+    "survreg": _SURVREG,
+    "tobit": _SURVREG,
     "lmerMod": _LMER,
     "lmerModLmerTest": _LMER,
     "glmerMod": _LMER._replace(called=_GLMER, measures=_of_mixed_family, refitted=False),
@@ -169,9 +171,7 @@ def read_model(value: RValue) -> RModel:
         information=kind.information,
     )
     if not kind.refitted:
-        model = replace(
-            model, cannot_refit=f"the audit cannot refit this kind of model (R’s {model.function or key})"
-        )
+        model = replace(model, cannot_refit="the audit cannot refit this kind of model")
     model.check()
     return model
 

@@ -25,7 +25,7 @@ from reportgen.adapters.r.frame import (
 )
 from reportgen.adapters.r.model import RModel
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows
-from reportgen.adapters.r.spelling import spelling_of
+from reportgen.adapters.r.spelling import indicators_of, spelling_of
 from reportgen.adapters.r.table import RTable
 from reportgen.adapters.table import ModelTable
 from reportgen.engine.rows.census import in_sorted_order
@@ -63,7 +63,8 @@ class RTranslation:
         self._blocks: dict[str, Factor] = {}  # By the name that stands for each in the formula's text.
         self._people: set[str] = set()
         self._ready_made: list[str] = []
-        self._respelt: dict[str, str] = {}
+        self._respelt: dict[str, str] = {}  # Parts of coefficients' names.
+        self._indicators: dict[str, str] = {}  # Whole names.
         variables, as_computed = (
             arguments_of(model.terms.attribute(name)) for name in ("variables", "predvars")
         )
@@ -97,6 +98,8 @@ class RTranslation:
 
     def renamed(self, coefficient: str) -> str:
         """One of R's names, with its variables as the audit's formula spells them."""
+        if coefficient in self._indicators:
+            return self._indicators[coefficient]
         for theirs, ours in self._respelt.items():
             coefficient = coefficient.replace(theirs, ours)
         return coefficient
@@ -176,7 +179,11 @@ class RTranslation:
         # Knots can be written into a formula. A factor's codes, which as.numeric() gives, only R knows.
         is_rs_own = (text in self._fixed_by_r and function not in ("ns", "bs")) or "as.numeric(" in text
         spelt = None if is_rs_own and text in self._kept else spelling_of(part, self._fixed_by_r.get(text))
-        if spelt is None or not all(map(self._rows.table.find, names_in(part))):
+        is_in_data = all(map(self._rows.table.find, names_in(part)))
+        if spelt is None and function == "i" and is_in_data:
+            self._indicators |= (found := indicators_of(part, self._model.names))
+            spelt = f"({' + '.join(found.values())})" if found else None
+        if spelt is None or not is_in_data:
             own = self._own_columns(part)
             return f"strata({own})" if function == "strata" else own
         if spelt != text and function != "i":  # fixest names the columns of i(g) after g alone.

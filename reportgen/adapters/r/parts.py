@@ -13,7 +13,15 @@ from reportgen.adapters.scales import COUNT_PART_ONLY
 from reportgen.engine.kinds.glm.families import LINKS, QUASI
 from reportgen.engine.kinds.ordinal.links import LINKS as ORDINAL_LINKS
 from reportgen.inputs.r.frames import row_count, row_names
-from reportgen.inputs.r.language import column_in, deparse, first_argument, function_of, survival_arguments
+from reportgen.inputs.r.language import (
+    arguments_of,
+    column_in,
+    deparse,
+    first_argument,
+    function_of,
+    names_in,
+    survival_arguments,
+)
 from reportgen.inputs.r.serialisation import MOST_ROWS, Damaged
 from reportgen.inputs.r.values import NULL, RValue
 
@@ -22,6 +30,7 @@ _FAMILIES = {"Gamma": "gamma", "inverse.gaussian": "inverse Gaussian"}
 _LINKS = {"cauchit": "cauchy", "logistic": "logit", "1/mu^2": "inverse-square"}
 _FEMLM_FAMILIES = {"logit": ("binomial", "logit"), "poisson": ("poisson", "log"), "negbin": ("negbin", "log")}
 _FIXEST_ERRORS = {"IID": "classical", "Heteroskedasticity-robust": "HC1"}
+_JOINED = re.compile(r"combine_\w+\((.+?)\)")
 _CLUSTERED = re.compile(r"(?:Clustered|Two-way) \((?P<columns>.+)\)")
 
 
@@ -210,6 +219,20 @@ def ivreg(model: RValue) -> RModel:
     return replace(usual(model), formula=model["terms"]["regressors"], written=deparse(model["formula"]))
 
 
+def estimatr(model: RValue) -> RModel:
+    """Its terms hold the instruments too, and leave out the fixed effects."""
+    found, absorbed = usual(model), model["call"]["fixed_effects"]
+    sides = [deparse(model["formula"] or found.formula), *map(deparse, arguments_of(absorbed))]
+    levels = {name: len(each.texts) for name, each in model["felevels"].named_items}
+    return replace(
+        found,
+        formula=model["terms_regressors"] or found.formula,
+        written=" | ".join(sides),
+        absorbed=absorbed,
+        absorbed_levels=dict(zip(names_in(absorbed), levels.values(), strict=False)),
+    )
+
+
 def fixest_family(model: RValue) -> tuple[str, str]:
     """feglm keeps a family object, femlm a family's name, and feols nothing."""
     family = model["family"]
@@ -251,9 +274,16 @@ def fixest(model: RValue) -> RModel:
     if absorbed and family not in (("gaussian", "identity"), ("poisson", "log"), ("quasipoisson", "log")):
         return replace(found, cannot_refit="the audit refits fixed effects only in linear and Poisson models")
     if (clustered := _CLUSTERED.fullmatch(errors)) and errors.count(" & ") < 2:
-        found = replace(found, clusters=tuple(clustered["columns"].split(" & ")))
+        found = replace(found, clusters=_fixest_clusters(clustered["columns"], found.call["cluster"]))
     elif errors in _FIXEST_ERRORS:
         found = replace(found, options={"cov": _FIXEST_ERRORS[errors]})
     else:
         return replace(found, cannot_refit="the audit cannot reproduce its kind of standard errors")
     return _with_family(found, *family) if model["family"] else found
+
+
+def _fixest_clusters(named: str, given: RValue) -> tuple[str, ...]:
+    """It names a vector "cluster", whatever its column was, and a^b after the function that joins them."""
+    if named == "cluster" and given and function_of(given) != "~":
+        return (column_in(given) or given.text or deparse(given),)
+    return tuple(_JOINED.sub(lambda joined: joined[1].replace(", ", "^"), named).split(" & "))

@@ -1,5 +1,8 @@
 """How the audit's formulas spell one of R's terms."""
 
+import re
+from collections.abc import Sequence
+
 from reportgen.errors import ReportgenError
 from reportgen.inputs.expressions import quoted_text
 from reportgen.inputs.formula import parse_formula
@@ -21,6 +24,21 @@ def spelling_of(call: RValue, as_computed: RValue | None) -> str | None:
         return None
     # The audit respells arithmetic, with 1 for TRUE, and so must the coefficients' names.
     return factors[0].code() if text.startswith("I(") else text
+
+
+def indicators_of(call: RValue, coefficients: Sequence[str]) -> dict[str, str]:
+    """A term for each coefficient of fixest's i(), whose `ref` and `keep` can pool any of the levels.
+
+    It names them year::2020 or, in i(year, treated), year::2020:treated.
+    """
+    source, *times = (deparse(value) for key, value in call.named_items[1:] if key in ("", "var"))
+    suffix = "".join(f":{each}" for each in times)
+    terms = {}
+    for name in coefficients:
+        if found := re.fullmatch(rf"{re.escape(source)}::([^:]+){re.escape(suffix)}", name):
+            level = found[1] if re.fullmatch(r"-?[\d.]+", found[1]) else quoted_text(found[1])
+            terms[name] = f"I(({source} == {level}) * {times[0]})" if times else f"I({source} == {level})"
+    return terms
 
 
 def _plain(call: RValue) -> str:

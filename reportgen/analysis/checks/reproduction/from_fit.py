@@ -52,8 +52,8 @@ def columns_of(design: Design) -> ModelColumns:
     distinct = tuple(each if counts[each] == 1 else (Operand(name),) for name, each in products.items())
     shown = {
         (name, level): number
-        for name in categories
-        for level, number in design.categories[name].shown_as.items()
+        for name, category in design.categories.items()
+        for level, number in category.shown_as.items()
         if level != number
     }
     return ModelColumns(

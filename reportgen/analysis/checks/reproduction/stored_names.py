@@ -15,6 +15,8 @@ from reportgen.analysis.checks.reproduction.names import NameReader
 from reportgen.analysis.checks.reproduction.spellings import loose, spell
 from reportgen.record.reproduction import ReportedValue
 
+_QUOTED = re.compile(r"""((["'])(.*?)\2)""")
+
 
 def with_stored_names(values: Sequence[ReportedValue], model: ModelColumns) -> tuple[ReportedValue, ...]:
     """The same rows, under names that are read as the same products. Doing it twice changes nothing."""
@@ -25,7 +27,8 @@ def with_stored_names(values: Sequence[ReportedValue], model: ModelColumns) -> t
     hidden_columns = dict.fromkeys(column for column, _ in model.shown)
     stored = []
     for row, value in enumerate(values, start=1):
-        name, product = value.name, reader.read(value.name)
+        name = _with_quoted_levels_numbered(value.name, hidden_columns, model)
+        product = reader.read(name)
         needs_codes = product != reader_without_codes.read(name)
         if product is not None:
             if needs_codes or any(operand.variable in hidden_columns for operand in product):
@@ -36,6 +39,15 @@ def with_stored_names(values: Sequence[ReportedValue], model: ModelColumns) -> t
             name += " (no such code)"
         stored.append(structs.replace(value, name=name))
     return tuple(stored)
+
+
+def _with_quoted_levels_numbered(name: str, columns: Iterable[str], model: ModelColumns) -> str:
+    """I(doctor == "Bo Li") is I(doctor == 'no. 2'), as the model's own term is."""
+    for column in columns:
+        for quoted, _, level in _QUOTED.findall(name) if column in name else ():
+            if (column, level) in model.shown:
+                name = name.replace(quoted, f"'{model.label(column, level)}'")
+    return name
 
 
 def _hidden_column_in(name: str, columns: Iterable[str], shown: ShownLevels) -> str | None:
