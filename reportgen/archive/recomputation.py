@@ -17,6 +17,7 @@ from reportgen.inputs.job import Job, job_for
 from reportgen.inputs.tables import table_from_bytes
 from reportgen.inputs.tables.base import Reading
 from reportgen.record import Record
+from reportgen.record.base import is_from_r
 from reportgen.record.checks import FitComparison
 from reportgen.record.options import Options, StatedClaim
 from reportgen.rendering.seal import DATA_NAME
@@ -98,6 +99,8 @@ def _with_stored_inputs(record: Record) -> Options:
     if comparison and any(map(_OTHER_COLUMNS.search, options.baselines)):
         baselines = [model.formula or "" for model in comparison.models if model.kind == "baseline"]
         options = replace(options, baselines=tuple(baselines))
+    if is_from_r(record.model.source):  # It has its own weights. The stored ones may be cbind()'s trials.
+        return replace(options, weights=None)
     if record.model.source or record.model.no_rows:
         return options
     if not options.formula:

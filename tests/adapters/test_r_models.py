@@ -244,7 +244,10 @@ def test_a_workspace_brings_its_data_frame():
     assert audit.checks["reproduction"].status == "pass"
 
 
-@pytest.mark.parametrize(("name", "data"), [("lm_subset", DATA), ("lm_curves", None), ("gee", None)])
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("lm_subset", DATA), ("lm_curves", None), ("gee", None), ("probit_counts", DATA), ("lm_weights", None)],
+)
 def test_a_report_verifies_against_the_file(name, data, tmp_path):
     audited(name, data).save(tmp_path / "audit.html")
     assert reportgen.verify(tmp_path / "audit.html", data, model=MODELS)
