@@ -195,7 +195,8 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         data=structs.replace(
             prepared.notes,
             decisions=(*prepared.notes.decisions, *expected.notes),
-            tried_as_units=structure.tried_as_units,
+            unused_columns=structure.unused,
+            reversals=tuple(judged.reversals),
         ),
         options=options,
         reported=reported,

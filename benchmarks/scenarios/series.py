@@ -71,6 +71,11 @@ NO_EFFECT = {
     "shared quarters, shuffled": quarters_as_text,
     "shared days of the week": lambda rng: cyclic(rng, step="D", length=140, cycle=7),
     "before and after": campaign,
+    "before and after, with no dates": lambda rng: campaign(rng).without("date"),
+    "the same, mildly correlated": lambda rng: campaign(rng, memory=0.45).without("date"),
+    "binary outcomes, with no dates": lambda rng: (
+        weekly(rng, memory=0.9, weeks=300).with_events(rng).without("date")
+    ),
     "several sales a day": sales_on_days,
 }
 REAL_EFFECT = {
@@ -81,4 +86,5 @@ REAL_EFFECT = {
     "both jump in the same year": lambda rng: yearly(rng, 0.8, years=70, path=lambda t: 3 * (t > 0.62)),
     "shared seasons": lambda rng: cyclic(rng, 0.7),
     "before and after": lambda rng: campaign(rng, 2.5, memory=0.3),
+    "a trial that is sorted by arm": lambda rng: campaign(rng, 0.8, memory=0).without("date"),
 }

@@ -65,7 +65,16 @@ def product_only(rng):
     return Study({"x": x, "z": z, "y": z + rng.normal(size=150)}, "y ~ x:z", claims=["x:z > 0"])
 
 
+def per_head(rng, effect=0.0):
+    """Two totals that are each divided by the same population."""
+    people, x, error = rng.lognormal(0, 0.6, 200), *rng.normal(10, 2, size=(2, 200))
+    return Study(
+        {"people": people, "x": x, "y": effect * x + error}, "I(y / people) ~ I(x / people)", any_input=True
+    )
+
+
 NO_EFFECT = {
+    "ratios with one denominator": per_head,
     "an unlogged income": income,
     "the same in 20,000 rows": lambda rng: income(rng, rows=20_000),
     "the same, logistic": lambda rng: income(rng, rows=800, noise=0).with_events(rng),
@@ -79,6 +88,7 @@ NO_EFFECT = {
     "a product without its inputs": product_only,
 }
 REAL_EFFECT = {
+    "ratios with one denominator": lambda rng: per_head(rng, 0.6),
     "beside an unlogged income": lambda rng: income(rng, 0.5),
     "beside a hump in age": lambda rng: hump(rng, 0.5),
     "an interaction beside a curve": lambda rng: moderation(rng, 0.6),

@@ -78,7 +78,27 @@ def unnamed_states(rng, effect=0.0):
     return Study({"x": x, "y": effect * x + level + rng.normal(size=400)}, "y ~ x")
 
 
+def coded_units(rng, shared=0.35):
+    """Only a number under a foreign header names the schools, and x only partly describes them."""
+    study = pupils(rng, size=25)
+    x = np.sqrt(shared) * study.data.x + np.sqrt(1 - shared) * rng.normal(size=len(study.data))
+    study.data = study.data.assign(x=x).rename(columns={"school": "Schule"})
+    return study
+
+
+def few_regions(rng, shared=0.3):
+    """Six regions, of which one has two fifths of the rows. x only partly describes them."""
+    region = rng.choice(6, 600, p=[0.4, 0.2, 0.15, 0.1, 0.1, 0.05])
+    own, level = rng.normal(size=(2, 6))[:, region]
+    x = np.sqrt(shared) * own + np.sqrt(1 - shared) * rng.normal(size=600)
+    return Study(
+        {"area": np.array(list("abcdef"))[region], "x": x, "y": 0.5 * level + rng.normal(size=600)}, "y ~ x"
+    )
+
+
 NO_EFFECT = {
+    "schools under a foreign header": coded_units,
+    "six uneven regions": few_regions,
     "states that no column names": unnamed_states,
     "pupils in schools": pupils,
     "schools of very uneven sizes": lambda rng: pupils(rng, uneven=True),

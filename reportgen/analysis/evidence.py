@@ -55,6 +55,7 @@ class Evidence:
     without_set_aside: SmallerModel | None
     sub_models: SubModels  # Those, and the fit without each subject.
     added_by_others: Array  # Raw columns × terms: what each term adds to the column's solo estimate.
+    wanted: DiagnosticsWanted
 
 
 def if_available(ask: Callable[[], T]) -> T | None:
@@ -109,7 +110,32 @@ def gather_evidence(
         without_set_aside,
         sub_models or {},
         added_by_others(design, model.full),
+        wanted,
     )
+
+
+def examine_together(
+    model: FittedModel, full: FitEvidence, subjects: Sequence[Subject], wanted: DiagnosticsWanted
+) -> FitEvidence:
+    """The audited fit's evidence for those of these further joint tests that are significant."""
+    estimates = full.estimates
+    sub_models = _sub_models(model, estimates.fit, [subject.terms for subject in subjects])
+    every = {subject: _joint_test(model, estimates, subject, sub_models) for subject in subjects}
+    tests = {subject: test for subject, test in every.items() if test.p_value < 1 - estimates.confidence}
+    wanted = replace(wanted, tests=list(tests.values()), tenths=False, groups_alone=False)
+    diagnostics = if_available(lambda: model.diagnostics(estimates, wanted)) if tests else None
+    p_values = {**full.p_values, **{subject: test.p_value for subject, test in every.items()}}
+    return replace(full, tests=tests, p_values=p_values, diagnostics=diagnostics)
+
+
+def _joint_test(
+    model: FittedModel, estimates: Estimates, subject: Subject, sub_models: SubModels | None
+) -> JointTest:
+    if sub_models is None:
+        sub_model = SubModel.not_refitted(estimates.fit, model.design.columns_of(subject.terms))
+    else:
+        sub_model = sub_models[frozenset(subject.terms)]
+    return joint_test(estimates.fit, estimates.errors, sub_model)
 
 
 def _sub_models(model: FittedModel, fit: Fit, removals: Sequence[Sequence[int]]) -> SubModels | None:
@@ -187,13 +213,7 @@ def _examine(
     sub_models: SubModels | None,
     wanted: DiagnosticsWanted,
 ) -> FitEvidence:
-    tests = {}
-    for subject in subjects.joint:
-        if sub_models is None:
-            sub_model = SubModel.not_refitted(estimates.fit, model.design.columns_of(subject.terms))
-        else:
-            sub_model = sub_models[frozenset(subject.terms)]
-        tests[subject] = joint_test(estimates.fit, estimates.errors, sub_model)
+    tests = {subject: _joint_test(model, estimates, subject, sub_models) for subject in subjects.joint}
     diagnostics = if_available(
         lambda: model.diagnostics(estimates, replace(wanted, tests=list(tests.values())))
     )

@@ -9,6 +9,7 @@ from reportgen.inputs.handover import Handover
 from reportgen.inputs.request import Covariance
 from reportgen.inputs.terms import Formula
 from reportgen.phrases import joined
+from reportgen.record.claims import SORTED_FILE
 from reportgen.record.model import FEWEST_QUOTED_ROWS, ModelSummary, RowStructure
 from reportgen.record.no_rows import NoRows
 from reportgen.record.options import Options
@@ -53,18 +54,31 @@ def structure_summary(
     design: Design, structure: Structure, judged: Judged, options: Options, covariance: Covariance
 ) -> RowStructure:
     named = options.by or covariance.column
-    units = list(dict.fromkeys([*filter(None, [named]), *(each.column for each in judged.units)]))
-    sorted_by = structure.sorted_by if judged.merely_sorted else None
+    units = list(
+        dict.fromkeys(
+            [*filter(None, [named]), *(each.column for each in judged.units if each.kind != "tiles")]
+        )
+    )
+    results = [result for claim in judged.claims for result in claim.challenges]
+    was_spared = any(result.skipped == SORTED_FILE for result in results)
+    are_copies = structure.unused.copies_agree or any(
+        each.name == "copies" and not each.held for each in results
+    )
+    coordinates = structure.places.columns if structure.places else ()
     found = [name for timeline in structure.timelines for name in timeline.columns]
-    found += [each.column for each in judged.units if each.column != joined(structure.clock)]
-    found += filter(None, [structure.panel, sorted_by])
+    found += [
+        each.column for each in judged.units if each.column not in map(joined, (structure.clock, coordinates))
+    ]
+    found += filter(None, [structure.panel, *coordinates])
     return RowStructure(
         units=units[0] if units else None,
         time=joined(structure.clock) or None,
         panel=structure.panel,
         other_units=tuple(units[1:]),
-        sorted_by=sorted_by,
-        copies=0 if structure.copies is None else len(structure.copies),
+        sorted_by=structure.unused.sorted_by if was_spared else None,
+        copies=len(structure.copies) if structure.copies is not None and are_copies else 0,
+        coordinates=coordinates,
+        coded_from_outcome=tuple(each.input for each in structure.codings if each.is_exact),
         imputed=tuple(structure.imputed),
         one_input={name: each.inputs for name, each in design.stored.items()},
         found=tuple(name for name in dict.fromkeys(found) if name not in (named, options.time)),

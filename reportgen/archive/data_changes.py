@@ -41,13 +41,15 @@ def is_resorted(stored: Record, fresh: Record) -> bool:
 
 
 def _found_columns_change(stored: Record, fresh: Record) -> str:
-    """The model's own columns agree, but not those in which the audit found units or a clock."""
+    """The model's own columns agree, but not those in which the audit found units, a clock or a map."""
     was, now = stored.structure.found, fresh.structure.found
     if lacking := [name for name in was if name not in now]:
-        return f"the report found units or a clock in {listed(lacking)}, and these data do not show them."
+        return (
+            f"the report found units, a clock or a map in {listed(lacking)}, and these data do not show them."
+        )
     if added := [name for name in now if name not in was]:
-        return f"these data have units or a clock in {listed(added)}, which {_ORIGINAL} did not show."
-    return f"the units or the clock in {listed(was)} differ from {_ORIGINAL}."
+        return f"these data have units, a clock or a map in {listed(added)}, which {_ORIGINAL} did not show."
+    return f"the units, the clock or the map in {listed(was)} differ from {_ORIGINAL}."
 
 
 def _audited_rows_change(stored: Record, fresh: Record) -> str:

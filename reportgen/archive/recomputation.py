@@ -115,7 +115,7 @@ def _job(stored: StoredReport, given: GivenData, options: Options) -> Job:
     record = stored.record
     if given.source is None and given.model is None and stored.data is not None:
         job = job_for(table_from_bytes(stored.data, DATA_NAME), options)
-        job = dataclasses.replace(job, tried_as_units=record.data.tried_as_units)
+        job = dataclasses.replace(job, unused_columns=record.data.unused_columns)
     else:
         job = job_from(given.source, options, given.fitted_on, given.reported, given.model, given.covariance)
     numbered = frozenset(job.table.find(name) or name for name in record.data.numbered)

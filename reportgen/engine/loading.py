@@ -19,6 +19,7 @@ from reportgen.errors import ReportgenError
 from reportgen.inputs.examined import Examined, columns_to_examine, without_unread
 from reportgen.inputs.job import Job, read
 from reportgen.inputs.terms import SPECIAL_PARTS, Formula
+from reportgen.phrases import counted
 from reportgen.record.model import DataNotes
 
 MAX_BY_LEVELS = 1_000
@@ -67,6 +68,9 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     for name in numbered:
         why = "identifies people" if categories[name].are_people else "could hold people’s names"
         decisions.append(f"{name} {why}, so its levels are numbered. --show-levels prints them.")
+    if examined.left_unread:
+        unread = counted(examined.left_unread, "unused column")
+        decisions.append(f"The table is so wide that the search for units passed over {unread}.")
     notes = DataNotes(
         decisions=tuple(dict.fromkeys(decisions)),
         columns_left_out=job.left_out,

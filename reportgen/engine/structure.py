@@ -1,4 +1,4 @@
-"""What the rows are, as plain data: their possible units, their clock, and whether they repeat.
+"""What the rows are, as plain data: their possible units, their clock, their map, and whether they repeat.
 
 It is found once, by `engine.finding`. Columns are described by expressions, so that the analysis can
 say which ones it wants without seeing any of their values.
@@ -7,9 +7,11 @@ say which ones it wants without seeing any of their values.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.inputs.expressions import Expression
+from reportgen.record.model import UnusedColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,8 @@ class Grouping:
     edges: Array  # Each group's lowest value, ascending.
     sizes: Indices
     first_rows: Indices  # Each group's first row, which names it without giving its value away.
-    by_input: bool = False  # No column names these groups, but each has its own value of one of the inputs.
+    # What gives the groups: a column's labels, the repeated values of an input, or the tiles of a map.
+    kind: Literal["labels", "input", "tiles"] = "labels"
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -69,15 +72,37 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class Places:
+    """Where the rows lie on a map."""
+
+    columns: tuple[str, ...]
+    axes: Sequence[Expression]  # Each coordinate's rank among the rows, scaled to run from −1 to 1.
+    tiles: Grouping
+
+
+@dataclass(frozen=True)
+class OutcomeCoding:
+    """An input of few values, which follow the outcome's means at those values."""
+
+    input: str
+    values: int
+    lack_of_fit: float  # χ² of those means about their line, on values − 2 degrees of freedom.
+    is_exact: bool  # They lie closer to it than chance would leave them, so the input was made from them.
+
+
+@dataclass(frozen=True)
 class Structure:
     units: Sequence[Grouping] = ()  # The columns that could name units. Each claim's scores say which do.
-    tried_as_units: tuple[str, ...] = ()  # Their names. The more there are, the more evidence each needs.
+    unused: UnusedColumns = field(default_factory=UnusedColumns)
     clock: tuple[str, ...] = ()
     panel: str | None = None  # The column of which each value has at most one row in each period.
     timelines: Sequence[Timeline] = ()
-    sorted_by: str | None = None  # A column that explains the file's order, which is then no time order.
-    outcome_sorted: bool = False  # Within that column, the rows are sorted by the outcome.
+    places: Places | None = None
     copies: Indices | None = None  # The rows that repeat an earlier one, if there are too many for chance.
     variables: Sequence[Variable] = ()
     # For each input that has had gaps filled in, what is 1 in those rows.
     imputed: Mapping[str, Expression] = field(default_factory=dict)
+    codings: Sequence[OutcomeCoding] = ()
+    holds_follow_up: str | None = None  # An input of a survival model that gives the time of the event away.
+    # Unused columns that go with some input, each as the columns that would add it to the model.
+    companions: Mapping[str, Sequence[Expression]] = field(default_factory=dict)

@@ -1,6 +1,7 @@
-"""Which of a table's columns are examined for units, a clock or a sort, although the model may not use them.
+"""Which of a table's columns are examined for units, a clock, a map or a sort, used or not.
 
-The choice rests on the first rows alone, so that a wide file is not read whole.
+The choice rests on the first rows alone, so that a wide file is not read whole. It never rests on the
+columns' order.
 """
 
 import re
@@ -12,27 +13,32 @@ from reportgen.inputs.job import Job
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Preview, PreviewKind, Role
 
-MOST_UNIT_COLUMNS = 16
-MOST_CLOCK_COLUMNS = 8
-MOST_SORTED_COLUMNS = 4
+FEWEST_UNITS = 5
+MOST_LABELS, MOST_MEASUREMENTS, MOST_CLOCK_COLUMNS = 32, 8, 8  # Of the unused columns.
+UNNAMED_YEAR = "unnamed year"  # What a column counts if only its values say that it holds years.
+_NUMBERS = ("whole", "number")
 WIDE_MODEL = 20  # Columns.
 
-# What a word in a column's name says that it counts.
-TIME_WORDS = {
-    **dict.fromkeys(("year", "yr", "fy", "fyear", "season"), "year"),
-    **dict.fromkeys(("quarter", "qtr"), "quarter"),
-    **dict.fromkeys(("month", "mon", "mth", "yearmonth", "yyyymm", "ym"), "month"),
-    **dict.fromkeys(("week", "wk"), "week"),
-    **dict.fromkeys(("day", "date", "yyyymmdd"), "day"),
-    **dict.fromkeys(("hour", "hr"), "hour"),
-    **dict.fromkeys(("t", "time", "timestamp", "period", "wave", "trend"), "step"),
+# What a word in a column's name says that it counts. Years are known by their values too.
+_COUNTED = {
+    "year": "year yr fy fyear season",
+    "quarter": "quarter qtr quartal trimestre kwartaal 季度 四半期",
+    "month": "month mon mth yearmonth yyyymm ym monat mois mes mês mese maand месяц 月 月份",
+    "week": "week wk woche kw semaine semana settimana неделя 週 周",
+    "day": "day date yyyymmdd tag jour día dia giorno dag день 日",
+    "hour": "hour hr",
+    "step": "t time timestamp period wave trend",
 }
+TIME_WORDS = {word: unit for unit, words in _COUNTED.items() for word in words.split()}
 # Words that may stand beside one of those in the name of a clock. "year_built" and "sales_per_day" are none.
 _QUALIFIERS = re.compile(
     r"id|no|nr|num|number|index|idx|of|the|calendar|cal|fiscal|fin|iso|survey|study|data|obs|observation"
     r"|report|reporting|ref|sale|sales|sold|order|trade|trading|start|end|ending|school|academic|step|point"
 )
-_NOT_WHEN_OBSERVED = re.compile(r"birth|born|dob|built|found(ed|ing)|expir")
+_NOT_WHEN_OBSERVED = re.compile(
+    r"birth|born|dob|yob|built|found(ed|ing)|expir|geburt|baujahr|naissance|nacimiento|nascita|geboorte"
+    r"|生年|出生"
+)
 # In survival data only the time of entry is a clock. Any other may be when follow-up ended: the outcome.
 _WHEN_ENTERED = re.compile(
     r"entry|enter|enrol|recruit|diagnos|dx|admi|random|baseline|index|inclu|start|sign|join|hire|origin|cohort"
@@ -42,6 +48,14 @@ _UNIT_WORDS = re.compile(
     r"id|unit|subject|patient|person|customer|client|employee|student|household|firm|company|store|shop|site"
     r"|school|class|hospital|clinic|cluster|group|country|state|county|region|city|branch|account|team|plant"
 )
+# A map's two axes. Nothing but their names tells them from any other two measurements.
+_EAST = re.compile(
+    r"lon|long|lng|longitud[ei]?|longitudine|easting|länge|längengrad|долгота|経度|经度"
+    r"|x coord\w*|(coord|utm) x"
+)
+_NORTH = re.compile(
+    r"lat|latitud[ei]?|latitudine|northing|breite|breitengrad|широта|緯度|纬度|y coord\w*|(coord|utm) y"
+)
 
 
 class ExaminedColumn(NamedTuple):
@@ -49,6 +63,7 @@ class ExaminedColumn(NamedTuple):
     key: str
     kind: PreviewKind
     may_name_units: bool = False
+    in_model: bool = False
     counts: str | None = None  # For a part of a clock: "year", "month" and so on, or "date" for whole dates.
 
 
@@ -60,6 +75,9 @@ class Examined:
     columns: Sequence[ExaminedColumn] = ()  # Any of them could explain the file's order.
     clock_parts: Sequence[ExaminedColumn] = ()
     imputed: Mapping[str, str] = field(default_factory=dict)  # For each input, the key of its flags.
+    coordinates: Sequence[ExaminedColumn] = ()  # East and north, or neither.
+    row_names: str | None = None  # A column that gives each row a name.
+    left_unread: int = 0  # How many unused labels were too many to examine.
 
 
 def columns_to_examine(job: Job) -> Examined:
@@ -71,12 +89,15 @@ def columns_to_examine(job: Job) -> Examined:
     if job.options.independent:
         return Examined(request, imputed=imputed)
 
-    previews = {
-        name: each for name, each in job.table.preview(_measurements(job)).items() if each.kind != "unusable"
-    }
+    by_name = sorted(job.table.preview(_measurements(job)).items())
+    previews = {name: each for name, each in by_name if each.kind != "unusable"}
     in_model = {job.table.find(request.name(key)): key for key in request.required}
     outcome = {job.table.find(name) for name in job.formula.outcome_columns}
     barred = {*outcome, *map(job.table.find, request.weight_columns)}
+    coordinates = []
+    for name in _coordinates({name: each for name, each in previews.items() if name not in barred}):
+        request, key = request.also_examining(name, Role.NUMBER)
+        coordinates.append(ExaminedColumn(name, key, "number"))
     if job.formula.follow_up:
         barred |= {name for name in previews if not _WHEN_ENTERED.search(name.lower())}
 
@@ -88,23 +109,25 @@ def columns_to_examine(job: Job) -> Examined:
     else:
         for name in _clock_parts({name: each for name, each in previews.items() if name not in barred}):
             request, key = request.also_examining(name, Role.TIME)
-            parts.append(
-                ExaminedColumn(name, key, previews[name].kind, counts=_counts(name, previews[name].kind))
-            )
+            kind = previews[name].kind
+            parts.append(ExaminedColumn(name, key, kind, counts=_counts(name, kind) or UNNAMED_YEAR))
 
     columns = [
-        ExaminedColumn(request.name(key), key, previews[name].kind if name in previews else "number")
+        ExaminedColumn(
+            request.name(key), key, previews[name].kind if name in previews else "number", in_model=True
+        )
         for name, key in in_model.items()
     ]
-    unused = {name: each for name, each in previews.items() if name not in in_model}
-    for name in _may_name_units(unused):
+    unused = {name: each for name, each in previews.items() if name not in in_model and not each.row_index}
+    labels, measurements = _labels(unused), _unused_measurements(unused)
+    for name in labels[:MOST_LABELS]:
         request, key = request.also_examining(name, Role.KEY)
         columns.append(ExaminedColumn(name, key, unused[name].kind, may_name_units=True))
-    in_order = [name for name, each in unused.items() if each.kind == "number" and each.in_order]
-    for name in in_order[:MOST_SORTED_COLUMNS]:
+    for name in measurements[:MOST_MEASUREMENTS]:
         request, key = request.also_examining(name, Role.NUMBER)
         columns.append(ExaminedColumn(name, key, "number"))
-    return Examined(request, columns, parts, imputed)
+    row_names = next((name for name, each in unused.items() if each.holds_names), None)
+    return Examined(request, columns, parts, imputed, coordinates, row_names, len(labels[MOST_LABELS:]))
 
 
 def _measurements(job: Job) -> list[str]:
@@ -121,16 +144,21 @@ def without_unread(examined: Examined, read: Sequence[str]) -> Examined:
         examined,
         columns=[each for each in examined.columns if each.key in read],
         clock_parts=[each for each in examined.clock_parts if each.key in read],
+        coordinates=examined.coordinates if all(each.key in read for each in examined.coordinates) else (),
     )
 
 
 def words_in(name: str) -> list[str]:
     """orderDate, order_date and "Order date" all give order and date."""
-    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def is_named_like_units(name: str) -> bool:
-    return any(map(_UNIT_WORDS.fullmatch, words_in(name)))
+    """As store, patient_id and "account no" are, and account_length is not."""
+    words = [
+        word for word in words_in(name) if word not in ("no", "nr", "num", "number", "code", "key", "name")
+    ]
+    return bool(words and _UNIT_WORDS.fullmatch(words[-1]))
 
 
 def _counts(name: str, kind: PreviewKind) -> str | None:
@@ -139,7 +167,7 @@ def _counts(name: str, kind: PreviewKind) -> str | None:
     if kind == "month_name":
         return "month"
     words = [word for word in words_in(name) if not _QUALIFIERS.fullmatch(word)]
-    if kind not in ("whole", "number") or not words or not all(word in TIME_WORDS for word in words):
+    if kind not in _NUMBERS or not words or not all(word in TIME_WORDS for word in words):
         return None
     if words == ["t"] and name.lower() not in ("t", "t_index"):  # t1 and t2 are measurements.
         return None
@@ -150,14 +178,33 @@ def _counts(name: str, kind: PreviewKind) -> str | None:
 
 def _clock_parts(previews: Mapping[str, Preview]) -> list[str]:
     names = [name for name, each in previews.items() if _counts(name, each.kind)]
+    names += [name for name, each in previews.items() if each.holds_years and name not in names]
     return [name for name in names if not _NOT_WHEN_OBSERVED.search(name.lower())][:MOST_CLOCK_COLUMNS]
 
 
-def _may_name_units(previews: Mapping[str, Preview]) -> list[str]:
-    """Text and whole numbers. In a wide file, those with telling names come first, and then text."""
+def _coordinates(previews: Mapping[str, Preview]) -> list[str]:
+    """Two numbers whose headers end in the name of an axis, as pickup_longitude does."""
+    numbers = {" ".join(words_in(name)): name for name, each in previews.items() if each.kind in _NUMBERS}
+    found = [
+        next((name for words, name in numbers.items() if re.search(rf"(^| )({axis.pattern})$", words)), "")
+        for axis in (_EAST, _NORTH)
+    ]
+    return found if all(found) else []
 
-    def unlikely(name: str) -> tuple[bool, bool]:
-        return not is_named_like_units(name), previews[name].kind != "text"
 
-    names = [name for name, each in previews.items() if each.kind in ("text", "whole") and not each.row_index]
-    return sorted(names, key=unlikely)[:MOST_UNIT_COLUMNS]
+def _labels(previews: Mapping[str, Preview]) -> list[str]:
+    """Text and whole numbers, with the likeliest to name units first."""
+
+    def unlikely(name: str) -> tuple[bool, bool, bool]:
+        preview = previews[name]
+        # The first rows of a sorted file show only its first few units.
+        too_few = preview.distinct < FEWEST_UNITS and not preview.in_order
+        return too_few, not is_named_like_units(name), preview.kind != "text"
+
+    return sorted((name for name, each in previews.items() if each.kind in ("text", "whole")), key=unlikely)
+
+
+def _unused_measurements(previews: Mapping[str, Preview]) -> list[str]:
+    """Numbers with fractions, and flags. Those that the file may be sorted by come first."""
+    names = [name for name, each in previews.items() if each.kind in ("number", "boolean")]
+    return sorted(names, key=lambda name: not previews[name].in_order)

@@ -21,7 +21,6 @@ from reportgen.record.model import RowStructure
 MAX_BYTES = 50_000_000
 MICROSECONDS_A_DAY = SECONDS_A_DAY * 1e6
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
-SORTED_STRETCHES = 4  # Enough to show a sort, and too few to pass for units.
 
 
 def export(job: Job, structure: RowStructure) -> bytes:
@@ -33,7 +32,7 @@ def export(job: Job, structure: RowStructure) -> bytes:
     request, found = job.request(), _found_columns(job, structure)
     data = read(job.table, replace(request, examined={each.key: wanted for each, wanted in found.items()}))
     keys = _in_table_order(request, job.table)
-    stand_ins = {each.name: _stand_in(each, data, structure) for each in found}
+    stand_ins = {each.name: _stand_in(each, data) for each in found}
     fields = [_field(key, request, data.columns[key]) for key in keys]
     unnamed = FieldMetadata(found=True).encoded()
     schema = pa.schema(
@@ -64,18 +63,18 @@ def _found_columns(job: Job, structure: RowStructure) -> dict[ExaminedColumn, Wa
     examined = columns_to_examine(job)
     read_anyway = {job.table.find(each.name) for each in examined.request.wanted.values()}
     # A column that was read both as part of a clock and as a label is stored as the former.
-    named = {each.name: each for each in (*examined.columns, *examined.clock_parts)}
+    named = {each.name: each for each in (*examined.columns, *examined.coordinates, *examined.clock_parts)}
     return {
         named[name]: examined.request.examined[named[name].key]
-        for name in job.table.names  # Of two columns that serve equally, the audit takes the first.
+        for name in job.table.names
         if name in structure.found and name not in read_anyway
     }
 
 
-def _stand_in(found: ExaminedColumn, data: Data, structure: RowStructure) -> pa.Array:
+def _stand_in(found: ExaminedColumn, data: Data) -> pa.Array:
     """No more of a column that nobody named than gives the same audit.
 
-    A clock is kept. Units are numbered. A column that the file is merely sorted by is cut into stretches.
+    A clock is kept. Units are numbered, and coordinates are replaced by their ranks.
     """
     values = np.concatenate([np.asarray(part.load()[found.key]) for part in data.parts])
     missing = np.isnan(values)
@@ -83,14 +82,7 @@ def _stand_in(found: ExaminedColumn, data: Data, structure: RowStructure) -> pa.
         return pa.array(MONTHS).take(pa.array(np.nan_to_num(values).astype(int) - 1, mask=missing))
     if found.counts:
         return _as_arrow(values, data.columns[found.key])
-    if found.name == structure.sorted_by and found.name not in (
-        structure.units,
-        *structure.other_units,
-        structure.panel,
-    ):
-        ranks, missing = np.arange(len(values)) * SORTED_STRETCHES // len(values), np.zeros_like(missing)
-    else:
-        ranks = np.unique(values, return_inverse=True)[1]
+    ranks = np.unique(values, return_inverse=True)[1]
     if found.kind != "text":
         return pa.array(ranks + 1, mask=missing)
     return _labels_in_key_order(int(ranks.max()) + 1).take(pa.array(ranks, mask=missing))

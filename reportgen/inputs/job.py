@@ -15,6 +15,7 @@ from reportgen.inputs.request import Covariance, Request, request_for
 from reportgen.inputs.settings import check_one_model
 from reportgen.inputs.tables.base import Data, InputChoice, Reading, Table
 from reportgen.inputs.terms import Formula, additive
+from reportgen.record.model import UnusedColumns
 from reportgen.record.options import Options
 
 
@@ -40,7 +41,7 @@ class Job:
     chosen: frozenset[str] = frozenset()  # The headers of the inputs that the audit took without being told.
     fallback: Fallback | None = None
     # Set for a report's embedded data, which lack most of the unused columns that its audit tried.
-    tried_as_units: tuple[str, ...] | None = None
+    unused_columns: UnusedColumns | None = None
 
     @cached_property
     def covariance(self) -> Covariance:

@@ -7,6 +7,9 @@ from msgspec import field
 from reportgen.record.base import Frozen, Verdict
 from reportgen.record.second_sample import NewEstimate
 
+SORTED_FILE = (
+    "sorted_file"  # Why `serial_errors` is skipped, if taking the order as time would break the claim.
+)
 UNAVAILABLE = "unavailable"  # Why a challenge is skipped when the kind of model lacks a method that it needs.
 
 
@@ -76,6 +79,7 @@ class Claim(Frozen, frozen=True):
     below: float | None = None
     sentence: str | None = None  # The author's own.
     group: int | None = None  # Index of the group that it touches.
+    whole_group: bool = False  # A joint test of all the group's members.
     weights: dict[str, float] = field(default_factory=dict)  # The quantity, in the audited coefficients.
     challenges: tuple[ChallengeResult, ...] = ()
     safe_low: float | None = None  # The narrowest range that survives every challenge.

@@ -9,6 +9,7 @@ from reportgen.record.base import Frozen
 from reportgen.record.no_rows import NoRows
 from reportgen.record.scale import Scale
 
+FEW_CLUSTERS = 10  # With fewer, clustered errors are too unsteady to stand alone.
 FEWEST_QUOTED_ROWS = 3  # Prose and cross-tables name no level of fewer rows: it could point to a person.
 
 TermKind = Literal["number", "flag", "category", "compound"]
@@ -143,11 +144,31 @@ class RowStructure(Frozen, frozen=True):
     time: str | None = None  # The clock. One of several columns is given as "year and month".
     panel: str | None = None  # The column whose values each have one row in a period.
     other_units: tuple[str, ...] = ()  # Further columns that some claim was tried on.
-    sorted_by: str | None = None  # Set if some claim's rows were taken to be merely sorted.
-    copies: int = 0  # Rows that repeat an earlier one, if there are too many for chance.
+    sorted_by: str | None = None  # Set if some claim holds only because the rows were taken as sorted by it.
+    copies: int = 0  # Rows that repeat an earlier one, if they do so in every column or break a claim.
+    coordinates: tuple[str, ...] = ()  # The columns that place the rows on a map.
+    coded_from_outcome: tuple[str, ...] = ()  # Inputs whose values are the outcome's own means or log odds.
     imputed: tuple[str, ...] = ()  # Inputs whose gaps had been filled in.
     one_input: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Stored columns, and their inputs.
     found: tuple[str, ...] = ()  # The columns that all this rests on, and that no option named.
+
+
+class UnusedColumns(Frozen, frozen=True):
+    """What the columns that the model does not use showed. Embedded data lack most of them."""
+
+    # Each column that was tried as units, with the only inputs that it was tried for, or None for all.
+    units: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    sorted_by: str | None = None  # It explains the file's order, unless that order is plainly more.
+    is_no_series: bool = False  # The order is no time order, however the rows follow it.
+    copies_agree: bool = False  # Rows that repeat in the model's columns repeat in these too.
+
+
+class Reversal(Frozen, frozen=True):
+    """A supported sign that turns round when one unused column is added to the model."""
+
+    coefficient: str
+    column: str
+    estimate: float  # With that column.
 
 
 class DataNotes(Frozen, frozen=True):
@@ -159,4 +180,5 @@ class DataNotes(Frozen, frozen=True):
     time_gaps: int
     # `verify` repeats these two choices, since it spells the inputs out and may lack the unused columns.
     numbered: tuple[str, ...] = ()  # Inputs that the audit chose itself, and whose levels it numbered.
-    tried_as_units: tuple[str, ...] | None = None
+    unused_columns: UnusedColumns | None = None
+    reversals: tuple[Reversal, ...] = ()

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from reportgen.phrases import agree, counted
-from reportgen.record.model import RowCount
+from reportgen.record.claims import SORTED_FILE, Claim
+from reportgen.record.model import FEW_CLUSTERS, RowCount
 from reportgen.wording import figures
 from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs, largely_absorbed
 from reportgen.wording.no_rows import untested
@@ -55,6 +56,10 @@ def _dropped_rows(rows: RowCount, share: str) -> str:
     )
 
 
+def _supported(words: Words) -> list[Claim]:
+    return [claim for claim in words.record.claims if claim.verdict.stands]
+
+
 def cautions(words: Words) -> Iterator[str]:
     """A sentence or two for each thing that limits what the whole report means."""
     model, fit, rows = words.record.model, words.record.fit, words.record.rows
@@ -66,6 +71,10 @@ def cautions(words: Words) -> Iterator[str]:
         yield absorbed_inputs(words)
     if blurred := largely_absorbed(words):
         yield blurred
+    if fit and model.clusters and model.clusters < FEW_CLUSTERS:
+        yield f"The errors rest on only {counted(model.clusters, 'cluster')}, so the intervals are rough."
+    if any(result.skipped == SORTED_FILE for claim in _supported(words) for result in claim.challenges):
+        yield "The rows’ order was not taken to be an order in time. If it is one, some results are fragile."
     if model.penalty:
         yield f"The model was fitted with {model.penalty}. Claims are judged on the refit without it."
     if fit and fit.separated_rows:

@@ -72,7 +72,14 @@ def other_inputs(words: Words, claim: Claim) -> list[str]:
     record = words.record
     if not any(term in record.terms for term in claim.about):  # The intercept is where all of them are 0.
         return []
-    moving = [*claim.about, *(_set_aside(words) if claim.kind == "combined" and not claim.is_block else ())]
+    moving = [
+        *claim.about,
+        *(
+            _set_aside(words)
+            if claim.kind == "combined" and not (claim.is_block or claim.whole_group)
+            else ()
+        ),
+    ]
     own = {name for term in moving if term in record.terms for name in record.terms[term].about}
     own.update(name for slope in claim.slopes for name in slope.at)
     if read_at(words, claim):
@@ -107,7 +114,7 @@ def _held_that_matter(words: Words, claim: Claim, others: list[str]) -> list[str
     record = words.record
     if claim.kind == "combined":
         members = record.groups[claim.group or 0].members
-        terms = [] if claim.is_block else list(members)
+        terms = [] if claim.is_block or claim.whole_group else list(members)
     else:
         coefficient = record.coefficients.get(claim.coefficient or "")
         alone, own = (coefficient.solo, coefficient.estimate) if coefficient else (None, None)

@@ -42,6 +42,8 @@ def _structure(words: Words) -> Iterator[str]:
             f"Rows with the same {listed(units, word='or')} may move together, so claims were also tried "
             "allowing for that. The option --by can name other units, and --independent can rule them out."
         )
+    if structure.coordinates:
+        yield f"The rows were placed on a map by {joined(structure.coordinates)}."
     if structure.copies:
         yield f"{structure.copies:,} of the rows repeat an earlier one, which is too many for chance."
     if structure.imputed:

@@ -49,7 +49,7 @@ def set_claim(words: Words, claim: Claim) -> Claim | None:
     for combined in words.combined(claim.group):
         if (
             combined.verdict.stands
-            and not combined.joint_df
+            and (combined.whole_group or not combined.joint_df)
             and set(claim.about) <= set(moving_terms(words, combined))
         ):
             return combined

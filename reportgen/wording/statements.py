@@ -186,6 +186,10 @@ def _goes_with(change: InputChange, subject: str, size: Size, conditions: Condit
 
 def _as_a_whole(words: Words, claim: Claim, opens: bool) -> str:
     """An input of several coefficients, which were tested together. The test gives no direction."""
+    if claim.whole_group:
+        members = words.terms(claim.about, MOST_MEMBERS_NAMED)
+        subject = f"taken together, {members}" if opens else f"{members} together"
+        return f"{subject} are linked to {words.the_moved}"
     terms = [words.record.terms[name] for name in claim.about]
     aside = f", {followers(words, claim)}," if claim.kind == "combined" else ""
     text = f"{words.name(claim.subject)}{aside} is linked to {words.the_moved}"

@@ -141,3 +141,16 @@ def test_two_close_pairs_with_none_between_them_are_two_blocks():
     correlations = data[list("abcd")].corr().to_numpy()
     assert sorted(_tight_sets(correlations, close=0.8)) == [[0, 1], [2, 3]]
     assert list(_tight_sets(correlations, close=0.6)) == [[0, 1, 2, 3]]
+
+
+def test_a_group_with_no_other_statement_gets_its_joint_test():
+    """The pair's sum does nothing, and a third member blurs each one's own effect."""
+    data = normal(200, "a b c y", 1)
+    data = data.assign(b=data.a + data.b / 4, c=data.a + data.b / 4 + data.c / 200)
+    data["y"] += 1.5 * (data.b - data.a)
+    data["a2"] = data.a + normal(200, "e", 2).e / 200
+    formula = "y ~ a + a2 + b + c"
+    (whole,) = (each for each in reportgen.audit(data, formula).claims if each.whole_group)
+    assert (set(whole.about), whole.verdict) == ({"a", "a2", "b", "c"}, "supported")
+    assert whole.p_value == pytest.approx(smf.ols(formula, data).fit().f_pvalue)
+    assert whole.text.startswith("Taken together, a, a2, b and c are linked to y")

@@ -121,5 +121,7 @@ def test_units_need_five_levels(units, applied):
 
 
 @pytest.mark.parametrize(("heap", "applied"), [(40, True), (41, False)])
-def test_a_number_with_a_fifth_of_its_rows_at_one_value_names_no_units(heap, applied):
-    assert tried(in_units([0] * heap + [*np.resize(range(1, 21), 200 - heap)]), "hidden_units") == applied
+def test_a_column_with_a_fifth_of_its_rows_at_one_value_is_an_ordinary_category(heap, applied):
+    data = in_units([0] * heap + [*np.resize(range(1, 21), 200 - heap)])
+    units = reportgen.audit(data, "y ~ x").record.data.unused_columns.units
+    assert units["unit"] == (None if applied else ("x",))

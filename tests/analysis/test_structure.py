@@ -98,11 +98,8 @@ def test_the_hash_covers_what_was_found(data, tmp_path):
         in_units("ann{}@example.org".format),
         in_units(lambda k: 987_650_000 + 13 * k),
         *(seasonal(**columns) for columns in CLOCKS.values()),
-        normal(150, "x y pay")
-        .assign(y=lambda d: d.y + d.x, pay=lambda d: d.y + d.pay / 3)
-        .sort_values("pay"),
     ],
-    ids=["emails", "numbers", *CLOCKS, "sorted"],
+    ids=["emails", "numbers", *CLOCKS],
 )
 def test_embedded_data_give_the_same_audit_and_disclose_no_more(data, tmp_path):
     audit = reportgen.audit(data, "y ~ x", embed_data=True)
@@ -111,8 +108,7 @@ def test_embedded_data_give_the_same_audit_and_disclose_no_more(data, tmp_path):
     assert reportgen.verify(tmp_path / "audit.html")
     (tmp_path / "data.parquet").write_bytes(audit._data)
     embedded = pd.read_parquet(tmp_path / "data.parquet")
-    for name in {"unit", "pay"} & set(data):
-        assert set(embedded[name]).isdisjoint(data[name])
+    assert set(embedded.get("unit", ())).isdisjoint(data.get("unit", ()))
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
@@ -167,12 +163,12 @@ def test_flags_that_can_occur_together_stay_apart():
     assert structure(data, "y ~ has_car + has_house").one_input == {}
 
 
-@pytest.mark.parametrize(("name", "found"), [("grams", None), ("patient_id", "patient_id")])
-def test_a_number_that_seldom_repeats_names_units_only_if_its_name_says_so(name, found):
-    data = normal(200, "x y").assign(y=lambda d: d.x + d.y)
-    data[name] = np.random.default_rng(0).permutation(200) * 7
-    again = data[:100].assign(x=data.x + 0.01, y=data.y + 0.01)
-    assert structure(pd.concat([data, again]).sample(frac=1, random_state=0)).units == found
+@pytest.mark.parametrize(
+    ("name", "is_tried"), [("grams", False), ("patient_id", True), ("patient_age", False)]
+)
+def test_a_number_that_nothing_else_follows_is_tried_as_units_only_if_its_name_says_so(name, is_tried):
+    data = normal(200, "x y").assign(**{name: np.random.default_rng(0).integers(40, size=200)})
+    assert (name in reportgen.audit(data, "y ~ x").record.data.unused_columns.units) == is_tried
 
 
 def test_an_outcome_of_two_values_is_known_as_such():

@@ -11,12 +11,14 @@ from reportgen.analysis.challenges import (
     handed_over,
     hidden_units,
     imputed_values,
+    leaked_outcome,
     many_tests,
     margins,
     new_sample,
     one_row,
     serial_errors,
     shape,
+    spatial_trend,
     uneven_errors,
     within_groups,
 )
@@ -27,6 +29,7 @@ from reportgen.record.claims import UNAVAILABLE
 # The first that breaks a claim is given as the cause. Those that widen errors come before those that refit.
 CHALLENGES: list[Challenge] = [
     handed_over.CHALLENGE,
+    leaked_outcome.CHALLENGE,
     one_row.CHALLENGE,
     uneven_errors.CHALLENGE,
     copies.CHALLENGE,
@@ -35,6 +38,7 @@ CHALLENGES: list[Challenge] = [
     within_groups.CHALLENGE,
     margins.CHALLENGE,
     serial_errors.CHALLENGE,
+    spatial_trend.CHALLENGE,
     far_rows.CHALLENGE,
     imputed_values.CHALLENGE,
     shape.CHALLENGE,

@@ -151,6 +151,20 @@ def trial_of_refit(case: Case, refit: Alternative, question: Question, telling: 
     return trial_widened(case, replace(refit, uncertainty=uncertainty), question, telling, factor)
 
 
+def robust_trial_of_refit(case: Case, refit: Alternative, question: Question, telling: Telling) -> Trial:
+    """The same, widened at least as much as HC3 errors widen the claim's own."""
+    factor = max(widening_of(case, case.diagnostics.hc3, question), case.widening.get(question, 1.0))
+    return trial_of_refit(replace(case, widening={question: factor}), refit, question, telling)
+
+
+def keeps_sign(case: Case, trial: Trial) -> bool:
+    """Whether the trial is significant, in the direction of the claim's estimate."""
+    if trial.question.test:
+        return trial.p_value is not None and trial.p_value < 1 - case.estimates.confidence
+    value = case.estimates.values[trial.question.line]
+    return bool(trial.low * value > 0 and trial.high * value > 0)
+
+
 def trial_widened(
     case: Case, refit: Alternative, question: Question, telling: Telling, factor: float
 ) -> Trial:

@@ -1,29 +1,45 @@
 """Does the claim hold if rows come in units, such as stores or patients, that nobody pointed to?
 
 Each column that could name units is tested on each claim's own scores. The claim must survive the
-jackknife over the one that shows the most dependence, if any shows some.
+jackknife over the one that shows the most dependence, if any shows some. An ordinary category, which has
+many of its rows in one level, is tried apart from those, and only if the claim fails within its levels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    keeps_sign,
+    robust_trial_of_refit,
+)
 from reportgen.analysis.challenges.between_groups import trial_between
 from reportgen.engine.algebra.arrays import lengths
 from reportgen.engine.algebra.distributions import critical
 from reportgen.engine.algebra.refitted import jackknife
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.design.atoms import call
 from reportgen.engine.results import GroupScores
-from reportgen.engine.structure import Grouping
+from reportgen.engine.structure import Grouping, Structure
 from reportgen.record.claims import ChallengeSummary
 
 POOLED_LEVEL, UNWEIGHTED_LEVEL = 0.05, 0.01  # One-sided. Both are divided by the root of the columns tried.
+MOST_LEVELS_ADDED = 100
 UNITS_A_COLUMN = 2  # A joint test needs this many units for each of its columns.
 MOST_EXACT_UNITS, MOST_EXACT_WORK = 1_000, 2_000_000_000  # Units, and units × rank³.
+_FINDINGS = {
+    "labels": "Rows repeat within {}.",
+    "input": "Rows with the same {} move together.",
+    "tiles": "Rows in the same {} of the map move together.",
+}
 
 
 class _Suspect(NamedTuple):
@@ -34,7 +50,7 @@ class _Suspect(NamedTuple):
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     fit, jackknives = case.estimates.fit, {}
-    for question, (_, units, scores) in _suspects(case, questions).items():
+    for (question, _), (_, units, scores) in _suspects(case, questions).items():
         if len(units) > MOST_EXACT_UNITS or len(units) * fit.rank**3 > MOST_EXACT_WORK:
             between = _one_direction_jackknife(case, question, scores)
         else:
@@ -42,37 +58,58 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
                 refits = case.model.without_groups(fit, units)
                 jackknives[units] = jackknife(fit, refits, case.estimates.errors.for_claims.scale)
             between = jackknives[units]
-        name = case.name(units.column)
-        finding = f"Rows repeat within {name}."
-        if units.by_input:
-            finding = f"Rows with the same {name} move together."
-        telling = Telling(
-            finding=finding,
-            condition="allowing for that",
-            mend=f"Cluster the errors by {units.column}.",
-        )
-        yield replace(
-            trial_between(case, between, question, scores.shares, units.column, telling), units=units
-        )
+        name = "area" if units.kind == "tiles" else units.column
+        finding = _FINDINGS[units.kind].format(case.name(name))
+        telling = Telling("allowing for that", f"Cluster the errors by {name}.", finding)
+        yield replace(trial_between(case, between, question, scores.shares, name, telling), units=units)
 
 
-def _suspects(case: Case, questions: Sequence[Question]) -> dict[Question, _Suspect]:
-    structure, found = case.circumstances.structure, dict[Question, _Suspect]()
+def _suspects(case: Case, questions: Sequence[Question]) -> dict[tuple[Question, bool], _Suspect]:
+    """For each question, the strongest set of units and, marked True, the strongest ordinary category."""
+    structure, found = case.circumstances.structure, dict[tuple[Question, bool], _Suspect]()
     named = (case.circumstances.groups, *case.model.grouped_by)
     groupings = [units for units in structure.units if units.column not in named]
     if not groupings:
         return found
     inputs = [case.model.design.inputs_of(question.terms) for question in questions]
-    whites = [question.white for question in questions]
+    whites, within = [question.white for question in questions], dict[Grouping, Alternative | None]()
     for units, place, scores in case.model.group_scores(case.estimates.fit, groupings, whites):
-        question = questions[place]
-        is_about_them = units.column in inputs[place] and not units.by_input
-        if is_about_them or UNITS_A_COLUMN * len(question.white) > len(units):
+        question, only_for = questions[place], structure.unused.units[units.column]
+        if only_for is not None and inputs[place].isdisjoint(only_for):
             continue
-        strength = dependence(scores, len(structure.tried_as_units))
-        if strength > (found[question].strength if question in found else 1.0):
-            found[question] = _Suspect(strength, units, scores)
+        if _is_about(units, inputs[place], structure) or UNITS_A_COLUMN * len(question.white) > len(units):
+            continue
+        strength = dependence(scores, len(structure.unused.units))
+        key = question, only_for is not None
+        if not strength > (found[key].strength if key in found else 1.0):
+            continue
+        if only_for is not None:  # An ordinary category is no threat to what holds within its levels.
+            if units not in within:
+                within[units] = _within_levels(case, units)
+            refit = within[units]
+            if refit and keeps_sign(case, robust_trial_of_refit(case, refit, question, Telling())):
+                continue
+        found[key] = _Suspect(strength, units, scores)
     return found
+
+
+def _within_levels(case: Case, units: Grouping) -> Alternative | None:
+    """The fit with a dummy for each level. None if some input is a trait of the levels, and would be lost."""
+    design, fit = case.model.design, case.estimates.fit
+    if units.column in design.inputs_of(range(len(design.terms))):
+        return Alternative(case.estimates.errors.for_claims)
+    if len(units) > MOST_LEVELS_ADDED:
+        return None
+    dummies = [call("==", units.source, each) for each in units.edges[np.isfinite(units.edges)]]
+    augmented = case.model.with_columns(fit, dummies)
+    return augmented.alternative(case.estimates) if len(augmented.addition.kept) >= len(units) - 1 else None
+
+
+def _is_about(units: Grouping, inputs: Set[str], structure: Structure) -> bool:
+    """Whether the claim is about the units' own column, or about a map's coordinates."""
+    if units.kind == "tiles" and structure.places:
+        return not inputs.isdisjoint(structure.places.columns)
+    return units.kind == "labels" and units.column in inputs
 
 
 def dependence(scores: GroupScores, tried: int) -> float:

@@ -11,6 +11,7 @@ from reportgen.engine.design.design import Design
 from reportgen.record.claims import ChallengeSummary
 
 MEND = "Confirm the result on new data."
+OR_CONTROLS = "Inputs that were only adjusted for can be named as controls, and are then not counted."
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
@@ -19,7 +20,9 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     tested = int(np.isfinite(list(p_values.values())).sum())
     count = max(tested, case.circumstances.candidates)
     adjusted = dict(zip(p_values, benjamini_hochberg(np.array(list(p_values.values())), count), strict=True))
-    telling = Telling(f"allowing for the {count:,} inputs {'searched' if count > tested else 'tested'}", MEND)
+    telling = Telling(f"allowing for the {count:,} inputs tested", f"{MEND} {OR_CONTROLS}")
+    if count > tested:
+        telling = Telling(f"allowing for the {count:,} inputs searched", MEND)
     for question in questions:
         if question.subject is not None and count < 2:
             yield Trial(question, p_value=np.nan, skipped="single_test")

@@ -1,14 +1,23 @@
 """Does the claim hold with the intercept, and with the inputs of each product, if the model lacks them?
 
 Without them, a slope can merely reflect that the outcome is not near zero, and a product can stand in
-for one of its inputs.
+for one of its inputs. A ratio is such a product, and two ratios with one denominator are linked by it
+alone (Kronmal, 1993).
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial, reduce
 from itertools import combinations
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trial_of_refit
+from reportgen.analysis.challenges.base import (
+    Case,
+    Challenge,
+    Question,
+    Telling,
+    Trial,
+    robust_trial_of_refit,
+    trial_of_refit,
+)
 from reportgen.engine.design.atoms import call, level_test, number
 from reportgen.engine.design.design import Design
 from reportgen.inputs.expressions import Expression
@@ -20,7 +29,8 @@ MOST_COLUMNS = 500
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    margins = _margins(case.model.design)
+    denominators = _shared_denominators(case.model.design)
+    margins = _margins(case.model.design) | denominators
     if not margins:
         return
     columns = list(margins)[:MOST_COLUMNS]
@@ -32,9 +42,11 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         "with that added", f"Add {lacking} to the model.", f"The model lacks {lacking}, which matters."
     )
     refit = augmented.alternative(case.estimates)
+    # Dividing the outcome divides its errors too, which makes them uneven.
+    trial_of = robust_trial_of_refit if denominators else trial_of_refit
     for question in questions:
         if 0 not in question.weights:  # The intercept would no longer mean the same.
-            yield trial_of_refit(case, refit, question, telling)
+            yield trial_of(case, refit, question, telling)
 
 
 def _margins(design: Design) -> dict[Expression, str]:
@@ -49,6 +61,25 @@ def _margins(design: Design) -> dict[Expression, str]:
                 if frozenset(part.items()) not in present:
                     margins[_product(design, part)] = " × ".join(map(_name, atoms))
     return margins
+
+
+def _shared_denominators(design: Design) -> dict[Expression, str]:
+    """1/c for an input b/c, and log c for log(b/c), if the outcome is divided by c too."""
+    outcome = design.formula.outcome
+    shared = set(_denominators(outcome)) if outcome else set()
+    margins = {}
+    for atom in (atom for coded in design.columns for atom in coded.powers):
+        for denominator in (each for each in _denominators(atom) if each in shared):
+            if atom.operation.startswith("log"):
+                margins[call("log", call("abs", denominator))] = f"log({denominator.label()})"
+            else:
+                margins[call("/", 1, denominator)] = f"1/{denominator.label()}"
+    return margins
+
+
+def _denominators(expression: Expression) -> list[Expression]:
+    divisors = (node.operands[1] for node in expression.walk() if node.operation == "/")
+    return [each for each in divisors if each.columns()]
 
 
 def _product(design: Design, powers: Mapping[Expression, int]) -> Expression:
@@ -71,7 +102,7 @@ def _name(atom: Expression) -> str:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="margins",
-        description="adding an intercept, or the inputs of a product, where the model lacks them",
+        description="adding a missing intercept, input of a product, or shared denominator",
         problem="does not survive adding the lower-order terms that the model lacks",
     ),
     trials,

@@ -25,14 +25,9 @@ TELLING = Telling(
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    refitted, first = case.circumstances.refitted, case.estimates
-    if refitted is None:
+    second = _second_estimates(case)
+    if second is None:
         return
-    try:
-        fit = refitted.full if first.fit is case.model.full else refitted.fit_within(first.fit.basis)
-    except NoConvergence:
-        return
-    second = estimate(fit, refitted.errors(fit), first.quantities, first.confidence)
     for question in questions:
         found = _joint(case, second, question) if question.test else _single(case, second, question)
         if found is None:
@@ -43,6 +38,32 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             yield Trial(question, TELLING, p_value=found.p_value, new_sample=found)
         else:
             yield Trial(question, TELLING, found.ci_low, found.ci_high, new_sample=found)
+
+
+def confirmed_by_new_sample(case: Case, questions: Sequence[Question]) -> list[Question]:
+    """Those that a second sample bears out by itself."""
+    second = _second_estimates(case)
+    if second is None:
+        return []
+    confirmed = []
+    for question in questions:
+        found = _joint(case, second, question) if question.test else _single(case, second, question)
+        if found is None or found.p_value is None or not found.p_value < 1 - second.confidence:
+            continue
+        if found.estimate is None or found.estimate * case.estimates.values[question.line] > 0:
+            confirmed.append(question)
+    return confirmed
+
+
+def _second_estimates(case: Case) -> Estimates | None:
+    refitted, first = case.circumstances.refitted, case.estimates
+    if refitted is None:
+        return None
+    try:
+        fit = refitted.full if first.fit is case.model.full else refitted.fit_within(first.fit.basis)
+    except NoConvergence:
+        return None
+    return estimate(fit, refitted.errors(fit), first.quantities, first.confidence)
 
 
 def _single(case: Case, second: Estimates, question: Question) -> NewEstimate | None:

@@ -15,6 +15,7 @@ from reportgen.analysis.challenges.base import (
     Question,
     Telling,
     Trial,
+    keeps_sign,
     trial_of_refit,
     trial_widened,
     widening_of,
@@ -37,10 +38,11 @@ from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.results import SeriesSums, TimePattern
 from reportgen.engine.structure import Timeline
 from reportgen.phrases import joined
-from reportgen.record.claims import ChallengeSummary
+from reportgen.record.claims import SORTED_FILE, ChallengeSummary
 
 FEWEST_PERIODS = 8  # With fewer, only a trend can be allowed for.
-BEYOND_SORTING = 0.5  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
+BEYOND_SORTING = 0.3  # Sorting gives the input's autocorrelation times the residuals' at most a quarter.
+LITTLE_MEMORY = 0.3  # An input's autocorrelation, which any file that was gathered in batches may show.
 CARRY_OVER = "carry-over from one period to the next"  # Serial correlation, for any reader.
 PLAINLY_UNEVEN = 1.25  # The factor that HC3 puts on a standard error, when that is more than chance.
 
@@ -95,8 +97,14 @@ def _with_serial_errors(
     sums = case.model.series_sums(case.estimates.fit, timeline, added)
     refits: dict[bool, SerialFit] = {}
     for question in questions:
-        if not timeline.columns and (skip := _file_order_means_nothing(case, question, sums, pattern, found)):
-            yield skip
+        memory = _autocorrelation(question, sums)
+        in_seasons = not timeline.columns and follows_seasons(case.estimates, question.white, pattern, found)
+        if not (
+            timeline.columns
+            or in_seasons
+            or memory > autocorrelation_limit(FILE_ORDER_LEVEL, sums.series.length)
+        ):
+            yield Trial(question, skipped="no_serial_pattern")
             continue
         about_clock = _is_about_clock(case, question)
         if about_clock not in refits:
@@ -108,25 +116,35 @@ def _with_serial_errors(
             trial = trial_of_refit(case, refit, question, telling)
         else:
             trial = trial_widened(case, refit, question, telling, _uneven_widening(case, question))
-        yield trial if about_clock else _told_from_trend(case, trial, timeline, pattern)
+        if not timeline.columns and _is_merely_sorted(case, memory, in_seasons, pattern):
+            yield _spared(case, trial)
+        else:
+            yield trial if about_clock else _told_from_trend(case, trial, timeline, pattern)
 
 
-def _file_order_means_nothing(
-    case: Case, question: Question, sums: SeriesSums, pattern: TimePattern, found: FoundInTime
-) -> Trial | None:
-    """Without a clock, the file's order counts only if the claim's own input follows it."""
+def _autocorrelation(question: Question, sums: SeriesSums) -> float:
+    """Of the claim's own input, once the others are allowed for."""
     weights = np.zeros((len(question.white), len(sums.series.head)))
     weights[:, : question.white.shape[1]] = question.white
-    memory = sums.series.autocorrelation(weights)
-    remembers = memory > autocorrelation_limit(FILE_ORDER_LEVEL, sums.series.length)
-    if not (remembers or follows_seasons(case.estimates, question.white, pattern, found)):
+    return sums.series.autocorrelation(weights)
+
+
+def _is_merely_sorted(case: Case, memory: float, in_seasons: bool, pattern: TimePattern) -> bool:
+    """Without a clock, the file's order is time only if the input follows it more than a sort explains."""
+    unused = case.circumstances.structure.unused
+    if unused.is_no_series or (memory < LITTLE_MEMORY and not in_seasons):
+        return True
+    return bool(unused.sorted_by) and memory * pattern.lagged.autocorrelation(RESIDUAL) < BEYOND_SORTING
+
+
+def _spared(case: Case, trial: Trial) -> Trial:
+    """The trial does not count. The reader is told so if it would have cost the claim its sign."""
+    question, estimates = trial.question, case.estimates
+    is_significant = question.test or estimates.p_values[question.line] < 1 - estimates.confidence
+    if keeps_sign(case, trial) or not is_significant:
         return Trial(question, skipped="no_serial_pattern")
-    structure = case.circumstances.structure
-    sorted_by, shared_memory = structure.sorted_by, memory * pattern.lagged.autocorrelation(RESIDUAL)
-    if sorted_by and (structure.outcome_sorted or shared_memory < BEYOND_SORTING):
-        unexamined = f"A pattern in the order of the rows, because they are merely sorted by {sorted_by}."
-        return Trial(question, Telling(finding=unexamined), skipped="sorted_file")
-    return None
+    unexamined = "A pattern in the order of the rows, which was not taken to be an order in time."
+    return Trial(question, Telling(finding=unexamined), skipped=SORTED_FILE)
 
 
 def _uneven_widening(case: Case, question: Question) -> float:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from reportgen.analysis.challenges.base import Case, Circumstances
-from reportgen.analysis.claims.automatic import block_claims, input_claims, reduced_claims
+from reportgen.analysis.claims.automatic import block_claims, input_claims, joint_claims, reduced_claims
 from reportgen.analysis.claims.docket import Docket
 from reportgen.analysis.claims.near_separation import rejudged_near_separation
+from reportgen.analysis.claims.reversals import find_reversals
 from reportgen.analysis.claims.stated import says_the_same, stated_claims
 from reportgen.analysis.evidence import Evidence
 from reportgen.analysis.overlap import Collinearity
@@ -15,6 +16,7 @@ from reportgen.engine.structure import Grouping
 from reportgen.inputs.claims import Assertion
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
+from reportgen.record.model import Reversal
 from reportgen.record.options import StatedClaim
 
 
@@ -22,7 +24,7 @@ from reportgen.record.options import StatedClaim
 class Judged:
     claims: list[Claim]
     units: Sequence[Grouping]  # The found ones that some claim was tried on, those of the most claims first.
-    merely_sorted: bool = False  # Whether some claim was spared a trial because the file is merely sorted.
+    reversals: Sequence[Reversal] = ()
 
 
 def judge_claims(
@@ -46,7 +48,7 @@ def judge_claims(
     return Judged(
         [*stated, *combined, *automatic],
         [units for units, _ in docket.units.most_common()],
-        docket.merely_sorted,
+        find_reversals(case, judged),
     )
 
 
@@ -67,7 +69,27 @@ def _combined_claims(
             blocks.append(block)
     of_blocks, pending = block_claims(collinearity, evidence, blocks)
     claims = docket.judge(Case(case.model, of_blocks, case.circumstances), pending) + claims
+    if silent := _groups_with_no_statement(collinearity, claims, separate):
+        together, pending = joint_claims(case.model, collinearity, evidence, silent)
+        claims = docket.judge(Case(case.model, together, case.circumstances), pending) + claims
     return sorted(claims, key=lambda claim: claim.group or 0)
+
+
+def _groups_with_no_statement(
+    collinearity: Collinearity, combined: Sequence[Claim], separate: Sequence[Claim]
+) -> list[int]:
+    """No member's own claim stands, and nor does the group's strongest combined one.
+
+    If that is about several members and is fragile, a joint test would only repeat it.
+    """
+    spoken_for = {claim.group for claim in separate if claim.verdict.stands}
+    significant = [claim for claim in combined if claim.verdict.stands or claim.verdict is Verdict.FRAGILE]
+    for group in {claim.group for claim in significant}:
+        own = [claim for claim in significant if claim.group == group]
+        strongest = min(own, key=lambda claim: claim.p_value or 0)
+        if strongest.verdict.stands or len(strongest.about) > 1:
+            spoken_for.add(group)
+    return [index for index in range(len(collinearity.groups)) if index not in spoken_for]
 
 
 def _broken_by_leaving_out(

@@ -7,12 +7,13 @@ import msgspec
 
 from reportgen.analysis.challenges.base import Question
 from reportgen.analysis.claims.docket import PendingClaim
-from reportgen.analysis.evidence import Evidence, FitEvidence
+from reportgen.analysis.evidence import Evidence, FitEvidence, examine_together
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.blocks import TermBlock
 from reportgen.analysis.subjects import Subject
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
+from reportgen.engine.model import FittedModel
 from reportgen.phrases import listed
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
@@ -64,6 +65,23 @@ def _about_block(collinearity: Collinearity, full: FitEvidence, block: TermBlock
         claim,
         Question(block.members, full.estimates.white[[line]], line=line, subject=subject, weights=steps),
     )
+
+
+def joint_claims(
+    model: FittedModel, collinearity: Collinearity, evidence: Evidence, groups: Sequence[int]
+) -> tuple[FitEvidence, list[PendingClaim]]:
+    """For each group whose joint test is significant, that its members matter together, and the evidence."""
+    design, subjects = collinearity.design, []
+    for members in (tuple(collinearity.groups[index].members) for index in groups):
+        subjects.append(Subject(listed(design.terms[t].label for t in members), members, column=None))
+    together = examine_together(model, evidence.full, subjects, evidence.wanted)
+    pending = []
+    for subject in together.tests:
+        own = _about(collinearity, together, subject)
+        pending.append(
+            replace(own, claim=msgspec.structs.replace(own.claim, kind="combined", whole_group=True))
+        )
+    return together, pending
 
 
 def reduced_claims(collinearity: Collinearity, reduced: FitEvidence) -> Iterator[PendingClaim]:

@@ -22,11 +22,10 @@ class PendingClaim:
 
 
 class Docket:
-    """Judges claims, and keeps count of what their trials made of the rows' structure."""
+    """Judges claims, and keeps count of the units that they were tried on."""
 
     def __init__(self) -> None:
         self.units: Counter[Grouping] = Counter()
-        self.merely_sorted = False
 
     def judge(self, case: Case, pending: Sequence[PendingClaim]) -> list[Claim]:
         questions = [each.question for each in pending if needs_challenging(case.estimates, each.question)]
@@ -36,7 +35,6 @@ class Docket:
             own = trials.get(each.question, {})
             every = [trial for some in own.values() for trial in some]
             self.units.update(trial.units for trial in every if trial.units is not None)
-            self.merely_sorted |= any(trial.skipped == "sorted_file" for trial in every)
             ruling = rule(case, each.question, own, each.region, str(each.claim.cause))
             new_sample = next((trial.new_sample for trial in every if trial.new_sample), None)
             claim = replace(each.claim, **vars(ruling), new_sample=new_sample)

@@ -7,11 +7,12 @@ import numpy as np
 
 from reportgen.analysis.challenges import Trials
 from reportgen.analysis.challenges.base import Case, Question, Trial
+from reportgen.engine.algebra.distributions import f_tail
 from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.model import FittedModel
 from reportgen.record.base import Verdict
 from reportgen.record.claims import UNAVAILABLE, ChallengeResult
-from reportgen.record.model import Unidentified
+from reportgen.record.model import FEW_CLUSTERS, Unidentified
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,26 @@ def rule(case: Case, question: Question, trials: Trials, region: Region | None, 
         return _rule_on_test(question.test, trials, 1 - case.estimates.confidence, doubt)
     if cause := unidentified(case.model, case.estimates, question.line):
         return ClaimRuling(Verdict.NOT_IDENTIFIABLE, cause)
-    return _rule_on_quantity(case.estimates, question.line, trials, region, doubt)
+    return _rule_on_quantity(case, question, trials, region, doubt)
+
+
+def _precision(case: Case, question: Question) -> tuple[float, float, float]:
+    """The claim's standard error, the half-width of its interval, and its p-value.
+
+    A few clusters can agree by luck and give tiny errors, so theirs are never taken to be below HC3's.
+    """
+    estimates, line, design = case.estimates, question.line, case.model.design
+    own = estimates.standard_errors[line], estimates.half_widths[line], estimates.p_values[line]
+    clustered = [
+        design.categories[name] for name in case.circumstances.covariance.columns if name in design.categories
+    ]
+    if case.evidence.diagnostics is None or all(len(each.levels) >= FEW_CLUSTERS for each in clustered):
+        return own
+    hc3 = case.diagnostics.hc3
+    (error,), (half,) = hc3.errors(question.white), hc3.half_widths(question.white, estimates.confidence)
+    if not half > own[1]:
+        return own
+    return error, half, float(f_tail((estimates.values[line] / error) ** 2, 1, hc3.df_of_all(question.white)))
 
 
 def _rule_on_test(test: JointTest, trials: Trials, alpha: float, doubt: str) -> ClaimRuling:
@@ -89,15 +109,16 @@ def _rule_on_test(test: JointTest, trials: Trials, alpha: float, doubt: str) -> 
 
 
 def _rule_on_quantity(
-    estimates: Estimates, line: int, trials: Trials, region: Region | None, doubt: str
+    case: Case, question: Question, trials: Trials, region: Region | None, doubt: str
 ) -> ClaimRuling:
-    value, half, alpha = estimates.values[line], estimates.half_widths[line], 1 - estimates.confidence
+    value, alpha = case.estimates.values[question.line], 1 - case.estimates.confidence
+    error, half, p_value = _precision(case, question)
     low, high = value - half, value + half
-    ruling = ClaimRuling(Verdict.NOT_ESTABLISHED, doubt, value, estimates.standard_errors[line], low, high)
+    ruling = ClaimRuling(Verdict.NOT_ESTABLISHED, doubt, value, error, low, high)
     if np.isnan(half):
         return ruling
     safe_low, safe_high = _safe_range(low, high, [each for some in trials.values() for each in some], alpha)
-    ruling = replace(ruling, p_value=estimates.p_values[line], safe_low=safe_low, safe_high=safe_high)
+    ruling = replace(ruling, p_value=p_value, safe_low=safe_low, safe_high=safe_high)
 
     claimed = region or (Region(above=0.0) if value > 0 else Region(below=0.0))
     if claimed.holds(low, high):

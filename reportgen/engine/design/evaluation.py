@@ -104,10 +104,12 @@ CELL_BY_CELL: dict[str, Callable[..., Any]] = {
     "%": _remainder,
     "floor": np.floor,
     "round": np.rint,
+    "filled": lambda values, filler: np.where(np.isfinite(values), values, filler),
 }
 # These take single numbers after their first operand.
 _CURVES: dict[str, Callable[..., Any]] = {
     "legendre": _legendre,
+    "bin": lambda values, *edges: np.searchsorted(edges, values, side="right"),
     "b_spline": _b_spline,
     "natural_spline": partial(_b_spline, natural=True),
 }

@@ -9,12 +9,13 @@ from reportgen.engine.design.atoms import CONTENT, POSITION, call
 from reportgen.engine.finding.groupings import DescribedColumn, grouping_by
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.structure import Grouping, Season, Timeline
-from reportgen.inputs.examined import Examined, ExaminedColumn
+from reportgen.inputs.examined import UNNAMED_YEAR, Examined, ExaminedColumn
 from reportgen.inputs.expressions import Expression, column
 from reportgen.phrases import joined
 
 EVEN_SHARE = 0.8  # Of a number's steps that must be of the usual size, for it to be a clock.
 SAME_STEP = 0.01  # Steps that differ by less than this share are of one size.
+ABOUT_AS_MANY = 0.4  # The standard deviation of the rows in a year, over their mean.
 ROWS_A_PERIOD = 1.5  # With fewer on average, rows that share a time are mere ties.
 MOST_SORTED_CELLS = 20_000_000  # More rows than this that are out of order are averaged within periods.
 MOST_PERIODS = 5_000
@@ -51,7 +52,7 @@ class Clock:
         return float(np.median(np.diff(self.times.edges)))
 
     def as_column(self, periods: Grouping) -> DescribedColumn:
-        return DescribedColumn(periods.column, is_number=False, grouping=periods)
+        return DescribedColumn(periods.column, periods.source, is_number=False, grouping=periods)
 
 
 def find_clock(rows: Rows, examined: Examined) -> Clock | None:
@@ -82,13 +83,16 @@ def _measured(rows: Rows, columns: tuple[str, ...], counts: str, time: Expressio
 
 
 def _single(rows: Rows, part: ExaminedColumn) -> Clock | None:
-    """None if some row lacks a time."""
+    """None if some row lacks a time, or if the column turns out to hold none."""
     source, names = column(part.key), (part.name,)
     is_date = rows.columns[part.key].kind == "date"
-    clock = _measured(rows, names, "day" if part.counts == "date" else str(part.counts), source)
-    values = clock.times.edges
+    counts = {"date": "day", UNNAMED_YEAR: "year"}.get(str(part.counts), str(part.counts))
+    clock = _measured(rows, names, counts, source)
+    values, sizes = clock.times.edges, clock.times.sizes
     if not np.isfinite(values).all():
         return None
+    if part.counts == UNNAMED_YEAR and sizes.std() > ABOUT_AS_MANY * sizes.mean():
+        return None  # The years in which things were built or begun are spread unevenly.
     if not is_date and _are_calendar_digits(values):  # 202403
         return _measured(rows, names, "month", _months_of_digits(source))
     if not is_date and _are_calendar_digits(values // 100):  # 20240325

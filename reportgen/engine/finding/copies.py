@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Indices
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.content import Hashes, row_hashes, stir
-from reportgen.engine.rows.sweep import Block
+from reportgen.engine.rows.sweep import Block, Rows
 
 FIRST_INPUTS = 8
 LEAST_SHARE = 0.05
@@ -40,6 +40,12 @@ def find_copies(problem: Problem) -> Indices | None:
         return None
     _, first = np.unique(_together(of_inputs, of_outcome), return_index=True)
     return np.sort(np.delete(numbers, first)).astype(np.intp)
+
+
+def agree_in_all(rows: Rows, keys: Sequence[str], copies: int) -> bool:
+    """Whether most of that many copies repeat a row in all these columns too."""
+    hashes = np.concatenate(rows.sweep(partial(_some_columns, keys), "Looking for copies"))
+    return _share_repeated(hashes) * len(hashes) > copies / 2
 
 
 def _together(of_inputs: Hashes, of_outcome: Hashes) -> Hashes:

@@ -1,29 +1,23 @@
-"""Which columns could name units, and whether one of them explains the order of the file."""
+"""Each examined column's groups and steps, and whether one of them explains the order of the file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
-from reportgen.engine.design.moments import all_values
 from reportgen.engine.design.vectorised import Vectorised
 from reportgen.engine.rows.sweep import Block, Rows
-from reportgen.engine.structure import Grouping, Variable
-from reportgen.inputs.examined import Examined, is_named_like_units
+from reportgen.engine.structure import Grouping
+from reportgen.inputs.examined import Examined
 from reportgen.inputs.expressions import Expression, column
 
-FEWEST_UNITS = 5
 MOST_UNITS = 0.9  # Of the rows. A join may have doubled only some of them.
-MOST_VALUES = 0.5  # Of the rows. A number with more, such as a weight in grams, repeats only by chance.
-FEWEST_VALUES, LEAST_REPEATS = 10, 4  # Of an input that gives units away, and its rows for each on average.
-FINELY = 5  # Its usual gap between two values, over the least.
-MOST_BY_INPUT = 2
-LONG_RUN = 50  # Rows in turn with one outcome, on average.
+LONG_RUN = 2  # Rows in turn with one value, on average.
+FEW_REVERSALS = 3  # A file that is sorted within a few parts steps back once for each.
 SELDOM = 0.15  # Of its steps, that an outcome may go back if it is sorted within groups. Chance gives 0.5.
-HEAPED = 0.2  # A number with one value in more of the rows than this is a measurement, not a label.
 # How much a step differs from the next, as a share of both. It is 0.5 for sorted random values.
 RAGGED = 0.35
 
@@ -74,8 +68,10 @@ def _true_in_each(flags: Mask) -> Indices:
 @dataclass(frozen=True)
 class DescribedColumn:
     name: str
+    source: Expression
     is_number: bool
     grouping: Grouping | None  # For a column that is not a measurement in the model.
+    in_model: bool = False
     changes: int = 0  # From one row to the next.
     reversals: int = 0  # The changes that go against its usual direction.
     unevenness: float = 0.0
@@ -99,8 +95,10 @@ def describe_columns(rows: Rows, examined: Examined) -> list[DescribedColumn]:
         described.append(
             DescribedColumn(
                 name=each.name,
+                source=sources[k],
                 is_number=not is_category[k] and each.kind != "text",
                 grouping=_grouping(each.name, sources[k], distinct[k]) if k in distinct else None,
+                in_model=each.in_model,
                 changes=int(steps.rises[k] + steps.falls[k]),
                 reversals=int(min(steps.rises[k], steps.falls[k])),
                 unevenness=steps.unevenness[k] / max(steps.pairs[k], 1),
@@ -135,48 +133,20 @@ def grouping_by(name: str, source: Expression, rows: Rows) -> tuple[Grouping, bo
     return _grouping(name, source, distinct[0]), not steps.falls[0]
 
 
-def unit_candidates(columns: Sequence[DescribedColumn], row_count: int) -> list[Grouping]:
-    candidates = []
-    for each in columns:
-        grouping = each.grouping
-        if grouping is None or not FEWEST_UNITS <= len(grouping) <= MOST_UNITS * row_count:
-            continue
-        if each.is_number and len(grouping) > MOST_VALUES * row_count and not is_named_like_units(each.name):
-            continue
-        missing = grouping.sizes[-1] if np.isnan(grouping.edges[-1]) else 0
-        largest = grouping.sizes.max() if each.is_number else missing
-        if largest <= HEAPED * row_count:
-            candidates.append(grouping)
-    return candidates
-
-
-def units_behind_inputs(variables: Sequence[Variable], sample: Rows, rows: Rows) -> list[Grouping]:
-    """An input that describes a unit, such as a state's tax rate, gives the units away (Moulton, 1990).
-
-    Its values repeat although they are finely measured. Ages and doses repeat too, but in even steps.
-    """
-    found: list[Grouping] = []
-    for variable in sorted(variables, key=lambda each: each.distinct):
-        repeats = FEWEST_VALUES <= variable.distinct <= sample.layout.count / LEAST_REPEATS
-        if repeats and variable.expression.columns() == (variable.label,) and len(found) < MOST_BY_INPUT:
-            gaps = np.diff(np.unique(all_values([variable.expression], sample)))
-            if np.median(gaps) > FINELY * gaps.min():
-                grouping, _ = grouping_by(variable.label, variable.expression, rows)
-                found.append(replace(grouping, by_input=True))
-    return [each for each in found if each.sizes.max() <= HEAPED * rows.layout.count]
-
-
 def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | None:
     """The first column that shows the file to be merely sorted.
 
-    That is a label with each level in one run, or a number that never steps back and has ragged steps. A
-    trend has even ones, and a flag that switches once marks an event in time.
+    That is a label or a flag with each level in one run, or a number that never steps back and has ragged
+    steps. A trend has even ones.
     """
     for each in columns:
         levels = len(each.grouping) if each.grouping else 0
         in_runs = 2 <= levels <= MOST_UNITS * row_count and each.changes < levels
         ragged = each.is_number and not each.reversals and each.unevenness > RAGGED
-        if (in_runs or ragged) and each.changes >= (2 if each.is_number else 1):
+        is_flag = (
+            each.is_number and each.changes < 2
+        )  # Unless the model has it, it may mark an event in time.
+        if (each.in_model and each.changes == 1) or ((in_runs or ragged) and not is_flag):
             return each.name
     return None
 
@@ -186,11 +156,14 @@ def sorted_with_outcome(
 ) -> str | None:
     """The column that the file is sorted by, if that leaves the outcome in order.
 
-    It is an outcome whose events come all together or in long runs, as where cases and controls are stacked,
-    or a column within whose runs the outcome is sorted.
+    One sign is an outcome that mostly repeats the row before, while it or an input hardly ever steps back, as
+    where cases and controls, or a trial's arms, are stacked. The other is a column within whose runs the
+    outcome is sorted.
     """
-    if outcome.changes == 1 or LONG_RUN * (outcome.changes + 1) <= row_count:
-        return outcome.name
+    in_runs = [each for each in columns if each.in_model and 0 < LONG_RUN * each.changes < row_count]
+    stacked = [each.name for each in in_runs if each.reversals <= FEW_REVERSALS]
+    if LONG_RUN * outcome.changes < row_count and stacked:
+        return stacked[0]
     if not (0 < outcome.reversals <= SELDOM * outcome.changes and outcome.unevenness > RAGGED):
         return None
     runs = (each for each in columns if outcome.reversals <= each.changes <= SELDOM * outcome.changes)

@@ -105,7 +105,11 @@ class Preview:
     filled: int  # Cells that are not missing.
     distinct: int  # Different values among them.
     row_index: bool  # It only counts the rows, as the index that pandas and R save does.
-    in_order: bool  # Its numbers or dates never step back, or never step forward. False for text.
+    in_order: bool  # Its numbers or dates never step back, or never step forward. Its labels have a run each.
+    holds_years: bool = False  # Whole numbers from 1800 to 2100.
+    holds_names: bool = (
+        False  # Words that differ from row to row, as towns' names do, in no alphabetical order.
+    )
 
 
 class Table(Protocol):

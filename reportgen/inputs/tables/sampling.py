@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,8 @@ from reportgen.inputs.tables.rules import Rule
 from reportgen.inputs.tables.spelling import normal_form
 from reportgen.inputs.tables.survey import KINDS, Survey
 
+YEARS = (1800, 2100)
+DIFFERING, WITH_DIGITS = 0.9, 0.2  # Of names: the least share that differ, and the most that have digits.
 _MEANING_OF_KIND: dict[PreviewKind, Meaning] = {
     "boolean": "boolean",
     "date": "date",
@@ -114,10 +117,19 @@ class ColumnSample:
             distinct += len({normal_form(label) for label in labels if label})
         return distinct
 
+    @cached_property
+    def _labels(self) -> list[str]:
+        """The cells that hold text, in order."""
+        assert self.cells.texts is not None
+        codes, values = self.cells.texts.codes, self.cells.texts.values.to_pylist()
+        return [values[code] for code in codes[codes >= 0].tolist()]
+
     def is_in_order(self) -> bool:
-        """Whether the values never step back, or never step forward. Gaps do not count."""
-        if self.kind in ("text", "unusable"):
+        """Whether the values never step back, or forward, or each label has one run. Gaps do not count."""
+        if self.kind == "unusable":
             return False
+        if self.kind == "text":
+            return sum(1 for _ in groupby(self._labels)) == len(set(self._labels))
         if self.kind in ("whole", "number"):
             values = self.numbers
         else:
@@ -128,6 +140,24 @@ class ColumnSample:
             values = values[~np.isnan(values)]
         earlier, later = values[:-1], values[1:]
         return bool((earlier <= later).all() or (earlier >= later).all())
+
+    def holds_years(self) -> bool:
+        """Whether its numbers could be calendar years."""
+        return self.kind == "whole" and bool(YEARS[0] <= self.numbers.min() <= self.numbers.max() <= YEARS[1])
+
+    def holds_names(self) -> bool:
+        """Whether it gives each row a name. Labels with digits, or in alphabetical order, may count time."""
+        texts = self.cells.texts
+        if (
+            self.kind != "text"
+            or texts is None
+            or np.count_nonzero(texts.counts()) < DIFFERING * len(texts.codes)
+        ):
+            return False
+        values = texts.values.to_pylist()
+        labels = [values[code] for code in texts.codes if code >= 0]
+        with_digits = sum(any(map(str.isdigit, label)) for label in labels)
+        return with_digits <= WITH_DIGITS * len(labels) and labels != sorted(labels)
 
 
 def _count_different(values: Floats) -> int:

@@ -267,6 +267,8 @@ def _preview_of(sample: ColumnSample) -> Preview:
         sample.count_distinct(),
         row_index=choosing.is_row_index(sample),
         in_order=sample.is_in_order(),
+        holds_years=sample.holds_years(),
+        holds_names=sample.holds_names(),
     )
 
 

@@ -66,6 +66,30 @@ def remarks(words: Words) -> Iterator[Finding]:
             yield Finding(MEDIUM, remark.text, remark.action)
 
 
+def reversals(words: Words) -> Iterator[Finding]:
+    """An unused column turns a supported sign round."""
+    by_column: dict[str, list[str]] = {}
+    for each in words.record.data.reversals:
+        by_column.setdefault(words.name(each.column), []).append(each.coefficient)
+    for column, coefficients in by_column.items():
+        names = listed(dict.fromkeys(map(words.coefficient, coefficients)))
+        effects = agree(len(coefficients), "effect of {} has", "effects of {} have").format(names)
+        text = f"The {effects} the opposite sign once {column}, which the model leaves out, is held fixed."
+        action = f"Decide whether {column} belongs in the model, since it reverses the result for {names}."
+        terms = (words.record.coefficients[name].term for name in coefficients)
+        yield Finding(MEDIUM, text, action, tuple(dict.fromkeys(filter(None, terms))))
+
+
+def coded_from_outcome(words: Words) -> Iterator[Finding]:
+    """Some inputs' values are the outcome's own means or log odds."""
+    if coded := words.record.structure.coded_from_outcome:
+        names, signs = named(map(words.name, coded)), agree(len(coded), "its sign is", "their signs are")
+        text = f"The values of {names} were coded from {words.outcome}, so {signs} no evidence."
+        yield Finding(
+            LOW, text, f"Say only that {names} {agree(len(coded), 'matters', 'matter')}, and not which way."
+        )
+
+
 def dropped_rows(words: Words) -> Iterator[Finding]:
     """Many rows were dropped."""
     if share := dropped_share(words.record.rows):

@@ -59,7 +59,7 @@ def test_only_the_first_rows_count():
 
 def test_a_row_of_totals_is_no_part_of_it(saved):
     preview = open_table(saved("year,sales,staff\n2020,10,3\n2021,20,4\n2022,35,9\nTotal,65,16\n")).preview()
-    assert preview["year"] == Preview("whole", 3, 3, row_index=False, in_order=True)
+    assert preview["year"] == Preview("whole", 3, 3, row_index=False, in_order=True, holds_years=True)
 
 
 @pytest.mark.parametrize("content", ["x,y\n", "x,y\n1,2\n3,4\n5,6,7\n8,9\n", "x,x\n1,2\n"])
@@ -78,7 +78,8 @@ def test_it_never_raises(content, saved):
         (["2024Q1", "2023Q4", "2024Q2"], False),
         (["Jan", "Feb", "Apr"], True),
         ([False, False, True], True),
-        (["a", "b", "c"], False),
+        (["b", "b", "a", None, "a"], True),
+        (["a", "b", "a"], False),
     ],
 )
 def test_whether_a_column_is_in_order(column, in_order):
@@ -121,3 +122,16 @@ def test_later_rows_of_a_text_file_do_not_count(saved):
         "x": Preview("whole", 5_000, 5_000, row_index=False, in_order=True),
         "unit": Preview("text", 5_000, 40, row_index=False, in_order=False),
     }
+
+
+@pytest.mark.parametrize(
+    ("column", "holds_names"),
+    [
+        (["Oslo", "Lima", "Pune", "Cork"], True),
+        (["Cork", "Lima", "Oslo", "Pune"], False),
+        (["wk 9", "wk 10", "wk 11", "wk 12"], False),
+        (["Oslo", "Lima", "Oslo", "Lima"], False),
+    ],
+)
+def test_whether_a_column_names_the_rows(column, holds_names):
+    assert open_table({"x": column}).preview()["x"].holds_names is holds_names

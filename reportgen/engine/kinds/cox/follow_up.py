@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
-from reportgen.engine.design.atoms import indicator
+from reportgen.engine.design.atoms import call, indicator
 from reportgen.engine.design.moments import all_values, measure
 from reportgen.engine.design.transforms import settled
 from reportgen.engine.design.vectorised import Vectorised
@@ -50,6 +50,13 @@ def event_level(event: Expression, rows: Rows) -> str | None:
         return _event_among(event.name(), rows.levels(event.name()))
     (values,) = _finite_values((event,), rows)
     return "2" if values.min() == 1 and values.max() == 2 else None
+
+
+def event_indicator(event: Expression, level: str | None, rows: Rows) -> Expression:
+    """1 in the rows that end in an event."""
+    return (
+        indicator(event.name(), level or "") if _is_text(event, rows) else call("==", event, int(level or 1))
+    )
 
 
 def read_events(event: Expression, level: str | None, rows: Rows, numbers: Indices) -> Mask:
