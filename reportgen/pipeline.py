@@ -195,8 +195,8 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         data=structs.replace(
             prepared.notes,
             decisions=(*prepared.notes.decisions, *expected.notes),
-            unused_columns=structure.unused,
-            reversals=tuple(judged.reversals),
+            unused_columns=job.unused_columns
+            or structs.replace(structure.unused, reversals=tuple(judged.reversals)),
         ),
         options=options,
         reported=reported,

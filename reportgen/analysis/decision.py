@@ -24,13 +24,15 @@ def decide(record: Record) -> Readiness:
     if record.fit is None:
         return _for_screen(record)
     stated = [claim for claim in record.claims if claim.kind == "stated"]
-    if _failed(record, Reproduction.check_id()) or record.fit.perfect:
+    if _failed(record, Reproduction.check_id()) or record.fit.perfect or record.structure.holds_follow_up:
         return Readiness.NOT_READY
     if any(claim.verdict in _REFUSED for claim in stated):
         return Readiness.NOT_READY
     if record.options.purpose == "prediction":
         return _for_prediction(record, stated)
-    if _new_rows_differ(record) or record.model.no_rows:
+    deciding = {claim.coefficient for claim in stated or record.claims}
+    is_reversed = any(each.coefficient in deciding for each in record.data.reversals)
+    if _new_rows_differ(record) or record.model.no_rows or is_reversed:
         return Readiness.CONDITIONS
     if stated:
         return Readiness.READY if _all_supported(stated) else Readiness.CONDITIONS

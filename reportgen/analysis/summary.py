@@ -78,6 +78,7 @@ def structure_summary(
         sorted_by=structure.unused.sorted_by if was_spared else None,
         copies=len(structure.copies) if structure.copies is not None and are_copies else 0,
         coordinates=coordinates,
+        holds_follow_up=structure.holds_follow_up,
         coded_from_outcome=tuple(each.input for each in structure.codings if each.is_exact),
         imputed=tuple(structure.imputed),
         one_input={name: each.inputs for name, each in design.stored.items()},

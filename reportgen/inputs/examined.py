@@ -184,9 +184,10 @@ def _clock_parts(previews: Mapping[str, Preview]) -> list[str]:
 
 def _coordinates(previews: Mapping[str, Preview]) -> list[str]:
     """Two numbers whose headers end in the name of an axis, as pickup_longitude does."""
-    numbers = {" ".join(words_in(name)): name for name, each in previews.items() if each.kind in _NUMBERS}
+    shortest_first = sorted(previews, key=len)  # So that lat comes before delta_lat.
+    numbers = {name: " ".join(words_in(name)) for name in shortest_first if previews[name].kind in _NUMBERS}
     found = [
-        next((name for words, name in numbers.items() if re.search(rf"(^| )({axis.pattern})$", words)), "")
+        next((name for name, words in numbers.items() if re.search(rf"(^| )({axis.pattern})$", words)), "")
         for axis in (_EAST, _NORTH)
     ]
     return found if all(found) else []

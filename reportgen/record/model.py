@@ -148,9 +148,18 @@ class RowStructure(Frozen, frozen=True):
     copies: int = 0  # Rows that repeat an earlier one, if they do so in every column or break a claim.
     coordinates: tuple[str, ...] = ()  # The columns that place the rows on a map.
     coded_from_outcome: tuple[str, ...] = ()  # Inputs whose values are the outcome's own means or log odds.
+    holds_follow_up: str | None = None  # An input that gives away how long each row was followed.
     imputed: tuple[str, ...] = ()  # Inputs whose gaps had been filled in.
     one_input: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Stored columns, and their inputs.
     found: tuple[str, ...] = ()  # The columns that all this rests on, and that no option named.
+
+
+class Reversal(Frozen, frozen=True):
+    """A supported sign that turns round when one unused column is added to the model."""
+
+    coefficient: str
+    column: str
+    estimate: float  # With that column.
 
 
 class UnusedColumns(Frozen, frozen=True):
@@ -161,14 +170,7 @@ class UnusedColumns(Frozen, frozen=True):
     sorted_by: str | None = None  # It explains the file's order, unless that order is plainly more.
     is_no_series: bool = False  # The order is no time order, however the rows follow it.
     copies_agree: bool = False  # Rows that repeat in the model's columns repeat in these too.
-
-
-class Reversal(Frozen, frozen=True):
-    """A supported sign that turns round when one unused column is added to the model."""
-
-    coefficient: str
-    column: str
-    estimate: float  # With that column.
+    reversals: tuple[Reversal, ...] = ()
 
 
 class DataNotes(Frozen, frozen=True):
@@ -181,4 +183,7 @@ class DataNotes(Frozen, frozen=True):
     # `verify` repeats these two choices, since it spells the inputs out and may lack the unused columns.
     numbered: tuple[str, ...] = ()  # Inputs that the audit chose itself, and whose levels it numbered.
     unused_columns: UnusedColumns | None = None
-    reversals: tuple[Reversal, ...] = ()
+
+    @property
+    def reversals(self) -> tuple[Reversal, ...]:
+        return self.unused_columns.reversals if self.unused_columns else ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reportgen.phrases import agree, counted
+from reportgen.phrases import agree, counted, listed
 from reportgen.record.claims import SORTED_FILE, Claim
 from reportgen.record.model import FEW_CLUSTERS, RowCount
 from reportgen.wording import figures
@@ -75,6 +75,8 @@ def cautions(words: Words) -> Iterator[str]:
         yield f"The errors rest on only {counted(model.clusters, 'cluster')}, so the intervals are rough."
     if any(result.skipped == SORTED_FILE for claim in _supported(words) for result in claim.challenges):
         yield "The rows’ order was not taken to be an order in time. If it is one, some results are fragile."
+    if columns := dict.fromkeys(words.name(each.column) for each in words.record.data.reversals):
+        yield f"A result takes the opposite sign with {listed(columns, word='or')} added to the model."
     if model.penalty:
         yield f"The model was fitted with {model.penalty}. Claims are judged on the refit without it."
     if fit and fit.separated_rows:

@@ -58,11 +58,21 @@ def conclusion(words: Words) -> list[str]:
         return [too_few]
     if fit.perfect:
         return [_perfect_fit(words, fit.residual_df or 0), *_which_overlap(words)]
+    if leak := record.structure.holds_follow_up:
+        return [
+            f"{follow_up_leak(words, leak)} No effect in this model can be trusted.",
+            *_which_overlap(words),
+        ]
     if record.options.purpose == "prediction":
         return [*_new_rows(words), *_stated(words), *_overlap_for_prediction(words)]
     if words.stated:
         return [*_stated(words), *_overlap_for_stated(words), *_new_rows(words)]
     return [*_each_input(words), *_new_rows(words)]
+
+
+def follow_up_leak(words: Words, name: str) -> str:
+    """That an input of a survival model was built from its outcome."""
+    return f"The input {words.name(name)} all but gives away how long each row was followed."
 
 
 def _screen(words: Words) -> list[str]:

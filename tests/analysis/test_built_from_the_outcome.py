@@ -77,10 +77,11 @@ def test_an_input_that_holds_the_follow_up_time_is_named_and_nothing_is_supporte
     days = rng.exponential(100 / rate)
     billed = rate * (days if holds_time else rng.permutation(days))
     data = pd.DataFrame({"days": days, "left": rng.random(300) < 0.8, "rate": rate, "billed": billed})
-    found = claim(reportgen.audit(data, "Surv(days, left) ~ rate + billed"), "direction", "rate")
+    audit = reportgen.audit(data, "Surv(days, left) ~ rate + billed")
+    found = claim(audit, "direction", "rate")
     assert ruling(found) == (("fragile", "leaked_outcome") if holds_time else ("supported", None))
-    if holds_time:
-        assert "billed" in challenge(found, "leaked_outcome").finding
+    assert audit.record.structure.holds_follow_up == ("billed" if holds_time else None)
+    assert (audit.record.decision == "not_ready") == holds_time
 
 
 @pytest.mark.parametrize(

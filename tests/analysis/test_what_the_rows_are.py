@@ -190,6 +190,16 @@ def test_an_unused_column_that_reverses_a_sign_is_a_finding_and_no_verdict(as_la
     assert (audit.claims[0].verdict, reversal.coefficient, reversal.column) == ("supported", "x", "size")
     assert reversal.estimate == pytest.approx(smf.ols("y ~ x + size", data).fit().params["x"])
     assert "whether size belongs in the model" in " ".join(str(audit).split())
+    assert audit.record.decision == "conditions"
+
+
+def test_a_reversal_verifies_without_embedding_its_column(tmp_path):
+    audit = reportgen.audit(confounded(), "y ~ x", embed_data=True)
+    audit.save(tmp_path / "audit.html")
+    (tmp_path / "data.parquet").write_bytes(audit._data)
+    assert audit.record.data.reversals
+    assert reportgen.verify(tmp_path / "audit.html")
+    assert set(pd.read_parquet(tmp_path / "data.parquet")) == {"x", "y"}
 
 
 def test_a_near_copy_of_the_outcome_or_a_weak_confounder_reverses_nothing():

@@ -14,10 +14,12 @@ from reportgen.record.claims import Claim
 from reportgen.record.model import Reversal
 
 NEAR_COPY = 0.9  # The share of what is known about an input that a column takes, if it is that input again.
+MOST_OF_THE_WAY = 0.7  # To zero, in one step. A logit's refit goes further than its first step.
+CLEARLY = 0.5  # Of its interval's half-width, which is about a standard error: how far past zero it must go.
 
 
 def find_reversals(case: Case, claims: Sequence[Claim]) -> list[Reversal]:
-    """For each supported direction, the first companion with which the opposite sign is significant."""
+    """For each supported direction, the first companion that clearly turns it round."""
     estimates, companions = case.estimates, case.circumstances.structure.companions
     supported = {claim.coefficient for claim in claims if claim.verdict is Verdict.SUPPORTED}
     questions = {
@@ -37,7 +39,7 @@ def find_reversals(case: Case, claims: Sequence[Claim]) -> list[Reversal]:
             turned = {
                 name: question
                 for name, question in questions.items()
-                if (question.white @ step).item() / estimates.values[question.line] < -1
+                if (question.white @ step).item() / estimates.values[question.line] < -MOST_OF_THE_WAY
                 and addition.overlap(question.white) < NEAR_COPY
                 and name not in found
             }
@@ -49,6 +51,7 @@ def find_reversals(case: Case, claims: Sequence[Claim]) -> list[Reversal]:
                     trial_of_refit(case, refit, question, Telling()),
                     estimates.values[question.line],
                 )
-                if max(trial.low * value, trial.high * value) < 0:
-                    found[name] = Reversal(name, column, float(trial.low + trial.high) / 2)
+                middle = (trial.low + trial.high) / 2
+                if middle * value < 0 and abs(middle) > CLEARLY * (trial.high - middle):
+                    found[name] = Reversal(name, column, float(middle))
     return list(found.values())

@@ -84,7 +84,9 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job)
         timelines=series,
         places=places,
         copies=copies,
-        companions=find_companions(ranks, barred=places.columns if places else ()),
+        companions=find_companions(
+            ranks, places.columns if places else (), bool(rows.request.weight_columns)
+        ),
     )
 
 

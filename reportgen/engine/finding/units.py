@@ -34,7 +34,8 @@ FINELY = 5  # Its usual gap between two values, over the least.
 HEAP_AT_ZERO = 0.1  # Of the rows. An amount that is often nothing is a measurement.
 LONE = 1 / 3  # Of its values, that may have one row each. With more, rounding made the repeats.
 MOST_BY_INPUT = 2
-GOES_WITH, NEAR_COPY = 0.03, 0.9  # Shares of rank variance.
+NEAR_COPY = 0.9  # The share of the outcome's rank variance that a column explains.
+BEYOND_CHANCE = 4  # Rows × such a share, which is a χ² on one degree of freedom.
 MOST_GAPS = 0.05  # Of the rows.
 MOST_COMPANIONS, MOST_COMPANION_LEVELS = 8, 20
 BINS, TILES = 30, 3  # Along each axis of a map.
@@ -64,9 +65,9 @@ class Ranks:
         return found
 
     def _of(self, names: Sequence[str]) -> Array:
-        return np.array([self._ranks[name] for name in names]).reshape(
-            len(names), len(self._ranks[self.outcomes[0]])
-        )
+        """Columns × rows, even for no columns."""
+        rows = len(next(iter(self._ranks.values())))
+        return np.array([self._ranks[name] for name in names]).reshape(len(names), rows)
 
     def along(self, name: str, others: Sequence[str]) -> Array:
         """The share of each other column's variance that follows this one's order: Spearman's ρ²."""
@@ -125,7 +126,9 @@ def choose_units(
         elif each.name in ranks.columns:
             inputs = [name for name in ranks.inputs if name != each.name]
             shares, _ = ranks.between(each.name, inputs)
-            least = MOSTLY if ranks.between(each.name, ranks.outcomes)[0].max() > NEAR_COPY else PARTLY
+            least = (
+                MOSTLY if ranks.between(each.name, ranks.outcomes)[0].max(initial=0) > NEAR_COPY else PARTLY
+            )
             if described := tuple(np.compress(shares > least, inputs).tolist()):
                 chosen[each.name] = described
     return chosen
@@ -163,10 +166,13 @@ def units_behind_inputs(variables: Sequence[Variable], sample: Rows, rows: Rows)
     return found
 
 
-def find_companions(ranks: Ranks, barred: Collection[str]) -> Mapping[str, Sequence[Expression]]:
+def find_companions(
+    ranks: Ranks, barred: Collection[str], is_weighted: bool
+) -> Mapping[str, Sequence[Expression]]:
     """The unused columns that go most with an input and the outcome, as one must to reverse a sign.
 
-    A near copy of the outcome is left out, as is a column with many gaps.
+    A near copy of the outcome is left out, as is a column with many gaps. In a table of counts,
+    only the weights may show what goes with what, so every column is a candidate.
     """
     strengths = {}
     for name, each in ranks.columns.items():
@@ -180,8 +186,10 @@ def find_companions(ranks: Ranks, barred: Collection[str]) -> Mapping[str, Seque
         else:
             continue
         of_outcome, of_inputs = np.split(shares, [len(ranks.outcomes)])
-        if of_outcome.max() < NEAR_COPY and of_inputs.max(initial=0) > GOES_WITH:
-            strengths[name] = of_inputs.max() * of_outcome.max()
+        if of_outcome.max(initial=0) < NEAR_COPY and (
+            is_weighted or of_inputs.max(initial=0) > BEYOND_CHANCE / len(ranks.values[name])
+        ):
+            strengths[name] = of_inputs.max(initial=0) * of_outcome.max(initial=0)
     strongest = sorted(strengths, key=lambda name: -strengths[name])[:MOST_COMPANIONS]
     return {name: _as_columns(ranks.columns[name], ranks.values[name]) for name in strongest}
 

@@ -147,15 +147,9 @@ class ColumnSample:
 
     def holds_names(self) -> bool:
         """Whether it gives each row a name. Labels with digits, or in alphabetical order, may count time."""
-        texts = self.cells.texts
-        if (
-            self.kind != "text"
-            or texts is None
-            or np.count_nonzero(texts.counts()) < DIFFERING * len(texts.codes)
-        ):
+        if self.kind != "text" or len(set(self._labels)) < DIFFERING * len(self.cells):
             return False
-        values = texts.values.to_pylist()
-        labels = [values[code] for code in texts.codes if code >= 0]
+        labels = self._labels
         with_digits = sum(any(map(str.isdigit, label)) for label in labels)
         return with_digits <= WITH_DIGITS * len(labels) and labels != sorted(labels)
 

@@ -10,6 +10,7 @@ from reportgen.wording.words import Words
 _SOURCES = (
     checks.reproduction,
     model.exact_fit,
+    model.leaked_outcome,
     claims.stated,
     claims.new_rows,
     model.separation,
@@ -20,7 +21,6 @@ _SOURCES = (
     claims.fragile,
     groups.absorbed,
     model.remarks,
-    model.coded_from_outcome,
     model.dropped_rows,
     model.overdispersion,
     model.dependent_columns,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reportgen.phrases import agree, listed
 from reportgen.record.checks import ExactDependency
 from reportgen.wording.cautions import certain_outcomes, dropped_share
-from reportgen.wording.conclusion import LEAK_DF
+from reportgen.wording.conclusion import LEAK_DF, follow_up_leak
 from reportgen.wording.findings.base import HIGH, LOW, MEDIUM, Finding
 from reportgen.wording.no_rows import NEXT_STEP, untested
 from reportgen.wording.standing import inputs_of, named
@@ -80,13 +80,20 @@ def reversals(words: Words) -> Iterator[Finding]:
         yield Finding(MEDIUM, text, action, tuple(dict.fromkeys(filter(None, terms))))
 
 
-def coded_from_outcome(words: Words) -> Iterator[Finding]:
-    """Some inputs' values are the outcome's own means or log odds."""
-    if coded := words.record.structure.coded_from_outcome:
-        names, signs = named(map(words.name, coded)), agree(len(coded), "its sign is", "their signs are")
+def leaked_outcome(words: Words) -> Iterator[Finding]:
+    """An input holds the follow-up time, or a supported one's values are the outcome's own means."""
+    structure = words.record.structure
+    if leak := structure.holds_follow_up:
+        action = (
+            f"Replace {words.name(leak)} with what was known when follow-up began, and fit the model again."
+        )
+        yield Finding(HIGH, follow_up_leak(words, leak), action)
+    standing = {term for claim in words.record.claims if claim.verdict.stands for term in claim.about}
+    if coded := [words.name(name) for name in structure.coded_from_outcome if name in standing]:
+        names, signs = named(coded), agree(len(coded), "its sign is", "their signs are")
         text = f"The values of {names} were coded from {words.outcome}, so {signs} no evidence."
         yield Finding(
-            LOW, text, f"Say only that {names} {agree(len(coded), 'matters', 'matter')}, and not which way."
+            LOW, text, f"When quoting {names}, say that the coding from {words.outcome} sets the sign."
         )
 
 

@@ -13,6 +13,8 @@ def next_steps(words: Words, findings: Sequence[Finding]) -> list[str]:
     """At most three steps. Findings that call for the same kind of action share one."""
     if failed_reproduction(words):  # The other findings are about a model that nobody handed over.
         return [findings[0].action, "Audit again after that, and quote nothing until the coefficients agree."]
+    if words.record.structure.holds_follow_up:  # The other findings follow from that one.
+        return [findings[0].action]
     steps = []
     for severity in SEVERITIES:
         alike = [finding for finding in findings if finding.mark == severity]
