@@ -42,6 +42,11 @@ def test_but_it_is_to_one_that_rests_on_the_differences_between_them(own_share):
     assert ruling(on_x(in_regions(own_share, effect=0))) == ("fragile", "hidden_units")
 
 
+def test_and_to_a_ratio_that_rests_on_them():
+    data = in_regions(own_share=1, effect=0).assign(z=np.random.default_rng(0).uniform(1, 1.1, 600))
+    assert ruling(reportgen.audit(data, "y ~ I(x / z)").claims[0]) == ("fragile", "hidden_units")
+
+
 def test_a_whole_number_is_a_code_if_an_input_jumps_from_one_value_to_the_next():
     data, rng = normal(400, "x y"), np.random.default_rng(0)
     number = rng.integers(30, size=400)

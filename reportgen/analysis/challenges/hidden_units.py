@@ -71,11 +71,14 @@ def _suspects(case: Case, questions: Sequence[Question]) -> dict[tuple[Question,
     groupings = [units for units in structure.units if units.column not in named]
     if not groupings:
         return found
-    inputs = [case.model.design.inputs_of(question.terms) for question in questions]
+    design = case.model.design
+    inputs = [design.inputs_of(question.terms) for question in questions]
+    # An input such as price / cpi is made of several columns.
+    columns = [{name for t in each.terms for name in design.formula.terms[t].inputs} for each in questions]
     whites, within = [question.white for question in questions], dict[Grouping, Alternative | None]()
     for units, place, scores in case.model.group_scores(case.estimates.fit, groupings, whites):
         question, only_for = questions[place], structure.unused.units[units.column]
-        if only_for is not None and inputs[place].isdisjoint(only_for):
+        if only_for is not None and columns[place].isdisjoint(only_for):
             continue
         if _is_about(units, inputs[place], structure) or UNITS_A_COLUMN * len(question.white) > len(units):
             continue

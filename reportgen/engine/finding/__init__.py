@@ -18,27 +18,23 @@ from reportgen.engine.finding.groupings import (
     sorting_column,
 )
 from reportgen.engine.finding.leaks import input_holding_time, outcome_codings
-from reportgen.engine.finding.units import (
-    Ranks,
-    choose_units,
-    find_companions,
-    find_places,
-    units_behind_inputs,
-)
+from reportgen.engine.finding.maps import find_places
+from reportgen.engine.finding.ranks import Ranks, find_companions
+from reportgen.engine.finding.units import choose_units, units_behind_inputs
 from reportgen.engine.finding.variables import describe_variables, imputed_values
 from reportgen.engine.kinds.cox.follow_up import event_indicator
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.data_hash import Runs, extended_hash, hash_values
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import Grouping, Structure, Timeline
-from reportgen.inputs.examined import Examined
+from reportgen.inputs.examined import FEWEST_UNITS, Examined
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.job import Job
 from reportgen.record.model import UnusedColumns
 
 
 def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job) -> Structure:
-    """--by names the units and --time the clock. --independent says that there are none, and no copies."""
+    """--by names the units and --time the clock. --independent says that there is nothing to find."""
     rows, options = problem.rows, job.options
     structure = _in_the_inputs(problem, sample, examined)
     if options.independent:
@@ -61,19 +57,18 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job)
     tried = {}
     if not options.by:
         tried = choose_units(labels, ranks, panel, rows.layout.count)
-        counts = [
-            len(groupings[name]) for name in tried
-        ]  # An input adds nothing if a column names its units.
-        unnamed = [
-            each for each in units_behind_inputs(structure.variables, sample, rows) if len(each) not in counts
-        ]
-        unnamed += [places.tiles] if places else []
+        counts = [len(groupings[name]) for name in tried]
+        behind_inputs = units_behind_inputs(structure.variables, sample, rows)
+        # An input adds nothing if some column names the same units.
+        unnamed = [each for each in behind_inputs if len(each) not in counts]
+        if places and len(places.tiles) >= FEWEST_UNITS:
+            unnamed.append(places.tiles)
         groupings |= {each.column: each for each in unnamed}
         tried |= dict.fromkeys(each.column for each in unnamed)
     sorted_by, is_no_series = _order(columns, outcomes, examined, rows.layout.count)
-    copies_agree = copies is not None and agree_in_all(
-        rows, [each.source.text for each in columns], len(copies)
-    )
+    keys = [each.source.text for each in columns]
+    copies_agree = copies is not None and agree_in_all(rows, keys, len(copies))
+    coordinates = places.columns if places else ()
     unused = job.unused_columns or UnusedColumns(tried, sorted_by, is_no_series, copies_agree)
     return replace(
         structure,
@@ -84,9 +79,7 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job)
         timelines=series,
         places=places,
         copies=copies,
-        companions=find_companions(
-            ranks, places.columns if places else (), bool(rows.request.weight_columns)
-        ),
+        companions=find_companions(ranks, coordinates, is_weighted=bool(rows.request.weight_columns)),
     )
 
 
