@@ -143,9 +143,8 @@ def sorting_column(columns: Sequence[DescribedColumn], row_count: int) -> str | 
         levels = len(each.grouping) if each.grouping else 0
         in_runs = 2 <= levels <= MOST_UNITS * row_count and each.changes < levels
         ragged = each.is_number and not each.reversals and each.unevenness > RAGGED
-        is_flag = (
-            each.is_number and each.changes < 2
-        )  # Unless the model has it, it may mark an event in time.
+        # A flag that switches once may mark an event in time, unless it is one of the model's own.
+        is_flag = each.is_number and each.changes < 2
         if (each.in_model and each.changes == 1) or ((in_runs or ragged) and not is_flag):
             return each.name
     return None

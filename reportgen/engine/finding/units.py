@@ -19,10 +19,8 @@ from reportgen.inputs.examined import FEWEST_UNITS, is_named_like_units
 HEAPED = 0.2  # With more of the rows than this in one level, a column is an ordinary category.
 PARTLY = 0.1  # Such a category is tried for an input with this share,
 MOSTLY = 0.5  # or with this one if it all but fixes the outcome, as a finer grading of it does.
-ERRATIC = (
-    0.25,
-    0.9,
-)  # The least share that shows a number to be a code, if its values repeat often or seldom.
+# The least share that shows a number to be a code, if its values repeat often and if they seldom do.
+ERRATIC = (0.15, 0.9)
 HARMFUL = 0.5  # In between, it is the share that adds this much to the design effect.
 ERRATIC_LEVEL = 1e-4
 FEWEST_VALUES, LEAST_REPEATS = 10, 4  # Of an input that gives units away, and its rows for each on average.
@@ -30,9 +28,8 @@ HEAP_AT_ZERO = 0.1  # Of the rows. An amount that is often nothing is a measurem
 LONE = 1 / 3  # Of its values, that may have one row each. With more, rounding made the repeats.
 MOST_BY_INPUT = 2
 
-TriedFor = dict[
-    str, tuple[str, ...] | None
-]  # Each column, with the only inputs that it is tried for, if any.
+# Each column, with the only inputs that it is tried for, or None for all.
+TriedFor = dict[str, tuple[str, ...] | None]
 
 
 def choose_units(
