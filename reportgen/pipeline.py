@@ -71,14 +71,10 @@ def compute(
             _tell(f"The model could not be refitted. {error}")
             job = _without_rows(job, "the audit could not fit the model again on its rows")
             record = _audit(job, presentation, runner, new_table)
-        if _fails(record.check(Reproduction)) and _is_beyond_us(job, runner):
+        if record.fails(Reproduction) and _is_beyond_us(job, runner):
             job = _without_rows(job, "the audit’s own fit to the rows does not give the model’s coefficients")
             record = _audit(job, presentation, runner, new_table)
     return with_texts(with_decision(record.as_stored()))
-
-
-def _fails(check: Reproduction | None) -> bool:
-    return check is not None and check.status is Status.FAIL
 
 
 @np.errstate(all="ignore")
@@ -96,7 +92,8 @@ def _is_beyond_us(job: Job, runner: Runner) -> bool:
     except ReportgenError:
         return True
     check, _ = reproduction(model, model.errors(model.full), bare.handover)
-    return _fails(check) and job.fallback.rows_are_right and job.fallback.at_optimum
+    fails = check is not None and check.status is Status.FAIL
+    return fails and job.fallback.rows_are_right and job.fallback.at_optimum
 
 
 def _without_rows(job: Job, reason: str) -> Job:

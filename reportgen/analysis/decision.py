@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from reportgen.record import Record
-from reportgen.record.base import Status, Verdict
+from reportgen.record.base import Verdict
 from reportgen.record.checks import ExactDependency
 from reportgen.record.claims import Claim
 from reportgen.record.decision import Readiness
@@ -24,7 +24,7 @@ def decide(record: Record) -> Readiness:
     if record.fit is None:
         return _for_screen(record)
     stated = [claim for claim in record.claims if claim.kind == "stated"]
-    if _failed(record, Reproduction.check_id()) or record.fit.perfect or record.structure.holds_follow_up:
+    if record.fails(Reproduction) or record.fit.perfect or record.structure.holds_follow_up:
         return Readiness.NOT_READY
     if any(claim.verdict in _REFUSED for claim in stated):
         return Readiness.NOT_READY
@@ -41,7 +41,7 @@ def decide(record: Record) -> Readiness:
 
 def _for_screen(record: Record) -> Readiness:
     """With no outcome, the question is whether the inputs can be fitted together."""
-    if record.model.too_few_rows or _failed(record, ExactDependency.check_id()):
+    if record.model.too_few_rows or record.fails(ExactDependency):
         return Readiness.NOT_READY
     return Readiness.CONDITIONS if record.groups else Readiness.READY
 
@@ -78,8 +78,3 @@ def _new_rows_differ(record: Record) -> bool:
 
 def _all_supported(claims: Sequence[Claim]) -> bool:
     return all(claim.verdict is Verdict.SUPPORTED for claim in claims)
-
-
-def _failed(record: Record, check_id: str) -> bool:
-    check = record.checks.get(check_id)
-    return check is not None and check.status is Status.FAIL

@@ -54,11 +54,8 @@ def structure_summary(
     design: Design, structure: Structure, judged: Judged, options: Options, covariance: Covariance
 ) -> RowStructure:
     named = options.by or covariance.column
-    units = list(
-        dict.fromkeys(
-            [*filter(None, [named]), *(each.column for each in judged.units if each.kind != "tiles")]
-        )
-    )
+    in_columns = [each.column for each in judged.units if each.kind != "tiles"]
+    units = list(dict.fromkeys([*filter(None, [named]), *in_columns]))
     results = [result for claim in judged.claims for result in claim.challenges]
     was_spared = any(result.skipped == SORTED_FILE for result in results)
     are_copies = structure.unused.copies_agree or any(
@@ -66,9 +63,7 @@ def structure_summary(
     )
     coordinates = structure.places.columns if structure.places else ()
     found = [name for timeline in structure.timelines for name in timeline.columns]
-    found += [
-        each.column for each in judged.units if each.column not in map(joined, (structure.clock, coordinates))
-    ]
+    found += [name for name in in_columns if name != joined(structure.clock)]
     found += filter(None, [structure.panel, *coordinates])
     return RowStructure(
         units=units[0] if units else None,

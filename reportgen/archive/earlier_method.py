@@ -21,7 +21,6 @@ from reportgen.archive.tolerance import figure_lines
 from reportgen.errors import ReportgenError
 from reportgen.phrases import listed
 from reportgen.record import Record
-from reportgen.record.base import Status
 from reportgen.record.reproduction import Reproduction
 from reportgen.wording.words import Words
 
@@ -106,8 +105,7 @@ def _confirm_names(stored: Record, fresh: Record) -> Verification:
 
 def _confirm_reproduction(stored: Record, fresh: Record) -> Verification:
     """If the audited model is not the one that was handed over, no verdict is about that one."""
-    was, now = stored.check(Reproduction), fresh.check(Reproduction)
-    if now is None or now.status is not Status.FAIL or (was is not None and was.status is Status.FAIL):
+    if stored.fails(Reproduction) or not fresh.fails(Reproduction):
         return Verification()
     line = "Today's method finds that the coefficients that were handed over are not this model's."
     return Verification(unconfirmed=(line,))

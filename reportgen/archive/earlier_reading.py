@@ -28,7 +28,7 @@ from reportgen.inputs.tables.files import hashes_of_files
 from reportgen.inputs.tables.r_frames import DECLARED_MISSING
 from reportgen.phrases import listed
 from reportgen.record import Record
-from reportgen.record.base import R_SOURCE, Status
+from reportgen.record.base import R_SOURCE
 from reportgen.record.checks import RefitStability
 from reportgen.record.model import Coefficient
 from reportgen.record.reproduction import ReportedValue, Reproduction
@@ -92,19 +92,18 @@ def _description(record: Record) -> tuple[object, ...]:
 
 def _object_read_otherwise(stored: Record, fresh: Record) -> OtherReading | None:
     """Method 3 changed what some fitted objects are taken to be, and where their errors are found."""
-    if not (stored.model.source or stored.model.no_rows) or _is_not_reproduced(fresh):
+    if not (stored.model.source or stored.model.no_rows) or fresh.fails(Reproduction):
         return None
-    has_new_errors = _ERRORS_READ_ANEW.fullmatch(stored.model.source or "") and fixed_mismatches(
-        stored, fresh
-    )
-    if not (has_new_errors or _is_not_reproduced(stored) or _description(stored) != _description(fresh)):
+    errors_are_read_anew = _ERRORS_READ_ANEW.fullmatch(stored.model.source or "")
+    has_new_errors = errors_are_read_anew and fixed_mismatches(stored, fresh)
+    if not (has_new_errors or stored.fails(Reproduction) or _description(stored) != _description(fresh)):
         return None
     then, now = (each.reported or each.coefficients.values() for each in (stored, fresh))
     if not any(_is_same_figure(was, each, 1e-8) for was in then for each in now):  # It is another fit.
         return None
     unexplained = []
     # Under other names, the coefficients may be other contrasts.
-    if stored.coefficients.keys() == fresh.coefficients.keys() and not _is_not_reproduced(stored):
+    if stored.coefficients.keys() == fresh.coefficients.keys() and not stored.fails(Reproduction):
         for name, was in stored.coefficients.items():
             again = fresh.coefficients[name]
             if was.term in stored.terms and not _is_same_figure(was, again, 1e-3):
@@ -113,11 +112,6 @@ def _object_read_otherwise(stored: Record, fresh: Record) -> OtherReading | None
         f"Today's release reads this model differently: {fresh.model.scale.model}, {fresh.model.formula}."
     )
     return OtherReading(reason, unexplained, hash_confirmed=False)
-
-
-def _is_not_reproduced(record: Record) -> bool:
-    check = record.check(Reproduction)
-    return check is not None and check.status is Status.FAIL
 
 
 def _is_same_figure(was: Coefficient | ReportedValue, now: Coefficient | ReportedValue, share: float) -> bool:

@@ -76,7 +76,7 @@ class Examined:
     clock_parts: Sequence[ExaminedColumn] = ()
     imputed: Mapping[str, str] = field(default_factory=dict)  # For each input, the key of its flags.
     coordinates: Sequence[ExaminedColumn] = ()  # East and north, or neither.
-    row_names: str | None = None  # A column that gives each row a name.
+    rows_have_names: bool = False
     left_unread: int = 0  # How many unused labels were too many to examine.
 
 
@@ -126,8 +126,8 @@ def columns_to_examine(job: Job) -> Examined:
     for name in measurements[:MOST_MEASUREMENTS]:
         request, key = request.also_examining(name, Role.NUMBER)
         columns.append(ExaminedColumn(name, key, "number"))
-    row_names = next((name for name, each in unused.items() if each.holds_names), None)
-    return Examined(request, columns, parts, imputed, coordinates, row_names, len(labels[MOST_LABELS:]))
+    rows_have_names = any(each.holds_names for each in unused.values())
+    return Examined(request, columns, parts, imputed, coordinates, rows_have_names, len(labels[MOST_LABELS:]))
 
 
 def _measurements(job: Job) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from reportgen.record.base import Check, Frozen
+from reportgen.record.base import Check, Frozen, Status
 from reportgen.record.checks import AnyCheck
 from reportgen.record.claims import ChallengeSummary, Claim
 from reportgen.record.controls import Controls
@@ -68,6 +68,11 @@ class Record(Frozen, frozen=True):
         """What one kind of check found, or None if the audit did not include it."""
         found = self.checks.get(kind.check_id())
         return found if isinstance(found, kind) else None
+
+    def fails(self, kind: type[Check]) -> bool:
+        """Whether the check of this class was run, and failed."""
+        found = self.check(kind)
+        return found is not None and found.status is Status.FAIL
 
     def to_json(self) -> bytes:
         """The record as reports store it: strict JSON in UTF-8."""

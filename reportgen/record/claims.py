@@ -7,9 +7,8 @@ from msgspec import field
 from reportgen.record.base import Frozen, Verdict
 from reportgen.record.second_sample import NewEstimate
 
-SORTED_FILE = (
-    "sorted_file"  # Why `serial_errors` is skipped, if taking the order as time would break the claim.
-)
+# Why `serial_errors` is skipped, if taking the order as time would break the claim.
+SORTED_FILE = "sorted_file"
 UNAVAILABLE = "unavailable"  # Why a challenge is skipped when the kind of model lacks a method that it needs.
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reportgen.phrases import agree, counted, listed
-from reportgen.record.claims import SORTED_FILE, Claim
+from reportgen.record.claims import SORTED_FILE
 from reportgen.record.model import FEW_CLUSTERS, RowCount
 from reportgen.wording import figures
 from reportgen.wording.controls import absorbed_and_unclaimed, absorbed_inputs, largely_absorbed
@@ -56,10 +56,6 @@ def _dropped_rows(rows: RowCount, share: str) -> str:
     )
 
 
-def _supported(words: Words) -> list[Claim]:
-    return [claim for claim in words.record.claims if claim.verdict.stands]
-
-
 def cautions(words: Words) -> Iterator[str]:
     """A sentence or two for each thing that limits what the whole report means."""
     model, fit, rows = words.record.model, words.record.fit, words.record.rows
@@ -73,7 +69,8 @@ def cautions(words: Words) -> Iterator[str]:
         yield blurred
     if fit and model.clusters and model.clusters < FEW_CLUSTERS:
         yield f"The errors rest on only {counted(model.clusters, 'cluster')}, so the intervals are rough."
-    if any(result.skipped == SORTED_FILE for claim in _supported(words) for result in claim.challenges):
+    standing = [claim for claim in words.record.claims if claim.verdict.stands]
+    if any(result.skipped == SORTED_FILE for claim in standing for result in claim.challenges):
         yield "The rows’ order was not taken to be an order in time. If it is one, some results are fragile."
     if columns := dict.fromkeys(words.name(each.column) for each in words.record.data.reversals):
         yield f"A result takes the opposite sign with {listed(columns, word='or')} added to the model."

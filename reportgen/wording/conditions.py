@@ -72,14 +72,8 @@ def other_inputs(words: Words, claim: Claim) -> list[str]:
     record = words.record
     if not any(term in record.terms for term in claim.about):  # The intercept is where all of them are 0.
         return []
-    moving = [
-        *claim.about,
-        *(
-            _set_aside(words)
-            if claim.kind == "combined" and not (claim.is_block or claim.whole_group)
-            else ()
-        ),
-    ]
+    is_in_reduced_model = claim.kind == "combined" and not (claim.is_block or claim.whole_group)
+    moving = [*claim.about, *(_set_aside(words) if is_in_reduced_model else ())]
     own = {name for term in moving if term in record.terms for name in record.terms[term].about}
     own.update(name for slope in claim.slopes for name in slope.at)
     if read_at(words, claim):

@@ -223,13 +223,13 @@ def estimatr(model: RValue) -> RModel:
     """Its terms hold the instruments too, and leave out the fixed effects."""
     found, absorbed = usual(model), model["call"]["fixed_effects"]
     sides = [deparse(model["formula"] or found.formula), *map(deparse, arguments_of(absorbed))]
-    levels = {name: len(each.texts) for name, each in model["felevels"].named_items}
+    levels = [len(each.texts) for _, each in model["felevels"].named_items]
     return replace(
         found,
         formula=model["terms_regressors"] or found.formula,
         written=" | ".join(sides),
         absorbed=absorbed,
-        absorbed_levels=dict(zip(names_in(absorbed), levels.values(), strict=False)),
+        absorbed_levels=dict(zip(names_in(absorbed), levels, strict=False)),
     )
 
 

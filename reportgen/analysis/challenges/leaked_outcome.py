@@ -27,11 +27,12 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             finding=f"The input {name} all but gives away how long each row was followed.",
         )
         yield from (Trial(question, telling) for question in questions)
+    has_exact = any(each.is_exact for each in structure.codings)
+    confirmed = confirmed_by_new_sample(case, questions) if has_exact else ()
     for coding in structure.codings:
-        own = [each for each in questions if coding.input in case.model.design.inputs_of(each.terms)]
-        confirmed = confirmed_by_new_sample(case, own) if coding.is_exact else ()
-        for question in own:
-            if question not in confirmed:
+        for question in questions:
+            is_about_it = coding.input in case.model.design.inputs_of(question.terms)
+            if is_about_it and not (coding.is_exact and question in confirmed):
                 yield Trial(question, _telling(case, coding), p_value=_p_as_factor(case, question, coding))
 
 

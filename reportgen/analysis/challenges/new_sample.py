@@ -25,13 +25,7 @@ TELLING = Telling(
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    second = _second_estimates(case)
-    if second is None:
-        return
-    for question in questions:
-        found = _joint(case, second, question) if question.test else _single(case, second, question)
-        if found is None:
-            continue
+    for question, found in _in_new_sample(case, questions):
         if not found.differs:
             yield Trial(question, skipped="samples_agree", new_sample=found)
         elif found.ci_low is None or found.ci_high is None:
@@ -42,28 +36,29 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 
 def confirmed_by_new_sample(case: Case, questions: Sequence[Question]) -> list[Question]:
     """Those that a second sample bears out by itself."""
-    second = _second_estimates(case)
-    if second is None:
-        return []
     confirmed = []
-    for question in questions:
-        found = _joint(case, second, question) if question.test else _single(case, second, question)
-        if found is None or found.p_value is None or not found.p_value < 1 - second.confidence:
-            continue
-        if found.estimate is None or found.estimate * case.estimates.values[question.line] > 0:
+    for question, found in _in_new_sample(case, questions):
+        is_significant = found.p_value is not None and found.p_value < 1 - case.estimates.confidence
+        has_the_sign = found.estimate is None or found.estimate * case.estimates.values[question.line] > 0
+        if is_significant and has_the_sign:
             confirmed.append(question)
     return confirmed
 
 
-def _second_estimates(case: Case) -> Estimates | None:
+def _in_new_sample(case: Case, questions: Sequence[Question]) -> Iterator[tuple[Question, NewEstimate]]:
+    """Each question that the second sample can answer, with its answer."""
     refitted, first = case.circumstances.refitted, case.estimates
     if refitted is None:
-        return None
+        return
     try:
         fit = refitted.full if first.fit is case.model.full else refitted.fit_within(first.fit.basis)
     except NoConvergence:
-        return None
-    return estimate(fit, refitted.errors(fit), first.quantities, first.confidence)
+        return
+    second = estimate(fit, refitted.errors(fit), first.quantities, first.confidence)
+    for question in questions:
+        found = _joint(case, second, question) if question.test else _single(case, second, question)
+        if found is not None:
+            yield question, found
 
 
 def _single(case: Case, second: Estimates, question: Question) -> NewEstimate | None:

@@ -37,9 +37,8 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         f"There is a smooth pattern on the map of {names}.",
     )
     for question in questions:
-        if 0 in question.weights or not case.model.design.inputs_of(question.terms).isdisjoint(
-            places.columns
-        ):
+        inputs = case.model.design.inputs_of(question.terms)
+        if 0 in question.weights or not inputs.isdisjoint(places.columns):
             continue  # A surface would change what the intercept, or a coordinate's own slope, means.
         if is_significant or augmented.addition.overlap(question.white) > SMOOTH:
             yield robust_trial_of_refit(case, refit, question, telling)

@@ -47,10 +47,8 @@ def find_reversals(case: Case, claims: Sequence[Claim]) -> list[Reversal]:
                 continue
             refit = case.model.with_columns(estimates.fit, companions[column]).alternative(estimates)
             for name, question in turned.items():
-                trial, value = (
-                    trial_of_refit(case, refit, question, Telling()),
-                    estimates.values[question.line],
-                )
+                trial = trial_of_refit(case, refit, question, Telling())
+                value = estimates.values[question.line]
                 middle = (trial.low + trial.high) / 2
                 if middle * value < 0 and abs(middle) > CLEARLY * (trial.high - middle):
                     found[name] = Reversal(name, column, float(middle))

@@ -109,7 +109,7 @@ def _order(
     for each in columns:
         if each.name in outcomes and (within := sorted_with_outcome(each, columns, row_count)):
             return within, True
-    return sorting_column(columns, row_count), examined.row_names is not None
+    return sorting_column(columns, row_count), examined.rows_have_names
 
 
 def _timelines(problem: Problem, clock: Clock | None, panel: Grouping | None) -> list[Timeline]:
