@@ -73,6 +73,8 @@ def audit(
     model_version: str | float | None = None,
     author: str | None = None,
     reviewer: str | None = None,
+    row_name: str | None = None,
+    detail: Literal["summary", "standard", "full"] | None = None,
     logo: FilePath | None = None,
     accent: str | None = None,
     paper: Literal["a4", "letter"] | None = None,
@@ -172,6 +174,10 @@ def audit(
         Reports to write, as by `Audit.save`. Those that a settings file names are not written.
     title, model_name, model_version, author, reviewer : str
         Text for the report's heading and its sign-off block, of up to 200 characters each.
+    row_name : str, default "rows"
+        What the rows are, in the plural, such as "patients".
+    detail : {"summary", "standard", "full"}, default "standard"
+        The printed report's length: one page, the report, or the report with all that can be looked up.
     logo : path
         A PNG or JPEG for page one.
     accent : str, default "#1f4e79"

@@ -19,7 +19,6 @@ from reportgen.analysis.claims.prediction import prediction_claim
 from reportgen.analysis.claims.ratios import check_ratios
 from reportgen.analysis.claims.vocabulary import read_claims
 from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
-from reportgen.analysis.decision import with_decision
 from reportgen.analysis.evidence import gather_evidence
 from reportgen.analysis.fitted_slopes import with_fitted_slopes
 from reportgen.analysis.forms import describe_forms
@@ -44,6 +43,7 @@ from reportgen.record.base import Status
 from reportgen.record.names import Names
 from reportgen.record.options import Presentation
 from reportgen.record.reproduction import Reproduction
+from reportgen.wording.findings import with_decision
 from reportgen.wording.printable import printable_text
 from reportgen.wording.statements import with_texts
 
@@ -168,7 +168,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         claims.insert(len(assertions), prediction)
 
     # Run the checks, describe the groups, and write it all down.
-    suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, options.thresholds)
+    suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, claims, options.thresholds)
     data_hash = prepared.hash_with_found_columns(structure, judged.units)
     compared = prepared.compare_values(profiled_inputs(collinearity, claims))
     forms = describe_forms(collinearity, evidence)

@@ -1,4 +1,4 @@
-"""Where the package's own files are."""
+"""The package's own files, fonts and colours."""
 
 import hashlib
 from functools import cache
@@ -8,7 +8,12 @@ from typing import Literal
 PACKAGE = Path(__file__).parent
 # In a checkout without symbolic links, the link to the templates is a plain file.
 TEMPLATES = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
+CATALOGUE = TEMPLATES / "catalogue.toml"
 PAGE_SCRIPT = TEMPLATES / "slider.js"
+
+# The colours of the pages, the charts and the Word file.
+INK, MUTED, GREY, RULE, WASH = "#1d232b", "#565f6b", "#7d8692", "#d5d9de", "#f1f4f7"
+GREEN, AMBER, RED = "#1c6b40", "#8a5a00", "#a72a22"
 
 FONT_FAMILY = "Source Sans 3"
 REGULAR = 400
@@ -27,7 +32,8 @@ def wording_fingerprint() -> str:
     sources = [
         path for stage in ("wording", "plotting", "rendering") for path in (PACKAGE / stage).rglob("*.py")
     ]
+    templates = [*sorted(TEMPLATES.rglob("*.j2")), CATALOGUE, PAGE_SCRIPT]
     digest = hashlib.sha256()
-    for path in [PACKAGE / "phrases.py", *sorted(sources), *sorted(TEMPLATES.rglob("*.j2")), PAGE_SCRIPT]:
+    for path in [PACKAGE / "phrases.py", Path(__file__), *sorted(sources), *templates]:
         digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

@@ -16,9 +16,12 @@ from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient, Term
 from reportgen.record.reproduction import Reproduction
 from reportgen.rendering import outputs, terminal
+from reportgen.wording.document import Document
+from reportgen.wording.printable import printable
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 Entry = TypeVar("Entry", bound=msgspec.Struct)
 _CLAIM_COLUMNS = (
@@ -141,6 +144,24 @@ class Audit:
         hashes = self.record.provenance.file_hashes.values()
         checked = outputs.output_paths(paths, self._inputs, input_hashes=hashes)
         outputs.save(self.record, checked, self._templates, self._data)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts as matplotlib figures, with their labels.
+
+        They are "effects", "coefficient_range", "fit_comparison" and "correlations", and then
+        "curve:INPUT", "pair:A,B" and "joint_region:A,B". A chart that the report does not have is absent.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> from reportgen.demo import TEN_MONTHS
+        >>> figures = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra + chandana").figures()
+        >>> figures["coefficient_range"].savefig("range.png", dpi=200)
+        """
+        from reportgen.plotting.whole import figures
+        from reportgen.rendering.environment import Templates
+
+        return figures(Document(printable(self.record), Templates(self._templates).catalogue))
 
     def failing(self, verdict: str) -> list[Claim]:
         """The claims that would fail the command's `--fail-on` gate.

@@ -10,7 +10,7 @@ function formatted(value, size) {
 for (const slider of document.querySelectorAll(".slider")) {
   const input = slider.querySelector("input");
   const [firstOutput, secondOutput, sumOutput, fitOutput] = slider.querySelectorAll("output");
-  const dots = document.getElementsByClassName(slider.dataset.dot);
+  const dot = slider.parentElement.querySelector(".dot");
   const first = Number(slider.dataset.first);
   const second = Number(slider.dataset.second);
   const reach = Number(slider.dataset.reach); // The first's change at either end of the slider.
@@ -31,10 +31,21 @@ for (const slider of document.querySelectorAll(".slider")) {
     sumOutput.value = formatted(newFirst + weight * newSecond, sumSize);
     fitOutput.value = formatted(fit - loss * change * change, Math.min(0.1, 10 * (1 - fit)));
     input.setAttribute("aria-valuetext", firstOutput.value);
-    const move = `translate(${share * slider.dataset.across} ${share * slider.dataset.down})`;
-    for (const dot of dots) dot.setAttribute("transform", move);
+    // The dot's place is a share of the chart, whatever size that is shown at.
+    dot.style.left = `${100 * (Number(slider.dataset.left) + share * slider.dataset.across)}%`;
+    dot.style.top = `${100 * (Number(slider.dataset.top) + share * slider.dataset.down)}%`;
+    dot.style.display = "block";
   };
   input.addEventListener("input", show);
   show();
   slider.hidden = false;
 }
+
+// Not every browser unfolds the place that a link leads to, or prints what is folded.
+addEventListener("click", (event) => {
+  const link = event.target.closest('a[href^="#"]');
+  document.getElementById(link?.hash.slice(1))?.closest("details")?.setAttribute("open", "");
+});
+addEventListener("beforeprint", () => {
+  for (const folded of document.querySelectorAll("details")) folded.open = true;
+});

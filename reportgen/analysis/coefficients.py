@@ -9,6 +9,7 @@ from reportgen.analysis.evidence import Evidence, FitEvidence
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.measures import Overlap
 from reportgen.engine.algebra.arrays import Array, where_defined
+from reportgen.engine.algebra.ties import largest_shares_first
 from reportgen.engine.model import FittedModel
 from reportgen.engine.results import LeaveOneOut, Solos
 from reportgen.record.groups import Centring
@@ -40,9 +41,11 @@ def coefficient_table(
     tenths = np.array(list(tenth_estimates(evidence.full).values()) or [nothing])
     errors = where_defined(estimates.errors.own.errors(estimates.white), estimates.values)
     halves = estimates.errors.own.half_widths(estimates.white, estimates.confidence)
+    partners = _closest_partners(collinearity)
     table = {}
     for j in design.coefficient_columns:
         column, value, ranged = design.columns[j], estimates.values[j], np.isfinite(without_row.low[j])
+        partner = partners.get(design.term_of[j]) if j and np.isfinite(value) else None
         table[column.name] = Coefficient(
             label=column.label,
             term=design.terms[design.term_of[j]].name if j else None,
@@ -63,8 +66,34 @@ def coefficient_table(
             solo_loo_max=solos.high[j],
             tenth_min=tenths[:, j].min(),
             tenth_max=tenths[:, j].max(),
+            partner=None if partner is None else design.terms[partner].name,
+            without_partner=None if partner is None else _without(model, evidence, j, partner),
         )
     return table
+
+
+def _closest_partners(collinearity: Collinearity) -> dict[int, int]:
+    """For each term, the one that it is most closely correlated with, of those made from other inputs."""
+    design, terms = collinearity.design, list(collinearity.inputs.bases)
+    if not collinearity.is_measured:
+        return {}
+    strengths = np.abs(collinearity.inputs.correlations[np.ix_(terms, terms)])
+    partners = {}
+    for t, row in zip(terms, strengths, strict=True):
+        own = set(design.terms[t].inputs)
+        for k in largest_shares_first(row):
+            if own.isdisjoint(design.terms[terms[k]].inputs):
+                partners[t] = terms[k]
+                break
+    return partners
+
+
+def _without(model: FittedModel, evidence: Evidence, column: int, term: int) -> float | None:
+    """A column's coefficient in the model that lacks this term."""
+    if evidence.without_each is None or model.separated:
+        return None
+    change = model.design.to_raw[column] @ evidence.without_each[term].change
+    return float(evidence.full.estimates.values[column] + change)
 
 
 def raw_vif(collinearity: Collinearity, t: int) -> float:

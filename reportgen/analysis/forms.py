@@ -116,13 +116,22 @@ def _is_proportional(line: Expression) -> bool:
 
 
 def _with_two_values(collinearity: Collinearity, form: Form, factored_column: Array) -> Form:
-    """The form with its input's two values, if it is a line in an input that has no others."""
+    """The form with its input's two values, if it is a line in an input that has no others.
+
+    Whole numbers whose mean has the fraction f have a variance of at least f(1 − f). With less, the input
+    only happens to have whole ends.
+    """
     extent = collinearity.design.extents.get(column(form.input))
     if form.shape != "line" or extent is None or not extent.spread:
         return form
-    if not extent.is_two_valued(collinearity.geometry.factored.variance(factored_column) / form.rate**2):
-        return form
-    return replace(form, values=(extent.low, extent.high))
+    variance, fraction = (
+        collinearity.geometry.factored.variance(factored_column) / form.rate**2,
+        extent.mean % 1,
+    )
+    if extent.is_two_valued(variance):
+        return replace(form, values=(extent.low, extent.high))
+    # Half the bound is asked for, since weights or controls can shrink the variance.
+    return replace(form, whole=form.whole and variance >= fraction * (1 - fraction) / 2)
 
 
 def _adjusters(collinearity: Collinearity, evidence: Evidence) -> dict[str, tuple[str, ...]]:

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reportgen.archive.result import Verification
 from reportgen.phrases import agree, counted
+from reportgen.rendering.seal import Seal
 
 if TYPE_CHECKING:
     from pypdf import PageObject, PdfReader
 
 _HIDDEN_FLAG = 2  # Neither shown nor printed (12.5.3).
+_OVERSHOOT = 6  # In points. A field that is drawn by hand is a little too large, and no text is this near.
+# Earlier releases did not record where the sign-off is. Theirs always has these words.
 _SIGN_OFF_WORDS = ["Name", "Signature", "Date", "Model owner", "Reviewer"]
-# In points, from where the table's words start to just outside its rules. A field that is drawn by
-# hand overshoots a little, and no other text is this near.
+# In points, from where the table's words start to just outside its rules.
 _SIDE_MARGIN, _TOP_MARGIN, _BOTTOM_MARGIN = 12, 16, 4
 
 
@@ -41,7 +43,7 @@ class _TextRun(NamedTuple):
     baseline: float
 
 
-def check_annotations(reader: "PdfReader") -> Verification:
+def check_annotations(reader: "PdfReader", seal: Seal) -> Verification:
     """Every addition is a difference, but for a signature that is invisible or in the sign-off block."""
     differences, signatures = [], 0
     signature_widgets = _signature_widgets(reader)
@@ -54,7 +56,7 @@ def check_annotations(reader: "PdfReader") -> Verification:
                 differences.append(
                     f"Pages: page {number} has an annotation or a form field that was added later."
                 )
-            elif _covers_nothing(annotation, page):
+            elif _covers_nothing(annotation, _sign_off_block(seal, number, page)):
                 signatures += 1
             else:
                 differences.append(f"Pages: page {number} has a signature field outside the sign-off block.")
@@ -94,7 +96,7 @@ def _is_signature(annotation: Any, signature_widgets: list[Any]) -> bool:
     return field_type == "/Sig" or any(annotation is widget for widget in signature_widgets)
 
 
-def _covers_nothing(widget: Any, page: "PageObject") -> bool:
+def _covers_nothing(widget: Any, sign_off: _Box | None) -> bool:
     """A widget is drawn only within its rectangle (12.5.5)."""
     try:
         x1, y1, x2, y2 = (float(each.get_object()) for each in _entry(widget, "/Rect"))
@@ -102,14 +104,20 @@ def _covers_nothing(widget: Any, page: "PageObject") -> bool:
     except (TypeError, ValueError):  # There is no telling where a viewer would draw it.
         return False
     box = _Box(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
-    if hidden or box.is_empty():
-        return True
-    block = _sign_off_block(page)
-    return block is not None and block.holds(box)
+    return bool(hidden) or box.is_empty() or (sign_off is not None and sign_off.holds(box))
 
 
-def _sign_off_block(page: "PageObject") -> _Box | None:
-    """The sign-off table, if it is on this page. It is found by its words, which the digest covers."""
+def _sign_off_block(seal: Seal, number: int, page: "PageObject") -> _Box | None:
+    """The sign-off table, if it is on the page with this number."""
+    match seal.sign_off:
+        case None:
+            return _earlier_sign_off_block(page)
+        case (on_page, left, bottom, right, top) if on_page == number:
+            return _Box(left - _OVERSHOOT, bottom - _OVERSHOOT, right + _OVERSHOOT, top + _OVERSHOOT)
+    return None
+
+
+def _earlier_sign_off_block(page: "PageObject") -> _Box | None:
     runs = _text_runs(page)
     for start in range(len(runs)):
         candidate = runs[start : start + len(_SIGN_OFF_WORDS)]

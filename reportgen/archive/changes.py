@@ -7,11 +7,10 @@ from reportgen.record import Record
 from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
-from reportgen.wording.checks import CHECKS
-from reportgen.wording.heading import model_kind
+from reportgen.wording.appendix import model_kind
+from reportgen.wording.catalogue import Catalogue
 from reportgen.wording.printable import printable
 from reportgen.wording.statements import statement
-from reportgen.wording.tables import STATUSES, VERDICTS
 from reportgen.wording.words import Words
 
 LEAST_MOVE = 1.0  # In standard errors.
@@ -95,7 +94,7 @@ def _changed_verdicts(before: Words, after: Words) -> Iterator[str]:
     shared = [topic for topic in new if topic in old]
     for topic in sorted(shared, key=lambda topic: new[topic].verdict.rank - old[topic].verdict.rank):
         was, now = old[topic], new[topic]
-        verdicts = f"{VERDICTS[was.verdict]} -> {VERDICTS[now.verdict].lower()}"
+        verdicts = f"{_word(was.verdict).capitalize()} -> {_word(now.verdict)}"
         # Of the two sentences, that of the better verdict says more.
         if _is_reversed(was, now):
             yield f"{verdicts}, with the direction reversed: {statement(after, now)}"
@@ -105,10 +104,10 @@ def _changed_verdicts(before: Words, after: Words) -> Iterator[str]:
             yield f"{verdicts}: {statement(after, now)}"
     for topic, claim in new.items():
         if topic not in old:
-            yield f"New, {VERDICTS[claim.verdict].lower()}: {statement(after, claim)}"
+            yield f"New, {_word(claim.verdict)}: {statement(after, claim)}"
     for topic, claim in old.items():
         if topic not in new:
-            yield f"Gone, was {VERDICTS[claim.verdict].lower()}: {statement(before, claim)}"
+            yield f"Gone, was {_word(claim.verdict)}: {statement(before, claim)}"
 
 
 def _is_reversed(was: Claim, now: Claim) -> bool:
@@ -156,8 +155,8 @@ def _changed_checks(old: Record, new: Record) -> Iterator[str]:
     for check_id, now in new.checks.items():
         was = old.checks.get(check_id)
         if was is not None and was.status is not now.status:
-            title = CHECKS[check_id].title
-            yield f"{title}: {STATUSES[was.status].lower()} -> {STATUSES[now.status].lower()}"
+            title = Catalogue().entry(f"checks.{check_id}.title")
+            yield f"{title}: {_word(was.status)} -> {_word(now.status)}"
 
 
 def _changed_setting(before: Words, after: Words) -> list[str]:
@@ -179,3 +178,7 @@ def _setting(words: Words) -> dict[str, str]:
         "Limits": ", ".join(f"{each.review:g}/{each.fail:g}" for each in limits),
         "Method": f"version {record.method_version}",
     }
+
+
+def _word(verdict_or_status: str) -> str:
+    return Catalogue().mark(verdict_or_status).word.lower()

@@ -18,9 +18,9 @@ from reportgen.phrases import counted, listed
 from reportgen.record import Record
 from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
-from reportgen.wording.claims import describe
-from reportgen.wording.tables import VERDICTS
-from reportgen.wording.words import Words
+from reportgen.wording.catalogue import Catalogue
+from reportgen.wording.results import Result
+from reportgen.wording.words import Words, sentences
 
 # In standard errors. A combined claim may have been estimated in a smaller model, and its weights then
 # give its estimate only nearly.
@@ -53,8 +53,8 @@ def confirm_claims(stored: Record, fresh: Recomputation) -> Verification:
 
 def today_says(words: Words, claim: Claim) -> str:
     """A fresh claim's verdict and sentence, with its figures and the reason if it is not supported."""
-    text = describe(words, claim)
-    return " ".join(filter(None, [f"{text.mark.word}: {text.statement}", text.figures, text.reason]))
+    result = Result(words, claim, 0)
+    return sentences(f"{words.mark(claim.verdict).word}: {result.statement}", result.figures, result.reason)
 
 
 def _compare_matched(
@@ -270,5 +270,6 @@ def _new_claims(left_over: Sequence[Claim], today: Words) -> Verification:
 
 
 def _unconfirmed(number: str, stored: Claim, finding: str, answer: str = "") -> Verification:
-    line = f"{number} ({stored.text}) is {VERDICTS[stored.verdict].lower()} in the report. {finding}"
+    verdict = Catalogue().mark(stored.verdict).word.lower()
+    line = f"{number} ({stored.text}) is {verdict} in the report. {finding}"
     return Verification(unconfirmed=(f'{line}: "{answer}"' if answer else f"{line}.",))

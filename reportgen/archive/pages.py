@@ -5,14 +5,21 @@ from itertools import zip_longest
 
 from reportgen.archive.annotations import check_annotations
 from reportgen.archive.result import Verification
-from reportgen.archive.stored import StoredReport, read_email, read_pdf
+from reportgen.archive.stored import StoredReport, pdf_seal, read_email, read_pdf
 from reportgen.errors import ReportgenError
 from reportgen.rendering.environment import Templates
-from reportgen.rendering.html import chart_renderer_name, render_html
+from reportgen.rendering.html import render_html
 from reportgen.rendering.messages import render_email
 from reportgen.rendering.pdf import render_pdf
 from reportgen.rendering.printer import renderer_name
-from reportgen.rendering.seal import EMAIL_HEADER, Seal, digest, email_digest, html_digest
+from reportgen.rendering.seal import (
+    EMAIL_HEADER,
+    Seal,
+    chart_renderer_name,
+    digest,
+    email_digest,
+    html_digest,
+)
 from reportgen.resources import wording_fingerprint
 
 _EMAIL_PARTS = 2  # Its text and the PDF.
@@ -26,7 +33,7 @@ def check_pages(stored: StoredReport, redraw: bool) -> Verification:
         return Verification(differences=(missing,))
     result = _against_digests(stored, seal)
     if stored.kind == "pdf":
-        result += check_annotations(read_pdf(stored.pdf))
+        result += check_annotations(read_pdf(stored.pdf), seal)
     if stored.message is not None:
         result += _email_against_digest(stored.message)
     if result.differences or not redraw:
@@ -86,11 +93,19 @@ def _redrawn_pdf(stored: StoredReport) -> list[str]:
     if redrawn == stored.pdf:
         return []
     pages = zip_longest(_page_texts(stored.pdf), _page_texts(redrawn))
-    return [
+    differences = [
         f"Pages: page {number} does not show what the record holds."
         for number, (shown, expected) in enumerate(pages, start=1)
         if shown != expected
     ]
+    if (
+        not differences
+        and stored.seal
+        and (ours := pdf_seal(read_pdf(redrawn)))
+        and ours.sign_off != stored.seal.sign_off
+    ):
+        return ["Pages: the place for signatures has been moved."]
+    return differences
 
 
 def _page_texts(pdf: bytes) -> list[str]:

@@ -18,7 +18,7 @@ from reportgen.record.checks import VarianceInflation
 from reportgen.rendering.outputs import output_paths
 from reportgen.rendering.register import REGISTER_FORMATS, is_register, save_register
 from reportgen.wording.document import Document
-from reportgen.wording.findings.base import SEVERITIES
+from reportgen.wording.findings import SEVERITIES
 from reportgen.wording.printable import printable, printable_text
 from reportgen.wording.register import Entry, Register, Unread
 
@@ -111,12 +111,15 @@ def _entry(filed: _Filed, previous: _Filed | None, latest: bool) -> Entry:
     document, record = filed.document, filed.record
     term, vif = _worst_overlap(document)
     return Entry(
-        model=record.presentation.model_name or document.decision.title,
+        model=record.presentation.model_name or document.answer.title,
         version=record.presentation.model_version or "",
         created=datetime.fromisoformat(record.provenance.created).replace(tzinfo=None),
         latest=latest,
-        decision=document.decision.mark,
-        findings={mark.word: sum(each.mark == mark for each in document.findings) for mark in SEVERITIES},
+        decision=document.answer.mark,
+        findings={
+            mark.word: sum(each.mark == mark for each in document.findings)
+            for mark in map(document.words.mark, SEVERITIES)
+        },
         worst_term=term,
         worst_vif=vif,
         changes=tuple(_changes(previous.document, document)) if previous else ("This is its first audit.",),
@@ -137,7 +140,7 @@ def _worst_overlap(document: Document) -> tuple[str, float | None]:
 
 def _changes(before: Document, after: Document) -> Iterator[str]:
     found = changes(before.record, after.record)
-    was, now = before.decision.mark.word, after.decision.mark.word
+    was, now = before.answer.mark.word, after.answer.mark.word
     if was != now:
         yield f"The decision was “{was}”."
     elif not found:

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from reportgen.analysis.decision import with_decision
 from reportgen.errors import ReportgenError
 from reportgen.paths import expand_home, file_contents
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.migration import NOT_A_RECORD, as_record
 from reportgen.rendering.seal import DATA_NAME, PDF_KEY, RECORD_NAME, Seal, html_digest, pdf_digest
 from reportgen.wording.document import Document
+from reportgen.wording.findings import with_decision
 from reportgen.wording.printable import printable
 
 if TYPE_CHECKING:
@@ -29,18 +29,6 @@ MAX_BYTES = 200_000_000
 _PDF_START = b"%PDF-"
 _EMAIL_START = re.compile(rb"(\xef\xbb\xbf)?(From |[A-Za-z][\w-]*:)")  # A mailbox's separator, or a header.
 _CARRIED_SCRIPT = re.compile(r'<script type="[\w/.]{1,40}" id="reportgen-(\w{1,10})">([^<]*)</script>')
-
-_DOCUMENT_PARTS = (
-    "decision",
-    "claims",
-    "inputs",
-    "controls",
-    "groups",
-    "checks",
-    "suggestion",
-    "remedies",
-    "appendix",
-)
 
 
 @dataclass(frozen=True)
@@ -59,10 +47,8 @@ class StoredReport:
     def check_consistent(self) -> None:
         """Refuse a record that matches the schema, and still names a term or a group that it lacks."""
         try:
-            document = Document(printable(self.record))
-            for part in _DOCUMENT_PARTS:
-                getattr(document, part)  # Each is composed when it is first read.
-        except (LookupError, ValueError, TypeError, ArithmeticError) as error:
+            Document(printable(self.record)).compose()
+        except (AssertionError, LookupError, ValueError, TypeError, ArithmeticError) as error:
             raise ReportgenError(
                 "The report's record contradicts itself, so it has been edited or damaged. Make it again."
             ) from error
@@ -105,6 +91,12 @@ def read_pdf(content: bytes) -> "PdfReader":
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     return pypdf.PdfReader(io.BytesIO(content))
+
+
+def pdf_seal(reader: "PdfReader") -> Seal | None:
+    """The seal that a PDF holds, if it holds one."""
+    stream: Any = reader.root_object.get(f"/{PDF_KEY}")
+    return None if stream is None else Seal.parse(stream.get_object().get_data())
 
 
 def read_email(content: bytes) -> EmailMessage:
@@ -161,13 +153,12 @@ def _open_pdf(content: bytes, path: Path) -> StoredReport:
         raise _no_record(path)
     stored = b"".join(reader.attachments[RECORD_NAME])
     data = b"".join(reader.attachments[DATA_NAME]) if DATA_NAME in reader.attachments else None
-    seal: Any = reader.root_object.get(f"/{PDF_KEY}")
     return StoredReport(
         "pdf",
         _decode(stored, path),
         carried=stored + (data or b""),
         data=data,
-        seal=None if seal is None else Seal.parse(seal.get_object().get_data()),
+        seal=pdf_seal(reader),
         pages_digest=pdf_digest(reader),
         pdf=content,
     )

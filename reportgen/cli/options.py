@@ -82,6 +82,8 @@ OPTIONS = {
     "model_version": CommandOption("TEXT", "The model's version."),
     "author": CommandOption("NAME", "Who made the audit."),
     "reviewer": CommandOption("NAME", "Who will sign it off."),
+    "row_name": CommandOption("TEXT", 'What the rows are, in the plural, such as "patients".'),
+    "detail": CommandOption("LEVEL", "The printed report's length: summary, standard (default) or full."),
     "logo": CommandOption("FILE", "A PNG or JPEG for page one."),
     "accent": CommandOption("COLOUR", 'The accent colour, such as "#1f4e79".'),
     "paper": CommandOption("SIZE", "a4 (default) or letter."),

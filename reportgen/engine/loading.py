@@ -67,7 +67,7 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     numbered = [name for name, each in categories.items() if name in printed and each.shown != each.levels]
     for name in numbered:
         why = "identifies people" if categories[name].are_people else "could hold people’s names"
-        decisions.append(f"{name} {why}, so its levels are numbered. --show-levels prints them.")
+        decisions.append(f"{name} {why}, so its levels are numbered.")
     if examined.left_unread:
         unread = counted(examined.left_unread, "unused column")
         decisions.append(f"The table is so wide that the search for units passed over {unread}.")

@@ -75,6 +75,7 @@ _PLURALS = {"claim": "claims", "baseline": "baselines", "label": "labels", "outp
 _CHOICES = {
     "purpose": ("explanation", "prediction"),
     "paper": ("a4", "letter"),
+    "detail": ("summary", "standard", "full"),
     "date_order": ("dmy", "mdy"),
     "decimal": (".", ","),
     "fail_on": tuple(verdict.value for verdict in Verdict if verdict is not Verdict.SUPPORTED),

@@ -90,6 +90,7 @@ class BlockAlone(Frozen, frozen=True):
 class FitComparison(Check, frozen=True, tag="fit_comparison"):
     models: tuple[ComparedModel, ...] = ()
     blocks_alone: tuple[BlockAlone, ...] = ()
+    without_blocks: tuple[ComparedModel, ...] = ()  # Each lacks all the members of one block.
 
 
 class SignChange(Frozen, frozen=True):

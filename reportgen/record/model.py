@@ -68,6 +68,7 @@ class Remark(Frozen, frozen=True):
 
     text: str
     action: str | None = None
+    challenge: str | None = None  # The one that tests claims against the same problem.
 
 
 class FitSummary(Frozen, frozen=True):
@@ -120,6 +121,8 @@ class Coefficient(Frozen, frozen=True):
     solo_loo_max: float | None
     tenth_min: float | None
     tenth_max: float | None
+    partner: str | None = None  # The term that is most closely correlated with its own.
+    without_partner: float | None = None
 
 
 class Provenance(Frozen, frozen=True):

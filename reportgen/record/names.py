@@ -21,13 +21,19 @@ _LEVELS = r": [^)]*"  # In a coefficient's label, as in "x × (region: North aga
 _NAME_ENDS = r"(?:(?=[²³⁴⁵⁶⁷⁸⁹])|(?![\w(]|\.\w))"
 
 
+def _as_a_name(label: str) -> str:
+    """A label that is a sentence, as a questionnaire's is, needs quotation marks inside another."""
+    is_sentence = len(label.split()) > 2 and (label.endswith((".", "?", "!")) or ", " in label)
+    return f"“{label.removesuffix('.')}”" if is_sentence else label
+
+
 class Names:
     """`columns` are all that the model uses, with a label or without."""
 
     def __init__(self, labels: Mapping[str, ColumnLabel], columns: Iterable[str]) -> None:
         self._labels = labels
         given = {column: column for column in columns}
-        given |= {column: each.label for column, each in labels.items() if each.label}
+        given |= {column: _as_a_name(each.label) for column, each in labels.items() if each.label}
         uses = Counter(given.values())
         # Two columns must never go by one name.
         self._names = {

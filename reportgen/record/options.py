@@ -8,6 +8,7 @@ from msgspec import Meta
 from reportgen.record.base import Status
 from reportgen.record.labels import ColumnLabel
 
+LONGEST_ROW_NAME = 40
 Line = Annotated[str, Meta(max_length=200)]
 
 
@@ -97,4 +98,6 @@ class Presentation(Setting, frozen=True):
     reviewer: Line | None = None
     accent: Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}$", max_length=7)] = "#1f4e79"
     paper: Literal["a4", "letter"] = "a4"
+    detail: Literal["summary", "standard", "full"] = "standard"
+    row_name: Annotated[str, Meta(max_length=LONGEST_ROW_NAME)] | None = None  # In the plural: "patients".
     logo: Annotated[str, Meta(pattern=r"^data:image/png;base64,[A-Za-z0-9+/=]+$")] | None = None

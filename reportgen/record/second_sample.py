@@ -1,6 +1,7 @@
 """What a second sample showed."""
 
-from reportgen.record.base import Check, Frozen
+from reportgen.record.base import Check, Frozen, Status
+from reportgen.record.options import Limits
 
 
 class NewEstimate(Frozen, frozen=True):
@@ -19,6 +20,10 @@ class ColumnShift(Frozen, frozen=True):
     beyond_chance: bool  # For samples of these sizes.
     mean_then: float | None = None  # None for a category.
     mean_now: float | None = None
+
+    @property
+    def status(self) -> Status:
+        return Limits(REVIEW_INDEX, FAIL_INDEX).grade(self.index) if self.beyond_chance else Status.PASS
 
 
 class OverlapShift(Frozen, frozen=True):

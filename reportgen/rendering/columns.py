@@ -1,60 +1,45 @@
-"""Widths for a table's columns. With them WeasyPrint is faster, and never runs a table off the page."""
+"""The columns of a table. With their widths stated, WeasyPrint is faster, and Word breaks no number."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from reportgen.wording.measure import PAGE_WIDTH, text_width
-from reportgen.wording.tables import Link, Mark, TextTable
+from reportgen.wording.catalogue import Mark
 
-# In points.
-TEXT_SIZE = 9.0
-PADDING = 13.0
-MARK_SHAPE_WIDTH = 12.0  # The shape before a verdict's word, with its margin.
-LONGEST_UNBROKEN_WORD = 70.0
-LONGEST_UNBROKEN_HEADING = 140.0
+# In characters.
+PAGE_WIDTH = 104
+PADDING = 3
+LONGEST_UNBROKEN_WORD = 16
 
 
-class _WidthRange(NamedTuple):
-    least: float  # With all the wrapping that is allowed.
-    most: float  # With none.
+class Column(NamedTuple):
+    position: int  # In each row.
+    heading: str
+    is_figure: bool
+    width: float  # As a percentage of the table's.
 
 
-def column_widths(table: TextTable) -> list[str]:
-    """Each column's share of the table, as a CSS percentage.
+def columns(rows: Sequence[Sequence[str | Mark]], headings: Sequence[str], layout: str) -> list[Column]:
+    """Those that are not empty. `layout` has a "t" for each column of text, and an "n" for each of figures.
 
-    Figures never wrap. Text and headings wrap as far as they must, and spare room is shared out.
+    Figures and marks never wrap. Text wraps as far as it must, and any spare room is shared out.
     """
-    ranges = [_width_range(table, column) for column in range(len(table.layout))]
-    least = sum(each.least for each in ranges)
-    most = sum(each.most for each in ranges)
-    if most <= PAGE_WIDTH:
-        widths = [each.most + (PAGE_WIDTH - most) / len(ranges) for each in ranges]
-    elif least < PAGE_WIDTH:
-        unwrapped = (PAGE_WIDTH - least) / (most - least)
-        widths = [each.least + unwrapped * (each.most - each.least) for each in ranges]
-    else:
-        widths = [each.least for each in ranges]
-    return [f"{width / sum(widths):.1%}" for width in widths]
-
-
-def _width_range(table: TextTable, column: int) -> _WidthRange:
-    heading = table.headings[column]
-    cells = [row[column] for row in (*table.rows, *table.more_rows)]
-    texts = {cell for cell in cells if isinstance(cell, str)}
-    texts |= {cell.text for cell in cells if isinstance(cell, Link)}
-    marks = {cell.word for cell in cells if isinstance(cell, Mark)}
-
-    widest_text = max((text_width(text, TEXT_SIZE) for text in texts), default=0.0)
-    widest_mark = max((MARK_SHAPE_WIDTH + _bold_width(word) for word in marks), default=0.0)
-    word_widths = [text_width(word, TEXT_SIZE) for text in texts for word in text.split()]
-    word_widths += [_bold_width(word) for word in heading.split()]
-    widest_word = min(max(word_widths, default=0.0), LONGEST_UNBROKEN_WORD)
-
-    least = max(widest_word, widest_mark)
-    if table.layout[column] == "n":
-        least = max(least, widest_text)
-    most = max(least, widest_text, min(_bold_width(heading), LONGEST_UNBROKEN_HEADING))
-    return _WidthRange(least + PADDING, most + PADDING)
-
-
-def _bold_width(text: str) -> float:
-    return text_width(text, TEXT_SIZE, bold=True)
+    kept, least, most = [], [], []
+    for k, heading in enumerate(headings):
+        cells = {row[k] for row in rows} - {""}
+        if not cells:
+            continue
+        texts = [cell if isinstance(cell, str) else f"{cell.shape}  {cell.word}" for cell in cells]
+        is_unbroken = layout[k] == "n" or any(isinstance(cell, Mark) for cell in cells)
+        widest = max(map(len, texts))
+        word = min(
+            max(len(word) for text in (heading, *texts) for word in text.split(" ")), LONGEST_UNBROKEN_WORD
+        )
+        kept.append(k)
+        least.append(max(word, widest * is_unbroken) + PADDING)
+        most.append(max(word, widest, min(len(heading), LONGEST_UNBROKEN_WORD)) + PADDING)
+    unwrapped = min(max(PAGE_WIDTH - sum(least), 0) / (sum(most) - sum(least) or 1), 1)
+    widths = [low + unwrapped * (high - low) for low, high in zip(least, most, strict=True)]
+    return [
+        Column(k, headings[k], layout[k] == "n", round(100 * width / sum(widths), 1))
+        for k, width in zip(kept, widths, strict=True)
+    ]

@@ -3,31 +3,40 @@
 import base64
 import csv
 import io
-from collections.abc import Sequence
+import re
 from typing import NamedTuple
 
 from reportgen.record import Record
-from reportgen.rendering.seal import RECORD_NAME
-from reportgen.wording.data_tables import DataTable
+from reportgen.rendering.seal import RECORD_NAME, digest
+from reportgen.wording.data_tables import DataTable, data_tables
+from reportgen.wording.document import Document
 
+LONGEST_TITLE = 40  # Characters.
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 class Download(NamedTuple):
-    """A file's name, and a data URL that holds it."""
+    """A file."""
 
     name: str
-    address: str
+    title: str  # Of its table. The record has none.
+    address: str  # A data URL that holds it.
 
 
-def downloads(record: Record, tables: Sequence[DataTable]) -> list[Download]:
-    """Each table as CSV, and then the record."""
-    files = [_download(f"{table.title.lower()}.csv", "text/csv", _as_csv(table)) for table in tables]
-    return [*files, _download(RECORD_NAME, "application/json", record.to_json())]
+def downloads(record: Record, document: Document) -> list[Download]:
+    """Each table as CSV, and then the record. Their names differ from those of any other report."""
+    stored = record.to_json()
+    title = "-".join(re.findall(r"[^\W_]+", document.answer.title.lower()))[:LONGEST_TITLE].strip("-")
+    stem = f"{title or 'report'}-{digest(stored)[:6]}"
+    files = [
+        _download(f"{stem}-{table.title.lower()}.csv", table.title, "text/csv", _as_csv(table))
+        for table in data_tables(document)
+    ]
+    return [*files, _download(f"{stem}-{RECORD_NAME}", "", "application/json", stored)]
 
 
-def _download(name: str, media_type: str, content: bytes) -> Download:
-    return Download(name, f"data:{media_type};base64,{base64.b64encode(content).decode()}")
+def _download(name: str, title: str, media_type: str, content: bytes) -> Download:
+    return Download(name, title, f"data:{media_type};base64,{base64.b64encode(content).decode()}")
 
 
 def _as_csv(table: DataTable) -> bytes:

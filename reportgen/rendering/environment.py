@@ -1,8 +1,7 @@
 """The one Jinja environment: sandboxed, and escaping everything."""
 
-import copy
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -15,22 +14,19 @@ from jinja2 import (
     TemplateSyntaxError,
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
+from reportgen import resources
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.paths import is_inside
-from reportgen.rendering.columns import column_widths
+from reportgen.rendering.columns import columns
 from reportgen.rendering.compiled_templates import CompiledTemplates
-from reportgen.resources import TEMPLATES
-from reportgen.wording import anchors
-from reportgen.wording.checks import CHECKS
-from reportgen.wording.measure import word_parts
-from reportgen.wording.tables import SHAPES
+from reportgen.resources import CATALOGUE, TEMPLATES
+from reportgen.wording.catalogue import Catalogue
 
 MAX_TEMPLATE_BYTES = 1_000_000
-_WORD_CHARTS = TEMPLATES / "word" / "charts.html.j2"
-# All checks are laid out alike. Each has a name of its own, so that a user can override just one.
-_CHECK_TEMPLATES = {f"checks/{name}.html.j2": '{% extends "checks/base.html.j2" %}' for name in CHECKS}
+LONGEST_WHOLE_WORD = 24  # Characters. A narrow column may have no room for more.
+_SIGNED_AMOUNT = re.compile(r"\(?[+−][^\w\s]\d")
 _NOT_HTML = (".md.j2", ".txt.j2")
 _MARKDOWN_MARKUP = re.compile(r"[\\`*_\[\]<>|~#&$!@{}]")
 # The colon of "https://" and of ":emoji:", and the dot of "www.", which some renderers act on.
@@ -38,21 +34,13 @@ _MARKDOWN_AUTOLINK = re.compile(r":(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 
 
 class Templates:
-    """The shipped templates, but for those that a file of the same name in `folder` overrides."""
+    """The shipped templates and catalogue, but for what the files in `folder` override."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.custom = folder is not None
-        self._overrides = {} if folder is None else _overrides(folder)
-        self._environment = _environment(self._overrides) if self.custom else _shipped_environment()
-
-    def with_pictures(self, picture: Callable[..., Markup]) -> "Templates":
-        """The same templates for a Word file, in which `picture` turns each whole chart into an image."""
-        for_word = copy.copy(self)
-        for_word._environment = _environment(
-            self._overrides | {"charts.html.j2": _WORD_CHARTS.read_text("utf-8")}
-        )
-        for_word._environment.filters["picture"] = picture
-        return for_word
+        overrides = {} if folder is None else _overrides(folder)
+        self.catalogue = Catalogue(overrides.pop(CATALOGUE.name, ""))
+        self._environment = _environment(overrides) if overrides else _shipped_environment()
 
     def render(self, name: str, **context: object) -> str:
         """The text that a template makes. A fault in a custom one is the user's to mend."""
@@ -77,20 +65,16 @@ def escape_markdown(value: object) -> str:
     return _MARKDOWN_AUTOLINK.sub(with_backslash, text)
 
 
-def with_links(text: str, references: Mapping[str, str]) -> Markup:
-    """The text as HTML, in which each word of `references`, such as "C3", links to its place."""
-    pieces = []
-    for piece in re.split(r"\b(C\d+)\b", text):
-        if piece in references:
-            pieces.append(Markup('<a href="#{}">{}</a>').format(references[piece], piece))
-        else:
-            pieces.append(escape(piece))
-    return Markup().join(pieces)
-
-
 def with_breaks(text: str) -> Markup:
-    """The text as HTML, in which a line can break between the parts of a long name."""
-    return Markup(" ").join(Markup("<wbr>").join(word_parts(word)) for word in text.split(" "))
+    """The text as HTML, in which a line can break within a long name, and cannot between "+" and "$5"."""
+    words = []
+    for word in text.split(" "):
+        if _SIGNED_AMOUNT.match(word):
+            words.append(Markup('<span class="whole">{}</span>').format(word))
+        else:
+            parts = re.split(r"(?<=_)(?=[^_])", word) if len(word) > LONGEST_WHOLE_WORD else [word]
+            words.append(Markup("<wbr>").join(parts))
+    return Markup(" ").join(words)
 
 
 @cache
@@ -101,7 +85,7 @@ def _shipped_environment() -> ImmutableSandboxedEnvironment:
 
 
 def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
-    shipped = ChoiceLoader([FileSystemLoader(TEMPLATES), DictLoader(_CHECK_TEMPLATES)])
+    shipped = FileSystemLoader(TEMPLATES)
     environment = ImmutableSandboxedEnvironment(
         loader=ChoiceLoader([DictLoader(overrides), shipped, PrefixLoader({"default": shipped})]),
         autoescape=lambda name: not str(name).endswith(_NOT_HTML),
@@ -111,27 +95,17 @@ def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters |= {
-        "markdown": escape_markdown,
-        "with_links": with_links,
-        "with_breaks": with_breaks,
-        "column_widths": column_widths,
-    }
-    environment.globals["anchors"] = {
-        "of_check": anchors.of_check,
-        "of_finding": anchors.of_finding,
-        "of_group": anchors.of_group,
-    }
-    environment.globals["shapes"] = SHAPES
+    environment.filters |= {"markdown": escape_markdown, "with_breaks": with_breaks, "columns": columns}
+    colours = ("ink", "muted", "rule", "wash", "green", "amber", "red")
+    environment.globals["colours"] = {name: getattr(resources, name.upper()) for name in colours}
     return environment
 
 
 def _overrides(folder: Path) -> dict[str, str]:
     """The text of each template in the folder, by its name, which must be that of a shipped one."""
-    files = [path.relative_to(TEMPLATES).as_posix() for path in TEMPLATES.rglob("*.j2")]
-    known = sorted([*files, *_CHECK_TEMPLATES])
+    known = sorted(path.relative_to(TEMPLATES).as_posix() for path in (*TEMPLATES.rglob("*.j2"), CATALOGUE))
     overrides = {}
-    for path in (*folder.glob("*.j2"), *folder.glob("*/*.j2")):
+    for path in (*folder.glob("*.j2"), *folder.glob("*/*.j2"), *folder.glob(CATALOGUE.name)):
         if path.name.startswith("."):  # macOS leaves "._NAME" beside each file in an archive or on a share.
             continue
         name = path.relative_to(folder).as_posix()
@@ -140,7 +114,7 @@ def _overrides(folder: Path) -> dict[str, str]:
         overrides[name] = _read_override(folder, name)
     if not overrides:
         raise ReportgenError(
-            f"{folder} holds no template. Name each file as the one it replaces, such as {known[0]}."
+            f"{folder} holds no template. Name each file as the one it replaces, such as {CATALOGUE.name}."
         )
     return overrides
 

@@ -2,31 +2,36 @@
 
 import base64
 from collections.abc import Sequence
+from typing import Literal
 
 from reportgen.record import Record
 from reportgen.rendering.downloads import Download, downloads
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.scripts import own_script, with_policy
-from reportgen.rendering.seal import BLANK, Seal, digest, html_digest
+from reportgen.rendering.seal import BLANK, Seal, chart_renderer_name, digest, html_digest
 from reportgen.resources import FONT_FAMILY, FONT_WEIGHTS, font_file
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
 
 
 def page(
-    document: Document, templates: Templates, screen: bool = False, files: Sequence[Download] = ()
+    document: Document,
+    templates: Templates,
+    medium: Literal["screen", "pdf", "word"],
+    files: Sequence[Download] = (),
 ) -> str:
-    """What the templates make of a document. `screen` is for a browser, which offers the `files`."""
-    from reportgen.plotting import Charts
+    """What the templates make of a document. A screen offers the `files`."""
+    from reportgen.plotting.page import Charts
 
     return templates.render(
         "report.html.j2",
         document=document,
         record=document.record,
-        charts=Charts(document.words),
+        words=document.words,
+        charts=Charts(document, "png" if medium == "word" else "svg"),
         font_family=FONT_FAMILY,
-        fonts=_web_fonts() if screen else {},
-        screen=screen,
+        fonts=_web_fonts() if medium == "screen" else {},
+        screen=medium == "screen",
         downloads=files,
     )
 
@@ -37,8 +42,8 @@ def render_html(record: Record, templates: Templates, data: bytes | None = None)
     The policy, the script, the record and the seal go in after the templates have run, so that no
     override can lose them.
     """
-    document = Document(printable(record), embedded_data=data is not None)
-    html = page(document, templates, screen=True, files=downloads(record, document.data_tables))
+    document = Document(printable(record), templates.catalogue, data is not None)
+    html = page(document, templates, "screen", downloads(record, document))
     start, end = _split_at_end_of_body(with_policy(html))
     stored = record.to_json().replace(b"<", b"\\u003c")  # JSON has no "<" outside its strings.
     start += own_script() + _data_block("record", "application/json", stored.decode())
@@ -54,14 +59,9 @@ def render_html(record: Record, templates: Templates, data: bytes | None = None)
 
 def notebook_summary(record: Record, embedded_data: bool) -> str:
     """The decision as a fragment of HTML, for a notebook's cell."""
-    return Templates().render("notebook.html.j2", document=Document(printable(record), embedded_data))
-
-
-def chart_renderer_name() -> str:
-    """The version of the library that measures the charts' text, and so decides their layout."""
-    import PIL
-
-    return f"Pillow {PIL.__version__}"
+    return Templates().render(
+        "notebook.html.j2", document=Document(printable(record), embedded_data=embedded_data)
+    )
 
 
 def _web_fonts() -> dict[int, str]:

@@ -14,7 +14,7 @@ from reportgen.wording.printable import printable
 
 def render_markdown(record: Record, templates: Templates) -> bytes:
     """The Markdown file: the decision, the claims and the checks. It carries no record."""
-    text = templates.render("summary.md.j2", document=Document(printable(record)))
+    text = templates.render("summary.md.j2", document=Document(printable(record), templates.catalogue))
     return with_closing_comment(text).encode()
 
 
@@ -22,10 +22,10 @@ def render_email(
     record: Record, templates: Templates, pdf: bytes, pdf_name: str, embedded_data: bool = False
 ) -> bytes:
     """A draft with the PDF attached, and no sender or recipient. `embedded_data` is true of that PDF."""
-    document = Document(printable(record), embedded_data)
+    document = Document(printable(record), templates.catalogue, embedded_data)
     message = EmailMessage(SMTP.clone(cte_type="7bit"))
     # "=?" would start an encoded word, which a mail program decodes into other text.
-    message["Subject"] = document.decision.subject.replace("=?", "= ?")
+    message["Subject"] = document.answer.subject.replace("=?", "= ?")
     message["Date"] = datetime.fromisoformat(record.provenance.created)
     message["X-Unsent"] = "1"  # Mail programs then open it for editing.
     message.set_content(templates.render("email.txt.j2", document=document))

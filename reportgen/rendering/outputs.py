@@ -94,7 +94,7 @@ def save(record: "Record", paths: Sequence[Path], templates_folder: Path | None,
             case ".xlsx":
                 from reportgen.rendering.workbook import render_workbook
 
-                contents[path] = render_workbook(record)
+                contents[path] = render_workbook(record, templates.catalogue)
     write_all(contents)
 
 

@@ -11,7 +11,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from reportgen.errors import ReportgenError
-from reportgen.rendering.seal import BLANK, DATA_NAME, PDF_KEY, RECORD_NAME, Seal, digest, pdf_digest
+from reportgen.rendering.seal import (
+    BLANK,
+    DATA_NAME,
+    PDF_KEY,
+    RECORD_NAME,
+    Seal,
+    chart_renderer_name,
+    digest,
+    pdf_digest,
+)
 from reportgen.resources import FONT_FAMILY, FONT_WEIGHTS, font_file
 
 if TYPE_CHECKING:
@@ -19,6 +28,8 @@ if TYPE_CHECKING:
 
 _PDF_OPTIONS = {"pdf_variant": "pdf/a-3a", "pdf_tags": True}
 _END_OF_DECISION = "end-of-decision"  # The id of the last thing on page one.
+_SIGN_OFF = "sign-off"
+_POINTS_PER_PIXEL = 0.75
 _INSTALL_PANGO = {
     "darwin": "brew install pango, then set DYLD_FALLBACK_LIBRARY_PATH to $(brew --prefix)/lib",
     "win32": (
@@ -64,9 +75,10 @@ def print_here(job: PrintJob) -> Printed:
 
 
 def renderer_name() -> str:
-    """The versions of the libraries that decide where lines and pages break."""
+    """The versions of the libraries that draw the charts, and decide where lines and pages break."""
     weasyprint = _import_weasyprint()
-    return f"WeasyPrint {weasyprint.__version__}, Pango {weasyprint.text.ffi.pango.pango_version()}"
+    pango = weasyprint.text.ffi.pango.pango_version()
+    return f"WeasyPrint {weasyprint.__version__}, Pango {pango}, {chart_renderer_name()}"
 
 
 @contextlib.contextmanager
@@ -103,7 +115,11 @@ def _sealed_pdf(document: "weasyprint.Document", job: PrintJob) -> bytes:
         only_shipped_font = all(font.family == FONT_FAMILY for font in document.fonts.values())
         renderer = renderer_name() if only_shipped_font else ""
         carried = digest(job.record + (job.data or b""))
-        return Seal(pages_digest, carried, job.custom_templates, renderer).text().encode()
+        return (
+            Seal(pages_digest, carried, job.custom_templates, renderer, sign_off=_sign_off(document))
+            .text()
+            .encode()
+        )
 
     def add_blank_seal(_: "weasyprint.Document", pdf: pydyf.PDF) -> None:
         stream = pydyf.Stream([seal(BLANK)])  # Not compressed, so that it can be found again.
@@ -117,6 +133,16 @@ def _sealed_pdf(document: "weasyprint.Document", job: PrintJob) -> bytes:
         attachments.append(_attachment(DATA_NAME, job.data, "The audited columns", job.created))
     pdf = document.write_pdf(finisher=add_blank_seal, attachments=attachments, **_PDF_OPTIONS)
     return pdf.replace(seal(BLANK), seal(pdf_digest(pypdf.PdfReader(io.BytesIO(pdf)))))
+
+
+def _sign_off(document: "weasyprint.Document") -> tuple[int, ...]:
+    """Where the table for signatures is, as a seal holds it."""
+    for number, page in enumerate(document.pages, start=1):
+        if _SIGN_OFF in page.anchors:
+            left, top, right, bottom = page.anchors[_SIGN_OFF]
+            box = (left, page.height - bottom, right, page.height - top)
+            return (number, *(round(each * _POINTS_PER_PIXEL) for each in box))
+    return ()
 
 
 def _attachment(name: str, content: bytes, description: str, created: datetime) -> "weasyprint.Attachment":

@@ -35,6 +35,9 @@ class Seal(msgspec.Struct, frozen=True):
     renderer: str = ""  # Set when the pages depend on nothing but the record and this renderer.
     # It differs from the record's when a later release has loaded the report and saved it again.
     wording: str = msgspec.field(default_factory=wording_fingerprint)
+    # Where a PDF may be signed: the page, and the left, bottom, right and top in points. It is empty if there
+    # is no such place, and None if the release that made the seal did not record it.
+    sign_off: tuple[int, ...] | None = None
 
     def text(self) -> str:
         """The seal as a report stores it."""
@@ -47,6 +50,13 @@ class Seal(msgspec.Struct, frozen=True):
             return msgspec.convert({"wording": ""} | msgspec.json.decode(text, type=dict), Seal)
         except msgspec.DecodeError:
             return None
+
+
+def chart_renderer_name() -> str:
+    """The version of the library that draws the charts."""
+    from importlib.metadata import version
+
+    return f"matplotlib {version('matplotlib')}"
 
 
 def digest(content: bytes) -> str:

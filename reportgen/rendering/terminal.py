@@ -1,69 +1,80 @@
 """The short summary that the command prints."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from reportgen.record import Record
-from reportgen.record.base import Status
-from reportgen.wording.checks import CheckText
-from reportgen.wording.decision import Decision
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
-from reportgen.wording.provenance import data_decisions
+from reportgen.wording.words import sentences
 
-TEXT_COLUMN = 19  # Where the text beside a verdict or a status starts.
-_WORST_FIRST = (Status.FAIL, Status.REVIEW, Status.NOT_ASSESSED, Status.PASS)
+TEXT_COLUMN = 22  # Where the text beside a label starts.
+
+Line = tuple[str, str]  # A label, and the text beside it.
 
 
 def summary(record: Record, width: int = 100) -> str:
-    """Page one, the checks and the notes as plain text, in lines of at most this width."""
+    """Page one, the findings and the notes as plain text, in lines of at most this width."""
     document = Document(printable(record))
-    decision, labels = document.decision, document.labels
-    steps = [_wrapped(step, width, margin=f"  {k}. ") for k, step in enumerate(decision.steps, start=1)]
-    formula = document.record.suggested_formula  # It is not wrapped, so that it can be pasted.
-    sections = {
-        decision.claims_heading: _claims(decision, width),
-        decision.quotes_heading: _bullets([quote.claim for quote in decision.quotes], width),
-        labels["inputs"]: [_labelled(verdict, names, width) for verdict, names in document.inputs_by_verdict],
-        decision.steps_heading: steps,
-        labels["suggestion"]: [f"  {formula}"] if formula else [],
-        labels["checks"]: _checks_by_status(document.checks, width),
-        labels["notes"]: _bullets([*decision.cautions, *data_decisions(document.words)], width),
+    answer, words = document.answer, document.words
+    sections: dict[str, Sequence[Line]] = {
+        "claims": list(_claims(document)),
+        "quotes": [("", each.quote) for each in document.quotes],
+        "standings": document.standings,
+        "findings": [
+            (f"{each.number} {each.mark.word}", sentences(each.text, each.action))
+            for each in document.findings
+        ],
+        "checks": [
+            (each.title, each.found) for each in document.checks if each.bears_on or each.id == "reproduction"
+        ],
+        "data": [("", each) for each in (*document.appendix.data_notes, *_hints(document))],
     }
     blocks = [
-        [decision.mark.word, _wrapped(decision.conclusion, width)],
-        [_wrapped(decision.formula, width), _wrapped(", ".join(value for _, value in decision.facts), width)],
-        *([heading, *lines] for heading, lines in sections.items() if lines),
+        [_wrapped(answer.headline, width), *(_labelled(each, width) for each in _answer(document))],
+        [_wrapped(document.record.model.formula, width), _wrapped(answer.byline, width)],
+        *(
+            [words.say(f"labels.{key}"), *(_labelled(each, width) for each in lines)]
+            for key, lines in sections.items()
+            if lines
+        ),
     ]
+    if document.suggestion:  # The formula is not wrapped, so that it can be pasted.
+        blocks.append(
+            [
+                words.say("labels.suggestion"),
+                _wrapped(document.suggestion, width, "  "),
+                f"  {document.record.suggested_formula}",
+            ]
+        )
     return "\n\n".join("\n".join(lines) for lines in blocks)
 
 
-def _claims(decision: Decision, width: int) -> list[str]:
-    lines = []
-    for ruling in decision.claims:
-        lines.append(_labelled(ruling.mark.word, f"{ruling.number} {ruling.claim}", width))
-        lines.append(_labelled("", ruling.detail, width))
-    if decision.claims_note:
-        lines.append(_wrapped(decision.claims_note, width, margin="  "))
-    return lines
+def _answer(document: Document) -> Iterator[Line]:
+    for label, items in document.answer.lines:
+        for k, item in enumerate(items, start=1):
+            yield label if k == 1 else " ", f"{k}. {item}" if len(items) > 1 else item
 
 
-def _checks_by_status(checks: Sequence[CheckText], width: int) -> list[str]:
-    lines = []
-    for status in _WORST_FIRST:
-        with_status = [check for check in checks if check.mark.key == status]
-        if with_status:
-            titles = ", ".join(check.title.lower() for check in with_status)
-            lines.append(_labelled(with_status[0].mark.word, titles, width))
-    return lines
+def _claims(document: Document) -> Iterator[Line]:
+    for ruling in document.rulings:
+        yield f"{ruling.result.number} {ruling.result.mark.word}", ruling.claim
+        yield " ", ruling.detail
 
 
-def _bullets(texts: Sequence[str], width: int) -> list[str]:
-    return [_wrapped(text, width, margin="  - ") for text in texts]
+def _hints(document: Document) -> Iterator[str]:
+    """The options with which an author can correct what the audit took the rows to be."""
+    record, say = document.record, document.words.say
+    if set(record.structure.found) & {record.structure.units, *record.structure.other_units}:
+        yield say("hints.units")
+    if not record.options.time and any(each.cause == "serial_errors" for each in record.claims):
+        yield say("hints.time")
 
 
-def _labelled(label: str, text: str, width: int) -> str:
-    return _wrapped(text, width, margin=f"  {label}".ljust(TEXT_COLUMN))
+def _labelled(line: Line, width: int) -> str:
+    """A line with no label is an item of a list."""
+    label, text = line
+    return _wrapped(text, width, f"  {label} ".ljust(TEXT_COLUMN) if label else "  - ")
 
 
 def _wrapped(text: str, width: int, margin: str = "") -> str:

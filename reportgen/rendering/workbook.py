@@ -11,10 +11,10 @@ import xlsxwriter
 from reportgen.record import Record
 from reportgen.rendering.office_files import marked
 from reportgen.wording import figures
-from reportgen.wording.data_tables import DataTable
+from reportgen.wording.catalogue import Catalogue
+from reportgen.wording.data_tables import DataTable, data_tables, decision_table
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
-from reportgen.wording.sheets import sheets
 
 # In characters.
 NARROWEST, WIDEST, MARGIN = 9, 60, 5
@@ -24,10 +24,12 @@ SHOWN_DIGITS, MOST_PLACES = 4, 7
 _LEFT = {"valign": "top", "align": "left", "indent": 1}
 
 
-def render_workbook(record: Record) -> bytes:
+def render_workbook(record: Record, catalogue: Catalogue) -> bytes:
     """The audit's decision and tables, one on each sheet."""
-    document = Document(printable(record))
-    return workbook_of(sheets(document), document.decision.subject, record.provenance.created)
+    document = Document(printable(record), catalogue)
+    return workbook_of(
+        [decision_table(document), *data_tables(document)], document.answer.subject, record.provenance.created
+    )
 
 
 def workbook_of(tables: Sequence[DataTable], title: str, created: str) -> bytes:

@@ -1,38 +1,39 @@
 """What a claim compares: a step in one input, two groups of rows, or a rise in several inputs at once."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass, replace
 
-from reportgen.phrases import joined, listed
+from reportgen.phrases import joined
 from reportgen.record.claims import Claim, Slope
 from reportgen.record.forms import Form
 from reportgen.record.model import Term
-from reportgen.wording.figures import TYPED_DIGITS, plain
-from reportgen.wording.no_rows import step_word
-from reportgen.wording.steps import Step, step_of, usual_step
+from reportgen.wording import figures
+from reportgen.wording.overlap import MOST_NAMED
+from reportgen.wording.steps import Step, round_step, says_it_all, step_of, value_texts
 from reportgen.wording.words import Words, is_directed
 
 _POWERS = frozenset("²³⁴⁵⁶⁷⁸⁹")
+ABOUT_EQUAL = 0.1  # The most by which one member's rise may differ from another's, as a share.
 
 
 @dataclass(frozen=True)
 class InputChange:
     """The claim's quantity times `size` is what goes with this change in the inputs."""
 
-    name: str  # Such as "age", or "race = black against white". It completes "the odds ratio for".
+    name: str  # Such as "age", or "race (black against white)". It completes "the odds ratio for".
     size: float = 1.0
     per: str = ""  # Such as "per 10 lb".
-    each: str = ""  # Such as "each 10 lb more of weight". It is empty if no one step has a fixed effect.
-    higher: str = ""  # The same with no amount: "higher weight".
-    groups: tuple[str, str] | None = None  # Such as "smoke = 1" and "smoke = 0".
-    baseline: str = ""  # What the first group is compared with, if there is no second: "the rest".
-    where: str = ""  # Such as "sex = male", if the claim holds only there.
+    # It completes "pay is higher": "for each extra year of age", or "where sex is male rather than female".
+    # It is empty if no one step has a fixed effect.
+    each: str = ""
+    higher: str = ""  # A step with no amount: "higher weight". It is empty if groups of rows are compared.
+    where: str = ""  # Such as "sex is male", if the claim holds only there.
 
 
 def change_of(words: Words, claim: Claim) -> InputChange | None:
     """None if the claim's quantity is no plain change, as a product's or a square's coefficient is not."""
     if claim.is_block:
-        return InputChange(words.terms(claim.about), per=f"per {step_word(words.record)}")
+        return _of_block(words, claim)
     if len(claim.slopes) == 1:
         return slope_change(words, claim, claim.slopes[0])
     if together := _of_levels_together(words, claim):
@@ -40,18 +41,55 @@ def change_of(words: Words, claim: Claim) -> InputChange | None:
     if claim.slopes:
         return None
     if claim.contrast:
-        column, level, reference = claim.contrast
-        return replace(_between(words, column, level, reference), where=read_at(words, claim))
-    if claim.coefficient:
-        return _of_coefficient(words, claim, claim.coefficient)
-    return _of_sum(words, claim)
+        change: InputChange | None = between(words, *claim.contrast)
+    elif claim.coefficient:
+        change = _of_coefficient(words, claim, claim.coefficient)
+    else:
+        return _of_sum(words, claim)
+    if change and claim.kind == "combined":
+        return _with_followers(words, claim, change)
+    return change and replace(change, where=read_at(words, claim))
+
+
+def coefficient_change(words: Words, name: str) -> InputChange | None:
+    """The change that a coefficient is the effect of, for its round step."""
+    coefficient, form = words.record.coefficients[name], words.form(name)
+    term, label = words.record.terms.get(coefficient.term or ""), words.without_rare_levels(coefficient.label)
+    if coefficient.contrast:
+        return between(words, *coefficient.contrast)
+    # An input that has a further term of its own cannot change with that one held fixed.
+    if term is None or term.df > 1 or term.kind in ("compound", "category"):
+        return None
+    if words.terms_of_inputs[term.about] > 1:
+        return None
+    if form and form.shape == "condition":
+        return InputChange(words.name(form.input), form.rate, each=f"where {words.name(form.input)}")
+    if form and form.values:
+        return _between_values(words, form)
+    if term.kind == "flag":
+        return _between_values(words, Form("line", label))
+    if form and form.shape == "curve":
+        return InputChange(words.name(label), per="per unit", higher=f"higher {words.name(form.input)}")
+    form = form or Form("line", label)
+    return _of_step(words, form.input, round_step(words, form, coefficient.spread))
+
+
+def _of_coefficient(words: Words, claim: Claim, name: str) -> InputChange | None:
+    change, units = coefficient_change(words, name), claim.ratio_per or 1.0
+    if change is None or is_directed(claim) or (not change.higher and change.size == units):
+        return change
+    # The author's bounds are per unit of the term, or per the step that a ratio was typed with.
+    label, form = words.without_rare_levels(words.record.coefficients[name].label), words.form(name)
+    change = _of_step(words, label, step_of(words, Form("line", label), units))
+    return replace(change, per=f"{change.per} of {change.name}") if form and form.input != label else change
 
 
 def slope_change(words: Words, claim: Claim, slope: Slope) -> InputChange:
     """The change that one of the claim's slopes is the effect of."""
-    where = _cell(words, slope.at)
+    at = {name: each if isinstance(each, str) else _typed(each) for name, each in slope.at.items()}
+    where = words.cell(at)
     if slope.levels:
-        return replace(_between(words, slope.input, *slope.levels), where=where)
+        return replace(between(words, slope.input, *slope.levels), where=where)
     form, spread = Form("line", slope.input), None
     for name, coefficient in words.record.coefficients.items():
         own = words.form(name)
@@ -60,41 +98,35 @@ def slope_change(words: Words, claim: Claim, slope: Slope) -> InputChange:
             spread = (coefficient.spread or 0.0) / own.rate
     if form.values and form.values[1] - form.values[0] == 1:
         return replace(_between_values(words, form), where=where)
-    step = step_of(words.names, form, claim.ratio_per or 1.0)
+    step = step_of(words, form, claim.ratio_per or 1.0)
     if is_directed(claim) and slope.input not in slope.at:
-        step = usual_step(words.names, form, spread)
+        step = round_step(words, form, spread)
     change = replace(_of_step(words, slope.input, step), where=where)
     if slope.input in slope.at:  # On a curve, the slope holds only for a small step.
         return replace(change, each="", higher=f"slightly {change.higher}")
     return change
 
 
-def _cell(words: Words, values: Mapping[str, str | float]) -> str:
-    return words.cell(
-        {name: each if isinstance(each, str) else plain(each, TYPED_DIGITS) for name, each in values.items()}
-    )
+def _typed(value: float) -> str:
+    return figures.plain(value, figures.TYPED_DIGITS)
 
 
-def _between(words: Words, column: str, level: str, reference: str) -> InputChange:
-    these, those = words.cell({column: level}), words.cell({column: reference})
-    return InputChange(f"{these} against {words.level_of(column, reference)}", groups=(these, those))
+def between(words: Words, column: str, level: str, reference: str) -> InputChange:
+    """One level against another."""
+    these, those = words.level_of(column, level), words.level_of(column, reference)
+    name, each = words.name(column), f"{_where(words)} {words.cell({column: level})}"
+    if says_it_all(level, reference):
+        return InputChange(name, each=each)
+    return InputChange(f"{name} ({these} against {those})", each=f"{each} rather than {those}")
+
+
+def _where(words: Words) -> str:
+    return f"for {words.rows} whose" if words.record.presentation.row_name else "where"
 
 
 def _between_values(words: Words, form: Form) -> InputChange:
     low, high = form.values or (0.0, 1.0)
-    change = _between(words, form.input, plain(high, TYPED_DIGITS), plain(low, TYPED_DIGITS))
-    name = words.name(form.input) if (low, high) == (0, 1) else change.name
-    return replace(change, name=name, size=(high - low) * form.rate)
-
-
-def _of_levels_together(words: Words, claim: Claim) -> InputChange | None:
-    """A product of flags, such as treated × after. It reads the same when controls absorb the flags."""
-    product = words.forms.products.get(claim.coefficient or "")
-    if product is None or product.numbers or read_at(words, claim) or claim.ratio_per not in (None, 1):
-        return None
-    cell = words.cell(product.levels)
-    baseline = "what the rest of the model gives them"
-    return InputChange(f"{cell} together", groups=(cell, ""), baseline=baseline)
+    return replace(between(words, form.input, *value_texts(high, low)), size=(high - low) * form.rate)
 
 
 def _of_step(words: Words, column: str, step: Step) -> InputChange:
@@ -102,54 +134,94 @@ def _of_step(words: Words, column: str, step: Step) -> InputChange:
     return InputChange(name, step.size, step.per, step.each, f"higher {name}")
 
 
-def _of_coefficient(words: Words, claim: Claim, name: str) -> InputChange | None:
-    coefficient, form = words.record.coefficients[name], words.form(name)
-    term = words.record.terms.get(coefficient.term or "")
-    if term is None or term.df > 1 or term.kind in ("compound", "category") or _is_on_a_curve(words, term):
+def _of_levels_together(words: Words, claim: Claim) -> InputChange | None:
+    """A product of flags, such as treated × after. It reads the same when controls absorb the flags."""
+    product = words.forms.products.get(claim.coefficient or "")
+    if product is None or product.numbers or read_at(words, claim) or claim.ratio_per not in (None, 1):
         return None
-    label = words.without_rare_levels(coefficient.label)
-    if form and form.shape == "condition":
-        change = InputChange(
-            words.name(form.input), form.rate, groups=(words.name(form.input), ""), baseline="the rest"
-        )
-    elif form and form.values:
-        change = _between_values(words, form)
-    elif term.kind == "flag":
-        change = _between_values(words, Form("line", label))
-    elif form and form.shape == "curve":
-        per = f"per unit of {words.name(label)}"
-        change = InputChange(words.name(label), per=per, higher=f"higher {words.name(form.input)}")
-    else:
-        change = _of_step(words, form.input if form else label, words.step(name))
-    # The author's bounds are per unit of the term, or per the step that a ratio was typed with.
-    if not is_directed(claim) and not (change.groups and change.size == (claim.ratio_per or 1.0)):
-        change = _of_step(words, label, step_of(words.names, Form("line", label), claim.ratio_per or 1.0))
-        if form and form.input != label:
-            change = replace(change, per=f"{change.per} of {change.name}")
-    return replace(change, where=read_at(words, claim))
-
-
-def _is_on_a_curve(words: Words, own: Term) -> bool:
-    """Whether its input has a further term of its own, so that it cannot change with that one held fixed."""
-    return words.terms_of_inputs[own.about] > 1
+    each = f"{_where(words)} {words.cell(product.levels)}, beyond what the rest of the model gives"
+    return InputChange(words.coefficient(claim.coefficient or ""), each=each)
 
 
 def _of_sum(words: Words, claim: Claim) -> InputChange | None:
     """The sum of some plain inputs' coefficients is the effect of one unit more of each."""
-    names = list(claim.weights)
+    names, size = list(claim.weights), claim.ratio_per or 1.0
     if claim.kind != "stated" or set(claim.weights.values()) != {1}:
         return None
-    if len(names) == 2 and are_plain(words, names, values=(0, 1)) and claim.ratio_per in (None, 1):
-        both = "both " + words.cell({words.record.coefficients[name].label: "1" for name in names})
-        return InputChange(f"{both} against neither", groups=(both, "neither"))
+    if len(names) == 2 and are_plain(words, names, values=(0, 1)) and size == 1:
+        both = _every(words, names)
+        return InputChange(f"{both} against neither", each=f"where {both} are 1 rather than 0")
     if not are_plain(words, names):
         return None
-    inputs = listed(map(words.coefficient, names), most=len(names))
-    every = "both" if len(names) == 2 else "each of"
-    size = claim.ratio_per or 1.0
-    rise = words.names.difference("", plain(size))
-    each = f"a rise of {rise} in {every} {inputs}"
-    return InputChange(each, size, each=each, higher=f"an equal rise in {inputs}")
+    rise = f"rise of {_typed(size)} in {_every(words, names)}"
+    higher = f"an equal rise in {joined([*map(words.coefficient, names)])}"
+    return InputChange(f"a {rise}", size, each=f"for each {rise}", higher=higher)
+
+
+def _every(words: Words, coefficients: list[str]) -> str:
+    names = joined([*map(words.coefficient, coefficients)])
+    return f"both {names}" if len(coefficients) == 2 else f"each of {names}"
+
+
+def _of_block(words: Words, claim: Claim) -> InputChange:
+    """One typical step in a block. A large one is told by its first member."""
+    name, moves = words.set_name(claim.about), [_move(words, *each) for each in claim.weights.items()]
+    if len(moves) > MOST_NAMED:
+        moves = [moves[0], f"{rest_of(words, claim.about, claim.about[0])} move with it"]
+    return InputChange(name, per="per joint step", each=f"{_where(words)} {joined(moves)}")
+
+
+def _move(words: Words, coefficient: str, step: float) -> str:
+    """Such as "weight is 30 lb higher", for a step of this size in the coefficient's column."""
+    form = words.form(coefficient)
+    if form is None or form.shape not in ("line", "log"):
+        form = Form("line", words.record.coefficients[coefficient].label)
+    rise = 100 * math.expm1(step / form.rate) if form.shape == "log" else step / form.rate
+    figure = figures.plain(figures.two_digits(abs(rise)))
+    amount = f"{figure}%" if form.shape == "log" else words.amount(form.input, figure)
+    return f"{words.name(form.input)} is {amount} {'higher' if step > 0 else 'lower'}"
+
+
+def rest_of(words: Words, members: tuple[str, ...], member: str) -> str:
+    """The other members: by name or, in a set that goes by a letter, as "the other inputs of group A"."""
+    name = words.set_name(members)
+    if name != words.terms(members, most=16):
+        return f"the other inputs of {name}"
+    return words.terms((each for each in members if each != member), most=16)
+
+
+def _with_followers(words: Words, claim: Claim, change: InputChange) -> InputChange:
+    """A combined claim about one member lets those that were set aside move as they do in the data."""
+    group = words.record.groups[claim.group or 0]
+    members, form = list(group.members), words.form(claim.coefficient or "")
+    is_one_rise = (
+        len(members) == len(group.set_aside) + 1 <= MOST_NAMED
+        and all(abs(claim.weights.get(name, 0.0) - 1) <= ABOUT_EQUAL for name in members)
+        and are_plain(words, members)
+        and len({words.unit(name) for name in members}) == 1
+    )
+    if form and is_one_rise:
+        step = round_step(words, form, words.record.coefficients[claim.coefficient or ""].spread)
+        rise = f"in {_every(words, members)}"
+        return replace(change, each=f"for each rise of {step.amount} {rise}", higher=f"a rise {rise}")
+    following = followers(words, claim)
+    return replace(
+        change,
+        each=change.each and f"{change.each}, {following}",
+        higher=change.higher and f"{change.higher}, {following},",
+    )
+
+
+def followers(words: Words, claim: Claim) -> str:
+    """Such as "with b and c following as they usually do"."""
+    group = words.record.groups[claim.group or 0]
+    if len(group.members) == len(group.set_aside) + 1:
+        names = rest_of(words, group.members, claim.about[0])
+    else:
+        names = words.terms(group.set_aside)
+    return (
+        f"with {names} following as {'it usually does' if len(group.set_aside) == 1 else 'they usually do'}"
+    )
 
 
 def are_plain(words: Words, coefficients: list[str], values: tuple[float, float] | None = None) -> bool:
@@ -158,7 +230,7 @@ def are_plain(words: Words, coefficients: list[str], values: tuple[float, float]
     They must be measurements or, if `values` are given, have just those two.
     """
     for name in coefficients:
-        form = words.form(name)
+        form = words.form(name) if name in words.record.coefficients else None
         if form is None or form.shape != "line" or form.rate != 1 or form.values != values:
             return False
         if sum(form.input in term.about for term in words.record.terms.values()) != 1:
@@ -167,7 +239,7 @@ def are_plain(words: Words, coefficients: list[str], values: tuple[float, float]
 
 
 def read_at(words: Words, claim: Claim) -> str:
-    """Where a coefficient applies, when its input is also in a higher-order term: "b = 0"."""
+    """Where a coefficient applies, when its input is also in a higher-order term: "b is 0"."""
     if claim.kind != "stated" or not (claim.coefficient or claim.contrast):
         return ""
     terms = words.record.terms

@@ -1,160 +1,159 @@
-"""All the text of a report, as plain data. Each part is composed when it is first asked for."""
+"""All that a report says, for the templates. Each part is composed when it is first asked for."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from reportgen.record import Record
-from reportgen.wording import anchors
-from reportgen.wording.appendix import EDITABLE_COPY, Appendix, appendix
-from reportgen.wording.checks import CheckText, describe_checks
-from reportgen.wording.claim_table import (
-    ClaimTable,
-    claims_left_off_paper,
-    stress_tests,
-    term_links,
-)
-from reportgen.wording.controls import control_sentences, shares_table
-from reportgen.wording.data_tables import DataTable, data_tables
-from reportgen.wording.decision import Decision, decide
-from reportgen.wording.findings import findings
-from reportgen.wording.findings.base import Finding
-from reportgen.wording.groups import MOST_GROUPS, GroupText, describe_group
-from reportgen.wording.heading import date
-from reportgen.wording.input_entries import InputEntry, input_entries, inputs_by_verdict
-from reportgen.wording.remedies import Remedies, centring_table, describe_remedies
-from reportgen.wording.sections import CENTRING, GROUPS_IN_FULL, LABELS, Section, sections
-from reportgen.wording.suggestion import SuggestionText, describe_suggestion
-from reportgen.wording.tables import Link, Mark, TextTable
+from reportgen.wording import charts
+from reportgen.wording.answer import Answer, Ruling
+from reportgen.wording.appendix import Appendix
+from reportgen.wording.catalogue import Catalogue
+from reportgen.wording.checklist import CheckLine, checklist
+from reportgen.wording.effects import Gauge
+from reportgen.wording.findings import Finding, findings
+from reportgen.wording.lookups import Lookups
+from reportgen.wording.remedies import Remedies, remedies, suggestion
+from reportgen.wording.results import Result, Results
 from reportgen.wording.words import Words
+
+# By `squeeze`: how many sentences to quote, claims and inputs page one has.
+# Only a summary, which must fit its one page, goes past the second.
+PAGE_ONE = ((3, 500, 25), (1, 500, 25), (1, 6, 18), (1, 4, 10), (0, 2, 5), (0, 1, 2))
+MOST_OTHER_RESULTS = 12
+MOST_REMEDIED = 2  # Sets.
 
 
 class Document:
-    """What templates know as `document`. They arrange it, and compose no sentence of their own.
+    """What templates know as `document`.
 
     `record` must already be printable. `embedded_data` says whether the file will carry the data, and
-    `unprintable` describes the characters that no font has. Page one leaves `squeeze` points unused.
-    An `editable` copy carries no record.
+    `unprintable` describes the characters that no font has. An `editable` copy carries no record.
     """
-
-    labels = LABELS
-    centring_note = CENTRING
-    groups_in_full = GROUPS_IN_FULL
 
     def __init__(
         self,
         record: Record,
+        catalogue: Catalogue | None = None,
         embedded_data: bool = False,
         unprintable: Sequence[str] = (),
-        squeeze: float = 0,
+        squeeze: int = 0,
         editable: bool = False,
     ) -> None:
-        self.record = record
-        self.words = Words(record)
-        self.date = date(self.words)
-        self._embedded_data = embedded_data
-        self._unprintable = unprintable
-        self._squeeze = squeeze
-        self._editable = editable
-
-    @cached_property
-    def decision(self) -> Decision:
-        """Page one."""
-        return decide(self.words, self.findings, self._embedded_data, self._squeeze)
-
-    @cached_property
-    def sections(self) -> list[Section]:
-        """The parts that follow page one."""
-        has_remedies = bool(self.suggestion or self.remedies or self.centring)
-        return sections(self.words, has_remedies, bool(self.findings))
-
-    @cached_property
-    def claims(self) -> ClaimTable:
-        """Every claim, with its verdict."""
-        return ClaimTable(self.words)
-
-    @cached_property
-    def stress_tests(self) -> dict[str, list[tuple[str, Mark]]]:
-        """The result of each test of each claim, by the claim's number. Paper has no room for them."""
-        return {self.words.number(claim): stress_tests(self.words, claim) for claim in self.record.claims}
-
-    @cached_property
-    def inputs(self) -> list[InputEntry]:
-        """All that is said of each input."""
-        return input_entries(self.words, self.claims, self.checks, self.findings)
-
-    @cached_property
-    def inputs_by_verdict(self) -> list[tuple[str, str]]:
-        """Each verdict with the inputs that have it, for a summary that has no chart."""
-        return inputs_by_verdict(self.words)
-
-    @cached_property
-    def controls(self) -> list[str]:
-        """The sentences on what the model only adjusts for."""
-        return control_sentences(self.words)
-
-    @cached_property
-    def control_shares(self) -> TextTable | None:
-        """How much of each input the controls take."""
-        return shares_table(self.words)
-
-    @cached_property
-    def suggestion(self) -> SuggestionText | None:
-        """A smaller formula with no group, and what it costs."""
-        return describe_suggestion(self.words)
-
-    @cached_property
-    def groups(self) -> list[GroupText]:
-        """The groups that are described."""
-        shown = min(len(self.record.groups), MOST_GROUPS)
-        return [describe_group(self.words, index) for index in range(shown)]
-
-    @cached_property
-    def remedies(self) -> list[tuple[str, Remedies]]:
-        """The title and the remedies of each group that has some."""
-        titled = []
-        for index, group in enumerate(self.groups):
-            remedies = describe_remedies(self.words, index)
-            if remedies.options:
-                titled.append((group.title, remedies))
-        return titled
-
-    @cached_property
-    def centring(self) -> TextTable | None:
-        """The terms whose overlap centring would remove."""
-        return centring_table(self.words)
-
-    @cached_property
-    def checks(self) -> list[CheckText]:
-        """Every check, assessed or not."""
-        return describe_checks(self.words)
+        self.record, self.words = record, Words(record, catalogue)
+        self.embedded_data, self.unprintable = embedded_data, unprintable
+        self.squeeze, self.editable = squeeze, editable
+        self._most_quotes, self._most_claims, self._most_inputs = PAGE_ONE[squeeze]
+        self.results = Results(self.words)
+        self.appendix = Appendix(self.results)
+        self.gauge = Gauge(self.words)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The numbered findings, with the gravest first."""
-        return findings(self.words)
+        return findings(self.results)
 
     @cached_property
-    def appendix(self) -> Appendix:
-        """The full tables, the method, and where the report came from."""
-        unlisted = claims_left_off_paper(self.words)
-        found = appendix(self.words, unlisted, self._embedded_data, self._unprintable)
-        return replace(found, closing=EDITABLE_COPY) if self._editable else found
+    def answer(self) -> Answer:
+        """The heading and the decision."""
+        return Answer(self.results, self.findings, self._all_effects, self.embedded_data)
 
     @cached_property
-    def data_tables(self) -> list[DataTable]:
-        """The tables that can be downloaded."""
-        return data_tables(self.words, self.findings)
+    def rulings(self) -> list[Ruling]:
+        """The author's claims or, if there is no room for all, those with the worst verdicts."""
+        worst = sorted(self.results.stated, key=lambda each: each.claim.verdict.rank)[: self._most_claims]
+        return [each for each in self.answer.rulings if each.result in worst]
 
     @cached_property
-    def references(self) -> dict[str, str]:
-        """The place of each claim, by its number. A number that is also in a column's name has none."""
-        names = " ".join([self.record.model.formula, *map(self.words.term, self.record.terms)])
-        taken = set(re.findall(r"\w+", names))
-        numbers = map(self.words.number, self.record.claims)
-        return {number: anchors.of_claim(number) for number in numbers if number not in taken}
+    def quotes(self) -> list[Result]:
+        """If the author makes no claims, the results that take their place."""
+        return [] if self.results.stated else self.results.to_quote[: self._most_quotes]
 
-    def links_to(self, terms: Sequence[str]) -> list[Link]:
-        """A link to the entry of each of these terms."""
-        return term_links(self.words, terms)
+    @cached_property
+    def other_results(self) -> list[str]:
+        """The rest of the sentences that may be quoted, and then the inputs that show no firm effect."""
+        say, results = self.words.say, self.results
+        rest = results.to_quote[len(self.quotes) :]
+        told = [each.quote for each in rest[:MOST_OTHER_RESULTS]]
+        for key in ("borderline", "unclear"):
+            if alike := [each for each in results.automatic if each.standing.key == key]:
+                told.append(say(f"results.{key}", names=results.names(alike)))
+        return told
+
+    @property
+    def results_left_out(self) -> int:
+        """How many more sentences may be quoted. The things to look up have them."""
+        return max(len(self.results.to_quote) - len(self.quotes) - MOST_OTHER_RESULTS, 0)
+
+    @cached_property
+    def standings(self) -> list[tuple[str, str]]:
+        """The word for each standing and the inputs that have it, for a format that has no chart."""
+        names: dict[str, list[Result]] = {}
+        for row in sorted(
+            self._all_effects, key=lambda row: -row.result.claim.verdict.rank if row.result else 0
+        ):
+            if row.result:
+                names.setdefault(row.result.standing.word, []).append(row.result)
+        return [(word, self.results.names(alike, most=self._most_inputs)) for word, alike in names.items()]
+
+    @cached_property
+    def _all_effects(self) -> list[charts.EffectRow]:
+        return charts.effect_rows(self.results)
+
+    @cached_property
+    def effects(self) -> list[charts.EffectRow]:
+        """The rows of page one's chart."""
+        return charts.fewer_rows(self.results, self._all_effects, self._most_inputs)
+
+    @property
+    def inputs_off_chart(self) -> int:
+        return len(set(self.results.separate) - {row.result for row in self.effects})
+
+    @cached_property
+    def panels(self) -> list[charts.Panel]:
+        """Those of the coefficient-range chart."""
+        return charts.range_panels(self.results)
+
+    @cached_property
+    def range_lines(self) -> dict[str, str]:
+        """The label of each line that some panel has."""
+        lines = [line for line in charts.LINES if any(line in each.lines for each in self.panels)]
+        return {line: self.words.say(f"charts.lines.{line}") for line in lines}
+
+    @property
+    def range_title(self) -> str:
+        return charts.range_title(self.results, self.panels)
+
+    @cached_property
+    def candidates(self) -> list[charts.Candidate]:
+        """The models of the adjusted-R² chart."""
+        return charts.candidates(self.results)
+
+    @property
+    def fit_title(self) -> str:
+        return charts.fit_title(self.results, self.candidates) if self.candidates else ""
+
+    @cached_property
+    def checks(self) -> list[CheckLine]:
+        return list(checklist(self.results))
+
+    @cached_property
+    def remedies(self) -> list[Remedies]:
+        """For the sets that matter or, if none does, for the first."""
+        sets = list(filter(self.results.matters, self.results.sets))[:MOST_REMEDIED] or self.results.sets[:1]
+        is_moot = self.record.fit is None or any(each.is_fatal for each in self.findings)
+        return [] if is_moot else [remedies(self.results, each) for each in sets]
+
+    @cached_property
+    def suggestion(self) -> str:
+        """What the suggested formula drops and costs."""
+        return "" if any(each.is_fatal for each in self.findings) else suggestion(self.words)
+
+    @cached_property
+    def lookups(self) -> Lookups:
+        return Lookups(self.results, self.findings)
+
+    def compose(self) -> None:
+        """Composes every part now, which raises an error if the record contradicts itself."""
+        for owner in (self, self.answer, self.appendix, self.lookups):
+            for name, member in vars(type(owner)).items():
+                if isinstance(member, property | cached_property):
+                    getattr(owner, name)

@@ -1,20 +1,64 @@
-"""A claim's estimate and intervals, on the scale that readers expect: a difference, or a ratio."""
+"""Estimates and intervals on the scale that readers expect: a difference, a percentage or a ratio."""
 
 import math
 
 from reportgen.record.claims import Claim
 from reportgen.wording import figures
 from reportgen.wording.changes import change_of, slope_change
-from reportgen.wording.words import Words, capital, is_directed
+from reportgen.wording.words import Words, is_directed
 
 LARGEST_EXPONENT = 12.0  # Beyond this a ratio is unreadable, and the coefficient is shown.
 LARGEST_FINITE_EXPONENT = 700  # The exponential of a float overflows a little above this.
 FAR_WIDER = 10  # An interval this many times as wide as the claim's own is rounded by its own width.
 COARSEST_RATIO_ERROR = 0.5  # As a share of the ratio, so that rounding leaves it two digits.
 SHORT_BOUND = 5  # A bound of no more digits than this is one that the author typed.
+TOLD_AS_TIMES = 2.0  # From this ratio up, "2.8 times as high" is clearer than "180% higher".
+PRECISE = 30  # In standard errors. A figure this far from zero gets a third digit.
 PLAIN_RATIO = "ratio"  # Where the model has no name for it, as for an outcome that is a logarithm.
 
 Bounds = tuple[float | None, float | None]
+
+
+def exponential(exponent: float) -> float:
+    """It never overflows."""
+    return math.exp(min(max(exponent, -LARGEST_FINITE_EXPONENT), LARGEST_FINITE_EXPONENT))
+
+
+class Gauge:
+    """The one scale on which charts and tables give any change in the linear predictor."""
+
+    def __init__(self, words: Words) -> None:
+        self._words, logged = words, words.logged_outcome
+        self.is_ratio = bool(words.ratio or logged)
+        self._in_points = words.measure == "probability" and not (words.scale or self.is_ratio)
+        self._factor = 1 / logged.rate if logged else 100.0 if self._in_points else 1.0
+        self._column = "" if words.scale or words.measure else words.record.model.outcome or ""
+
+    @property
+    def title(self) -> str:
+        """Such as "Change in pay ($)"."""
+        words = self._words
+        if self.is_ratio:
+            return words.say("charts.ratio", outcome=words.the_moved)
+        unit = "percentage points" if self._in_points else words.unit(self._column)
+        outcome = (words.event if words.scale else words.the_moved) + (f" ({unit})" if unit else "")
+        key = "charts.falling_change" if words.record.model.scale.reversed else "charts.change"
+        return words.say(key, outcome=outcome + words.on_scale)
+
+    def place(self, change: float) -> float:
+        """Where it lies on an axis. For a ratio, that is its logarithm."""
+        return change * self._factor
+
+    def text(self, change: float, error: float | None = None) -> str:
+        """Such as "+$5.5" or "×1.8"."""
+        value = self.place(change)
+        if self.is_ratio:
+            return "×" + figures.ratio(exponential(value))
+        digits = 3 if abs(value) >= 100 or (error and abs(change) > PRECISE * error) else 2
+        figure = figures.significant(abs(round(value, figures.places_for(value, digits))), digits)
+        with_unit = self._words.amount(self._column, figure)
+        # Only a currency, which stands first, is short enough to repeat with every figure.
+        return ("−" if value < 0 else "+") + (figure if with_unit.startswith(figure) else with_unit)
 
 
 class Effect:
@@ -45,8 +89,7 @@ class Effect:
         """A value of the quantity as the figure that is shown."""
         if not self.as_ratio:
             return value * self.step
-        exponent = min(value * self._exponent, LARGEST_FINITE_EXPONENT)
-        return math.exp(max(exponent, -LARGEST_FINITE_EXPONENT))
+        return exponential(value * self._exponent)
 
     @property
     def error(self) -> float:
@@ -92,7 +135,7 @@ class Effect:
         words, per = self._words, f" {self.per}" if self.per else ""
         if self.as_ratio:
             return f"{self.ratio if self.change else PLAIN_RATIO} {self.point()}{per}"
-        is_difference = len(self._claim.slopes) == 2 or (self.change and self.change.groups)
+        is_difference = len(self._claim.slopes) == 2 or (self.change and not self.change.higher)
         on_scale = " on the log scale" if words.logged_outcome else words.on_scale
         return f"{'difference' if is_difference else 'estimate'} {self.point()}{per}{on_scale}"
 
@@ -100,7 +143,82 @@ class Effect:
         """Such as "Odds ratio 1.23 per year (95% interval 1.10 to 1.38)."."""
         if self._claim.estimate is None:
             return self._one_limit() if self._claim.likelihood_ratio else ""
-        return f"{capital(self.estimate())}{self.with_interval()}."
+        return f"{self._words.capital(self.estimate())}{self.with_interval()}."
+
+    @property
+    def has_plain_reading(self) -> bool:
+        """Whether it is a percentage or a difference in the outcome itself, as a probit's effect is not."""
+        words = self._words
+        return (
+            bool(words.ratio or words.logged_outcome)
+            if self.as_ratio
+            else not (words.scale or words.logged_outcome)
+        )
+
+    def size(self) -> tuple[str, str] | None:
+        """Such as "15% lower" and "3% to 25%". None if it has no plain reading, or may point either way."""
+        claim = self._claim
+        if claim.estimate is None or claim.ci_low is None or claim.ci_high is None:
+            return None
+        if claim.ci_low <= 0 <= claim.ci_high or not self.has_plain_reading:
+            return None
+        values = [self.scaled(value) for value in (claim.estimate, claim.ci_low, claim.ci_high)]
+        if self.as_ratio and values[0] >= TOLD_AS_TIMES:
+            times, low, high = _alike(values, self.error, limits=[1.0])
+            return f"{times} times as high", f"{low} to {high}"
+        point, *ends = (abs(self._signed(value)) for value in values)
+        error = abs(self._signed(values[0] + self.error) - self._signed(values[0]))
+        # No fall reaches 100%, and none may seem to.
+        limits = [0.0, 100.0] if self.as_ratio and values[0] < 1 else [0.0]
+        size, low, high = _alike([point, *sorted(ends)], error, limits)
+        if " " not in self._amount(size):  # A currency or a percent sign goes with every figure.
+            low, high = self._amount(low), self._amount(high)
+        return f"{self._amount(size)} {self._words.higher(claim.estimate > 0)}", f"{low} to {high}"
+
+    def as_told(self, value: float) -> float:
+        """A value of the quantity in the terms of `measure`."""
+        return self.scaled(value) if self.as_ratio else self._signed(self.scaled(value))
+
+    @property
+    def measure(self) -> str:
+        """Such as "odds ratio per 10 lb"."""
+        words = self._words
+        points = " in percentage points" if words.measure == "probability" else ""
+        on_scale = " on the log scale" if words.logged_outcome else words.on_scale or points
+        return f"{self.ratio if self.as_ratio else 'difference' + on_scale} {self.per}".strip()
+
+    def bounded_size(self, bounds: Bounds) -> str:
+        """Such as "more than $2 higher", for bounds on the scale that is shown."""
+        low, high = (None if bound is None else self._signed(bound) for bound in bounds)
+
+        def amount(value: float) -> str:
+            return self._amount(figures.plain(abs(value), figures.TYPED_DIGITS))
+
+        def shift(value: float) -> str:
+            return f"{amount(value)} {'higher' if value > 0 else 'lower'}"
+
+        if low is None or high is None:
+            bound = low or high or 0.0
+            return f"{'more than' if (bound > 0) == (high is None) else 'at most'} {shift(bound)}"
+        if low == -high:
+            return f"less than {amount(high)} higher or lower"
+        if low < 0 < high:
+            return f"between {shift(low)} and {shift(high)}"
+        nearer, further = sorted((low, high), key=abs)
+        return f"between {amount(nearer)} and {shift(further)}"
+
+    def _signed(self, figure: float) -> float:
+        """A ratio as a percentage change, and a difference in a probability as percentage points."""
+        if self.as_ratio:
+            return 100 * (figure - 1)
+        return 100 * figure if self._words.measure == "probability" and not self._words.scale else figure
+
+    def _amount(self, figure: str) -> str:
+        if self.as_ratio:
+            return f"{figure}%"
+        if self._words.measure == "probability":
+            return f"{figure} percentage points"
+        return self._words.amount(self._words.record.model.outcome or "", figure)
 
     def bounds(self) -> Bounds:
         """The author's bounds as they are shown. One that had to be converted is rounded."""
@@ -165,3 +283,14 @@ class Effect:
         ratio = self.scaled(end)
         relative_error = min(figures.ERRORS_IN_INTERVAL * error * self._exponent, COARSEST_RATIO_ERROR)
         return figures.outward(ratio, ratio * relative_error, direction, limits=[1.0])
+
+
+def _alike(values: list[float], error: float, limits: list[float]) -> list[str]:
+    """An estimate and its interval's ends, to two digits, or more if the interval is too narrow for two."""
+    places = max(figures.places_for(values[0], 2), figures.places_for(error or values[0], 1))
+    places = min(places, figures.places_for(values[0], figures.MOST_ESTIMATE_DIGITS))
+    texts = []
+    for value in values:
+        own_places = figures.places_to_keep_sides(value, places, limits)
+        texts.append(figures.fixed(round(value, own_places), own_places))  # So 6,043 is told as 6,000.
+    return texts

@@ -7,6 +7,8 @@
 import math
 from collections.abc import Iterable
 
+from reportgen.record.options import Limits
+
 NONE = "—"  # In place of a figure that does not exist.
 DOWN, UP = -1, 1
 ERRORS_IN_INTERVAL = 4  # A 95% interval is about this many standard errors wide.
@@ -23,7 +25,7 @@ _ROUNDING_OF_END = 1e-9  # Of an interval's end from zero, in standard errors.
 
 _MOST_DIGITS = 15  # All that a float holds.
 _MOST_END_DIGITS = 9
-_MOST_RATIO_PLACES = 4
+_MOST_RATIO_PLACES = 7
 _MOST_PLACES_OF_ZERO = 6
 _FEWEST_PLACES = -300  # A float has no higher power of ten to round to.
 _THOUSANDS = -3  # In places.
@@ -97,8 +99,20 @@ def significant(value: float | None, digits: int = 3, limits: Iterable[float] = 
     return fixed(value, places_to_keep_sides(value, places_for(value, digits), limits))
 
 
+def graded(value: float | None, limits: Limits) -> str:
+    """A VIF or a condition index, on its own side of the limits. None is an exact dependency."""
+    if value is None:
+        return "infinite"
+    return significant(value, 3, limits=[limits.review, limits.fail])
+
+
+def two_digits(value: float) -> float:
+    """Rounded as a step or a spread is shown."""
+    return round(value, places_for(value, 2))
+
+
 def ratio(value: float) -> str:
-    """To two digits, or to two digits of its distance from 1 if that takes more, up to four places."""
+    """To two digits, or to two digits of its distance from 1 if that takes more."""
     return fixed(value, max(places_for(value, 2), min(places_for(value - 1, 2), _MOST_RATIO_PLACES)))
 
 

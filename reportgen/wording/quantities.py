@@ -41,8 +41,8 @@ def _effect_name(words: Words, claim: Claim, slope: Slope) -> str:
     change = slope_change(words, claim, slope)
     if words.ratio:
         return f"the {words.ratio} for {change.name}"
-    if change.groups:
-        return f"the difference in {words.outcome} that goes with {change.groups[0]}{_scale_aside(words)}"
+    if not change.higher:
+        return f"the difference in {words.outcome} for {change.name}{_scale_aside(words)}"
     return slope_of(words, change.name)
 
 
@@ -62,7 +62,7 @@ def _slope_name(words: Words, claim: Claim, slope: Slope) -> str:
     """On the scale of the coefficients, as the author's bounds are."""
     change = slope_change(words, claim, slope)
     name = f"the slope of {words.outcome} on {change.name}"
-    if change.groups:
+    if not change.higher:
         name = f"the difference in {words.outcome} for {change.name}"
     # A single slope's values open its sentence.
     return f"{name} where {change.where}" if change.where and len(claim.slopes) > 1 else name
@@ -147,8 +147,6 @@ def _elasticity(words: Words, claim: Claim) -> str | None:
 
 def quantity_name(words: Words, claim: Claim) -> str:
     """What the claim is about, such as "the coefficient of age"."""
-    if claim.kind == "combined":
-        return "the combined coefficient"
     if claim.slopes and not claim.coefficient:
         return " less ".join(_slope_name(words, claim, slope) for slope in claim.slopes)
     if claim.contrast:

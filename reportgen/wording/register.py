@@ -8,10 +8,10 @@ from pathlib import Path
 
 from reportgen.phrases import counted, joined
 from reportgen.wording import figures
+from reportgen.wording.catalogue import Mark
 from reportgen.wording.data_tables import DataTable
-from reportgen.wording.findings.base import SEVERITIES
+from reportgen.wording.findings import SEVERITIES
 from reportgen.wording.printable import printable_text
-from reportgen.wording.tables import Mark
 
 TITLE = "Register of audits"
 HEADINGS = {
@@ -127,7 +127,7 @@ def file_name(path: Path) -> str:
 def sheets(register: Register) -> list[DataTable]:
     """The register for a workbook, in which each figure has its own column."""
     headings = [HEADINGS["model"], HEADINGS["version"], HEADINGS["date"], "Newest", HEADINGS["decision"]]
-    headings += [f"{mark.word} findings" for mark in SEVERITIES]
+    headings += [f"{severity.capitalize()} findings" for severity in SEVERITIES]
     headings += [HEADINGS["overlap"], "Its VIF", HEADINGS["changes"], HEADINGS["files"]]
     rows = [
         [

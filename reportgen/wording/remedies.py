@@ -1,286 +1,189 @@
-"""What each remedy would give, and what it would cost."""
+"""What each remedy for a set of inputs would give and cost, and which to recommend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
 
-from reportgen.phrases import agree, counted, listed
 from reportgen.record.base import Estimate
-from reportgen.record.groups import Collection, CrossTable, Group, Refit, Remedy
+from reportgen.record.groups import Collection, Refit, Remedy, Suggestion
 from reportgen.wording import figures
-from reportgen.wording.advice import exact_members
-from reportgen.wording.cross_tables import category_pair
-from reportgen.wording.tables import TextTable, as_one_note, left_out
-from reportgen.wording.tie_kinds import Tie, tie_of
-from reportgen.wording.words import Words
+from reportgen.wording.changes import coefficient_change
+from reportgen.wording.effects import Gauge
+from reportgen.wording.overlap import BY_DEFINITION, InputSet, cause_of
+from reportgen.wording.results import Results
+from reportgen.wording.words import Words, sentences
 
-MOST_CENTRED = 20
-MORE_ROWS_TO_HALVE = 3  # Four times the rows halve an interval.
-MOST_REFITS = 9
-FEWEST_CUT = 2  # A note on so few rows would take as much room as they do.
-# No new row can break a definition, and an average of one measurement in two units is no remedy.
-MOOT_REMEDIES = {
-    Tie.DUMMIES: ("combine", "collect_rows", "level_and_difference"),
-    Tie.CONVERSION: ("combine", "collect_rows"),
-}
+MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class RemedyText:
-    """One remedy, with what it gives and what it costs."""
+class Option:
+    """One remedy."""
 
     name: str
     gives: str
-    cost: str
+    costs: str
+    is_recommended: bool
 
 
 @dataclass(frozen=True)
 class Remedies:
-    """A group's remedies, and the table of the refits that try them."""
+    """Those of one set."""
 
-    options: Sequence[RemedyText]
-    refits: TextTable | None
-
-
-def describe_remedies(words: Words, index: int) -> Remedies:
-    """The remedies for the record's group at this index."""
-    group = words.record.groups[index]
-    moot = MOOT_REMEDIES.get(tie_of(words.record, group), ())
-    suited = [remedy for remedy in group.remedies if remedy.kind not in moot]
-    return Remedies([_describe(words, index, remedy) for remedy in suited], _refits(words, group, suited))
+    inputs: str
+    diagnosis: str  # Why its members are tied, if that shows.
+    options: list[Option]
 
 
-def centring_table(words: Words) -> TextTable | None:
-    """The terms whose VIF centring would lower, if there are any."""
-    terms = words.record.centring
-    if not terms:
-        return None
-    rows = [
-        [words.term(each.term), figures.significant(each.raw), figures.significant(each.centred)]
-        for each in terms[:MOST_CENTRED]
-    ]
-    headings = ["Term", "VIF as coded", "VIF after centring"]
-    return TextTable("tnn", headings, rows, notes=left_out(len(terms) - MOST_CENTRED, "term"))
+def recommended(results: Results, inputs: InputSet) -> str:
+    """The key of the remedy that loses least. One that fits worse, beyond chance, is never chosen."""
+    words = results.words
+    if inputs.exact_relations:
+        return "drop_exact"
+    if not results.matters(inputs):
+        return "leave"
+    if cause_of(words.record, inputs) in BY_DEFINITION and _remedy(inputs, "drop"):
+        return "drop"
+    if any(each.stands for each in results.joint[inputs]):
+        return "report"
+    suggestion, fit = words.record.suggestion, words.record.fit
+    for kind in ("keep_one", "drop"):
+        if (remedy := _remedy(inputs, kind)) and (refit := _chosen(results, inputs, remedy)) and fit:
+            dropped = set(inputs.group.members if kind == "drop" else inputs.members) - set(refit.keeps)
+            is_tested = (
+                suggestion and dropped <= set(suggestion.drops) and (suggestion.p_value or 0) >= words.alpha
+            )
+            is_claimed = any(dropped & set(each.claim.about) for each in results.stated)
+            if not is_claimed and (is_tested or (refit.adj_r_squared or 0.0) >= (fit.adj_r_squared or 1.0)):
+                return kind
+    return "collect"
 
 
-def _describe(words: Words, index: int, remedy: Remedy) -> RemedyText:
-    group = words.record.groups[index]
-    match remedy.kind:
-        case "keep_one":
-            return _keep_one(words, group, remedy)
-        case "combine":
-            return _combine(words, group, remedy)
-        case "drop":
-            return _drop(words, group, remedy)
-        case "report_group":
-            return _report_group(words, index)
-        case "level_and_difference":
-            return _level_and_difference(words, remedy)
-        case "collect_rows":
-            return _collect_rows(words, group, remedy)
-
-
-def _those(words: Words, group: Group, remedy: Remedy) -> str:
-    """The members that the remedy is about: by name, unless they are the whole group."""
-    if remedy.members and remedy.members != group.members:
-        return words.terms(remedy.members, most=4)
-    return "both" if len(group.members) == 2 else "the whole group"
-
-
-def _keep_one(words: Words, group: Group, remedy: Remedy) -> RemedyText:
-    needed = len(group.members) - len(group.set_aside)
-    if needed > 1 and not remedy.members:
-        gives = f"Only part of what the group carries: it takes {needed} members to stand for the rest."
-    else:
-        gives = f"One input, which then stands for {_those(words, group, remedy)}."
-    if len(remedy.members or group.members) != 2:
-        cost = "Whatever only the others carried."
-    elif len(group.members) == 2 and group.exact and not group.tables:
-        cost = "No loss of fit."
-    else:
-        cost = "Whatever only the other carried."
-    return RemedyText("Keep one", gives, cost)
-
-
-def _drop(words: Words, group: Group, remedy: Remedy) -> RemedyText:
-    count = len(remedy.members)
-    takes_over = f"The others take over {agree(count, 'its effect', 'their effects')}."
-    is_free = group.exact and set(remedy.members) <= set(exact_members(group)) and not group.tables
-    return RemedyText(
-        f"Drop {words.terms(remedy.members, most=3)}",
-        gives=f"A model without the {agree(count, 'member', 'members')} that the others predict.",
-        cost=f"{takes_over} No fit is lost."
-        if is_free
-        else f"{takes_over} The rest of the fit that {agree(count, 'it', 'they')} gave is lost.",
-    )
-
-
-def _combine(words: Words, group: Group, remedy: Remedy) -> RemedyText:
-    is_pair = len(remedy.weights) == 2
-    how = "their average, after standardising each" if remedy.standardised else "their average"
-    if negated := [words.coefficient(name) for name, weight in remedy.weights.items() if weight < 0]:
-        how += f", with {listed(negated)} reversed"
-    return RemedyText(
-        "Combine",
-        gives=f"One input in place of {_those(words, group, remedy)}: {how}.",
-        cost=f"Nothing can be said of {'either' if is_pair else 'any one'} alone.",
-    )
-
-
-def _report_group(words: Words, index: int) -> RemedyText:
-    claims = words.combined(index)
-    standing = [words.number(claim) for claim in claims if claim.verdict.stands]
-    gives = f"The model unchanged, quoted as in {listed(standing)}."
-    if not standing:
-        numbers = listed(map(words.number, claims))
-        gives = f"The model unchanged, but nothing to quote of the group: the data do not support {numbers}."
-    return RemedyText(
-        "Keep all, report the group",
-        gives=gives,
-        cost="It does not say which member is responsible.",
-    )
-
-
-def _level_and_difference(words: Words, remedy: Remedy) -> RemedyText:
-    level, difference = _level_and_difference_names(words, remedy)
-    return RemedyText(
-        "Level and difference",
-        gives=(
-            f"The same fit on {level} and on {difference}, "
-            "which sets what is measured apart from what is not."
-        ),
-        cost="The difference is measured no better than before.",
-    )
-
-
-def _level_and_difference_names(words: Words, remedy: Remedy) -> tuple[str, str]:
-    """Such as "a" and "b − 2 × a"."""
-    other, level = remedy.weights
-    weight = remedy.weights[level]
-    sign = "−" if weight < 0 else "+"
-    multiple = "" if abs(weight) == 1 else f"{figures.plain(abs(weight))} × "
-    level_name = words.coefficient(level)
-    return level_name, f"{words.coefficient(other)} {sign} {multiple}{level_name}"
-
-
-def _collect_rows(words: Words, group: Group, remedy: Remedy) -> RemedyText:
-    counts = category_pair(group)
-    unusual = _unusual_rows(counts) if counts else 0
-    tie = tie_of(words.record, group)
-    if tie is Tie.LAGS:
-        gives = "A longer series, or periods in which the input is changed abruptly, as in an experiment."
-    elif tie is Tie.TREND:
-        gives = "More periods, above all ones in which the inputs leave their trends."
-    elif remedy.collection:
-        gives = _collection_plan(words, group, remedy.collection)
-    elif unusual:
-        gives = (
-            f"Only {counted(unusual, 'row')} {agree(unusual, 'departs', 'depart')} from the usual pairing. "
-            f"About {MORE_ROWS_TO_HALVE * unusual:,} more like that would halve the intervals "
-            "that depend on it."
+def remedies(results: Results, inputs: InputSet) -> Remedies:
+    words, best = results.words, recommended(results, inputs)
+    options = []
+    for kind, fields in _options(results, inputs, best):
+        name, gives, costs = (
+            words.say(f"remedies.{kind}.{part}", 1, **fields) for part in ("name", "gives", "costs")
         )
-    else:
-        gives = "Rows with the combinations that are now rare or absent. This fit gives no basis for a count."
-    cost = "New data. It is the only remedy that adds information."
-    return RemedyText("Collect rows where they part", gives, cost)
+        options.append(Option(name, gives, costs, kind.removesuffix("_some") == best))
+    options.sort(key=lambda each: not each.is_recommended)
+    cause = cause_of(words.record, inputs)
+    return Remedies(words.set_name(inputs.members), words.say(f"causes.{cause}") if cause else "", options)
 
 
-def _unusual_rows(table: CrossTable) -> int:
-    """How many rows do not have the commonest partner of their level."""
-    unusual = 0.0
-    for cells in table.cells:
-        counts = [cell for cell in cells if cell]
-        unusual += sum(counts) - max(counts, default=0)
-    return round(unusual)
+def _options(results: Results, inputs: InputSet, best: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """The key and the fields of each remedy that the record can price."""
+    words = results.words
+    blurred = [each for each in results.separate if each.blurred_by is inputs]
+    if best == "leave":
+        yield "leave", {}
+    elif blurred and any(each.quote for each in results.joint[inputs]):
+        yield "report", {"names": results.names(blurred)}
+    elif best == "report":
+        yield "report", {"names": words.set_name(inputs.members)}
+    if best == "drop_exact":
+        yield "drop_exact", {"names": words.terms(inputs.determined)}
+        return
+    if (remedy := _remedy(inputs, "keep_one")) and (refit := _chosen(results, inputs, remedy)):
+        change = (
+            coefficient_change(words, refit.keeps[0]) if refit.keeps[0] in words.record.coefficients else None
+        )
+        gives = words.say("remedies.one_input")
+        if change and refit.estimates:
+            gives = _estimate(words, refit.estimates[0], change.size, change.per)
+        yield "keep_one", {"name": words.terms(refit.keeps), "estimate": gives, "cost": _cost(words, refit)}
+    if remedy := _remedy(inputs, "drop"):
+        yield "drop", {"names": words.terms(remedy.members, 3), "cost": _cost(words, remedy.refits[0])}
+    is_definition = cause_of(words.record, inputs) in BY_DEFINITION
+    if (remedy := _remedy(inputs, "combine")) and not is_definition:
+        yield "combine", {"estimate": _of_average(words, remedy), "cost": _cost(words, remedy.refits[0])}
+    plan = remedy.collection if (remedy := _remedy(inputs, "collect_rows")) else None
+    if plan and not is_definition and words.record.coefficients[plan.coefficient].term in inputs.members:
+        yield "collect", _plan(words, plan)
+    elif not is_definition:
+        yield "collect_some", {}
 
 
-def _collection_plan(words: Words, group: Group, plan: Collection) -> str:
-    name = words.coefficient(plan.coefficient)
-    member = words.record.coefficients[plan.coefficient].term or ""
-    others = words.terms(
-        group.partners.get(member) or [each for each in group.members if each != member], most=3
+def _remedy(inputs: InputSet, kind: str) -> Remedy | None:
+    """One that names no members is for the whole group."""
+    for remedy in inputs.group.remedies:
+        if remedy.kind == kind and (not remedy.members or set(remedy.members) & set(inputs.members)):
+            return remedy
+    return None
+
+
+def _chosen(results: Results, inputs: InputSet, remedy: Remedy) -> Refit | None:
+    """The member to keep is one that the suggested formula keeps, since that never looks at the outcome."""
+    suggestion = results.words.record.suggestion
+    dropped = set(suggestion.drops if suggestion else inputs.group.set_aside)
+    claimed = {name for each in results.stated if each.stands for name in each.claim.about}
+    return min(
+        remedy.refits,
+        key=lambda each: (claimed.isdisjoint(each.keeps), not dropped.isdisjoint(each.keeps)),
+        default=None,
     )
-    present = plan.present_half_width
-    start = f" from ±{figures.significant(present, 2)}" if present else ""
-    gap = f"is typically {figures.significant(plan.present_gap, 2)}" if plan.present_gap else "never occurs"
-    return (
-        f"About {counted(plan.rows, 'more row')}, if they can exist, would narrow the interval of"
-        f" {name}{start} to ±{figures.plain(plan.half_width)}. In half of them {name} must lie"
-        f" {figures.plain(plan.gap)} above what {others} would suggest, and in half as far below. At present"
-        f" such a gap {gap}."
+
+
+def _estimate(words: Words, found: Estimate, size: float, per: str) -> str:
+    """Such as "+$266 per $1,000 (+$259 to +$273)"."""
+    if found.estimate is None or found.ci_low is None or found.ci_high is None:
+        return words.say("remedies.one_input")
+    gauge, error = Gauge(words), size * (found.se or 0.0)
+    point, low, high = (
+        gauge.text(size * each, error) for each in (found.estimate, found.ci_low, found.ci_high)
     )
+    return words.say("remedies.estimate", estimate=f"{point} {per}".strip(), low=low, high=high)
 
 
-def _refits(words: Words, group: Group, remedies: Sequence[Remedy]) -> TextTable | None:
-    """The audited model beside each remedy's refits, if there are any."""
+def _of_average(words: Words, remedy: Remedy) -> str:
+    (found,) = remedy.refits[0].estimates
+    change = coefficient_change(words, next(iter(remedy.weights)))
+    if remedy.standardised or change is None:
+        return _estimate(words, found, 1.0, words.say("remedies.per_step"))
+    return _estimate(words, found, change.size, change.per)
+
+
+def _cost(words: Words, refit: Refit) -> str:
+    """What the refit loses of adjusted R²."""
     fit = words.record.fit
-    if fit is None:
-        return None
-    audited_loss = fit.deviance if fit.sse is None else fit.sse
-    places = figures.places_for(audited_loss or 1.0, 5)
-
-    def scores(adjusted_r_squared: float | None, loss: float | None) -> list[str]:
-        loss_text = figures.NONE if loss is None or fit.perfect else figures.fixed(loss, places)
-        return [figures.near_one(adjusted_r_squared, 4), loss_text]
-
-    rows, any_without_estimate = [], False
-    # The many ways to keep one come last, so that they are the ones to be cut.
-    for remedy in sorted(remedies, key=lambda remedy: remedy.kind == "keep_one"):
-        for refit in remedy.refits:
-            for name, estimate in zip_longest(_refit_names(words, group, remedy, refit), refit.estimates):
-                rows.append([name, *_estimate_cells(estimate), *scores(refit.adj_r_squared, refit.sse)])
-                if estimate is None:
-                    any_without_estimate = True
-    if not rows:
-        return None
-
-    notes = []
-    for remedy in remedies:
-        count = len(remedy.members or group.members)
-        if remedy.kind == "keep_one" and len(remedy.refits) < count:
-            notes.append(f"Of the {count:,} members, {len(remedy.refits):,} were tried alone.")
-    if any(remedy.kind == "combine" and remedy.standardised for remedy in remedies):
-        notes.append("The estimate for an average is for one standard deviation more of every input in it.")
-    if any_without_estimate and any(row[1] for row in rows):
-        notes.append("A refit that keeps several columns has no single estimate.")
-    headings = [
-        "Refit",
-        "Estimate",
-        "Standard error",
-        f"{words.level} interval",
-        f"Adjusted {words.r_squared}",
-        words.record.model.scale.loss,
-    ]
-    audited = ["The audited model", *_estimate_cells(None), *scores(fit.adj_r_squared, audited_loss)]
-    if not words.record.model.no_rows:
-        rows.insert(0, audited)
-    shown = len(rows) if len(rows) <= MOST_REFITS + FEWEST_CUT else MOST_REFITS
-    table = TextTable("tnnnnn", headings, rows[:shown], "The refits", as_one_note(notes), rows[shown:])
-    return table.without_empty_columns()
+    if fit is None or fit.adj_r_squared is None or refit.adj_r_squared is None:
+        return words.say("remedies.cost.unknown")
+    loss = fit.adj_r_squared - refit.adj_r_squared
+    if loss < figures.ROUNDING_OF_CHANGE:
+        return words.say("remedies.cost.none")
+    return words.say(
+        "remedies.cost.loss", loss=figures.change(loss, 4).removeprefix("+"), measure=words.r_squared
+    )
 
 
-def _refit_names(words: Words, group: Group, remedy: Remedy, refit: Refit) -> list[str]:
-    """A name for each row that the refit has in the table."""
-    if remedy.kind == "combine":
-        return [
-            "Their average" if len(group.blocks) < 2 else f"Average of {words.terms(refit.keeps, most=3)}"
-        ]
-    if remedy.kind == "drop":
-        return [f"Drop {words.terms(remedy.members, most=4)}"]
-    if remedy.kind == "level_and_difference":
-        level, difference = _level_and_difference_names(words, remedy)
-        return [f"Level: {level}", f"Difference: {difference}"]
-    if len(group.blocks) > 1:
-        others = (name for name in remedy.members if name not in refit.keeps)
-        return [f"Keep {words.terms(refit.keeps)}, not {words.terms(others, most=3, word='or')}"]
-    return [f"Keep {words.terms(refit.keeps, most=4)}"]
+def _plan(words: Words, plan: Collection) -> dict[str, str]:
+    coefficient = words.record.coefficients[plan.coefficient]
+    times = (plan.present_half_width or plan.half_width) / plan.half_width
+    return {
+        "name": words.coefficient(plan.coefficient),
+        "times": figures.plain(times, 2),
+        "number": f"{plan.rows:,}",
+        "gap": words.amount(coefficient.label, figures.plain(plan.gap)),
+    }
 
 
-def _estimate_cells(estimate: Estimate | None) -> list[str]:
-    if estimate is None:
-        return ["", "", ""]
-    return [
-        figures.measured(estimate.estimate, estimate.se),
-        figures.standard_error(estimate.se),
-        figures.span(estimate.ci_low, estimate.ci_high, estimate.se),
-    ]
+def smaller_formula(words: Words) -> Suggestion | None:
+    """The record's suggestion, if it drops some input that a reader is told overlaps."""
+    found = words.record.suggestion
+    return found if found and words.record.suggested_formula and words.set_of.keys() & found.drops else None
+
+
+def suggestion(words: Words) -> str:
+    """What the suggested formula drops, and what that costs. It is empty if no formula is suggested."""
+    found = smaller_formula(words)
+    if found is None:
+        return ""
+    told = [words.say("suggestion.drops", names=words.terms(found.drops, MOST_NAMED))]
+    if found.still_overlapping:
+        told.append(words.say("suggestion.still", names=words.terms(found.still_overlapping)))
+    if found.refit and found.refit.adj_r_squared is not None:
+        told.append(words.say("suggestion.cost", cost=_cost(words, found.refit)))
+    if found.p_value is not None:
+        key = "suggestion.worse" if found.p_value < words.alpha else "suggestion.no_worse"
+        told.append(words.say(key, p=figures.p_value(found.p_value, words.alpha)))
+    return sentences(*told)

@@ -1,41 +1,46 @@
-"""Each claim as a sentence, without its verdict. It must stay true when it is pasted alone into a slide."""
+"""The grammar of claims. It is code and not catalogue, because it decides whether a sentence is true."""
+
+import re
 
 from msgspec.structs import replace
 
 from reportgen.phrases import joined
 from reportgen.record import Record
-from reportgen.record.base import Verdict
 from reportgen.record.claims import Claim
-from reportgen.wording.changes import InputChange
-from reportgen.wording.conditions import Conditions, conditions_of
+from reportgen.wording.changes import InputChange, followers, read_at, rest_of
 from reportgen.wording.effects import Bounds, Effect
-from reportgen.wording.fitted_shapes import fitted_shape
 from reportgen.wording.quantities import bounded_quantity, direction_of_quantity, range_text
-from reportgen.wording.sizes import Size, bounded_size, has_plain_differences, size_of
-from reportgen.wording.together import (
-    MOST_MEMBERS_NAMED,
-    block_rows,
-    common_rise,
-    followers,
-    rises_together,
-    who_is_responsible,
-)
-from reportgen.wording.words import Words, capital, is_directed
+from reportgen.wording.shapes import fitted_shape
+from reportgen.wording.words import Words, is_directed, sentences
+
+# What is held fixed goes unsaid while the estimate alone is within this share of the claim's own.
+SAME_ALONE = 1 / 3
+MOST_HELD_NAMED = 3
 
 
 def with_texts(record: Record) -> Record:
     """The record with a sentence in each automatic claim, and the ratio beside bounds on a link's scale."""
-    words = Words(record)
+    words = Words(record, letters=False)
 
     def with_text(claim: Claim) -> Claim:
         if claim.kind == "stated":
             return _with_ratio(words, claim)
         text = statement(words, claim)
-        if claim.kind in ("direction", "term") and not _conditions(words, claim).holds_the_rest:
+        # A report says this once for all its sentences, but the record's are read alone.
+        if claim.kind != "prediction" and _leaves_some_unnamed(words, claim):
             text = text.removesuffix(".") + ", the other inputs held fixed."
         return replace(claim, text=text)
 
     return replace(record, claims=tuple(map(with_text, record.claims)))
+
+
+def _leaves_some_unnamed(words: Words, claim: Claim) -> bool:
+    """Whether the model holds any input fixed that the claim's sentence does not name."""
+    record, named = words.record, [*claim.about, *held_terms(words, claim)]
+    if claim.kind == "combined" and not claim.is_block:
+        named += record.groups[claim.group or 0].set_aside
+    inputs = {name for term in named for name in record.terms[term].about}
+    return bool(set(words.inputs) - inputs - {_units(words, claim), *record.controls.absorbed})
 
 
 def _with_ratio(words: Words, claim: Claim) -> Claim:
@@ -50,155 +55,165 @@ def _with_ratio(words: Words, claim: Claim) -> Claim:
 def statement(words: Words, claim: Claim) -> str:
     """What the author claims or, with its size, what the audit found. A doubtful finding is a question."""
     if claim.kind == "prediction":
-        return "The new rows keep the pattern of the inputs that the model was fitted on."
+        return f"The new {words.rows} keep the pattern of the inputs that the model was fitted on."
     effect = Effect(words, claim)
     if claim.kind == "stated":
-        return f"{capital(_stated(words, claim, effect))}."
+        return _sentence(words, claim, effect, _stated(words, claim, effect), names_held=False)
     if not _is_settled(claim):
-        conditions = _conditions(words, claim)
-        text = conditions.before(_found(words, claim, effect, conditions, None))
-        return f"Whether, {text}." if conditions.clauses else f"Whether {text}."
-    return _finding(words, claim, effect, with_interval=False)
+        return f"Whether {_direction(words, claim, effect, None)}."
+    found, _ = _found(words, claim, effect)
+    return _sentence(words, claim, effect, found)
 
 
 def quotable(words: Words, claim: Claim) -> str:
-    """A claim that stands, as a sentence with its size and its interval."""
-    effect = Effect(words, claim)
+    """A claim that stands, as a sentence with its size, its interval, and what must be held fixed."""
     if claim.kind == "prediction":
         return statement(words, claim)
-    if claim.kind == "stated" and not is_directed(claim):
-        name = f"estimate {effect.point()}" if words.ratio and effect.as_ratio else effect.estimate()
-        return f"{capital(_stated(words, claim, effect))}{_figures(claim, effect, name)}."
-    return _finding(words, claim, effect, with_interval=True)
+    effect = Effect(words, claim)
+    if is_directed(claim):
+        text, interval = _found(words, claim, effect)
+    else:
+        text, interval = _stated(words, claim, effect), ""
+    if interval:
+        text += f" ({effect.interval_name} {interval})"
+    elif claim.estimate is not None and claim.ci_low is not None and claim.ci_high is not None:
+        text += (
+            f" ({effect.estimate()}; {effect.interval_name} {effect.interval(claim.ci_low, claim.ci_high)})"
+        )
+    one_limit = effect.sentence() if claim.estimate is None else ""
+    return sentences(_sentence(words, claim, effect, text), fitted_shape(words, claim), one_limit)
 
 
-def within_bounds(words: Words, claim: Claim, effect: Effect, bounds: Bounds) -> str:
+def within_bounds(words: Words, claim: Claim, bounds: Bounds) -> str:
     """That the claim's quantity lies within these bounds, which are on the effect's own scale."""
-    change = effect.change
-    conditions = conditions_of(words, claim, change.where if change else "")
-    is_percent = effect.as_ratio and words.logged_outcome is not None
-    if change and (change.each or change.groups) and (is_percent or has_plain_differences(words)):
-        size = Size(bounded_size(words, effect, bounds), interval="")
-        return conditions.before(_goes_with(change, change.each, size, conditions))
-    return conditions.before(bounded_quantity(words, claim, effect, bounds))
+    effect = Effect(words, claim)
+    return _sentence(words, claim, effect, _bounded(words, claim, effect, bounds))
 
 
 def _is_settled(claim: Claim) -> bool:
-    return claim.verdict.stands or claim.verdict is Verdict.FRAGILE
-
-
-def _conditions(words: Words, claim: Claim, change: InputChange | None = None) -> Conditions:
-    """An open question needs no list of what is held fixed, since it asserts nothing."""
-    if claim.kind != "stated" and not _is_settled(claim):
-        return Conditions() if claim.kind != "combined" else conditions_of(words, claim)
-    return conditions_of(words, claim, change.where if change else "")
+    return claim.verdict.stands or claim.verdict == "fragile"
 
 
 def _stated(words: Words, claim: Claim, effect: Effect) -> str:
-    if is_directed(claim):
-        positive = None if claim.above is claim.below else claim.above is not None
-        conditions = _conditions(words, claim, effect.change)
-        if text := _direction(words, claim, effect, conditions, positive):
-            return conditions.before(text)
-        return conditions.before(bounded_quantity(words, claim, effect, effect.bounds()))
-    return within_bounds(words, claim, effect, effect.bounds())
+    if not is_directed(claim):
+        return _bounded(words, claim, effect, effect.bounds())
+    return _direction(words, claim, effect, None if claim.above is claim.below else claim.above is not None)
 
 
-def _finding(words: Words, claim: Claim, effect: Effect, with_interval: bool) -> str:
-    """The direction that the fit gives, with its size if that can be put in words."""
-    change = effect.change
-    conditions = _conditions(words, claim, change)
-    has_step = change is not None and bool(change.each or change.groups or claim.is_block)
-    size = size_of(words, claim, effect) if has_step else None
-    text = conditions.before(_found(words, claim, effect, conditions, claim.is_positive, size))
-    after = who_is_responsible(words, claim) if claim.is_block else ""
-    if with_interval:
-        text += (
-            f" ({effect.interval_name} {size.interval})"
-            if size
-            else _figures(claim, effect, effect.estimate())
-        )
-        after = after or fitted_shape(words, claim)
-    return f"{capital(text)}. {after}".strip()
+def _bounded(words: Words, claim: Claim, effect: Effect, bounds: Bounds) -> str:
+    # A bound on an odds or hazard ratio is left as a ratio, which is how the author thinks of it.
+    if effect.change and effect.change.each and effect.has_plain_reading and not words.ratio:
+        return outcome_is(words, effect.bounded_size(bounds), effect.change)
+    return bounded_quantity(words, claim, effect, bounds)
 
 
-def _figures(claim: Claim, effect: Effect, estimate: str) -> str:
-    if claim.estimate is None or claim.ci_low is None or claim.ci_high is None:
-        return ""
-    return f" ({estimate}; {effect.interval_name} {effect.interval(claim.ci_low, claim.ci_high)})"
+def _found(words: Words, claim: Claim, effect: Effect) -> tuple[str, str]:
+    """The direction that the fit gives and, if it can be put in words, its size and that size's interval."""
+    if effect.change and effect.change.each and (size := effect.size()):
+        return outcome_is(words, f"about {size[0]}", effect.change), size[1]
+    return _direction(words, claim, effect, claim.is_positive), ""
 
 
-def _found(
-    words: Words,
-    claim: Claim,
-    effect: Effect,
-    conditions: Conditions,
-    positive: bool | None,
-    size: Size | None = None,
-) -> str:
-    """What the fit says of the claim's subject. `positive` is None for a question."""
-    if claim.coefficient is None and not claim.weights:
-        return _as_a_whole(words, claim, opens=positive is not None and not conditions.clauses)
-    if text := _direction(words, claim, effect, conditions, positive, size):
-        return text
-    if claim.kind == "stated":
-        bounds = (effect.scaled(0.0), None) if positive else (None, effect.scaled(0.0))
-        return bounded_quantity(words, claim, effect, bounds)
-    return f"higher {words.name(claim.subject)} goes with {words.higher(positive)} {words.moved}"
-
-
-def _direction(
-    words: Words,
-    claim: Claim,
-    effect: Effect,
-    conditions: Conditions,
-    positive: bool | None,
-    size: Size | None = None,
-) -> str | None:
-    """That the outcome goes one way with the claim's change, by this `size` if one is given."""
-    change = effect.change
-    if change is None:
-        return direction_of_quantity(words, claim, positive)
-    outcome = size or Size(f"{words.higher(positive)} {words.moved}", interval="")
-    if claim.is_block:
+def _direction(words: Words, claim: Claim, effect: Effect, positive: bool | None) -> str:
+    """That the outcome goes one way with the claim's change. `positive` is None for either way."""
+    change, way = effect.change, words.higher(positive)
+    if claim.kind != "stated" and claim.coefficient is None and not claim.weights:
+        return _as_a_whole(words, claim)
+    if change:
         return (
-            f"{conditions.rows} that are {block_rows(words, claim, size is not None)} have {outcome.phrase}"
+            f"{change.higher} goes with {way} {words.moved}"
+            if change.higher
+            else outcome_is(words, way, change)
         )
-    if claim.kind != "combined":
-        return _goes_with(change, change.each if size else change.higher, outcome, conditions)
-    if size is None and not change.groups and rises_together(words, claim):
-        members = words.terms(words.record.groups[claim.group or 0].members, MOST_MEMBERS_NAMED)
-        return f"higher {members} together go with {outcome.phrase}"
-    if size and not change.groups and (rise := common_rise(words, claim)):
-        return f"{rise} goes with {size.phrase}"
-    subject = change.each if size else change.higher
-    return _goes_with(change, subject, outcome, conditions, f", {followers(words, claim)},")
-
-
-def _goes_with(change: InputChange, subject: str, size: Size, conditions: Conditions, aside: str = "") -> str:
-    if change.groups is None:
-        return f"{subject}{aside} goes with {size.phrase}"
-    these, those = change.groups
-    rest = change.baseline or f"{conditions.rows} with {those}"
-    than = ", compared with" if size.is_multiple else " than"
-    return f"{conditions.rows} with {these}{aside} have {size.phrase}{than} {rest}"
-
-
-def _as_a_whole(words: Words, claim: Claim, opens: bool) -> str:
-    """An input of several coefficients, which were tested together. The test gives no direction."""
-    if claim.whole_group:
-        members = words.terms(claim.about, MOST_MEMBERS_NAMED)
-        subject = f"taken together, {members}" if opens else f"{members} together"
-        return f"{subject} are linked to {words.the_moved}"
-    terms = [words.record.terms[name] for name in claim.about]
-    aside = f", {followers(words, claim)}," if claim.kind == "combined" else ""
-    text = f"{words.name(claim.subject)}{aside} is linked to {words.the_moved}"
-    if opens:  # A user's name keeps its case, so it cannot open the sentence.
-        text = f"taken as a whole, {text}"
-    if claim.kind == "combined" or not _is_settled(claim):
+    if text := direction_of_quantity(words, claim, positive):
         return text
-    partners = [name for term in terms for name in term.about if name != claim.subject]
-    if partners:
-        return f"{text}, in a way that may change with {joined([*map(words.name, dict.fromkeys(partners))])}"
-    is_curve = all(term.kind != "category" for term in terms) and claim.subject not in words.dummy_sets
-    return f"{text}, along a line that may bend" if is_curve else text
+    if claim.kind != "stated":
+        return f"higher {words.name(claim.subject)} goes with {way} {words.moved}"
+    none = effect.scaled(0.0)
+    bounds: dict[bool | None, Bounds] = {True: (none, None), False: (None, none), None: (None, None)}
+    return bounded_quantity(words, claim, effect, bounds[positive])
+
+
+def outcome_is(words: Words, how: str, change: InputChange) -> str:
+    """Such as "the odds of default are 15% lower for each extra year of age"."""
+    head = re.split(r" (?:of|per|in|at|for|on) ", words.moved)[0]
+    is_plural = re.search(r"\b[A-Za-z][a-z]+[^\Wsui]s$", head)
+    return f"{words.the_moved} {'are' if is_plural else 'is'} {how} {change.each}"
+
+
+def _as_a_whole(words: Words, claim: Claim) -> str:
+    """Several coefficients that were tested together. The test gives no direction."""
+    if claim.whole_group:
+        return f"{words.terms(claim.about, most=16)}, taken together, are linked to {words.the_moved}"
+    if claim.kind == "combined":
+        return f"{words.name(claim.subject)}, {followers(words, claim)}, is linked to {words.the_moved}"
+    text = f"{words.name(claim.subject)} is linked to {words.the_moved}"
+    inputs = (name for term in claim.about for name in words.record.terms[term].about)
+    partners = list(dict.fromkeys(words.name(name) for name in inputs if name != claim.subject))
+    if partners and _is_settled(claim):
+        return f"{text}, in a way that may change with {joined(partners)}"
+    return text
+
+
+def _sentence(words: Words, claim: Claim, effect: Effect, text: str, names_held: bool = True) -> str:
+    """The text, opened by the conditions under which it holds."""
+    clauses = []
+    if effect.change and effect.change.where:
+        clauses.append(f"where {effect.change.where}")
+    if not words.record.model.centred:
+        clauses.append("with the fit forced through zero")
+    if units := _units(words, claim):
+        clauses.append(f"within each {words.name(units)}")
+    if names_held and (held := held_fixed(words, claim)):
+        is_a_set = held.startswith("the other inputs")
+        clauses.append(
+            f"with {held} held fixed" if clauses or is_a_set else f"among {words.rows} with the same {held}"
+        )
+    if len(clauses) > 1:
+        clauses[-1] = f"and {clauses[-1]}"
+    return words.capital(", ".join([*clauses, text])) + "."
+
+
+def _units(words: Words, claim: Claim) -> str | None:
+    """The input within whose levels the model compares rows, if it does."""
+    record = words.record
+    for control in record.controls.terms:
+        is_absorbed_unit = control.role == "absorbed" and control.name != record.structure.time
+        if (control.role == "units" or is_absorbed_unit) and control.name not in claim.about:
+            return record.terms[control.name].about[0] if control.name in record.terms else control.name
+    return None
+
+
+def held_fixed(words: Words, claim: Claim) -> str:
+    """The inputs without which the claim would mean something else. It is empty if there are none."""
+    terms = held_terms(words, claim)
+    inputs = words.set_of.get(claim.about[0])
+    if inputs and len(terms) > MOST_HELD_NAMED:
+        return rest_of(words, inputs.members, claim.about[0])
+    about = (words.name(name) for term in terms for name in words.record.terms[term].about)
+    return joined(list(dict.fromkeys(about)))
+
+
+def held_terms(words: Words, claim: Claim) -> list[str]:
+    """Its partners, if it overlaps. Otherwise, those that make it differ much from its estimate alone."""
+    record = words.record
+    if claim.kind == "combined" or read_at(words, claim) or not set(claim.about) <= record.terms.keys():
+        return []
+    inputs = words.set_of.get(claim.about[0])
+    partners = [name for name in inputs.members if name not in claim.about] if inputs else []
+    if partners and inputs and inputs.is_block:
+        return partners
+    coefficient = record.coefficients.get(claim.coefficient or "")
+    if inputs:
+        closest = [coefficient.partner] if coefficient and coefficient.partner else []
+        terms = list(inputs.group.partners.get(claim.about[0], ())) or partners or closest
+    elif coefficient and coefficient.solo is not None and coefficient.estimate is not None:
+        differs = abs(coefficient.solo - coefficient.estimate) > SAME_ALONE * abs(coefficient.estimate)
+        terms = list(record.forms.adjusted_by.get(claim.coefficient or "", ())) if differs else []
+    else:
+        terms = []
+    own = {name for term in claim.about for name in record.terms[term].about}
+    own.update(name for slope in claim.slopes for name in slope.at)
+    units = _units(words, claim)
+    others = [name for name in terms if own.isdisjoint(record.terms[name].about)]
+    return [name for name in others if record.terms[name].about != (units,)][:MOST_HELD_NAMED]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from reportgen.wording.checks.reproduction import describe
 
 import reportgen
-from reportgen.wording.checks.reproduction import describe
 from reportgen.wording.words import Words
 
 FORMULA = "y ~ a * g + I(a**2) + np.log(w) + flag + C(k)"

@@ -2,7 +2,6 @@ import io
 from xml.etree import ElementTree
 
 from PIL import Image
-
 from reportgen.plotting.axes import Axis
 from reportgen.plotting.canvas import INK, Canvas, tint
 from reportgen.plotting.png import png

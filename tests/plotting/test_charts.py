@@ -11,21 +11,21 @@ from fontTools.ttLib import TTFont
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support import BOTH, TEN_MONTHS, design, normal
-
-import reportgen
-from reportgen.plotting import Charts
 from reportgen.plotting.axes import Axis
 from reportgen.plotting.canvas import WIDEST, Circle, Label
 from reportgen.plotting.chart import Chart, Columns, Strip
 from reportgen.plotting.picture import picture
 from reportgen.plotting.png import png
-from reportgen.record.base import Verdict
-from reportgen.resources import SEMIBOLD, font_file
 from reportgen.wording.checks import describe_checks
 from reportgen.wording.effect_lines import effect_lines
 from reportgen.wording.measure import text_width
 from reportgen.wording.tables import Mark
+from support import BOTH, TEN_MONTHS, design, normal
+
+import reportgen
+from reportgen.plotting import Charts
+from reportgen.record.base import Verdict
+from reportgen.resources import SEMIBOLD, font_file
 from reportgen.wording.words import Words
 
 

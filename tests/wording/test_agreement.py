@@ -3,20 +3,20 @@
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
-from support import EXAMPLES, design, normal
-
-import reportgen
 from reportgen.plotting.chart import GUTTER, wrapped
 from reportgen.plotting.effects import NARROWEST_PLOT, effects
-from reportgen.rendering.environment import with_breaks
-from reportgen.wording import shapes
 from reportgen.wording.advice import group_advice
-from reportgen.wording.appendix import appendix
 from reportgen.wording.checks import describe_checks
-from reportgen.wording.document import Document
 from reportgen.wording.effect_lines import effect_lines
 from reportgen.wording.effect_texts import largest_effect, notes_on
 from reportgen.wording.levels import profile_of
+from support import EXAMPLES, design, normal
+
+import reportgen
+from reportgen.rendering.environment import with_breaks
+from reportgen.wording import shapes
+from reportgen.wording.appendix import appendix
+from reportgen.wording.document import Document
 from reportgen.wording.words import Words
 
 

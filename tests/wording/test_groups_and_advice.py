@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from support import BOTH, TEN_MONTHS, claim, design, normal
-
-import reportgen
 from reportgen.wording.alike import despite_overlap, why_it_differs
 from reportgen.wording.controls import absorbed_reason, control_sentences
 from reportgen.wording.groups import describe_group
-from reportgen.wording.remedies import describe_remedies
 from reportgen.wording.suggestion import describe_suggestion
+from support import BOTH, TEN_MONTHS, claim, design, normal
+
+import reportgen
+from reportgen.wording.remedies import describe_remedies
 from reportgen.wording.words import Words
 
 

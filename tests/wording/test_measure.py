@@ -1,8 +1,8 @@
 import pytest
 from fontTools.ttLib import TTFont
+from reportgen.wording.measure import text_width
 
 from reportgen.resources import font_file
-from reportgen.wording.measure import text_width
 
 
 @pytest.mark.parametrize(("bold", "weight"), [(False, 400), (True, 600)])

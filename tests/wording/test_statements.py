@@ -8,11 +8,11 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from reportgen.wording.claims import describe
+from reportgen.wording.name_lists import name_list
 from support import BOTH, TEN_MONTHS, normal
 
 import reportgen
-from reportgen.wording.claims import describe
-from reportgen.wording.name_lists import name_list
 from reportgen.wording.words import Words
 
 ROWS = 600

@@ -60,7 +60,9 @@ def _trial(case: Case, question: Question, column: str, between: Alternative, sh
     if level_count < 2 or len(between.still_testable(question.white)) > between.uncertainty.df:
         return Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
     name = case.name(column)
-    telling = Telling(f"judged by how it varies from one {name} to the next", f"Look at each {name} alone.")
+    telling = Telling(
+        f"when judged by how it varies from one {name} to the next", f"Look at each {name} alone."
+    )
     return trial_between(case, between, question, shares, column, telling)
 
 

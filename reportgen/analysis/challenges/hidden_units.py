@@ -36,7 +36,7 @@ MOST_LEVELS_ADDED = 100
 UNITS_A_COLUMN = 2  # A joint test needs this many units for each of its columns.
 MOST_EXACT_UNITS, MOST_EXACT_WORK = 1_000, 2_000_000_000  # Units, and units × rank³.
 _FINDINGS = {
-    "labels": "Rows repeat within {}.",
+    "labels": "Several rows have the same {}, and they move together.",
     "input": "Rows with the same {} move together.",
     "tiles": "Rows in the same {} of the map move together.",
 }
@@ -60,7 +60,8 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             between = jackknives[units]
         name = "area" if units.kind == "tiles" else units.column
         finding = _FINDINGS[units.kind].format(case.name(name))
-        telling = Telling("allowing for that", f"Cluster the errors by {name}.", finding)
+        mend = f"Cluster the errors by {case.name(name)}."
+        telling = Telling(f"allowing for rows that share their {case.name(name)}", mend, finding)
         yield replace(trial_between(case, between, question, scores.shares, name, telling), units=units)
 
 

@@ -29,7 +29,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     any_filled = reduce(partial(call, "+"), imputed.values())
     (refit,) = case.model.without_rows(case.estimates, [any_filled])
     telling = Telling(
-        condition="on the complete rows",
+        condition="on the rows that had no gaps",
         mend="Fill the gaps in from the other inputs (multiple imputation), or report the complete rows.",
         finding=f"Gaps in {listed(imputed, 3)} were filled in.",
     )

@@ -55,7 +55,8 @@ def _p_as_factor(case: Case, question: Question, coding: OutcomeCoding) -> float
 def _telling(case: Case, coding: OutcomeCoding) -> Telling:
     name = case.name(coding.input)
     finding = f"The values of {name} {'were' if coding.is_exact else 'may have been'} coded from the outcome."
-    condition = f"tested as {coding.values:,} {'chosen bins' if coding.is_exact else 'separate levels'}"
+    levels = "chosen bins" if coding.is_exact else "separate levels"
+    condition = f"when {name} is tested as {coding.values:,} {levels}"
     return Telling(condition, f"Confirm {name} on rows that were not used to code it.", finding)
 
 

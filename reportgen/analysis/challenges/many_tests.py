@@ -11,7 +11,7 @@ from reportgen.engine.design.design import Design
 from reportgen.record.claims import ChallengeSummary
 
 MEND = "Confirm the result on new data."
-OR_CONTROLS = "Inputs that were only adjusted for can be named as controls, and are then not counted."
+OR_CONTROLS = "Any inputs that were only adjusted for can be named as controls, which are not counted."
 
 
 def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:

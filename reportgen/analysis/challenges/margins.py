@@ -39,7 +39,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         return
     lacking = listed(dict.fromkeys(margins[columns[j]] for j in augmented.addition.kept), 4)
     telling = Telling(
-        "with that added", f"Add {lacking} to the model.", f"The model lacks {lacking}, which matters."
+        f"with {lacking} in the model", f"Add {lacking} to the model.", f"The model lacks {lacking}."
     )
     refit = augmented.alternative(case.estimates)
     # Dividing the outcome divides its errors too, which makes them uneven.

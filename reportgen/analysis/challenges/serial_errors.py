@@ -191,7 +191,7 @@ def _told_from_trend(case: Case, trial: Trial, timeline: Timeline, pattern: Time
     over = f"over {joined(timeline.columns)}" if timeline.columns else "down the file"
     telling = Telling(
         mend="Find rows in which it moves against the trend, or say only that the two rose or fell together.",
-        finding=f"It moves so steadily {over} that it cannot be told from a trend.",
+        finding=f"The input moves so steadily {over} that it cannot be told from a trend.",
     )
     if trend.kept.size:
         return replace(trial, telling=telling) if trend.overlap(question.white) > LIKE_A_TREND else trial
@@ -216,12 +216,10 @@ def _makes_up_trend(case: Case, question: Question, trend: Array) -> bool:
 
 def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
     mend = f"Refit the model so that it allows for {joined(allowed)}."
-    if timeline.columns:
-        return Telling(f"in order of {joined(timeline.columns)}, and allowing for {joined(allowed)}", mend)
-    return Telling(
-        f"taking the rows’ order as time, and allowing for {joined(allowed)}",
-        f"{mend} If the rows are in no time order, say so with --independent.",
+    order = (
+        f"in order of {joined(timeline.columns)}" if timeline.columns else "taking the rows’ order as time"
     )
+    return Telling(f"allowing for {joined(allowed)} ({order})", mend)
 
 
 CHALLENGE = Challenge(

@@ -127,14 +127,13 @@ def _leaves_meaning(shape: Shape, own_inputs: Sequence[set[str]]) -> bool:
 
 
 def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:
-    shape, condition = added[0], "with that added" if len(added) == 1 else "with such shapes added"
+    shape = added[0]
     name = shape.name(case.circumstances.names)
+    condition = f"once the model has a {name}" + ("" if len(added) == 1 else ", among other additions")
     if not chief.p_value(case.estimates) < LEVEL:
         hardly = f"The input can hardly be told from a {name}."
         return Telling(condition, "Collect rows in which the two part.", hardly)
-    return Telling(
-        condition, f"Try {shape.advice(chief)}.", f"The outcome follows a {name} that the model lacks."
-    )
+    return Telling(condition, f"Try {shape.advice(chief)}.", f"The rows show a {name} that the model lacks.")
 
 
 CHALLENGE = Challenge(

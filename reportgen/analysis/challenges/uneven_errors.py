@@ -18,7 +18,7 @@ from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.record.claims import ChallengeSummary
 
-CONDITION = "allowing for some rows that scatter more than others"
+CONDITION = "with robust errors"
 MUCH_NOISIER = 1.5  # HC3 errors, over the classical ones.
 FEW_ROWS = 30  # With more, the degrees of freedom hardly matter.
 

@@ -1,6 +1,6 @@
 """Would a smaller model do as well?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.record.base import Status
 from reportgen.record.checks import BlockAlone, ComparedKind, ComparedModel, FitComparison
 
-MOST_BLOCKS = 2  # That are fitted alone. Each takes a refit.
+MOST_BLOCKS = 2  # Each takes two refits.
 
 
 @dataclass(frozen=True)
@@ -42,28 +42,38 @@ def fit_comparison(
         return FitComparison(status=Status.NOT_ASSESSED, reason="no_estimates", models=tuple(models))
     if model.full.residual_df <= 0:
         return FitComparison(status=Status.NOT_ASSESSED, reason="too_few_rows", models=tuple(models))
+    alone, without = _compare_blocks(model, collinearity)
     idle_member = any(without_each[t].better for t in collinearity.group_of)
     return FitComparison(
         status=Status.REVIEW if idle_member else Status.PASS,
         models=tuple(models),
-        blocks_alone=tuple(_blocks_alone(model, collinearity)),
+        blocks_alone=tuple(alone),
+        without_blocks=tuple(without),
     )
 
 
-def _blocks_alone(model: FittedModel, collinearity: Collinearity) -> Iterator[BlockAlone]:
-    """The largest blocks, each without the other inputs: do those add anything to it?"""
-    design = model.design
+def _compare_blocks(
+    model: FittedModel, collinearity: Collinearity
+) -> tuple[list[BlockAlone], list[ComparedModel]]:
+    """For the largest blocks: do the other inputs add anything to each, and does it add anything to them?"""
+    design, alone, without = model.design, [], []
     for block in sorted(collinearity.blocks, key=lambda block: -len(block.members))[:MOST_BLOCKS]:
         kept = {*block.members, *collinearity.controls.all}
-        removed = [t for t in range(len(design.terms)) if t not in kept]
-        if not removed:
-            continue
-        try:
-            fit = model.fit_within(design.basis(removed))
-        except (NoConvergence, Unavailable):
-            continue
-        scored = _scored(model, "block", fit.deviance, model.geometry_of(fit).rank)
-        yield BlockAlone(design.names(block.members), replace(scored, removed=design.names(removed)))
+        others = [t for t in range(len(design.terms)) if t not in kept]
+        if others and (found := _refitted(model, others)):
+            alone.append(BlockAlone(design.names(block.members), found))
+        if found := _refitted(model, design.with_dependants(block.members)):
+            without.append(found)
+    return alone, without
+
+
+def _refitted(model: FittedModel, removed: Sequence[int]) -> ComparedModel | None:
+    try:
+        fit = model.fit_within(model.design.basis(removed))
+    except (NoConvergence, Unavailable):
+        return None
+    scored = _scored(model, "block", fit.deviance, model.geometry_of(fit).rank)
+    return replace(scored, removed=model.design.names(removed))
 
 
 def _scored(model: FittedModel, kind: ComparedKind, deviance: float, rank: int) -> ComparedModel:

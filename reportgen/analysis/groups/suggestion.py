@@ -4,7 +4,7 @@ It is chosen from the inputs alone. A choice that looked at the outcome would ma
 intervals too narrow.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
 from reportgen.inputs.terms import Formula
+from reportgen.record.claims import Claim
 from reportgen.record.groups import Suggestion
 from reportgen.record.options import Options, Thresholds
 
@@ -30,7 +31,7 @@ NEARLY_EQUAL = 0.9  # A VIF of this share of the highest is as good a reason to 
 
 
 class Suggested(NamedTuple):
-    """Both are None for a model with no group. The formula is also None if --keep lets nothing go."""
+    """Both are None for a model with no group. The formula is also None if every member must be kept."""
 
     formula: str | None
     suggestion: Suggestion | None
@@ -38,7 +39,11 @@ class Suggested(NamedTuple):
 
 def terms_to_keep(design: Design, options: Options) -> set[int]:
     """Those that --keep names, and the lower-order terms that they are built on."""
-    named = set(terms_named(design, options.keep, "--keep"))
+    return _with_margins(design, terms_named(design, options.keep, "--keep"))
+
+
+def _with_margins(design: Design, terms: Iterable[int]) -> set[int]:
+    named = set(terms)
     return {t for t, dependants in enumerate(design.dependants) if dependants & named}
 
 
@@ -48,12 +53,18 @@ def suggest_formula(
     collinearity: Collinearity,
     evidence: Evidence | None,
     keep: Collection[int],
+    claims: Sequence[Claim],
     thresholds: Thresholds,
 ) -> Suggested:
-    """`formula` is the model's, as the user wrote it. A screen of the inputs has no evidence, and no cost."""
+    """`formula` is the model's, as the user wrote it. A screen of the inputs has no evidence, and no cost.
+
+    The inputs of the author's claims stay, since the model could say nothing of them otherwise.
+    """
     design = model.design
     if not collinearity.groups:
         return Suggested(None, None)
+    claimed = {name for claim in claims if claim.kind == "stated" for name in claim.about}
+    keep = {*keep, *_with_margins(design, (t for t, term in enumerate(design.terms) if term.name in claimed))}
     dropped, left = _dropped_terms(collinearity, {*keep, *_needed_margins(collinearity)}, thresholds)
     if dropped:  # An input that the controls absorb goes too, unless a product is built on it.
         idle = [t for t in collinearity.controls.absorbed if design.dependants[t] == {t} and t not in keep]

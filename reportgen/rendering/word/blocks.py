@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from docx.document import Document as WordFile
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.shared import Pt
 from docx.table import Table as WordTable
@@ -18,13 +19,12 @@ _STYLE_OF_TAG = {
     "h2": "Heading 1",
     "h3": "Heading 2",
     "h4": "Caption",
-    "th": "Table Heading",
-    "td": "Table Text",
+    "figcaption": "Caption",
 }
 _STYLE_OF_CLASS = {
     "kicker": "Kicker",
     "byline": "Subtitle",
-    "conclusion": "Conclusion",
+    "line": "Chart Line",
     "headline": "Verdict",
     "caption": "Caption",
     "equation": "Equation",
@@ -34,13 +34,8 @@ _STYLE_OF_LIST = {"ol": "List Number", "ul": "List Bullet"}
 
 
 def add_blocks(file: WordFile, body: Element) -> None:
-    """Appends all that the body shows. What follows page one starts a new page."""
-    for part in body:
-        count = len(file.paragraphs)
-        _add(file, part, "Normal")
-        previous = part.getprevious()
-        if previous is not None and previous.tag == "header" and len(file.paragraphs) > count:
-            file.paragraphs[count].paragraph_format.page_break_before = True
+    """Appends all that the body shows."""
+    _add(file, body, "Normal")
 
 
 def _add(container: WordFile | TableCell, element: Element, inherited: str) -> None:
@@ -72,8 +67,6 @@ def _is_inline(piece: Piece) -> bool:
 
 
 def _style(element: Element, inherited: str) -> str:
-    if element.tag == "h2" and element.getparent().tag == "header":
-        return "Heading 2"
     if element.tag == "p" and "detail" in element.classes and inherited == "Table Text":
         return "Table Detail"
     for name in element.classes:
@@ -92,8 +85,8 @@ def _add_table(file: WordFile, source: Element) -> None:
     # Cells are reached through their rows, since table.cell() walks the whole table for each.
     for row, sources in zip(table.rows, rows, strict=True):
         for cell, content in zip(row.cells, sources, strict=False):
-            _fill(cell, content, is_sign_off="sign-off" in source.classes)
-    if "sign-off" in source.classes or "short" in source.getparent().classes:
+            _fill(cell, content, source)
+    if "short" in source.classes:
         _keep_on_one_page(table)
     file.add_paragraph(style="After Table")
 
@@ -105,17 +98,30 @@ def _keep_on_one_page(table: WordTable) -> None:
                 paragraph.paragraph_format.keep_with_next = True
 
 
-def _fill(cell: TableCell, content: Element, is_sign_off: bool) -> None:
+def _fill(cell: TableCell, content: Element, table: Element) -> None:
     (blank,) = cell.paragraphs
-    _add(cell, content, "Table Text")
+    style = (
+        "Table Heading" if content.tag == "th" else "Chart Text" if "chart" in table.classes else "Table Text"
+    )
+    _add(cell, content, style)
+    if "chart" in table.classes:
+        cell.vertical_alignment = (
+            WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
+            if "range" in table.classes
+            else WD_CELL_VERTICAL_ALIGNMENT.CENTER
+        )
     if len(cell.paragraphs) > 1:
         cell._tc.remove(blank._p)
     else:
-        blank.style = "Table Text"
-        if is_sign_off and content.getparent().getprevious() is not None:
+        blank.style = style
+        if "sign-off" in table.classes and content.getparent().getprevious() is not None:
             blank.paragraph_format.space_after = Pt(14)  # Room to sign in.
     for paragraph in cell.paragraphs:
         if "figure" in content.classes:
             paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        if "plot" in content.classes:
+            paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        if {"member", "standing"} & set(content.classes):
+            paragraph.paragraph_format.left_indent = Pt(8)
         if content.tag == "th" and content.get("scope") == "row":  # It heads no further row.
             paragraph.paragraph_format.keep_with_next = False

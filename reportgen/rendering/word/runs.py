@@ -1,25 +1,23 @@
-"""The text within one paragraph."""
+"""The text and the pictures within one paragraph."""
 
+import base64
+import io
 import re
 from typing import Any
 
+from docx.shared import Mm, Pt
 from docx.text.paragraph import Paragraph
 
-from reportgen.plotting.canvas import MUTED
-from reportgen.plotting.chart import VERDICT_COLOURS
-from reportgen.rendering.word.pictures import add_picture
 from reportgen.rendering.word.styles import colour
-from reportgen.wording.tables import SHAPES, Mark
+from reportgen.resources import AMBER, GREEN, MUTED, RED
 
 Element = Any  # Of lxml.html.
 Piece = Element | str
 
 INLINE_TAGS = frozenset({"a", "b", "br", "code", "em", "i", "img", "small", "span", "strong", "sub", "sup"})
-_COLOUR_OF_SHAPE = {
-    "●": VERDICT_COLOURS["supported"],
-    "▲": VERDICT_COLOURS["fragile"],
-    **dict.fromkeys("■◆", VERDICT_COLOURS["contradicted"]),
-}
+LOGO_WIDTH, LOGO_HEIGHT = Mm(45), Mm(13)  # At most.
+_COLOUR_OF_SHAPE = {"●": GREEN, "▲": AMBER, "■": RED, "◆": RED}
+_PNG = "data:image/png;base64,"
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 
@@ -45,7 +43,7 @@ def _add(paragraph: Paragraph, piece: Piece, around: tuple[Element, ...]) -> Non
     if isinstance(piece, str):
         _add_text(paragraph, piece, around)
     elif piece.tag == "img":
-        add_picture(paragraph, piece)
+        _add_picture(paragraph, piece)
     elif piece.tag == "br":
         paragraph.add_run().add_break()
     else:
@@ -67,7 +65,20 @@ def _add_text(paragraph: Paragraph, text: str, around: tuple[Element, ...]) -> N
             run.italic = True
         elif "aside" in element.classes:
             run.font.color.rgb = colour(MUTED)
-        elif "mark" in element.classes and (keys := SHAPES.keys() & element.classes):
-            mark = Mark(keys.pop(), text)
-            run.text, run.bold = f"{mark.shape}\N{NO-BREAK SPACE}{text}", True
-            run.font.color.rgb = colour(_COLOUR_OF_SHAPE.get(mark.shape, MUTED))
+        elif shape := element.get("data-shape"):
+            run.text, run.bold = f"{shape}\N{NO-BREAK SPACE}{text}", True
+            run.font.color.rgb = colour(_COLOUR_OF_SHAPE.get(shape, MUTED))
+
+
+def _add_picture(paragraph: Paragraph, image: Element) -> None:
+    """Only what the page itself holds is shown. As in a PDF, a template can load no file or URL."""
+    source = image.get("src", "")
+    if not source.startswith(_PNG):
+        return
+    shape = paragraph.add_run().add_picture(io.BytesIO(base64.b64decode(source.removeprefix(_PNG))))
+    if "drawn" not in image.classes:  # A chart's file has its own size.
+        scale = min(LOGO_WIDTH / shape.width, LOGO_HEIGHT / shape.height, 1)
+        shape.width, shape.height = Pt(shape.width.pt * scale), Pt(shape.height.pt * scale)
+    for side in ("distL", "distR", "distT", "distB"):  # LibreOffice otherwise adds a margin.
+        shape._inline.set(side, "0")
+    shape._inline.docPr.set("descr", image.get("alt", ""))

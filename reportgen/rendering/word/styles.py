@@ -9,16 +9,15 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
-from reportgen.plotting.canvas import INK, MUTED
+from reportgen.resources import INK, MUTED, WASH
 from reportgen.wording.document import Document
-from reportgen.wording.measure import PAGE_WIDTH
 
 FONT = "Calibri"  # Word cannot use the shipped font unless it is installed.
 PAPER_MM = {"a4": (210, 297), "letter": (215.9, 279.4)}
 MARGIN_MM = 17
+PAGE_WIDTH = 476.0  # Of the text, in points.
 PADDING = 5  # Points, inside a shaded paragraph.
 ACCENT = "accent"
-WASH = "#f3f5f7"
 
 
 class Look(NamedTuple):
@@ -31,6 +30,7 @@ class Look(NamedTuple):
     bold: bool = False
     keeps_with_next: bool = False
     shading: str | None = None
+    line: float | None = None  # The exact height of its lines.
 
 
 LOOKS = {
@@ -41,8 +41,9 @@ LOOKS = {
     "Heading 1": Look(14.5, 16, 5, ACCENT, bold=True, keeps_with_next=True),
     "Heading 2": Look(11, 10, 3, bold=True, keeps_with_next=True),
     "Caption": Look(10, 8, 3, bold=True, keeps_with_next=True),
-    "Verdict": Look(15, bold=True, keeps_with_next=True, shading=WASH),
-    "Conclusion": Look(10.5, shading=WASH),
+    "Verdict": Look(14, 6, 6, bold=True, keeps_with_next=True, shading=WASH),
+    "Chart Text": Look(8.5),
+    "Chart Line": Look(8.5, line=16),  # As high as a line of the panel beside it.
     "Equation": Look(9.5, after=3, shading=WASH),
     "Note": Look(8.5, 3, 4, MUTED),
     "List Number": Look(10, after=3),
@@ -78,7 +79,7 @@ def set_up(file: WordFile, document: Document) -> None:
 
     footer = section.footer.paragraphs[0]
     file.styles["Footer"].paragraph_format.tab_stops.add_tab_stop(Pt(PAGE_WIDTH), WD_TAB_ALIGNMENT.RIGHT)
-    footer.add_run(f"{document.decision.title} · {document.date}\t")
+    footer.add_run(f"{document.answer.title} · {document.answer.date}\t")
     footer._p.append(element("fldSimple", instr="PAGE"))
 
 
@@ -91,7 +92,8 @@ def _define(file: WordFile, name: str, look: Look) -> None:
         old.getparent().remove(old)
     font, layout = style.font, style.paragraph_format
     font.name, font.size, font.bold, font.color.rgb = FONT, Pt(look.size), look.bold, colour(look.colour)
-    layout.space_before, layout.space_after, layout.line_spacing = Pt(look.before), Pt(look.after), 1
+    layout.space_before, layout.space_after = Pt(look.before), Pt(look.after)
+    layout.line_spacing = Pt(look.line) if look.line else 1
     layout.keep_with_next = look.keeps_with_next
     if look.shading:
         shading = element("shd", val="clear", color="auto", fill=look.shading.removeprefix("#"))

@@ -154,6 +154,7 @@ class Cox(ProfiledKind):
                 " proportional. The model gives only the average over this follow-up.",
                 f"Fit early and late follow-up separately. If {listed(terms, 4)} need only be adjusted for,"
                 " use strata() instead.",
+                challenge="changing_effect",
             )
         coefficients = self.geometry.rank - 1
         if self._events < FEWEST_EVENTS_A_COEFFICIENT * coefficients:

@@ -118,4 +118,5 @@ class Ordinal(ProfiledKind):
                 f"The {effects.format(listed(terms, 4))} between the outcome’s lower and upper levels, so"
                 f" {assumption}. The model gives only the average over the levels.",
                 f"Report {listed(terms, 4)} for each step of the outcome, with a binomial model for each.",
+                challenge="changing_effect",
             )
