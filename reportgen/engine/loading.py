@@ -73,6 +73,7 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
         decisions.append(f"The table is so wide that the search for units passed over {unread}.")
     notes = DataNotes(
         decisions=tuple(dict.fromkeys(decisions)),
+        anonymous=tuple(numbered),
         columns_left_out=job.left_out,
         by_gaps=census.gaps.get(request.label_key(options.by), 0) if options.by else 0,
         time_gaps=census.gaps.get(request.time_key, 0) if request.time_key else 0,

@@ -34,13 +34,7 @@ def draw_effects(axes: Axes, words: Words, rows: Sequence[EffectRow]) -> list[li
 
     drawn = []
     for y, (row, span) in enumerate(zip(rows, ends, strict=True)):
-        colour = (
-            GREEN
-            if row.stands
-            else AMBER
-            if row.result and (row.result.is_fragile or row.result.blurred_by)
-            else GREY
-        )
+        colour = _colour(words, row)
         shown = [min(max(end, -limit), limit) for end in span]
         artists: list[Artist] = [
             *axes.plot(shown, [y] * len(shown), color=colour, linewidth=1.3, clip_on=False)
@@ -55,6 +49,17 @@ def draw_effects(axes: Axes, words: Words, rows: Sequence[EffectRow]) -> list[li
             artists += axes.plot(x, y, "o", color=colour, markerfacecolor=fill, markersize=DOT, clip_on=False)
         drawn.append(artists)
     return drawn
+
+
+def _colour(words: Words, row: EffectRow) -> str:
+    """That of its mark."""
+    colours = {
+        "supported": GREEN,
+        "unchallenged": words.record.presentation.accent,
+        "fragile": AMBER,
+        "blurred": AMBER,
+    }
+    return colours.get(row.result.standing.key, GREY) if row.result else GREY
 
 
 def draw_range(axes: Axes, words: Words, panel: Panel, lines: Sequence[str]) -> None:

@@ -186,6 +186,7 @@ class DataNotes(Frozen, frozen=True):
     # `verify` repeats these two choices, since it spells the inputs out and may lack the unused columns.
     numbered: tuple[str, ...] = ()  # Inputs that the audit chose itself, and whose levels it numbered.
     unused_columns: UnusedColumns | None = None
+    anonymous: tuple[str, ...] = ()  # All the printed columns whose levels are numbered.
 
     @property
     def reversals(self) -> tuple[Reversal, ...]:

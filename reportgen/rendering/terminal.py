@@ -26,7 +26,7 @@ def summary(record: Record, width: int = 100) -> str:
             for each in document.findings
         ],
         "checks": [
-            (each.title, each.found) for each in document.checks if each.bears_on or each.id == "reproduction"
+            (each.title, each.found) for each in document.checks if each.terms or each.id == "reproduction"
         ],
         "data": [("", each) for each in (*document.appendix.data_notes, *_hints(document))],
     }
@@ -67,6 +67,8 @@ def _hints(document: Document) -> Iterator[str]:
     record, say = document.record, document.words.say
     if set(record.structure.found) & {record.structure.units, *record.structure.other_units}:
         yield say("hints.units")
+    if record.data.anonymous:
+        yield say("hints.levels")
     if not record.options.time and any(each.cause == "serial_errors" for each in record.claims):
         yield say("hints.time")
 

@@ -19,12 +19,14 @@ from reportgen.wording.catalogue import Mark
 from reportgen.wording.charts import EffectRow
 from reportgen.wording.findings import MANY_ROWS, Finding, decision
 from reportgen.wording.overlap import InputSet
+from reportgen.wording.remedies import DROPS, recommended
 from reportgen.wording.results import Result, Results
 from reportgen.wording.statements import held_fixed
 from reportgen.wording.words import Words, is_directed, sentences
 
 NEAR_COPY = 0.99  # A correlation.
 MOST_TIES = 3
+MOST_RIVALS = 3
 MOST_MEMBERS = 8
 LARGE_SHARE = 0.8  # Controls that take this much of an input blur it as much as a VIF of 5 would.
 LONGEST_TITLE_WITH_NAMES = 52  # Characters. A longer one counts its inputs instead.
@@ -77,6 +79,8 @@ class Answer:
             return say("headline.earlier_rules")
         if grave and grave[0].mark.key == "high" and not grave[0].results:
             return grave[0].reason
+        if self.mark.key == "not_ready" and not results.stated and grave[0].kind.startswith("overlap"):
+            return say("headline.no_estimates")
         if stated := results.stated:
             tally = self._tally(stated)
             others = [each for each in grave if not each.results]
@@ -155,6 +159,8 @@ class Answer:
                 names=words.terms(pair.terms),
                 correlation=words.correlation_text(pair.correlation),
             )
+        if self._record.model.no_rows:
+            return words.say("overlap.none_in_covariance")
         return words.say("overlap.none", len(words.inflations))
 
     def _taken_by_controls(self) -> str:
@@ -194,14 +200,15 @@ class Answer:
         )
         told = say("largest.of_the_clear" if is_outdone else "largest.is", name=first.result.name)
         own = {*first.result.claim.about, *first.result.claim.weights}
-        for row in rest:
-            if (
-                row.result
-                and own.isdisjoint(row.result.claim.about)
-                and row.size > min(map(abs, first.interval))
-            ):
-                return sentences(told, say("largest.rival", name=row.result.name))
-        return told
+        rivals = [
+            row.result
+            for row in rest
+            if row.result
+            and own.isdisjoint(row.result.claim.about)
+            and row.size > min(map(abs, first.interval))
+        ]
+        names = self._results.names(rivals, most=MOST_RIVALS)
+        return sentences(told, say("largest.rival", len(rivals), names=names) if rivals else "")
 
     @cached_property
     def steps(self) -> list[str]:
@@ -239,15 +246,15 @@ class Answer:
         results, by_step = self._results, dict[str, list[Result]]()
         for each in dict.fromkeys(result for finding in findings for result in finding.results):
             step, inputs = "fragile" if each.is_fragile else "blurred", each.blurred_by
-            if inputs and inputs.exact_relations:
-                step = "exact"
+            if inputs and recommended(results, inputs) in DROPS:
+                step = "drop"
             elif step == "blurred" and inputs and any(one.quote for one in results.joint[inputs]):
                 step = "only_together"
             by_step.setdefault(step, []).append(each)
         for step, failing in by_step.items():
             sets = list(dict.fromkeys(each.blurred_by for each in failing if each.blurred_by))
             count, names = len(sets if step == "only_together" else failing), results.names(failing)
-            if step == "exact":
+            if step == "drop":
                 determined = [name for inputs in sets for name in inputs.determined]
                 count, names = len(determined), self._words.terms(determined)
             yield self._words.say(f"steps.{step}", count, names=names)
@@ -291,19 +298,17 @@ class Answer:
         say = self._words.say
         for result in self._results.stated:
             claim, instead = result.claim, self._results.instead(result)
+            # A fragile claim's own interval agrees with it, and would read as support.
+            grounds = sentences(result.reason, "" if result.is_fragile else result.figures)
             if result.quote and (claim.sentence or is_directed(claim)):
                 detail = result.quote
             elif instead in offered:
-                detail = sentences(
-                    result.reason, say("steps.same_instead", claims=self._results.numbers([offered[instead]]))
-                )
+                earlier = self._results.numbers([offered[instead]])
+                detail = sentences(grounds, say("steps.same_instead", claims=earlier))
             elif instead:
-                detail, offered[instead] = (
-                    sentences(result.reason, say("steps.instead", sentence=instead)),
-                    result,
-                )
-            else:  # A fragile claim's own interval agrees with it, and would read as support.
-                detail = sentences(result.reason, "" if result.is_fragile else result.figures)
+                detail, offered[instead] = sentences(grounds, say("steps.instead", sentence=instead)), result
+            else:
+                detail = grounds
             # Whatever the author's words say of cause, only an association was tested.
             qualifier = say("labels.association") if claim.sentence and result.quote else ""
             own_words = f"“{claim.sentence}”" if claim.sentence else ""

@@ -349,19 +349,20 @@ def _others(words: Words, check: FitComparison, sets: Sequence[InputSet]) -> Ite
                 yield candidate("without", model, inputs.members)
     if (smaller := smaller_formula(words)) and smaller.refit:
         yield candidate("without" if len(smaller.drops) == 1 else "suggested", smaller.refit, smaller.drops)
-    # Where no set has a remedy to show, a reader might still drop an input.
-    if not any(inputs.is_block for inputs in sets):
-        droppable = {name for inputs in sets for name in inputs.members} or words.record.terms
-        without_one = [
-            each
-            for each in check.models
-            if each.kind == "without"
-            and each.removed[0] in droppable
-            and each.removed[0] not in words.record.controls
-        ]
-        without_one.sort(key=lambda each: -round(each.adj_r_squared or 0.0, TIED_PLACES))
-        for model in without_one[:MOST_WITHOUT_ONE]:
-            yield candidate("without", model, model.removed)
+    # A reader might also drop one input. A block has its remedies, so there it must be a gain.
+    has_block = any(inputs.is_block for inputs in sets)
+    droppable = words.set_of or words.record.terms
+    without_one = [
+        each
+        for each in check.models
+        if each.kind == "without"
+        and each.removed[0] in droppable
+        and each.removed[0] not in words.record.controls
+        and (each.better or not has_block)
+    ]
+    without_one.sort(key=lambda each: -round(each.adj_r_squared or 0.0, TIED_PLACES))
+    for model in without_one[: 1 if has_block else MOST_WITHOUT_ONE]:
+        yield candidate("without", model, model.removed)
     for model in check.models:
         if model.kind == "baseline":
             terms = (model.formula or "").partition("~")[2].strip()

@@ -72,7 +72,11 @@ def checklist(results: Results) -> Iterator[CheckLine]:
         else:
             found, flagged = _found(results, check)
             terms = set(flagged)
-        bears_on = _bears_on(results, terms)
+        bears_on = (
+            words.say("checks.unknown")
+            if check.reason not in (None, "one_term")
+            else _bears_on(results, terms)
+        )
         if isinstance(check, Reproduction | PopulationShift) and check.status is Status.FAIL:
             bears_on = words.say(f"checks.{check_id}.bears_on")
         yield CheckLine(check_id, words.say(f"checks.{check_id}.title"), found, bears_on, terms)
@@ -104,7 +108,7 @@ def _found(results: Results, check: Check) -> Found:
         case SignFlip():
             return _reversed_signs(results)
         case RefitStability():
-            return _rows_left_out(words, check)
+            return _rows_left_out(results, check)
         case FitComparison():
             return _fit_comparison(words, check), ()
         case ConditionIndices():
@@ -214,10 +218,17 @@ def _reversed_signs(results: Results) -> Found:
     return sentences(found, more), [term for each in turned for term in each.claim.about]
 
 
-def _rows_left_out(words: Words, check: RefitStability) -> Found:
+def _rows_left_out(results: Results, check: RefitStability) -> Found:
+    words = results.words
     if not check.changes:
         by = words.name(words.record.options.by or "")
-        return words.say(f"checks.refit_stability.{'steady_by' if check.by_fits else 'steady'}", by=by), ()
+        steady = words.say(f"checks.refit_stability.{'steady_by' if check.by_fits else 'steady'}", by=by)
+        shown = (*results.stated, *results.automatic)
+        lost = [each for each in shown if each.is_fragile and each.claim.cause in ("one_row", "far_rows")]
+        if not lost:
+            return steady, ()
+        weakened = words.say("checks.refit_stability.weakened", subjects=results.subjects(lost))
+        return sentences(steady, weakened), [term for each in lost for term in each.claim.about]
     first = check.changes[0]
     way = "lost" if first.estimate is None else "positive" if first.estimate > 0 else "negative"
     found = words.say(
@@ -255,7 +266,7 @@ def _fit_comparison(words: Words, check: FitComparison) -> str:
     ]
     key = "idle" if idle else "needed_overlap" if words.sets else "needed"
     found = [
-        words.say(f"checks.fit_comparison.{key}", names=words.terms(idle, word="or"), measure=words.r_squared)
+        words.say(f"checks.fit_comparison.{key}", len(idle), names=words.terms(idle), measure=words.r_squared)
     ]
     found += [
         words.say("checks.fit_comparison.gaps", formula=each.formula) for each in check.models if each.gaps

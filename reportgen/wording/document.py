@@ -140,7 +140,8 @@ class Document:
         """For the sets that matter or, if none does, for the first."""
         sets = list(filter(self.results.matters, self.results.sets))[:MOST_REMEDIED] or self.results.sets[:1]
         is_moot = self.record.fit is None or any(each.is_fatal for each in self.findings)
-        return [] if is_moot else [remedies(self.results, each) for each in sets]
+        priced = [] if is_moot else [remedies(self.results, each) for each in sets]
+        return [each for each in priced if each.options]
 
     @cached_property
     def suggestion(self) -> str:

@@ -100,20 +100,13 @@ class Lookups:
     def terms(self) -> Rows:
         """Name, columns, VIF as coded, VIF as graded, R² on the others, and the share that controls take."""
         words, rows = self._words, Rows()
+        has_wide_terms = any(self._record.terms[name].df > 1 for name in words.inflations)
         for name, each in words.inflations.items():
             term, share = self._record.terms[name], self._record.controls.shares.get(name)
-            coded = figures.NONE if term.vif is None else words.vif_text(term.vif)
-            taken = "" if share is None else figures.percent(share)
-            rows.append(
-                [
-                    words.term(name),
-                    str(term.df),
-                    coded,
-                    words.vif_text(each.graded),
-                    figures.near_one(each.r_squared),
-                    taken,
-                ]
-            )
+            graded = words.vif_text(each.graded)
+            coded = "" if term.vif is None or words.vif_text(term.vif) == graded else words.vif_text(term.vif)
+            columns, taken = str(term.df) * has_wide_terms, "" if share is None else figures.percent(share)
+            rows.append([words.term(name), columns, coded, graded, figures.near_one(each.r_squared), taken])
         return rows
 
     @property

@@ -44,7 +44,9 @@ class InputSet:
 
     @property
     def determined(self) -> list[str]:
-        """One member of each exact relation: without these, there is none."""
+        """The members to drop: one of each exact relation or, if there is none, those that were set aside."""
+        if not self.exact_relations:
+            return [name for name in self.group.set_aside if name in self.members]
         tied = {name for relation in self.exact_relations for name in relation}
         aside = [name for name in self.group.set_aside if name in tied]
         relations = [set(each) for each in self.exact_relations]
@@ -56,11 +58,13 @@ def input_sets(record: Record, inflated: Collection[str]) -> list[InputSet]:
     sets: list[InputSet] = []
     for index, group in enumerate(record.groups):
         parts = [(block.members, True) for block in group.blocks]
-        if len(group.members) - len(group.set_aside) == 1:
-            parts = [(group.members, bool(group.blocks))]
         placed = {name for members, _ in parts for name in members}
         rest = tuple(name for name in group.members if name in inflated and name not in placed)
-        if rest or not parts:
+        if len(group.members) - len(group.set_aside) == 1:  # They all carry one thing.
+            parts = [(group.members, bool(group.blocks))]
+        elif len(group.set_aside) == 1 and rest:  # One equation ties them all.
+            parts = [(tuple(name for name in group.members if name in placed or name in rest), False)]
+        elif rest or not parts:
             parts.append((rest or group.members, False))
         for members, is_block in parts:
             lettered = sum(bool(each.letter) for each in sets)

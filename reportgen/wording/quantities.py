@@ -42,7 +42,7 @@ def _effect_name(words: Words, claim: Claim, slope: Slope) -> str:
     if words.ratio:
         return f"the {words.ratio} for {change.name}"
     if not change.higher:
-        return f"the difference in {words.outcome} for {change.name}{_scale_aside(words)}"
+        return f"the difference in {words.the_outcome} for {change.name}{_scale_aside(words)}"
     return slope_of(words, change.name)
 
 
@@ -50,7 +50,7 @@ def slope_of(words: Words, name: str) -> str:
     """Such as "the odds ratio for age", or "the slope of wage on age"."""
     if words.ratio:
         return f"the {words.ratio} for {name}"
-    return f"the slope of {words.outcome} on {name}{_scale_aside(words)}"
+    return f"the slope of {words.the_outcome} on {name}{_scale_aside(words)}"
 
 
 def _scale_aside(words: Words) -> str:
@@ -61,9 +61,9 @@ def _scale_aside(words: Words) -> str:
 def _slope_name(words: Words, claim: Claim, slope: Slope) -> str:
     """On the scale of the coefficients, as the author's bounds are."""
     change = slope_change(words, claim, slope)
-    name = f"the slope of {words.outcome} on {change.name}"
+    name = f"the slope of {words.the_outcome} on {change.name}"
     if not change.higher:
-        name = f"the difference in {words.outcome} for {change.name}"
+        name = f"the difference in {words.the_outcome} for {change.name}"
     # A single slope's values open its sentence.
     return f"{name} where {change.where}" if change.where and len(claim.slopes) > 1 else name
 
@@ -92,7 +92,7 @@ def _bend(words: Words, claim: Claim, positive: bool | None) -> str | None:
     if len(others) != 1 or not is_power_of(own, others[0]):
         return None
     way = {True: "upwards", False: "downwards", None: "one way or the other"}[positive]
-    return f"the curve of {words.outcome} against {words.name(others[0].label)} bends {way}"
+    return f"the curve of {words.the_outcome} against {words.name(others[0].label)} bends {way}"
 
 
 def bounded_quantity(words: Words, claim: Claim, effect: Effect, bounds: Bounds) -> str:

@@ -13,6 +13,7 @@ from reportgen.wording.results import Results
 from reportgen.wording.words import Words, sentences
 
 MOST_NAMED = 8
+DROPS = ("drop_exact", "drop")
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ def recommended(results: Results, inputs: InputSet) -> str:
         return "drop_exact"
     if not results.matters(inputs):
         return "leave"
-    if cause_of(words.record, inputs) in BY_DEFINITION and _remedy(inputs, "drop"):
+    if cause_of(words.record, inputs) in BY_DEFINITION and _remedy(inputs, "drop") and inputs.determined:
         return "drop"
     if any(each.stands for each in results.joint[inputs]):
         return "report"
     suggestion, fit = words.record.suggestion, words.record.fit
-    for kind in ("keep_one", "drop"):
+    for kind in ("keep_one", "drop") if inputs.determined else ("keep_one",):
         if (remedy := _remedy(inputs, kind)) and (refit := _chosen(results, inputs, remedy)) and fit:
             dropped = set(inputs.group.members if kind == "drop" else inputs.members) - set(refit.keeps)
             is_tested = (

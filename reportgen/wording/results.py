@@ -31,6 +31,7 @@ class Result:
     def __init__(self, words: Words, claim: Claim, number: int) -> None:
         self.words, self.claim, self.number = words, claim, number
         self.anchor = f"claim-{number}"
+        self.group = None if claim.group is None else words.record.groups[claim.group]
         self.is_stated, self.stands = claim.kind == "stated", claim.verdict.stands
         # The verdict is on a refit that is not the model which was handed over.
         self.on_hold = self.stands and words.record.fails(Reproduction)
@@ -49,10 +50,9 @@ class Result:
     @cached_property
     def name(self) -> str:
         """The input that it is about, or the inputs that move together in it."""
-        words, claim = self.words, self.claim
-        if claim.kind != "combined":
+        words, claim, group = self.words, self.claim, self.group
+        if claim.kind != "combined" or group is None:
             return words.input_of(claim) if claim.about else ""
-        group = words.record.groups[claim.group or 0]
         if claim.is_block or claim.whole_group:
             return words.say("names.together", names=words.set_name(claim.about))
         if len(group.members) == len(group.set_aside) + 1:

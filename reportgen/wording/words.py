@@ -41,8 +41,6 @@ class Words:
         self._columns = [column for term in record.terms.values() for column in term.inputs]
         self.names = Names(record.options.labels, self._columns)
         self.outcome = self.name(model.outcome or "")
-        if model.no_rows and self.outcome in UNNAMED_OUTCOMES:
-            self.outcome = f"the {self.outcome}"
         # What goes up or down, if that is not the outcome itself: "odds", "probability".
         self.measure, self.event = scale.response, self._event(model.event)
         form, is_own_scale = record.forms.outcome, not (scale.name or scale.response)
@@ -56,7 +54,9 @@ class Words:
         self.moved = f"{self.measure} of {self.event}" if self.measure else self.outcome
         if self.logged_outcome:
             self.moved = self.name(self.logged_outcome.input)
-        self.the_moved = f"the {self.moved}" if self.measure else self.moved
+        is_unnamed = model.no_rows and self.outcome in UNNAMED_OUTCOMES
+        self.the_outcome = f"the {self.outcome}" if is_unnamed else self.outcome
+        self.the_moved = f"the {self.moved}" if self.measure or is_unnamed else self.moved
 
     def _event(self, level: str | None) -> str:
         """A label such as "low birth weight" says it all, and so does a condition. A bare column does not."""

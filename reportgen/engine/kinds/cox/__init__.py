@@ -152,8 +152,7 @@ class Cox(ProfiledKind):
             yield Remark(
                 f"The {ratios.format(listed(terms, 4))} with time (Schoenfeld’s test), so hazards are not"
                 " proportional. The model gives only the average over this follow-up.",
-                f"Fit early and late follow-up separately. If {listed(terms, 4)} need only be adjusted for,"
-                " use strata() instead.",
+                "Quote such a ratio as an average, or fit early and late follow-up separately.",
                 challenge="changing_effect",
             )
         coefficients = self.geometry.rank - 1
