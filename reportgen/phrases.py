@@ -28,7 +28,8 @@ def joined(names: Sequence[str], word: str = "and") -> str:
     """Every name, as in "a, b and c". `word` stands before the last."""
     if len(names) < 2:
         return "".join(names)
-    return f"{', '.join(names[:-1])} {word} {names[-1]}"
+    comma = "," if any(f" {word} " in name for name in names) else ""  # As in "a and b together, and c".
+    return f"{', '.join(names[:-1])}{comma} {word} {names[-1]}"
 
 
 def listed(items: Iterable[str], most: int = 5, word: str = "and") -> str:

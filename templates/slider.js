@@ -47,5 +47,7 @@ addEventListener("click", (event) => {
   document.getElementById(link?.hash.slice(1))?.closest("details")?.setAttribute("open", "");
 });
 addEventListener("beforeprint", () => {
-  for (const folded of document.querySelectorAll("details")) folded.open = true;
+  const folded = [...document.querySelectorAll("details:not([open])")];
+  for (const each of folded) each.open = true;
+  addEventListener("afterprint", () => folded.forEach((each) => (each.open = false)), { once: true });
 });

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.wording.document import Document
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEN_MONTHS = EXAMPLES / "ten-months" / "data.csv"
@@ -36,6 +37,11 @@ def design(rows=60, seed=0):
         visits=rng.poisson(np.exp(1 + signal / 2)),
         cost=rng.gamma(6, np.exp(signal / 2) / 6),
     )
+
+
+def document(*args, **options):
+    """All that the report of this audit says."""
+    return Document(reportgen.audit(*args, **options).record)
 
 
 def claim(audit, kind, subject):

@@ -55,7 +55,7 @@ def test_an_audit_from_standard_input(tmp_path):
         "audit", "-", "--formula", BOTH, "-o", "audit.json", input=TEN_MONTHS.read_text(), cwd=tmp_path
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.startswith("Ready with conditions\n")
+    assert done.stdout.startswith("Ready with conditions: overlap blurs some effects\n")
     assert done.stdout.endswith("Wrote audit.json\n")
     assert command("verify", tmp_path / "audit.json", TEN_MONTHS).returncode == 0
     assert command("verify", tmp_path / "audit.json").returncode == 2
@@ -154,9 +154,10 @@ def test_on_windows_arguments_are_not_expanded_as_paths(monkeypatch, tmp_path):
 
 
 def test_a_terminal_without_unicode_loses_no_sign():
-    done = command("demo", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    claim = ["--formula", BOTH, "--claim", "nakshatra > 0"]
+    done = command("audit", TEN_MONTHS, *claim, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert (done.returncode, done.stderr) == (0, "")
-    assert "from -34.2 to 27.7" in " ".join(done.stdout.split())
+    assert "interval -94 to 92" in " ".join(done.stdout.split())
 
 
 def test_bad_input_gets_one_message():

@@ -83,8 +83,8 @@ def test_the_command_writes_reports_that_verify(tmp_path):
         done = command("audit", "-", *options, stdin=data, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads((tmp_path / "audit.json").read_bytes())["model"]["formula"] == FORMULA
-    assert FORMULA in pypdf.PdfReader(tmp_path / "audit.pdf").pages[0].extract_text()
-    assert "<svg" in (tmp_path / "audit.html").read_text("utf-8")
+    assert FORMULA in pypdf.PdfReader(tmp_path / "audit.pdf").pages[-1].extract_text()
+    assert "image/svg+xml" in (tmp_path / "audit.html").read_text("utf-8")
     assert_right(reportgen.load(tmp_path / "audit.pdf"))
     assert reportgen.verify(tmp_path / "audit.pdf")
     assert reportgen.verify(tmp_path / "audit.html", DATA)

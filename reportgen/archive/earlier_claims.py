@@ -19,7 +19,7 @@ from reportgen.record import Record
 from reportgen.record.checks import FitComparison
 from reportgen.record.claims import Claim
 from reportgen.wording.catalogue import Catalogue
-from reportgen.wording.results import Result
+from reportgen.wording.results import Results
 from reportgen.wording.words import Words, sentences
 
 # In standard errors. A combined claim may have been estimated in a smaller model, and its weights then
@@ -53,7 +53,7 @@ def confirm_claims(stored: Record, fresh: Recomputation) -> Verification:
 
 def today_says(words: Words, claim: Claim) -> str:
     """A fresh claim's verdict and sentence, with its figures and the reason if it is not supported."""
-    result = Result(words, claim, 0)
+    result = next(each for each in Results(words).all if each.claim == claim)
     return sentences(f"{words.mark(claim.verdict).word}: {result.statement}", result.figures, result.reason)
 
 

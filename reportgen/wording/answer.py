@@ -139,10 +139,11 @@ class Answer:
                 verdict = sentences(say("overlap.joint_is_clear"), verdict)
         elif record.options.purpose == "prediction":
             verdict = say("overlap.prediction")
+        elif results.stated:
+            verdict = say("overlap.spares_claims", len(results.stated))
         else:
-            verdict = say(
-                "overlap.spares_claims" if results.stated else "overlap.harmless", len(results.stated)
-            )
+            is_held = any(each.must_hold and each.claim.about[0] in words.set_of for each in shown)
+            verdict = say("overlap.only_held" if is_held else "overlap.harmless")
         return sentences(*ties, verdict, self._taken_by_controls())
 
     def _no_sets(self) -> str:
@@ -257,7 +258,8 @@ class Answer:
             if step == "drop":
                 determined = [name for inputs in sets for name in inputs.determined]
                 count, names = len(determined), self._words.terms(determined)
-            yield self._words.say(f"steps.{step}", count, names=names)
+            numbers = [each.number for each in findings if not set(each.results).isdisjoint(failing)]
+            yield f"{self._words.say(f'steps.{step}', count, names=names)} ({', '.join(numbers)})"
 
     @cached_property
     def notes(self) -> list[str]:
@@ -273,9 +275,13 @@ class Answer:
             )
         if record.fit and record.model.clusters and record.model.clusters < FEW_CLUSTERS:
             notes.append(words.say("notes.few_clusters", record.model.clusters))
-        standing = (each.claim for each in self._results.all if each.stands)
-        if any(result.skipped == SORTED_FILE for claim in standing for result in claim.challenges):
-            notes.append(words.say("notes.sorted_file"))
+        shown = (*self._results.stated, *self._results.automatic)
+        if spared := [
+            each
+            for each in shown
+            if each.stands and any(one.skipped == SORTED_FILE for one in each.claim.challenges)
+        ]:
+            notes.append(words.say("notes.sorted_file", subjects=self._results.subjects(spared)))
         if (today := decision(self._findings)) is not record.decision:
             word = words.mark("ready_for_explanation" if today is Readiness.READY else today).word
             notes.append(words.say("notes.earlier_rules", decision=word))
@@ -300,7 +306,8 @@ class Answer:
             claim, instead = result.claim, self._results.instead(result)
             # A fragile claim's own interval agrees with it, and would read as support.
             grounds = sentences(result.reason, "" if result.is_fragile else result.figures)
-            if result.quote and (claim.sentence or is_directed(claim)):
+            repeats = not claim.sentence and result.quote.startswith(result.statement.removesuffix("."))
+            if result.quote and (claim.sentence or is_directed(claim)) and not repeats:
                 detail = result.quote
             elif instead in offered:
                 earlier = self._results.numbers([offered[instead]])

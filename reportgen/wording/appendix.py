@@ -98,7 +98,7 @@ class Appendix:
         unexamined = [
             say("data.not_examined", what=each[0].lower() + each[1:])
             for each in dict.fromkeys(skipped)
-            if each
+            if each and not self._record.model.no_rows  # There a finding says that none was run.
         ]
         return [*(each.text for each in (fit.remarks if fit else ()) if not each.action), *unexamined]
 

@@ -294,7 +294,7 @@ class Candidate:
     adjusted: float
     drops: frozenset[str] = frozenset()  # Set if it is just the audited model without these terms.
     is_baseline: bool = False
-    value: str = ""  # Its adjusted R², and the change from the audited model's.
+    value: str = ""  # Its adjusted R².
     error: str = ""  # Its typical error, where the model has one.
 
 
@@ -314,8 +314,6 @@ def candidates(results: Results) -> list[Candidate]:
     models: list[Candidate] = []
     for each in (Candidate(words.say("charts.models.audited"), fit.adj_r_squared), *others):
         value, error = figures.fixed(each.adjusted, places), ""
-        if models:
-            value += f" ({figures.change(each.adjusted - fit.adj_r_squared, places)})"
         if fit.residual_sd and words.record.model.scale.quadratic and unexplained and not fit.perfect:
             # Adjusted R² is 1 − s²/var(y), so s is in proportion to √(1 − adjusted R²).
             size = fit.residual_sd * (max(1 - each.adjusted, 0.0) / unexplained) ** 0.5
@@ -384,5 +382,8 @@ def fit_title(results: Results, models: Sequence[Candidate]) -> str:
             return words.say("charts.fit.needs_one", names=names)
     if best.adjusted < floor:
         return words.say("charts.fit.worse")
-    how = "better" if best.adjusted > 2 * audited.adjusted - floor else "alike"
-    return words.say(f"charts.fit.{'baseline_' if best.is_baseline else ''}{how}")
+    how = "as_well" if best.adjusted >= audited.adjusted else "almost"
+    if best.adjusted - audited.adjusted > audited.adjusted - floor:
+        how = "better"
+    model = words.say("charts.fit.baseline" if best.is_baseline else "charts.fit.smaller")
+    return words.say(f"charts.fit.{how}", model=model)

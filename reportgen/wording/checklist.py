@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from reportgen.phrases import joined, listed
+from reportgen.phrases import in_words, joined, listed
 from reportgen.record.base import Check, Status
 from reportgen.record.checks import (
     ConditionIndices,
@@ -182,7 +182,9 @@ def _variance_inflation(words: Words) -> Found:
         vifs = joined([f"{vif} for {words.terms(each.term for each in some)}" for vif, some in alike])
         found = [say("checks.variance_inflation.high", vifs=vifs)]
         if len(high) > len(named):
-            found.append(say("checks.variance_inflation.more", len(high) - len(named), limit=limit))
+            found.append(
+                say("checks.variance_inflation.more", number=in_words(len(high) - len(named)), limit=limit)
+            )
         if widening := high[0].widening:
             found.append(
                 say("checks.variance_inflation.widens", len(high), times=figures.significant(widening, 2))

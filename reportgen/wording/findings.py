@@ -146,7 +146,7 @@ class _Finder:
             members = [name for each in sets for name in each.members]
             if sets:
                 names = words.terms([name for each in sets for name in each.determined])
-                inputs = words.set_name(members) if len(sets) == 1 else words.terms(members, most=8)
+                inputs = listed(words.set_name(each.members) for each in sets)
                 yield self._finding(kind, severity, terms=members, names=names, inputs=inputs)
 
     def _overlap(self) -> Iterator[Finding]:

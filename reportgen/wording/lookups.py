@@ -76,7 +76,9 @@ class Lookups:
 
     @cached_property
     def anchors(self) -> dict[str, str]:
-        """The place of each term's entry."""
+        """The place of each term's entry. A screen has no claims, and so no entries."""
+        if not self._record.claims:
+            return {}
         return {term: entry.anchor for entry in self.entries for term in entry.terms}
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reportgen.record.base import Estimate
+from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.record.groups import Collection, Refit, Remedy, Suggestion
 from reportgen.wording import figures
 from reportgen.wording.changes import coefficient_change
@@ -42,20 +43,24 @@ def recommended(results: Results, inputs: InputSet) -> str:
         return "drop_exact"
     if not results.matters(inputs):
         return "leave"
-    if cause_of(words.record, inputs) in BY_DEFINITION and _remedy(inputs, "drop") and inputs.determined:
+    if cause_of(words.record, inputs) in BY_DEFINITION and _dropping(words, inputs):
         return "drop"
     if any(each.stands for each in results.joint[inputs]):
         return "report"
     suggestion, fit = words.record.suggestion, words.record.fit
-    for kind in ("keep_one", "drop") if inputs.determined else ("keep_one",):
-        if (remedy := _remedy(inputs, kind)) and (refit := _chosen(results, inputs, remedy)) and fit:
-            dropped = set(inputs.group.members if kind == "drop" else inputs.members) - set(refit.keeps)
-            is_tested = (
-                suggestion and dropped <= set(suggestion.drops) and (suggestion.p_value or 0) >= words.alpha
-            )
-            is_claimed = any(dropped & set(each.claim.about) for each in results.stated)
-            if not is_claimed and (is_tested or (refit.adj_r_squared or 0.0) >= (fit.adj_r_squared or 1.0)):
-                return kind
+    options: list[tuple[str, set[str], Refit | ComparedModel]] = []
+    if (remedy := _remedy(inputs, "keep_one")) and (refit := _chosen(results, inputs, remedy)):
+        options.append(("keep_one", set(remedy.members or inputs.members) - set(refit.keeps), refit))
+    if model := _dropping(words, inputs):
+        options.append(("drop", set(inputs.determined), model))
+    for kind, dropped, smaller in options:
+        is_tested = (
+            suggestion and dropped <= set(suggestion.drops) and (suggestion.p_value or 0) >= words.alpha
+        )
+        is_no_worse = fit and (smaller.adj_r_squared or 0.0) >= (fit.adj_r_squared or 1.0)
+        is_claimed = any(dropped & set(each.claim.about) for each in results.stated)
+        if not is_claimed and (is_tested or is_no_worse):
+            return kind
     return "collect"
 
 
@@ -93,12 +98,16 @@ def _options(results: Results, inputs: InputSet, best: str) -> Iterator[tuple[st
         if change and refit.estimates:
             gives = _estimate(words, refit.estimates[0], change.size, change.per)
         yield "keep_one", {"name": words.terms(refit.keeps), "estimate": gives, "cost": _cost(words, refit)}
-    if remedy := _remedy(inputs, "drop"):
-        yield "drop", {"names": words.terms(remedy.members, 3), "cost": _cost(words, remedy.refits[0])}
+    if (model := _dropping(words, inputs)) and (best == "drop" or not inputs.is_block):
+        yield "drop", {"names": words.terms(inputs.determined, 3), "cost": _cost(words, model)}
     is_definition = cause_of(words.record, inputs) in BY_DEFINITION
     if (remedy := _remedy(inputs, "combine")) and not is_definition:
         yield "combine", {"estimate": _of_average(words, remedy), "cost": _cost(words, remedy.refits[0])}
     plan = remedy.collection if (remedy := _remedy(inputs, "collect_rows")) else None
+    # The plan counts independent rows, and a model of groups may need more groups instead.
+    tried = {each.name for claim in words.record.claims for each in claim.challenges if each.held is not None}
+    if "between_groups" in tried:
+        plan = None
     if plan and not is_definition and words.record.coefficients[plan.coefficient].term in inputs.members:
         yield "collect", _plan(words, plan)
     elif not is_definition:
@@ -111,6 +120,17 @@ def _remedy(inputs: InputSet, kind: str) -> Remedy | None:
         if remedy.kind == kind and (not remedy.members or set(remedy.members) & set(inputs.members)):
             return remedy
     return None
+
+
+def _dropping(words: Words, inputs: InputSet) -> Refit | ComparedModel | None:
+    """The model without the members that the others determine."""
+    if not inputs.determined:
+        return None
+    if (remedy := _remedy(inputs, "drop")) and set(remedy.members) == set(inputs.determined):
+        return remedy.refits[0]
+    check = words.record.check(FitComparison)
+    models = (each for each in (check.models if check else ()) if each.kind == "without")
+    return next((each for each in models if list(each.removed) == inputs.determined), None)
 
 
 def _chosen(results: Results, inputs: InputSet, remedy: Remedy) -> Refit | None:
@@ -144,7 +164,7 @@ def _of_average(words: Words, remedy: Remedy) -> str:
     return _estimate(words, found, change.size, change.per)
 
 
-def _cost(words: Words, refit: Refit) -> str:
+def _cost(words: Words, refit: Refit | ComparedModel) -> str:
     """What the refit loses of adjusted R²."""
     fit = words.record.fit
     if fit is None or fit.adj_r_squared is None or refit.adj_r_squared is None:

@@ -31,6 +31,9 @@ class Result:
     def __init__(self, words: Words, claim: Claim, number: int) -> None:
         self.words, self.claim, self.number = words, claim, number
         self.anchor = f"claim-{number}"
+        # The coefficients that its figure is made of.
+        is_of_one = claim.coefficient and claim.kind != "combined"
+        self.quantity = frozenset(claim.weights or ([claim.coefficient] if is_of_one else [claim.about]))
         self.group = None if claim.group is None else words.record.groups[claim.group]
         self.is_stated, self.stands = claim.kind == "stated", claim.verdict.stands
         # The verdict is on a refit that is not the model which was handed over.
@@ -286,9 +289,8 @@ class Results:
 
     def _is_doubted(self, result: Result) -> bool:
         """Its sentence would give the very interval that a stress test of a stated claim has put in doubt."""
-        terms = result.claim.weights.keys()
         return any(
-            each.is_fragile and not each.blurred_by and each.claim.weights.keys() == terms
+            each.is_fragile and not each.blurred_by and each.quantity == result.quantity
             for each in self.stated
         )
 
@@ -296,11 +298,11 @@ class Results:
     def to_quote(self) -> list[Result]:
         """Those that the author's claims have not covered: the sets' first, and then the clearest."""
         told = {self.replacement(each) for each in self.stated if not each.stands}
-        claimed = {frozenset(each.claim.weights) for each in self.stated if each.stands}
+        claimed = {each.quantity for each in self.stated if each.stands}
         rest = [
             each for each in self.automatic if each.quote and each not in told and not self._is_doubted(each)
         ]
-        rest = [each for each in rest if frozenset(each.claim.weights) not in claimed]
+        rest = [each for each in rest if each.quantity not in claimed]
         return sorted(rest, key=lambda each: (each.claim.kind != "combined", each.claim.p_value or 0.0))
 
     def names(self, results: Sequence[Result], most: int = MOST_NAMED) -> str:

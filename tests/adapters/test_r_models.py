@@ -126,7 +126,7 @@ def test_a_model_is_called_what_it_is(name, title, ratio, formula):
 def test_a_survival_time_model_speaks_of_the_time():
     found = claim(audited("weibull"), "direction", "a")
     assert EXPECTED["weibull"]["estimates"]["a"] < 0
-    assert " lower days" in found.text
+    assert found.text.startswith("days are about 31% lower")
 
 
 @pytest.mark.parametrize("name", ["lm_positions", "lm_matrix"])

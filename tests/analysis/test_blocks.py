@@ -153,4 +153,4 @@ def test_a_group_with_no_other_statement_gets_its_joint_test():
     (whole,) = (each for each in reportgen.audit(data, formula).claims if each.whole_group)
     assert (set(whole.about), whole.verdict) == ({"a", "a2", "b", "c"}, "supported")
     assert whole.p_value == pytest.approx(smf.ols(formula, data).fit().f_pvalue)
-    assert whole.text.startswith("Taken together, a, a2, b and c are linked to y")
+    assert whole.text.startswith("a, a2, b and c, taken together, are linked to y")

@@ -27,7 +27,7 @@ def test_two_relations_are_told_as_two():
     data = normal(200, "a b c y").assign(ab=lambda d: d.a + d.b, bc=lambda d: d.b + d.c)
     audit = reportgen.audit(data, "y ~ a + b + c + ab + bc")
     assert audit.groups[0].exact_relations == (("a", "b", "ab"), ("b", "c", "bc"))
-    assert "a, b and ab are tied exactly; and b, c and bc are tied exactly" in said(audit)
+    assert "a, b and ab are tied exactly. b, c and bc are tied exactly" in said(audit)
 
 
 def ward_counts():
@@ -41,15 +41,16 @@ def test_a_cell_with_no_events_is_named(shift, ward):
     data.loc[(data["shift"] == shift) & (data.ward == ward), "falls"] = 0
     audit = reportgen.audit(data, "falls ~ shift * ward", family="poisson")
     assert audit.record.fit.separated_cells == ({"shift": shift, "ward": ward},)
-    lacking = sum(each.estimate is None for each in audit.coefficients.values())
-    assert f"rows with shift = {shift} and ward = {ward} (separation), so {lacking} of the 6" in said(audit)
+    assert f"never varies where shift is {shift} and ward is {ward}, so there is no finite estimate" in said(
+        audit
+    )
 
 
 @pytest.mark.parametrize(("shift", "ward"), [("night", "C"), ("day", "A")])
 def test_a_cell_with_no_rows_is_named(shift, ward):
     data = ward_counts().query("shift != @shift or ward != @ward")
     audit = reportgen.audit(data, "falls ~ shift * ward")
-    assert f"no rows with shift = {shift} and ward = {ward}" in said(audit)
+    assert f"no rows where shift is {shift} and ward is {ward}" in said(audit)
 
 
 @pytest.mark.parametrize(

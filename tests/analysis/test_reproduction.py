@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from reportgen.wording.checks.reproduction import describe
+from support import document
 
 import reportgen
-from reportgen.wording.words import Words
 
 FORMULA = "y ~ a * g + I(a**2) + np.log(w) + flag + C(k)"
 OWN = "Intercept|g[T.q]|g[T.r]|flag[T.True]|C(k)[T.2]|a|a:g[T.q]|a:g[T.r]|I(a ** 2)|np.log(w)"
@@ -35,10 +34,10 @@ def table(data, formula):
 
 
 def page(data, formula, reported, **options):
-    """The check's sentences, and then its table."""
-    record = reportgen.audit(data, formula=formula, reported=reported, **options).record
-    found = describe(Words(record), record.checks["reproduction"])
-    return " ".join([*found.sentences, *(str(table.rows) for table in found.tables)])
+    """The check's line, its findings, and then its table."""
+    told = document(data, formula=formula, reported=reported, **options)
+    findings = (f"{each.text} {each.action}" for each in told.findings)
+    return " ".join([told.checks[0].found, *findings, str(told.lookups.reproduction)])
 
 
 def checked(data, formula, reported, **options):
@@ -171,7 +170,7 @@ def test_a_name_that_only_its_value_matches_is_for_review(data):
         "review",
         {"Intercept": "agrees", "a": "agrees", "w": "renamed"},
     )
-    assert "no Weight (kg), but that estimate equals the one for w" in page(data, "y ~ a + w", reported)
+    assert "Confirm that the table’s Weight (kg) means w." in page(data, "y ~ a + w", reported)
     assert checked(data, "y ~ a + w", reported | {"Weight (kg)": -w})[0] == "fail"
     assert checked(data, "y ~ a + w", reported | {"Weight again": w})[0] == "fail"
     assert checked(data, "y ~ a + w", {"Intercept": intercept, "a": w, "w": a})[0] == "fail"
@@ -208,11 +207,11 @@ def test_what_python_prints(show, data, tmp_path):
 @pytest.mark.parametrize(
     ("factor", "digits", "status", "words"),
     [
-        (1, 4, "pass", "standard errors agree"),
-        (1, 1, "pass", "standard errors agree"),
-        (1.04, 6, "pass", "differ by up to 4.0%"),
-        (1.06, 6, "review", "another covariance"),
-        (0.5, 6, "review", "3 of 3 standard errors differ"),
+        (1, 4, "pass", "So do their standard errors."),
+        (1, 1, "pass", "So do their standard errors."),
+        (1.04, 6, "pass", "differ slightly"),
+        (1.06, 6, "review", "which kind of standard error"),
+        (0.5, 6, "review", "Their standard errors do not."),
     ],
 )
 def test_other_standard_errors_are_never_another_model(factor, digits, status, words, data):

@@ -108,7 +108,7 @@ def test_claims_about_the_by_column_are_exempt():
 def test_a_perfect_fit_establishes_nothing():
     found = reportgen.audit(design().assign(y=lambda d: 0.1 * d.a + d.c / 3 + 1e6), "y ~ a + c")
     assert {ruling(each) for each in found.claims} == {("not_established", "perfect_fit")}
-    assert "leaked" in repr(found)
+    assert "an input was computed from the outcome" in " ".join(repr(found).split())
 
 
 def test_three_kinds_of_gap():

@@ -16,9 +16,9 @@ def test_verdicts_come_first_then_groups_then_coefficients():
     new = OLD.assign(b=OLD.a + OLD.b / 500, y=OLD.y + 1.2 * OLD.c)
     changes = reportgen.diff(reportgen.audit(OLD, "y ~ a + b + c"), reportgen.audit(new, "y ~ a + b + c"))
     assert changes.verdicts[:2] == (
-        "Supported -> not established: Each extra unit of a goes with 0.73 units higher y.",
+        "Supported -> not established: y is about 0.73 higher for each rise of 1 in a.",
         "Supported -> supported, with the direction reversed: "
-        "Each extra unit of c goes with 0.59 units higher y.",
+        "y is about 0.59 higher for each rise of 1 in c.",
     )
     assert changes.groups == ("New: a and b",)
     assert any(line.startswith("c: −0.") for line in changes.coefficients)

@@ -36,7 +36,9 @@ def assert_read_differently(result, words):
     assert (result.differences, result.ok) == ((), False)
     assert "read the data differently" in result.not_compared[0]
     assert words in result.unconfirmed[0]
-    assert any(re.search(r": .* a goes with ", line) for line in result.unconfirmed)
+    assert any(
+        re.search(r": .*(for each rise of .* in a\b| a goes with )", line) for line in result.unconfirmed
+    )
 
 
 @pytest.mark.parametrize(("name", "column"), [("stamps", "stamp"), ("labels", "region")])

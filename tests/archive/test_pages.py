@@ -11,6 +11,7 @@ from support import BOTH, TEN_MONTHS
 
 import reportgen
 from reportgen.archive.annotations import check_annotations
+from reportgen.archive.stored import pdf_seal
 from reportgen.rendering import seal
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -19,7 +20,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 @pytest.mark.parametrize("reseal", [False, True])
 def test_an_edited_html_page_fails(reports, tmp_path, reseal):
     page = reports["html"].read_text("utf-8")
-    changed = page.replace(">Not established<", ">Supported<", 1)
+    changed = page.replace(">Blurred by overlap<", ">Supported<", 1)
     if reseal:
         changed = changed.replace(seal.html_digest(page), seal.html_digest(changed))
     (tmp_path / "audit.html").write_text(changed, "utf-8")
@@ -126,12 +127,12 @@ MISPLACED = {
 def test_any_other_field_is_a_difference(pdf_and_data, tmp_path, name):
     path, _ = pdf_and_data
     page, annotation = MISPLACED[name](*signature_cell(path))
-    writer = pypdf.PdfWriter()
-    writer.add_page(pypdf.PdfReader(path).pages[page])
-    writer.add_annotation(0, annotation)
-    writer.write(tmp_path / "page.pdf")
-    (difference,) = check_annotations(pypdf.PdfReader(tmp_path / "page.pdf")).differences
-    assert difference.startswith("Pages: page 1 has")
+    writer = pypdf.PdfWriter(path)
+    writer.add_annotation(page, annotation)
+    writer.write(tmp_path / "edited.pdf")
+    reader = pypdf.PdfReader(tmp_path / "edited.pdf")
+    (difference,) = check_annotations(reader, pdf_seal(reader)).differences
+    assert difference.startswith(f"Pages: page {page + 1} has")
 
 
 def test_pages_from_other_templates_are_not_vouched_for(tmp_path):
@@ -163,7 +164,7 @@ def rewrite(message, old, new):
 
 
 def resealed(message):
-    rewrite(message, "Not established", "Supported")
+    rewrite(message, "Blurred by overlap", "Supported")
     del message[seal.EMAIL_HEADER]
     seal.seal_email(message)
 
@@ -171,7 +172,7 @@ def resealed(message):
 EMAIL_EDITS = {
     "addressed": lambda message: message.add_header("To", "reviewer@example.org"),
     "wrapped": lambda message: rewrite(message, ". ", ".\n"),
-    "verdict": lambda message: rewrite(message, "Not established", "Supported"),
+    "verdict": lambda message: rewrite(message, "Blurred by overlap", "Supported"),
     "verdict and digest": resealed,
     "subject": lambda message: message.replace_header("Subject", "Approved"),
     "formatted text": lambda message: message.get_body().add_alternative("<p>All is well.", subtype="html"),

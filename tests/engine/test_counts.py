@@ -92,8 +92,11 @@ def test_with_no_overdispersion_it_is_the_poisson_model_and_says_so():
     data["visits"] = np.random.default_rng(0).binomial(8, 1 / (1 + np.exp(-data.a / 2)))
     audit = reportgen.audit(data, formula=FORMULA, family="negbin")
     assert_same(
-        audit, reportgen.audit(data, formula=FORMULA, family="poisson"), without=("family", "remarks")
+        audit,
+        reportgen.audit(data, formula=FORMULA, family="poisson"),
+        without=("family", "remarks", "decision"),
     )
+    assert audit.record.decision == "conditions"  # It must be reported as a Poisson model.
     assert "θ is infinite" in audit.record.fit.remarks[0].text
 
 

@@ -28,7 +28,7 @@ def test_long_and_hostile_names_stay_text(opened):
         by="site",
     )
     page = opened(audit)
-    assert (page.title(), page.locator("img").count()) == (HOSTILE, 0)
+    assert (page.title(), page.locator("img:not(.drawn)").count()) == (HOSTILE, 0)
     assert (
         page.evaluate("JSON.parse(document.getElementById('reportgen-record').textContent)")
         == audit.to_dict()
@@ -38,8 +38,17 @@ def test_long_and_hostile_names_stay_text(opened):
 
 def test_it_is_complete_without_scripts(opened):
     page = opened(reportgen.audit(TEN_MONTHS, BOTH), java_script_enabled=False)
+    page.get_by_text("The inputs that overlap", exact=True).click()
     assert not page.locator(".slider").is_visible()
-    assert "Three equations" in page.locator("main").inner_text()
+    assert "The average of nakshatra and chandana" in page.locator("main").inner_text()
+
+
+def test_a_printout_has_what_the_page_folds(opened):
+    page = opened(reportgen.audit(TEN_MONTHS, BOTH))
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("#claim-2").is_visible()
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert not page.locator("#claim-2").is_visible()
 
 
 def test_a_notebook_is_not_restyled():
@@ -76,7 +85,7 @@ def test_a_template_runs_no_script(browser, template, tmp_path):
     page.locator("h1").click()
     assert page.url.endswith("audit.html")
     assert page.locator("html").get_attribute("data-ran") is None
-    assert page.locator(".slider").is_visible()  # Our own script still runs.
+    assert page.locator(".slider").get_attribute("hidden") is None  # Our own script still runs.
 
 
 def test_the_script_still_runs_after_line_endings_change(browser, tmp_path):
@@ -85,4 +94,4 @@ def test_the_script_still_runs_after_line_endings_change(browser, tmp_path):
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     page = browser.new_page()
     page.goto(path.as_uri())
-    assert page.locator(".slider").is_visible()
+    assert page.locator(".slider").get_attribute("hidden") is None

@@ -6,7 +6,7 @@ import json
 import re
 
 import pytest
-from support import EXAMPLES, design, normal
+from support import EXAMPLES, claim, design, normal
 
 import reportgen
 
@@ -45,16 +45,12 @@ def mix():
 def test_links_lead_to_the_evidence_and_back(opened, mix):
     page = opened(mix, java_script_enabled=False)
     for where, words, target in [
-        ("#decision .rulings", "C2", "#claim-2"),
-        ("#claim-2", "video", "#input-2"),
-        ("#input-2", "Group 2", "#group-2"),
-        ("#groups", "tv", "#input-1"),
-        ("#input-1", "C2", "#claim-2"),
+        ("#decision .rulings", "2", "#claim-2"),
         ("nav", "Findings", "#findings"),
-        ("#finding-1", "price", "#input-7"),
-        ("#input-7", "Finding F1", "#finding-1"),
-        ("nav", "Decision", "#decision"),
-        ("#decision .chart", "search", "#input-3"),
+        ("#finding-F1", "price", "#input-7"),
+        ("#input-7", "F1", "#finding-F1"),
+        ("nav", "Answer", "#decision"),
+        ("#decision .chart", "search", f"#claim-{mix.claims.index(claim(mix, 'direction', 'search')) + 1}"),
     ]:
         page.locator(where).get_by_role("link", name=words, exact=True).first.click()
         assert page.url.endswith(target)
@@ -78,11 +74,11 @@ def test_the_contents_stay_in_reach(opened, mix):
     assert box["height"] < 80
 
 
-def test_a_shortened_list_opens(opened, wide):
+def test_every_claim_can_be_looked_up(opened, wide):
     page = opened(wide, java_script_enabled=False)
-    rows = page.locator("#claims tbody tr:visible")
-    assert rows.count() < len(wide.claims)
-    page.locator("#claims > details > summary").click()
+    rows = page.locator("[id^='claim-']:visible")
+    assert rows.count() == 0
+    page.locator("#lookups summary").first.click()
     assert rows.count() == len(wide.claims)
 
 
@@ -95,20 +91,27 @@ def test_nothing_is_cut_on_a_phone_and_nothing_looks_like_a_field(opened, mix, w
 
 def test_the_tables_and_the_record_can_be_saved(opened):
     audit = reportgen.audit(design().rename(columns={"a": "=1+1"}), outcome="y", inputs=["=1+1", "c"])
-    page = opened(audit)
+    page, names = opened(audit), []
 
     def saved(name):
         with page.expect_download() as download:
             page.get_by_role("link", name=name).click()
-        assert download.value.suggested_filename == name
+        names.append(download.value.suggested_filename)
         return download.value.path().read_text("utf-8-sig")
 
-    assert json.loads(saved("audit.json")) == audit.to_dict()
-    rows = list(csv.DictReader(io.StringIO(saved("coefficients.csv"))))
+    assert json.loads(saved("The record")) == audit.to_dict()
+    rows = list(csv.DictReader(io.StringIO(saved("Coefficients"))))
+    page = opened(reportgen.audit(design(), "y ~ a"))
+    saved("Coefficients")
+    assert len(set(names)) == 3
     assert [float(row["Estimate"]) for row in rows] == [each.estimate for each in audit.coefficients.values()]
     assert re.match("'.?=1", rows[1]["Coefficient"])  # A spreadsheet takes it as text.
 
 
-def test_a_column_named_like_a_claim_is_no_link(tmp_path):
-    reportgen.audit(design().rename(columns={"a": "C2"}), "y ~ C2 + c").save(tmp_path / "audit.html")
-    assert 'href="#claim-2"' not in (tmp_path / "audit.html").read_text("utf-8")
+def test_a_download_gives_a_claim_in_the_units_of_its_sentence(opened):
+    data = design(200).assign(a=lambda d: 30 * d.a)
+    page = opened(reportgen.audit(data, "y ~ a + c"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Claims (CSV)").click()
+    row = next(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+    assert f"about {float(row['Estimate']):.2f} higher for each rise of 10 in a" in " ".join(row.values())

@@ -39,7 +39,7 @@ def test_the_email_is_a_draft_with_the_pdf(tmp_path):
     (attached,) = message.iter_attachments()
     assert (message["X-Unsent"], message["Bcc"], message["To"]) == ("1", None, None)
     assert message["Subject"].startswith("Prüfung[U+000D][U+000A]Bcc")
-    assert message.get_body().get_content().startswith("READY WITH CONDITIONS")
+    assert message.get_body().get_content().startswith("Ready with conditions")
     assert attached.get_filename() == "review.pdf"
     assert "audit.json" in pypdf.PdfReader(io.BytesIO(attached.get_content())).attachments
 
@@ -51,7 +51,7 @@ def test_names_stay_text_in_markdown(tmp_path):
     )
     tokens = MarkdownIt().enable("table").parse((tmp_path / "audit.md").read_text("utf-8"))
     inline = [child for token in tokens for child in token.children or ()]
-    sentence = f"Each extra unit of {re.escape(name)} goes with [0-9.]+ units higher y[.]"
+    sentence = rf"y is about [0-9.]+ higher for each rise of 1 in {re.escape(name)} \(95%.*"
     assert any(re.fullmatch(sentence, child.content) for child in inline)
     assert not {child.type for child in inline} & {"link_open", "html_inline", "em_open"}
 
@@ -134,13 +134,8 @@ def test_one_template_can_be_overridden_and_still_verifies(tmp_path):
         '<p>House rule 7</p>{% include "default/sections/method.html.j2" %}',
     )
     assert "House rule 7" in page
-    assert "Method and thresholds" in page
+    assert "variance inflation factors" in page
     assert reportgen.verify(tmp_path / "audit.html", TEN_MONTHS)
-
-
-def test_one_check_can_be_overridden(tmp_path):
-    own = '{% extends "default/checks/sign_flip.html.j2" %}{% block asks %}Our question?{% endblock %}'
-    assert render_with(tmp_path, "checks/sign_flip.html.j2", own).count("Our question?") == 1
 
 
 @pytest.mark.parametrize(

@@ -49,12 +49,12 @@ def test_structure(tmp_path):
     assert "/StructTreeRoot" in reader.root_object
     assert [item.title for item in reader.outline if not isinstance(item, list)][:2] == [
         "Ten months",
-        "1 Claims",
+        "What can be quoted",
     ]
     assert all(
         "Ten months" in text and f"Page {k} of {len(texts)}" in text for k, text in enumerate(texts, 1)
     )
-    assert "What to do next" in texts[0]
+    assert "Before sign-off" in texts[0]
     assert "Second line" in " ".join(texts)
     assert not any(page.images for page in reader.pages)  # Charts are vector.
 
@@ -100,7 +100,7 @@ def overflowing(document):
 
 
 @pytest.mark.parametrize(("inputs", "length", "paper"), [(100, 4, "a4"), (7, 60, "letter")])
-def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, monkeypatch):
+def test_page_one_answers_and_nothing_is_clipped(inputs, length, paper, tmp_path, monkeypatch):
     names = [f"{k:03}".rjust(length, "w" if k % 2 else "x") for k in range(inputs)]
     data = normal(700, " ".join(["y", *names])).assign(
         level=np.resize([f"Level number {k}" for k in range(50)], 700)
@@ -111,11 +111,10 @@ def test_one_decision_page_and_nothing_clipped(inputs, length, paper, tmp_path, 
     monkeypatch.setattr(printer, "_sealed_pdf", lambda each, job: documents.append(each) or sealed(each, job))
     reportgen.audit(data, outcome="y", paper=paper, embed_data=True).save(tmp_path / "audit.pdf")
     texts = pages(tmp_path / "audit.pdf")
-    assert "What to do next" in texts[0]
-    assert "No result shows cause" in texts[0]
-    assert len(documents) == 1  # Page one is measured, and needs no trial print.
+    assert "Before sign-off" in texts[0]
+    assert "What each input goes with" in texts[0]
     assert all(name in "".join("".join(texts).split()) for name in names)
-    assert list(overflowing(documents[0])) == []
+    assert list(overflowing(documents[-1])) == []
 
 
 def test_threads_write_the_same_pdf_and_leave_no_trace(tmp_path, monkeypatch, caplog):

@@ -8,7 +8,7 @@ import numpy as np
 import pypdf
 import pytest
 import statsmodels.formula.api as smf
-from support import BOTH, EXAMPLES, TEN_MONTHS, design, normal
+from support import BOTH, EXAMPLES, TEN_MONTHS, design, document, normal
 
 import reportgen
 from reportgen.rendering import pdf, printer
@@ -23,7 +23,7 @@ def mix():
 
 
 def page_one(audit):
-    return Document(audit.record).decision
+    return Document(audit.record).answer
 
 
 def printed(audit, folder, monkeypatch):
@@ -41,59 +41,115 @@ def test_every_format_leads_with_the_same_decision(tmp_path):
     message = email.message_from_bytes((tmp_path / "a.eml").read_bytes(), policy=email.policy.default)
     _, _, below_title = (tmp_path / "a.md").read_text("utf-8").partition("\n")
     notebook = re.sub("<[^>]*>", "", audit._repr_html_())
-    expected = re.findall(r"\w+", f"not ready {page_one(audit).conclusion}".lower())
+    expected = re.findall(r"\w+", page_one(audit).headline.lower())
     for text in (repr(audit), below_title, message.get_body().get_content(), notebook):
         assert re.findall(r"\w+", text.lower())[: len(expected)] == expected
+        assert page_one(audit).overlap in " ".join(text.split())
 
 
 @pytest.mark.parametrize(
-    ("formula", "claims", "expected"),
+    ("formula", "claims", "headline", "overlap"),
     [
-        ("y ~ a + c", [], "Overlap is no concern"),
-        ("y ~ a + b + c", [], "Overlap changes the conclusions: a and b"),
-        ("y ~ a + b + c", ["c < 0"], "Overlap does not change it, although a and b"),
-        ("y ~ a + b + c", ["c > 0"], "Overlap is not the reason, although a and b"),
-        ("y ~ a + b + c", ["c < 0", "b > 0"], "too weak for C2. Overlap is the reason: a and b"),
-        ("y ~ a + b + c", ["c > 0", "b > 0"], "Overlap is the reason for C2: a and b"),
+        ("y ~ a + c", [], "Ready to quote: every input has a clear effect", "None that matters"),
+        ("y ~ a + b + c", [], "Ready with conditions: overlap blurs some effects", "The overlap matters"),
+        (
+            "y ~ a + b + c",
+            ["c < 0"],
+            "Ready to quote: the author’s claim holds",
+            "does not change the verdict",
+        ),
+        ("y ~ a + b + c", ["c > 0"], "Not ready: the data contradict claim 1", "does not change the verdict"),
+        (
+            "y ~ a + b + c",
+            ["b > 0"],
+            "Not ready: the author’s claim does not hold as written",
+            "claim 1 in doubt",
+        ),
+        (
+            "y ~ a + b + c",
+            ["c < 0", "b > 0"],
+            "Ready with conditions: one of two claims holds",
+            "claim 2 in doubt",
+        ),
     ],
 )
-def test_it_says_whether_overlap_matters(formula, claims, expected):
-    assert expected in page_one(reportgen.audit(DATA, formula, claims=claims)).conclusion
+def test_it_gives_its_reason_and_says_whether_overlap_matters(formula, claims, headline, overlap):
+    answer = document(DATA, formula, claims=claims).answer
+    assert answer.headline == headline
+    assert overlap in answer.overlap
 
 
-def test_a_pair_is_supported_only_together():
-    conclusion = page_one(reportgen.audit(TEN_MONTHS, BOTH)).conclusion
-    assert "The fit supports a statement about them together" in conclusion
-    assert "from −34.2 to 27.7" in conclusion
+@pytest.mark.parametrize(("sign", "words"), [(1, "move together"), (-1, "move in opposite directions")])
+def test_it_says_which_way_a_pair_moves(sign, words):
+    assert f"a and b {words}" in document(DATA.assign(b=sign * DATA.b), "y ~ a + b").answer.overlap
 
 
-def test_the_replacement_wording_is_a_claim_that_stands():
-    (step, *_) = page_one(reportgen.audit(TEN_MONTHS, BOTH, claims=["chandana > nakshatra"])).steps
-    assert step.startswith("Replace the claim about")
-    assert "1.5" in step
-    assert "0.8 to 2.2" in step
+def test_an_exact_relation_and_a_near_one_are_told_apart():
+    told = document(DATA.assign(twice=2 * DATA.a), "y ~ a + twice + b")
+    assert told.answer.overlap.startswith("a and twice are tied exactly. b moves with them.")
+
+
+def test_the_largest_effect_is_one_that_can_be_quoted_and_names_its_rivals():
+    data = normal(200, "a b c y")
+    told = document(data.assign(y=data.y + data.a - 3 * data.b + 2.98 * data.c), "y ~ a + b + c")
+    assert told.answer.largest in [
+        f"{x}, for a typical step. That of {y} may be as large." for x, y in ("bc", "cb")
+    ]
+    assert document(TEN_MONTHS, BOTH).answer.largest.startswith("nakshatra and chandana together")
+
+
+def test_claims_with_one_replacement_share_a_step_and_its_wording():
+    told = document(TEN_MONTHS, BOTH, claims=["chandana > 0", "nakshatra > 0"])
+    first, second = told.rulings
+    assert told.answer.steps == ["Replace claims 1 and 2 with the wording below."]
+    assert "about 1.5 higher for each rise of 1 in both nakshatra and chandana" in first.detail
+    assert second.detail.endswith("Use the wording under claim 1.")
+
+
+def test_a_fragile_bound_is_not_replaced_by_the_interval_that_agreed_with_it():
+    data = normal(60, "a y").assign(y=lambda d: d.y + 2 * d.a)
+    bound = round(smf.ols("y ~ a", data).fit().conf_int().loc["a", 0] - 0.001, 4)
+    told = document(data, "y ~ a", claims=[f"a > {bound}"])
+    (ruling,) = told.rulings
+    assert ruling.result.mark.word == "Fragile"
+    assert float(ruling.detail.split("between ")[1].split()[0]) < bound
+    assert "95% interval" not in " ".join([ruling.detail, *told.other_results])
+
+
+def test_words_of_cause_are_supported_only_as_an_association():
+    (ruling,) = document(DATA, "y ~ a + c", claims=[{"claim": "a > 0", "sentence": "a lifts y"}]).rulings
+    assert (ruling.result.mark.word, ruling.qualifier) == ("Supported", "as an association")
+
+
+def test_weak_evidence_for_a_covariate_sets_no_condition():
+    data = normal(100, "a b y")
+    noise = smf.ols("y ~ a + b", data).fit()
+    told = document(data.assign(y=noise.resid + data.a + 2.02 * noise.bse.b * data.b), "y ~ a + b")
+    assert [each.standing.word for each in told.results.separate] == ["Supported", "Borderline"]
+    assert (told.record.decision, told.findings) == ("ready", [])
 
 
 def test_nothing_is_offered_from_a_model_that_does_not_reproduce():
-    decision = page_one(reportgen.audit(DATA, "y ~ a + c", reported={"a": 5.0, "c": -0.6}))
-    assert (decision.mark.word, decision.quotes) == ("Not ready", [])
-    assert "can be quoted" not in decision.conclusion
-    assert [step.split()[0] for step in decision.steps] == ["Ask", "Audit"]
+    told = document(DATA, "y ~ a + c", reported={"a": 5.0, "c": -0.6})
+    assert (told.answer.mark.word, told.quotes, told.other_results) == ("Not ready", [], [])
+    assert [step.split()[0] for step in told.answer.steps] == ["Ask"]
 
 
-def test_claims_with_one_replacement_share_a_step():
-    steps = page_one(reportgen.audit(TEN_MONTHS, BOTH, claims=["chandana > 0", "nakshatra > 0"])).steps
-    assert steps[0].startswith(
-        "Replace the claim about chandana (C1) and the claim about nakshatra (C2) with"
-    )
-    assert sum("Replace" in step for step in steps) == 1
+def test_a_fit_with_nothing_to_quote_is_called_inconclusive():
+    assert "inconclusive" in document(normal(50, "a b y"), "y ~ a + b").answer.steps[0]
 
 
-def test_groups_with_nothing_to_quote_share_a_step():
-    data = normal(60, "a b c d y", seed=2).assign(b=lambda d: d.a + d.b / 20, d=lambda d: d.c + d.d / 20)
-    steps = page_one(reportgen.audit(data, "y ~ a + b + c + d")).steps
-    (step,) = (each for each in steps if each.startswith("Do not quote"))
-    assert set(re.findall(r"\b[a-d]\b", step.partition(", nor")[0])) == set("abcd")
+def test_a_changing_hazard_ratio_gets_its_advice_once():
+    actions = [each.action for each in document(EXAMPLES / "relapse" / "audit.toml").findings]
+    assert " ".join(actions).count("early and late follow-up") == 1
+
+
+def test_an_input_that_the_controls_absorb_is_named():
+    shop = np.arange(120) // 6
+    data = normal(120, "x z y").assign(shop=shop, big=(shop > 9) * 1, z=lambda d: d.z + 5 * shop)
+    told = document(data, "y ~ x * big + z + C(shop)", claims=["big > 0"])
+    assert told.rulings[0].detail == "Allowing for shop leaves no variation in big."
+    assert "of the variation in z, so its estimate rests on what is left" in told.answer.overlap
 
 
 def test_a_cox_model_counts_its_events():
@@ -101,22 +157,19 @@ def test_a_cox_model_counts_its_events():
     assert f"200 rows · {DATA.event.sum()} events" in page_one(audit).byline
 
 
-def test_only_a_set_whose_claim_stands_is_said_to_be_supported():
-    audit = reportgen.audit(EXAMPLES / "marketing-mix" / "data.csv", "sales ~ tv + video + radio + radio_fee")
-    assert "The fit supports a statement about tv and video together" in page_one(audit).conclusion
-
-
 def test_coefficients_alone_are_at_best_ready_with_conditions():
     fit = smf.ols("y ~ a + c", DATA).fit()
-    decision = page_one(reportgen.audit(reported=fit.params, covariance=fit.cov_params(), claims=["c < 0"]))
-    assert (decision.mark.word, decision.claims[0].mark.word) == ("Ready with conditions", "Unchallenged")
-    assert decision.cautions[0].startswith("No row was examined")
+    told = document(reported=fit.params, covariance=fit.cov_params(), claims=["c < 0"])
+    assert (told.answer.mark.word, told.rulings[0].result.mark.word) == (
+        "Ready with conditions",
+        "Unchallenged",
+    )
+    assert told.rulings[0].claim == "Higher c goes with lower linear predictor."
+    assert told.findings[0].text.startswith("No row was examined")
 
 
-def test_the_steps_deal_with_every_failed_claim_gravest_first(mix):
-    steps = page_one(mix).steps
-    assert len(steps) == 3
-    assert set(re.findall(r"C\d", " ".join(steps))) == {"C2", "C3", "C4", "C5"}
+def test_the_steps_deal_with_every_failed_claim_and_the_gravest_finding_is_first(mix):
+    assert set(re.findall(r"\b\d\b", " ".join(page_one(mix).steps))) == set("2345")
     assert [finding.mark.word for finding in Document(mix.record).findings][:3] == ["High", "High", "Medium"]
 
 
@@ -138,38 +191,45 @@ def test_a_found_column_is_named_only_where_it_changes_a_verdict():
     data = data.sample(frac=1, random_state=0)
     broken, unharmed = (reportgen.audit(data, formula) for formula in ("y ~ x + z", "y ~ z"))
     assert broken.claims[0].cause == "hidden_units"
-    assert "store" in " ".join(page_one(broken).steps)
-    assert "store" not in str(page_one(unharmed))
+    assert "store" in Document(broken.record).findings[0].action
+    assert "store" not in str([page_one(unharmed).lines, Document(unharmed.record).findings])
 
 
 def test_no_finding_contradicts_a_claim_that_the_likelihood_ratio_supports():
     data = normal(400, "x").assign(treated=[0, 1] * 200)
     data["ill"] = ((data.index % 10 == 0) & (data.treated == 0)).astype(int)
     audit = reportgen.audit(data, "ill ~ treated + x", family="binomial", claims=["treated < 0"])
-    document = Document(audit.record)
     assert (audit.claims[0].likelihood_ratio, audit.record.decision) == (True, "ready")
-    assert {finding.mark.word for finding in document.findings} == {"Low"}
+    assert {finding.mark.word for finding in Document(audit.record).findings} == {"Low"}
 
 
 @pytest.mark.parametrize("paper", ["a4", "letter"])
-def test_a_crowded_page_fits_and_keeps_the_worst_claims(paper, tmp_path, monkeypatch):
+def test_a_crowded_summary_fits_one_page_and_keeps_the_worst_claims(paper, tmp_path, monkeypatch):
     wordy = "The author has a great deal to say about this input. " * 4
     claims = [{"claim": f"c < {k / 10}", "sentence": wordy} for k in range(14)]
     claims.append({"claim": "c > 0", "sentence": "The last one is wrong."})
-    audit = reportgen.audit(DATA, "y ~ a + b + c + g", claims=claims, paper=paper, title="A long title " * 9)
-    (first, *_), prints = printed(audit, tmp_path, monkeypatch)
-    assert all(
-        words in first for words in ("The last one is wrong.", "which all hold", "No result shows cause")
+    options = {"claims": claims, "paper": paper, "title": "A long title " * 9}
+    (page,), _ = printed(
+        reportgen.audit(DATA, "y ~ a + b + c + g", **options, detail="summary"), tmp_path, monkeypatch
     )
-    assert prints == 1
+    assert all(
+        words in page for words in ("The last one is wrong.", "none with a worse verdict", "None shows cause")
+    )
+    assert "Signature" not in page
+    pages, _ = printed(reportgen.audit(DATA, "y ~ a + b + c + g", **options), tmp_path, monkeypatch)
+    assert " ".join(pages).count("Tested as") == len(claims)
 
 
-def test_a_page_that_runs_over_is_given_less_room(mix, tmp_path, monkeypatch):
-    (tmp_path / "own" / "sections").mkdir(parents=True)
-    for name in ("claims", "groups", "remedies", "checks", "appendix"):  # Only page one matters here.
-        (tmp_path / "own" / "sections" / f"{name}.html.j2").touch()
-    style = '{% include "default/report.css.j2" %} header { padding-top: 110pt; }'
-    (tmp_path / "own" / "report.css.j2").write_text(style)
-    (first, *_), prints = printed(reportgen.Audit(mix.record, tmp_path / "own"), tmp_path, monkeypatch)
-    assert "No result shows cause" in first
-    assert prints > 1
+def test_a_full_report_prints_what_a_browser_folds(mix, tmp_path, monkeypatch):
+    standard, _ = printed(mix, tmp_path, monkeypatch)
+    full, _ = printed(
+        reportgen.audit(EXAMPLES / "marketing-mix" / "audit.toml", detail="full"), tmp_path, monkeypatch
+    )
+    assert len(standard) <= 4
+    for heading in ("Every claim and stress test", "Belsley", "Ridge and principal components"):
+        assert (heading in " ".join(standard), heading in " ".join(full)) == (False, True)
+
+
+def test_a_result_that_the_author_claims_is_not_told_again():
+    told = document(DATA, "y ~ a + c", claims=["a > 0.1"])
+    assert [each.name for each in told.results.to_quote] == ["c"]

@@ -54,7 +54,9 @@ def test_odd_audits_read_as_prose(name, tmp_path):
     text = text_of(audit, tmp_path)
     audit.save(tmp_path / "audit.md", tmp_path / "audit.json")
     assert not re.search(
-        r"\bNone\b(?! shows|:)|\bnan\b|\binf\b|\(\)| \.|\.\.| ,|\b1 (rows|terms|columns|coefficients)\b", text
+        r"\bNone\b(?! shows| that|:)"
+        r"|\bnan\b|\binf\b|\(\)| \.|\.\.| ,|\b1 (rows|terms|columns|coefficients)\b",
+        text,
     )
     assert reportgen.load(tmp_path / "audit.json").record == audit.record
 
@@ -62,28 +64,23 @@ def test_odd_audits_read_as_prose(name, tmp_path):
 def test_the_ten_months(tmp_path):
     text = text_of(reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
     for expected in (
-        "The fit supports a statement about them together, but cannot say which of them is responsible.",
+        "nakshatra and chandana are near copies (correlation 0.999967)",
+        "the data cannot tell their separate effects",
         "0.81 to 2.19",
-        "from −34.2 to 27.7",
-        "raises R² by 0.0001 and lowers adjusted R² by 0.0391",
-        "over a range of 62; alone, it moves by 0.35",
         "15,001",
-        "0.999967",
     ):
         assert expected in text
 
 
 def test_the_conclusion_names_complete_separation(tmp_path):
     text = text_of(ODD_AUDITS["separated"](), tmp_path)
-    expected = (
-        "The inputs predict 90 rows with certainty (separation), so no coefficient has a finite estimate."
-    )
+    expected = "The inputs predict 90 rows with certainty, so there is no finite estimate for a and b."
     assert expected in text
 
 
 def test_a_fragile_claim_says_what_broke_it(tmp_path):
     text = text_of(reportgen.audit(EXAMPLES / "marketing-mix" / "audit.toml"), tmp_path)
-    assert "Without row 102, the interval is −3.56 to 0.80." in text
+    assert "It no longer holds without row 102." in text
     assert "“Posters lift sales.”" in text
 
 
@@ -96,9 +93,10 @@ def test_a_logistic_report_does_not_assume_least_squares(tmp_path):
 
 def test_losing_many_rows_is_said_on_page_one():
     gappy = DATA.assign(a=np.where(DATA.index < 10, np.nan, DATA.a))
-    assert "10 of 90 rows (11%) were dropped" in reportgen.audit(gappy, "y ~ a")._repr_html_()
+    assert "11% of the rows could not be used" in reportgen.audit(gappy, "y ~ a")._repr_html_()
     assert (
-        "were dropped" not in reportgen.audit(gappy[1:].reindex(range(1, 90)).iloc[1:], "y ~ a")._repr_html_()
+        "could not be used"
+        not in reportgen.audit(gappy[1:].reindex(range(1, 90)).iloc[1:], "y ~ a")._repr_html_()
     )
 
 

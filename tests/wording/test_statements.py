@@ -8,12 +8,10 @@ import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from reportgen.wording.claims import describe
-from reportgen.wording.name_lists import name_list
-from support import BOTH, TEN_MONTHS, normal
+from support import BOTH, TEN_MONTHS, document, normal
 
 import reportgen
-from reportgen.wording.words import Words
+from reportgen.wording.document import Document
 
 ROWS = 600
 RANDOM = np.random.default_rng(5)
@@ -33,9 +31,7 @@ LABELS = {"low": "low birth weight", "weight": "mother's weight [lb]", "pay": "p
 
 def texts(formula, signal=0, **options):
     data = DATA.assign(pay=20 + signal + DATA.noise)
-    record = reportgen.audit(data, formula, independent=True, labels=LABELS, **options).record
-    words = Words(record)
-    return [describe(words, claim) for claim in record.claims]
+    return document(data, formula, independent=True, labels=LABELS, **options).results.all
 
 
 def slopes(formula, signal):
@@ -48,13 +44,13 @@ def test_odds_are_told_for_a_round_step_in_the_readers_words():
     fall, (most, least) = (
         100 * (1 - np.exp(10 * each)) for each in (fit.params.weight, fit.conf_int().loc["weight"])
     )
-    assert weight.quotable == (
-        f"Each 10 lb more of mother's weight goes with {fall:.0f}% lower odds of low birth weight"
+    assert weight.quote == (
+        f"The odds of low birth weight are about {fall:.0f}% lower for each extra 10 lb of mother's weight"
         f" (95% interval {least:.0f}% to {most:.0f}%)."
     )
     assert smoke.statement == (
-        f"Rows with smoke = 1 have {np.exp(fit.params.smoke):.1f} times the odds of low birth weight,"
-        " compared with rows with smoke = 0."
+        f"The odds of low birth weight are about {np.exp(fit.params.smoke):.1f} times as high"
+        " where smoke is 1."
     )
 
 
@@ -62,20 +58,16 @@ def test_a_reversed_sign_says_what_is_held_fixed():
     signal = 3 * DATA.wins - DATA.tries
     size = -slopes("pay ~ tries + wins", signal).tries
     assert texts("pay ~ tries + wins", signal)[0].statement.startswith(
-        f"Among rows with the same wins, each extra unit of tries goes with ${size:.2f} lower pay"
+        f"Among rows with the same wins, pay is about ${size:.2f} lower for each rise of 1 in tries"
     )
     among_more = texts("pay ~ tries + wins + other + age", signal)[0].statement
-    assert among_more.startswith(
-        "With the other inputs held fixed (above all wins), each extra unit of tries"
-    )
+    assert among_more.startswith("Among rows with the same wins, pay is about")
 
 
 def test_a_code_of_1_and_2_compares_two_groups():
     size = slopes("pay ~ code", 3 * DATA.code).code
     (text,) = texts("pay ~ code", 3 * DATA.code)
-    assert re.fullmatch(
-        rf"Rows with code = 2 have \${size:.2f} higher pay than rows with code = 1\.", text.statement
-    )
+    assert re.fullmatch(rf"pay is about \${size:.2f} higher where code is 2 rather than 1\.", text.statement)
 
 
 @pytest.mark.parametrize("term", ["log(income)", "log10(income)", "log2(income / 1000)"])
@@ -84,7 +76,7 @@ def test_logs_are_told_as_percentages_whatever_their_base(outcome, term):
     signal = DATA.income / 1000
     elasticity = slopes("np.log(pay) ~ np.log(income)", signal).iloc[1]
     (text,) = texts(f"{outcome} ~ {term}", signal)
-    found = re.fullmatch(r"Each 10% more of income goes with ([\d.]+)% higher pay\.", text.statement)
+    found = re.fullmatch(r"pay is about ([\d.]+)% higher for each 10% rise in income\.", text.statement)
     assert float(found[1]) == pytest.approx(100 * (1.1**elasticity - 1), abs=0.05)
 
 
@@ -92,7 +84,7 @@ def test_logs_are_told_as_percentages_whatever_their_base(outcome, term):
 def test_rescaling_an_input_leaves_its_sentence_alone(term):
     size = 10 * slopes("pay ~ age", DATA.age / 5).age
     (text,) = texts(f"pay ~ {term}", DATA.age / 5)
-    assert text.statement == f"Each 10 years more of age goes with ${size:.2f} higher pay."
+    assert text.statement == f"pay is about ${size:.2f} higher for each extra 10 years of age."
 
 
 @pytest.mark.parametrize(
@@ -101,26 +93,26 @@ def test_rescaling_an_input_leaves_its_sentence_alone(term):
         (
             "age * sex",
             "age + age:sex[T.male] > 0",
-            "Among rows with sex = male, higher age goes with higher pay.",
+            "Where sex is male, higher age goes with higher pay.",
         ),
         (
             "age * sex",
             "age:sex[T.male] < 0",
-            "The slope of pay on age is lower where sex = male than where sex = female.",
+            "The slope of pay on age is lower where sex is male than where sex is female.",
         ),
-        ("age * center(other)", "age > 0", "Where center(other) = 0, higher age goes with higher pay."),
+        ("age * center(other)", "age > 0", "Where center(other) is 0, higher age goes with higher pay."),
         ("age * other", "age:other > 0", "The slope of pay on age is higher where other is higher."),
         ("age + I(age^2)", "age^2 < 0", "The curve of pay against age bends downwards."),
         (
             "poly(age, 2)",
             "slope(age, age=30) > 0",
-            "Where age = 30, slightly higher age goes with higher pay.",
+            "Where age is 30, slightly higher age goes with higher pay.",
         ),
-        ("age", "age > 2", "Each extra year of age goes with more than $2 higher pay."),
-        ("age", "age > -2", "Each extra year of age goes with at most $2 lower pay."),
-        ("age", "abs(age) < 0.5", "Each extra year of age goes with less than $0.5 higher or lower pay."),
+        ("age", "age > 2", "pay is more than $2 higher for each extra year of age."),
+        ("age", "age > -2", "pay is at most $2 lower for each extra year of age."),
+        ("age", "abs(age) < 0.5", "pay is less than $0.5 higher or lower for each extra year of age."),
         ("age", "age != 0", "Higher age goes with higher or lower pay."),
-        ("I(age > 40)", "I(age > 40) > 0", "Rows with age > 40 have higher pay than the rest."),
+        ("I(age > 40)", "I(age > 40) > 0", "pay is higher where age > 40."),
         ("age + other", "age > other", "Unit for unit, more age goes with higher pay than more other does."),
     ],
 )
@@ -131,9 +123,7 @@ def test_stated_claims_are_told_without_algebra(formula, claim, sentence):
 def test_a_bound_on_the_link_scale_is_told_as_a_ratio():
     audit = reportgen.audit(DATA, "low ~ smoke", family="binomial", claims=["smoke < 2"], independent=True)
     assert audit.claims[0].text == "smoke < 2 (odds ratio below 7.4)"
-    assert (
-        describe(Words(audit.record), audit.claims[0]).statement == "The odds ratio for smoke is below 7.4."
-    )
+    assert Document(audit.record).results.all[0].statement == "The odds ratio for smoke is below 7.4."
     assert reportgen.verify(audit, DATA)
 
 
@@ -143,14 +133,13 @@ def test_a_curve_is_given_no_direction_but_its_turn():
     (text,) = texts("pay ~ poly(age, 2)", signal)
     assert "higher" not in text.statement
     assert (
-        f"rises until age is about {-fitted.iloc[1] / fitted.iloc[2] / 2:.0f}, and then falls"
-        in text.quotable
+        f"rises until age is about {-fitted.iloc[1] / fitted.iloc[2] / 2:.0f}, and then falls" in text.quote
     )
 
 
 def test_a_turn_that_may_be_noise_is_not_told():
     (text,) = texts("pay ~ poly(age, 2)", -((DATA.age - 66) ** 2) / 500)
-    assert text.quotable.endswith("On the whole, the fitted curve rises with age.")
+    assert text.quote.endswith("On the whole, the fitted curve rises with age.")
 
 
 def test_a_product_of_flags_has_a_size_when_its_flags_are_absorbed():
@@ -160,25 +149,29 @@ def test_a_product_of_flags_has_a_size_when_its_flags_are_absorbed():
     record = reportgen.audit(data, "pay ~ treated * after | unit + year").record
     size = smf.ols("pay ~ treated * after", data).fit().params["treated:after"]
     assert record.claims[0].text == (
-        "Within each unit, and with year held fixed, rows with treated = 1 and after = 1 have"
-        f" {size:.1f} units higher pay than what the rest of the model gives them."
+        f"Within each unit, pay is about {size:.1f} higher where treated is 1 and after is 1,"
+        " beyond what the rest of the model gives, the other inputs held fixed."
     )
 
 
 @pytest.mark.parametrize(
-    ("ratio", "response", "ending"),
+    ("ratio", "response", "opening"),
     [
-        ("hazard ratio", "hazard", "% lower hazard of low birth weight."),
-        ("odds ratio", "odds of a higher level", "% lower odds of a higher level of low birth weight."),
+        ("hazard ratio", "hazard", "The hazard of low birth weight is about"),
+        (
+            "odds ratio",
+            "odds of a higher level",
+            "The odds of a higher level of low birth weight are about",
+        ),
         (None, "probability", "Higher mother's weight goes with lower probability of low birth weight."),
     ],
 )
-def test_the_scale_alone_settles_the_words(ratio, response, ending):
+def test_the_scale_alone_settles_the_words(ratio, response, opening):
     data = DATA.assign(pay=0)
     record = reportgen.audit(data, "low ~ weight", family="binomial", labels=LABELS, independent=True).record
     scale = replace(record.model.scale, ratio=ratio, response=response)
     record = replace(record, model=replace(record.model, scale=scale))
-    assert describe(Words(record), record.claims[0]).statement.endswith(ending)
+    assert Document(record).results.all[0].statement.startswith(opening)
 
 
 def test_a_category_gives_the_step_of_the_chart_however_it_is_coded():
@@ -186,61 +179,44 @@ def test_a_category_gives_the_step_of_the_chart_however_it_is_coded():
     _, north, _ = slopes("pay ~ region", signal)
     assert DATA.region.mode()[0] == "east"
     (text,) = texts("pay ~ region", signal)
-    assert text.quotable.endswith(
-        f"For example, the fit puts pay ${north:.1f} higher for north against east."
-    )
+    assert text.quote.endswith(f"For example, the fitted difference for north against east is +${north:.1f}.")
     dummies = {f"region_{level}": (DATA.region == level) * 1 for level in ("east", "north", "west")}
     record = reportgen.audit(
         DATA.assign(pay=signal + DATA.noise, **dummies), outcome="pay", inputs=list(dummies)
     ).record
-    quotable = describe(Words(record), record.claims[-1]).quotable
-    assert quotable.endswith(f"the fit puts pay {north:.1f} units higher for north against east.")
+    quotable = Document(record).results.all[-1].quote
+    assert quotable.endswith(f"the fitted difference for north against east is +{north:.1f}.")
 
 
 def test_least_squares_on_zeros_and_ones_is_told_in_percentage_points():
     size = smf.ols("low ~ smoke", DATA).fit().params.smoke
     assert texts("low ~ smoke")[0].statement == (
-        f"Rows with smoke = 1 have {100 * size:.0f} percentage points higher probability of low birth weight"
-        " than rows with smoke = 0."
+        f"The probability of low birth weight is about {100 * size:.0f} percentage points higher"
+        " where smoke is 1."
     )
 
 
 def test_an_event_with_no_label_is_named_with_its_level():
     record = reportgen.audit(DATA, "low ~ weight", family="binomial", independent=True).record
-    assert describe(Words(record), record.claims[0]).statement.endswith("lower odds of low = 1.")
-
-
-@pytest.mark.parametrize(
-    ("names", "expected"),
-    [
-        ("a x1 x2 x3 x4 x5 x6", "a and x1 to x6"),
-        ("x1 x2 x3 y4", "x1, x2, x3 and y4"),
-        ("x1 x2 x4 x5", "x1, x2, x4 and x5"),
-        ("a b c d e x1 x2 x3 x4", "a, b, c, d and 5 others"),
-    ],
-)
-def test_only_an_unbroken_run_of_numbered_names_is_shortened(names, expected):
-    assert name_list(names.split()) == expected
+    assert Document(record).results.all[0].statement.startswith("The odds of low = 1 are")
 
 
 def test_only_something_useful_is_offered_instead():
     claims = ["other > 0", "age < 0", "age > 0.3", "abs(other) < 0.05"]
-    noise, reversed_sign, too_large, small, *_ = texts("pay ~ age + other", DATA.age / 5, claims=claims)
-    assert noise.instead == ""
-    assert reversed_sign.instead == too_large.instead
-    assert too_large.instead.startswith("Each 10 years more of age goes with $")
-    assert re.search(
-        r"each extra unit of other goes with between \$[\d.]+ lower and \$[\d.]+ higher", small.instead
-    )
+    data = DATA.assign(pay=20 + DATA.age / 5 + DATA.noise)
+    results = document(data, "pay ~ age + other", independent=True, labels=LABELS, claims=claims).results
+    noise, reversed_sign, too_large, small = map(results.instead, results.stated)
+    assert noise == ""
+    assert reversed_sign == too_large
+    assert too_large.startswith("pay is about $2.00 higher")
+    assert re.search(r"between \$[\d.]+ lower and \$[\d.]+ higher for each rise of 1 in other", small)
 
 
 def test_a_member_of_a_pair_is_offered_the_pair():
-    record = reportgen.audit(TEN_MONTHS, BOTH, claims=["chandana > 0"]).record
-    text = describe(Words(record), record.claims[0])
-    assert (
-        text.short_reason == "It moves closely with nakshatra, and the data cannot tell which way it points."
-    )
-    assert "1 unit in both nakshatra and chandana goes with 1.5 units higher vasant" in text.instead
+    results = document(TEN_MONTHS, BOTH, claims=["chandana > 0"]).results
+    (text,) = results.stated
+    assert text.reason == "The data cannot tell its effect from that of nakshatra."
+    assert "about 1.5 higher for each rise of 1 in both nakshatra and chandana" in results.instead(text)
 
 
 SMOKE_TOP = smf.logit("low ~ smoke", DATA).fit(disp=False).conf_int().loc["smoke", 1]
@@ -256,3 +232,27 @@ def test_rounding_never_carries_an_interval_across_its_bound(closeness, side):
     )
     assert shown_top != shown_bound
     assert (shown_top < shown_bound) == (side > 0)
+
+
+@pytest.mark.parametrize(("sign", "way"), [(1, "higher"), (-1, "lower")])
+def test_a_product_of_numbers_says_which_way_the_slope_changes(sign, way):
+    quotes = " ".join(each.quote for each in texts("pay ~ tries * other", sign * DATA.tries * DATA.other))
+    assert f"the slope of pay on tries is {way} where other is higher." in quotes
+
+
+def test_a_category_in_a_product_gets_its_difference_at_the_average():
+    signal = (DATA.sex == "male") * (3 + DATA.tries)
+    fit = slopes("pay ~ sex * tries", signal)
+    gap = fit["sex[T.male]"] + fit["sex[T.male]:tries"] * DATA.tries.mean()
+    assert f"${gap:.1f}" in texts("pay ~ sex * tries", signal)[0].quote
+
+
+def test_the_rows_go_by_their_name():
+    (text, _) = texts("pay ~ tries + wins", 3 * DATA.wins - DATA.tries, row_name="players")
+    assert text.quote.startswith("Among players with the same wins, ")
+
+
+def test_a_label_that_is_a_sentence_is_quoted():
+    data = DATA.assign(pay=DATA.other + DATA.noise)
+    told = document(data, "pay ~ other", labels={"other": "All in all, I like the cafe."})
+    assert "in “All in all, I like the cafe”" in told.quotes[0].quote

@@ -59,7 +59,7 @@ def run_challenges(case: Case, questions: Sequence[Question]) -> dict[Question, 
         try:
             trials = list(challenge.trials(case, questions))
         except Unavailable:
-            unexamined = f"The challenge of {challenge.summary.description}, which this kind of model lacks."
+            unexamined = f"The test by {challenge.summary.description}, which cannot be run on this model."
             trials = [Trial(each, Telling(finding=unexamined), skipped=UNAVAILABLE) for each in questions]
         widening = dict(case.widening)
         for trial in trials:

@@ -61,7 +61,8 @@ def _trial(case: Case, question: Question, column: str, between: Alternative, sh
         return Trial(question, Telling(finding=f"{unexamined} too few."), skipped="too_few_groups")
     name = case.name(column)
     telling = Telling(
-        f"when judged by how it varies from one {name} to the next", f"Look at each {name} alone."
+        f"when judged by how it varies from one {name} to the next",
+        f"Allow for differences by {name} in the errors, or collect more groups.",
     )
     return trial_between(case, between, question, shares, column, telling)
 
@@ -100,7 +101,7 @@ def _few_that_agree(case: Case, between: Alternative, question: Question) -> boo
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="between_groups",
-        description="differences between named groups or clusters (the jackknife)",
+        description="leaving out each group in turn (the jackknife)",
         problem="does not hold from group to group",
     ),
     trials,

@@ -70,7 +70,7 @@ def _grows_without_bound(case: Case, question: Question, refit: Alternative) -> 
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="changing_effect",
-        description="an effect that changes with time, or from level to level, where the model assumes none",
+        description="letting an effect change with time or level",
         problem="holds only as an average of an effect that changes",
     ),
     trials,

@@ -34,7 +34,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="copies",
-        description="counting each row once, where whole rows repeat",
+        description="counting repeated rows once",
         problem="does not survive counting each repeated row once",
     ),
     trials,

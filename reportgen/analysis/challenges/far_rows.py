@@ -94,7 +94,7 @@ def _may_move(case: Case, pull: Pull) -> bool:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="far_rows",
-        description="leaving out together a few rows whose input lies far from the rest",
+        description="leaving out a few outlying rows together",
         problem="rests on a few rows that lie far from the rest",
     ),
     trials,

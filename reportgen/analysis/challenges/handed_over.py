@@ -53,7 +53,7 @@ def _trial(case: Case, question: Question, handed_over: Mapping[int, float]) -> 
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="handed_over",
-        description="the coefficients as they were handed over, where those differ from the refit’s",
+        description="the coefficients as they were handed over",
         problem="is not borne out by the model that was handed over",
         routine=True,
     ),

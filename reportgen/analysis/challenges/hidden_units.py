@@ -151,7 +151,7 @@ def _one_direction_jackknife(case: Case, question: Question, scores: GroupScores
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="hidden_units",
-        description="rows that move together within units, where some column shows them",
+        description="allowing for rows that move together within units",
         problem="does not survive allowing for rows that move together",
     ),
     trials,

@@ -43,7 +43,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="imputed_values",
-        description="keeping only the complete rows, where gaps were filled in",
+        description="keeping only the complete rows",
         problem="does not hold on the rows that had no gaps",
     ),
     trials,

@@ -63,7 +63,7 @@ def _telling(case: Case, coding: OutcomeCoding) -> Telling:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="leaked_outcome",
-        description="an input that was coded from the outcome, or that holds the follow-up time",
+        description="a check that no input derives from the outcome",
         problem="may rest on an input that was built from the outcome",
     ),
     trials,

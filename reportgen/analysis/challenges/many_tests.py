@@ -65,7 +65,7 @@ def benjamini_hochberg(p_values: Array, count: int) -> Array:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="many_tests",
-        description="the number of inputs, or of pairs of levels, that were tried",
+        description="a correction for multiple comparisons",
         problem="does not survive allowing for the number of comparisons made",
         routine=True,
     ),

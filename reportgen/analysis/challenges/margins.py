@@ -102,7 +102,7 @@ def _name(atom: Expression) -> str:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="margins",
-        description="adding a missing intercept, input of a product, or shared denominator",
+        description="adding any missing lower-order term",
         problem="does not survive adding the lower-order terms that the model lacks",
     ),
     trials,

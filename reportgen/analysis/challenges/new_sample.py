@@ -98,7 +98,7 @@ def _differ(case: Case, second: Estimates, question: Question, quantities: Array
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="new_sample",
-        description="a refit on the new data, where those have the outcome and give another estimate",
+        description="a refit on the new data",
         problem="does not hold in the new sample",
         routine=True,
     ),

@@ -34,7 +34,7 @@ def _telling(case: Case, row: int | None) -> Telling:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="one_row",
-        description="any one row left out",
+        description="leaving out any one row",
         problem="does not survive the loss of a single row",
         routine=True,
     ),

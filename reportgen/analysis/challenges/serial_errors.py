@@ -225,7 +225,7 @@ def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="serial_errors",
-        description="a trend, seasons and serial correlation, where the rows show a pattern in time",
+        description="allowing for a trend, seasons and serial correlation",
         problem="does not survive allowing for patterns in time",
     ),
     trials,

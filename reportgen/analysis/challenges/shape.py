@@ -139,7 +139,7 @@ def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="shape",
-        description="a curve or a product of other inputs that the model lacks, where the rows show one",
+        description="adding any curve or interaction that the data suggest",
         problem="may only stand in for a shape that the model lacks",
     ),
     trials,

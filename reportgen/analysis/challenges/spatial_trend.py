@@ -52,7 +52,7 @@ def _surface(east: Expression, north: Expression) -> list[Expression]:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="spatial_trend",
-        description="a smooth surface over the map, where the rows have coordinates",
+        description="a smooth surface over the map",
         problem="does not survive allowing for where the rows lie",
     ),
     trials,

@@ -70,7 +70,7 @@ def _robust_score_p(case: Case, question: Question, test: JointTest) -> float:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="uneven_errors",
-        description="uneven errors (HC3)",
+        description="robust (HC3) errors",
         problem="does not survive allowing for rows that scatter more than others",
         routine=True,
     ),

@@ -38,7 +38,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
 CHALLENGE = Challenge(
     ChallengeSummary(
         name="within_groups",
-        description="comparing rows only within the groups of a mixed model",
+        description="comparing rows only within their groups",
         problem="rests on differences between groups, and is not shown within them",
     ),
     trials,

@@ -152,7 +152,8 @@ class Cox(ProfiledKind):
             yield Remark(
                 f"The {ratios.format(listed(terms, 4))} with time (Schoenfeld’s test), so hazards are not"
                 " proportional. The model gives only the average over this follow-up.",
-                "Quote such a ratio as an average, or fit early and late follow-up separately.",
+                f"Quote any hazard ratio of {listed(terms, 4, 'or')} as an average, or fit early and late"
+                " follow-up separately.",
                 challenge="changing_effect",
             )
         coefficients = self.geometry.rank - 1

@@ -1,5 +1,3 @@
-import shutil
-
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -7,38 +5,18 @@ from support import BOTH, TEN_MONTHS, design, normal
 
 import reportgen
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-
-# The size on the screen of each text in a chart, and how far it sticks out of the chart or its drawing.
+# The size on the screen of each text in a chart, and how far it sticks out of the chart.
 TEXTS = """() => [...document.querySelectorAll(".chart *")]
-  .filter(each => each.tagName != "title" && each.getClientRects().length)
+  .filter(each => each.checkVisibility())
   .filter(each => [...each.childNodes].some(node => node.nodeType == 3 && node.data.trim()))
   .map(each => {
-    const drawing = each.closest("svg"), range = document.createRange();
+    const range = document.createRange();
     range.selectNodeContents(each);
-    const box = range.getBoundingClientRect();
-    const room = (drawing || each.closest(".chart")).getBoundingClientRect();
-    const size = parseFloat(getComputedStyle(each).fontSize) * (drawing ? each.getScreenCTM().a : 1);
+    const box = range.getBoundingClientRect(), room = each.closest(".chart").getBoundingClientRect();
+    const size = parseFloat(getComputedStyle(each).fontSize);
     return [each.textContent, size, Math.max(room.left - box.left, box.right - room.right, box.right - 390)];
   })"""
-
-
-@pytest.fixture(scope="module")
-def phone():
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not installed, so the charts are not tried in a browser")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=["--disable-background-networking"]
-        )
-        yield browser.new_page(viewport={"width": 390, "height": 800})
-
-
-def show(phone, audit, folder):
-    audit.save(folder / "audit.html")
-    phone.goto((folder / "audit.html").as_uri())
+UNFOLD = "document.querySelectorAll('details').forEach(each => each.open = true)"
 
 
 def many_inputs():
@@ -57,16 +35,18 @@ def many_inputs():
         many_inputs,
     ],
 )
-def test_on_a_phone_no_text_of_a_chart_is_small_or_cut(phone, audit, tmp_path):
-    show(phone, audit(), tmp_path)
+def test_on_a_phone_no_text_of_a_chart_is_small_or_cut(opened, audit):
+    phone = opened(audit())
+    phone.evaluate(UNFOLD)
     texts = phone.evaluate(TEXTS)
     assert len(texts) > 30
     assert [text for text, size, _ in texts if size < 11] == []
     assert [text for text, _, overhang in texts if overhang > 0.5] == []
 
 
-def test_the_slider_spans_the_interval_and_moves_the_dot_but_not_the_sum(phone, tmp_path):
-    show(phone, reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
+def test_the_slider_spans_the_interval_and_moves_the_dot_but_not_the_sum(opened):
+    phone = opened(reportgen.audit(TEN_MONTHS, BOTH))
+    phone.evaluate(UNFOLD)
     low, high = smf.ols(BOTH, pd.read_csv(TEN_MONTHS)).fit().conf_int().loc["nakshatra"]
 
     def readings():
@@ -74,9 +54,9 @@ def test_the_slider_spans_the_interval_and_moves_the_dot_but_not_the_sum(phone, 
 
     def place_of_dot():
         return phone.eval_on_selector(
-            ".dot-of-group-1",
+            ".dot",
             """dot => {
-              const box = dot.getBoundingClientRect(), frame = dot.closest("svg").getBoundingClientRect();
+              const box = dot.getBoundingClientRect(), frame = dot.closest(".frame").getBoundingClientRect();
               return [(box.x - frame.x) / frame.width, (box.y - frame.y) / frame.height];
             }""",
         )
