@@ -154,6 +154,9 @@ def set_scale(axis: Axis, values: Sequence[float], is_ratio: bool = False, margi
         gap = min((b - a for a, b in zip(ticks, list(ticks)[1:], strict=False)), default=high - low)
         if room * gap / (high - low) >= DIGIT_WIDTH * max(map(len, ticks.values()), default=0) + TICK_GAP:
             break
+    for place, label in ticks.items() if is_across else ():  # No label may stick out of the picture.
+        half = DIGIT_WIDTH * len(label) / 2 / room * (high - low)
+        low, high = min(low, place - half), max(high, place + half)
     axis.set_ticks(list(ticks), list(ticks.values()))
     (axis.axes.set_xlim if is_across else axis.axes.set_ylim)(low, high)
 

@@ -116,7 +116,7 @@ class Answer:
         if inflation and inflation.reason == "instruments":
             return say("overlap.instruments")
         if not words.sets:
-            return sentences(self._no_sets(), self._taken_by_controls())
+            return sentences(self._no_sets(), self._reversal(), self._taken_by_controls())
         shown = results.stated or results.separate
         blurred = [each for each in shown if each.blurred_by]
         sets = results.sets
@@ -141,10 +141,16 @@ class Answer:
             verdict = say("overlap.prediction")
         elif results.stated:
             verdict = say("overlap.spares_claims", len(results.stated))
+        elif weak := [
+            each
+            for each in shown
+            if each.claim.verdict is Verdict.FRAGILE and words.inflated.intersection(each.claim.about)
+        ]:
+            verdict = say("overlap.may_matter", subjects=results.subjects(weak))
         else:
             is_held = any(each.must_hold and each.claim.about[0] in words.set_of for each in shown)
             verdict = say("overlap.only_held" if is_held else "overlap.harmless")
-        return sentences(*ties, verdict, self._taken_by_controls())
+        return sentences(*ties, verdict, self._reversal(), self._taken_by_controls())
 
     def _no_sets(self) -> str:
         words, check = self._words, self._record.check(PairCorrelation)
@@ -163,6 +169,14 @@ class Answer:
         if self._record.model.no_rows:
             return words.say("overlap.none_in_covariance")
         return words.say("overlap.none", len(words.inflations))
+
+    def _reversal(self) -> str:
+        """Even a tie that blurs nothing can turn an effect round."""
+        words = self._words
+        for each in self._results.reversed:
+            if each.must_hold and each.claim.about[0] not in words.set_of:
+                return words.say("overlap.reverses", name=each.name, held=held_fixed(words, each.claim))
+        return ""
 
     def _taken_by_controls(self) -> str:
         words, controls = self._words, self._record.controls
@@ -254,7 +268,10 @@ class Answer:
             by_step.setdefault(step, []).append(each)
         for step, failing in by_step.items():
             sets = list(dict.fromkeys(each.blurred_by for each in failing if each.blurred_by))
-            count, names = len(sets if step == "only_together" else failing), results.names(failing)
+            count, names = (
+                len(sets if step == "only_together" else failing),
+                results.names(failing, word="and" if step == "fragile" else "or"),
+            )
             if step == "drop":
                 determined = [name for inputs in sets for name in inputs.determined]
                 count, names = len(determined), self._words.terms(determined)

@@ -167,7 +167,8 @@ def _of_block(words: Words, claim: Claim) -> InputChange:
     """One typical step in a block. A large one is told by its first member."""
     name, moves = words.set_name(claim.about), [_move(words, *each) for each in claim.weights.items()]
     if len(moves) > MOST_NAMED:
-        moves = [moves[0], f"{rest_of(words, claim.about, claim.about[0])} move with it"]
+        rest = rest_of(words, claim.about, claim.about[0])
+        return InputChange(name, per="per joint step", each=f"where {moves[0]} and {rest} move with it")
     return InputChange(name, per="per joint step", each=f"{_where(words)} {joined(moves)}")
 
 

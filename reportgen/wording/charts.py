@@ -13,7 +13,7 @@ from reportgen.record.groups import Refit
 from reportgen.record.model import Coefficient
 from reportgen.record.profiles import Change
 from reportgen.wording import figures
-from reportgen.wording.changes import InputChange, coefficient_change
+from reportgen.wording.changes import InputChange, coefficient_change, read_at
 from reportgen.wording.effects import Gauge
 from reportgen.wording.overlap import InputSet
 from reportgen.wording.remedies import smaller_formula
@@ -127,7 +127,7 @@ def _joint_row(words: Words, result: Result, inputs: InputSet) -> EffectRow:
 def _input_row(words: Words, result: Result) -> EffectRow:
     claim, held = result.claim, result.must_hold
     inputs = next((words.set_of[name] for name in claim.about if name in words.set_of), None)
-    qualifier = words.say("charts.held", name=words.term(held[0])) if held else ""
+    qualifier = words.say("charts.held", len(held), name=words.term(held[0])) if held else ""
     row = EffectRow(words.capital(result.name), result, inputs, qualifier=qualifier)
     if claim.coefficient:
         step = typical_step(words, words.record.coefficients[claim.coefficient])
@@ -162,6 +162,12 @@ class Panel:
     text: str  # Its main figures.
     estimate: float
     lines: dict[str, Span]  # By the catalogue's key. A single refit has both its ends at one place.
+
+    @property
+    def error(self) -> float:
+        """About one standard error."""
+        low, high = self.lines["fit"]
+        return abs(high - low) / figures.ERRORS_IN_INTERVAL
 
     def reverses(self, line: str) -> bool:
         """Whether some refit on this line gives the other sign."""
@@ -198,11 +204,7 @@ def range_panels(results: Results) -> list[Panel]:
     estimated = [
         name for name, each in words.record.coefficients.items() if each.term and each.estimate is not None
     ]
-    judged = [
-        name
-        for name in estimated
-        if name in claimed or (words.record.coefficients[name].term or "") not in words.record.controls
-    ]
+    judged = [name for name in estimated if name in claimed or _stands_alone(words, name)]
     interests = {name: interest(name) for name in judged if not words.has_rare_level(name)}
     needed = sum(is_claimed or is_telling for is_claimed, is_telling, *_ in interests.values())
     names = sorted(interests, key=interests.__getitem__, reverse=True)[
@@ -217,6 +219,15 @@ def range_panels(results: Results) -> list[Panel]:
         )
     )
     return [_panel(words, name, own.get(name)) for name in names]
+
+
+def _stands_alone(words: Words, name: str) -> bool:
+    """It is no control's. Nor is its input in a product, where it is only the effect at the other's zero."""
+    terms, term = words.record.terms, words.record.coefficients[name].term or ""
+    own = set(terms[term].about)
+    return term not in words.record.controls and not any(
+        own < set(about) for about in words.terms_of_inputs if len(about) > 1
+    )
 
 
 def _panel(words: Words, name: str, result: Result | None) -> Panel:
@@ -246,10 +257,12 @@ def _panel(words: Words, name: str, result: Result | None) -> Panel:
                     name=words.term(each.partner or ""),
                 )
             )
+    stated = (claim for claim in words.record.claims if claim.kind == "stated" and claim.coefficient == name)
+    where = next((f"where {at}" for claim in stated if (at := read_at(words, claim))), "")
     return Panel(
         change.name,
         result,
-        words.capital(", ".join(filter(None, [change.name, change.per]))),
+        words.capital(", ".join(filter(None, [change.name, change.per, where]))),
         f"{words.capital(change.name)}: {', '.join(told)}.",
         estimate,
         lines,
@@ -268,7 +281,7 @@ def range_title(results: Results, panels: Sequence[Panel]) -> str:
             each
             for each in overlapping
             if any(
-                abs(end - each.estimate) > LARGE_MOVE * abs(each.estimate)
+                abs(end - each.estimate) > max(LARGE_MOVE * abs(each.estimate), each.error)
                 for end in each.lines.get("partner", ())
             )
         ],
@@ -293,7 +306,7 @@ class Candidate:
     name: str
     adjusted: float
     drops: frozenset[str] = frozenset()  # Set if it is just the audited model without these terms.
-    is_baseline: bool = False
+    subject: str = ""  # Its name inside a sentence.
     value: str = ""  # Its adjusted R².
     error: str = ""  # Its typical error, where the model has one.
 
@@ -330,8 +343,11 @@ def _others(words: Words, check: FitComparison, sets: Sequence[InputSet]) -> Ite
     ) -> Candidate | None:
         if model.adj_r_squared is None:
             return None
-        name = words.say(f"charts.models.{key}", names=names or words.set_name(drops))
-        return Candidate(name, model.adj_r_squared, frozenset(drops), key == "baseline")
+        name, subject = (
+            words.say(f"charts.{table}.{key}", names=names or words.set_name(drops))
+            for table in ("models", "subjects")
+        )
+        return Candidate(name, model.adj_r_squared, frozenset(drops), subject)
 
     for inputs in sets:
         for remedy in inputs.group.remedies:
@@ -385,5 +401,4 @@ def fit_title(results: Results, models: Sequence[Candidate]) -> str:
     how = "as_well" if best.adjusted >= audited.adjusted else "almost"
     if best.adjusted - audited.adjusted > audited.adjusted - floor:
         how = "better"
-    model = words.say("charts.fit.baseline" if best.is_baseline else "charts.fit.smaller")
-    return words.say(f"charts.fit.{how}", model=model)
+    return words.say(f"charts.fit.{how}", model=best.subject)

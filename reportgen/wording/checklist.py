@@ -145,6 +145,8 @@ def _population_shift(results: Results, check: PopulationShift) -> Found:
 def _pair_correlation(words: Words, check: PairCorrelation) -> Found:
     limit = figures.plain(words.record.options.thresholds.pair_correlation.review)
     top = check.pairs[0]
+    if round(top.correlation or 0.0, 2) == 0:
+        return words.say("checks.pair_correlation.none"), ()
     found = words.say(
         "checks.pair_correlation.highest",
         names=words.terms(top.terms),
@@ -221,25 +223,34 @@ def _reversed_signs(results: Results) -> Found:
 
 
 def _rows_left_out(results: Results, check: RefitStability) -> Found:
-    words = results.words
-    if not check.changes:
-        by = words.name(words.record.options.by or "")
-        steady = words.say(f"checks.refit_stability.{'steady_by' if check.by_fits else 'steady'}", by=by)
-        shown = (*results.stated, *results.automatic)
-        lost = [each for each in shown if each.is_fragile and each.claim.cause in ("one_row", "far_rows")]
-        if not lost:
-            return steady, ()
-        weakened = words.say("checks.refit_stability.weakened", subjects=results.subjects(lost))
-        return sentences(steady, weakened), [term for each in lost for term in each.claim.about]
-    first = check.changes[0]
-    way = "lost" if first.estimate is None else "positive" if first.estimate > 0 else "negative"
-    found = words.say(
-        f"checks.refit_stability.{way}", when=_when(words, first), name=words.coefficient(first.coefficient)
-    )
+    words, say = results.words, results.words.say
     terms = dict.fromkeys(words.record.coefficients[each.coefficient].term or "" for each in check.changes)
-    _, *others = terms
-    more = words.say("checks.refit_stability.more", len(others), names=words.terms(others)) if others else ""
-    return sentences(found, more), terms
+    if check.changes:
+        first, (_, *others) = check.changes[0], terms
+        way = "lost" if first.estimate is None else "positive" if first.estimate > 0 else "negative"
+        found = [
+            say(
+                f"checks.refit_stability.{way}",
+                when=_when(words, first),
+                name=words.coefficient(first.coefficient),
+            )
+        ]
+        if others:
+            found.append(say("checks.refit_stability.more", len(others), names=words.terms(others)))
+    else:
+        by = words.name(words.record.options.by or "")
+        found = [say(f"checks.refit_stability.{'steady_by' if check.by_fits else 'steady'}", by=by)]
+    # A result can rest on a few rows, and still keep its sign without them.
+    weakened = [
+        each
+        for each in (*results.stated, *results.automatic)
+        if each.is_fragile
+        and each.claim.cause in ("one_row", "far_rows")
+        and terms.keys().isdisjoint(each.claim.about)
+    ]
+    if weakened:
+        found.append(say("checks.refit_stability.weakened", subjects=results.subjects(weakened)))
+    return sentences(*found), [*terms, *(term for each in weakened for term in each.claim.about)]
 
 
 def _when(words: Words, change: SignChange) -> str:
@@ -268,7 +279,7 @@ def _fit_comparison(words: Words, check: FitComparison) -> str:
     ]
     key = "idle" if idle else "needed_overlap" if words.sets else "needed"
     found = [
-        words.say(f"checks.fit_comparison.{key}", len(idle), names=words.terms(idle), measure=words.r_squared)
+        words.say(f"checks.fit_comparison.{key}", names=words.terms(idle, word="or"), measure=words.r_squared)
     ]
     found += [
         words.say("checks.fit_comparison.gaps", formula=each.formula) for each in check.models if each.gaps

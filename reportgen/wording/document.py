@@ -19,6 +19,7 @@ from reportgen.wording.words import Words
 # By `squeeze`: how many sentences to quote, claims and inputs page one has.
 # Only a summary, which must fit its one page, goes past the second.
 PAGE_ONE = ((3, 500, 25), (1, 500, 25), (1, 6, 18), (1, 4, 10), (0, 2, 5), (0, 1, 2))
+FEW_QUOTES = 5
 MOST_OTHER_RESULTS = 12
 MOST_REMEDIED = 2  # Sets.
 
@@ -65,7 +66,9 @@ class Document:
     @cached_property
     def quotes(self) -> list[Result]:
         """If the author makes no claims, the results that take their place."""
-        return [] if self.results.stated else self.results.to_quote[: self._most_quotes]
+        quotable = [] if self.results.stated else self.results.to_quote
+        has_room_for_all = self.squeeze == 0 and len(quotable) <= FEW_QUOTES
+        return quotable if has_room_for_all else quotable[: self._most_quotes]
 
     @cached_property
     def other_results(self) -> list[str]:
@@ -75,7 +78,11 @@ class Document:
         told = [each.quote for each in rest[:MOST_OTHER_RESULTS]]
         for key in ("borderline", "unclear"):
             if alike := [each for each in results.automatic if each.standing.key == key]:
-                told.append(say(f"results.{key}", names=results.names(alike)))
+                told.append(
+                    say(
+                        f"results.{key}", names=results.names(alike, word="or" if key == "unclear" else "and")
+                    )
+                )
         return told
 
     @property

@@ -84,7 +84,7 @@ def _options(results: Results, inputs: InputSet, best: str) -> Iterator[tuple[st
     if best == "leave":
         yield "leave", {}
     elif blurred and any(each.quote for each in results.joint[inputs]):
-        yield "report", {"names": results.names(blurred)}
+        yield "report", {"names": results.names(blurred, word="or")}
     elif best == "report":
         yield "report", {"names": words.set_name(inputs.members)}
     if best == "drop_exact":

@@ -305,7 +305,7 @@ class Results:
         rest = [each for each in rest if each.quantity not in claimed]
         return sorted(rest, key=lambda each: (each.claim.kind != "combined", each.claim.p_value or 0.0))
 
-    def names(self, results: Sequence[Result], most: int = MOST_NAMED) -> str:
+    def names(self, results: Sequence[Result], most: int = MOST_NAMED, word: str = "and") -> str:
         """The inputs of automatic results, with a whole large set by its letter."""
         terms = {each.claim.about[0] for each in results if each.claim.kind != "combined"}
         names = []
@@ -315,7 +315,7 @@ class Results:
             names.append(
                 self.words.set_name(inputs.members) if inputs and inputs.letter and is_whole else each.name
             )
-        return listed(dict.fromkeys(names), most)
+        return listed(dict.fromkeys(names), most, word)
 
     def numbers(self, stated: Sequence[Result]) -> str:
         """Such as "claims 1 and 2"."""

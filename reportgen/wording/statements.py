@@ -136,7 +136,7 @@ def _direction(words: Words, claim: Claim, effect: Effect, positive: bool | None
 
 def outcome_is(words: Words, how: str, change: InputChange) -> str:
     """Such as "the odds of default are 15% lower for each extra year of age"."""
-    head = re.split(r" (?:of|per|in|at|for|on) ", words.moved)[0]
+    head = re.split(r" (?:of|per|in|at|for|on) ", words.the_moved)[0]
     is_plural = re.search(r"\b[A-Za-z][a-z]+[^\Wsui]s$", head)
     return f"{words.the_moved} {'are' if is_plural else 'is'} {how} {change.each}"
 
@@ -162,6 +162,10 @@ def _sentence(words: Words, claim: Claim, effect: Effect, text: str, names_held:
         clauses.append(f"where {effect.change.where}")
     if not words.record.model.centred:
         clauses.append("with the fit forced through zero")
+    if claim.verdict.stands and any(
+        each.name == "changing_effect" and each.held for each in claim.challenges
+    ):
+        clauses.append(f"averaged over the {'follow-up' if words.record.model.scale.timed else 'levels'}")
     if units := _units(words, claim):
         clauses.append(f"within each {words.name(units)}")
     if names_held and (held := held_fixed(words, claim)):

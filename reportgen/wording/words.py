@@ -57,6 +57,8 @@ class Words:
         is_unnamed = model.no_rows and self.outcome in UNNAMED_OUTCOMES
         self.the_outcome = f"the {self.outcome}" if is_unnamed else self.outcome
         self.the_moved = f"the {self.moved}" if self.measure or is_unnamed else self.moved
+        if is_unnamed and not self.measure:
+            self.moved = f"values of {self.the_outcome}"
 
     def _event(self, level: str | None) -> str:
         """A label such as "low birth weight" says it all, and so does a condition. A bare column does not."""

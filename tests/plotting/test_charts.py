@@ -165,3 +165,9 @@ def test_ticks_are_what_their_labels_say(low, length):
     ticks = ticks_of(axes.xaxis)
     assert ticks
     assert list(ticks) == pytest.approx(list(ticks.values()), abs=1e-6 * length)
+
+
+def test_a_coefficient_that_is_only_the_effect_at_another_inputs_zero_has_no_panel_unless_claimed():
+    assert [each.name for each in document(design(), "y ~ a * w + c").panels if each.name in "aw"] == []
+    (panel,) = (each for each in document(design(), "y ~ a * w", claims=["a > 0"]).panels if each.name == "a")
+    assert panel.title.endswith("where w is 0")

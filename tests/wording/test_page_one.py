@@ -84,6 +84,12 @@ def test_it_says_which_way_a_pair_moves(sign, words):
     assert f"a and b {words}" in document(DATA.assign(b=sign * DATA.b), "y ~ a + b").answer.overlap
 
 
+def test_a_reversal_is_told_even_where_nothing_overlaps_much():
+    data = normal(500, "tries wins pay").assign(wins=lambda d: d.tries + d.wins)
+    told = document(data.assign(pay=data.pay + 3 * data.wins - data.tries), "pay ~ tries + wins")
+    assert "the effect of tries reverses with wins held fixed" in told.answer.overlap
+
+
 def test_an_exact_relation_and_a_near_one_are_told_apart():
     told = document(DATA.assign(twice=2 * DATA.a), "y ~ a + twice + b")
     assert told.answer.overlap.startswith("a and twice are tied exactly. b moves with them.")
@@ -93,7 +99,7 @@ def test_the_largest_effect_is_one_that_can_be_quoted_and_names_its_rivals():
     data = normal(200, "a b c y")
     told = document(data.assign(y=data.y + data.a - 3 * data.b + 2.98 * data.c), "y ~ a + b + c")
     assert told.answer.largest in [
-        f"{x}, for a typical step. That of {y} may be as large." for x, y in ("bc", "cb")
+        f"{x}, for the steps in the chart. That of {y} may be as large." for x, y in ("bc", "cb")
     ]
     assert document(TEN_MONTHS, BOTH).answer.largest.startswith("nakshatra and chandana together")
 
@@ -164,7 +170,7 @@ def test_coefficients_alone_are_at_best_ready_with_conditions():
         "Ready with conditions",
         "Unchallenged",
     )
-    assert told.rulings[0].claim == "Higher c goes with lower linear predictor."
+    assert told.rulings[0].claim == "Higher c goes with lower values of the linear predictor."
     assert told.findings[0].text.startswith("No row was examined")
 
 

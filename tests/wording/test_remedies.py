@@ -77,7 +77,7 @@ def test_overlap_that_blurs_nothing_is_left_alone():
 def test_a_costly_formula_is_not_recommended():
     data = normal(3000, "a b y").assign(b=lambda d: d.a + d.b / 4)
     free, costly = (document(data.assign(y=data.y + data[name]), "y ~ .").suggestion for name in "ab")
-    assert "fits no worse than chance" in free
+    assert "could be chance" in free
     assert "not recommended" in costly
     assert "not recommended" not in free
 

@@ -80,7 +80,7 @@ def test_the_conclusion_names_complete_separation(tmp_path):
 
 def test_a_fragile_claim_says_what_broke_it(tmp_path):
     text = text_of(reportgen.audit(EXAMPLES / "marketing-mix" / "audit.toml"), tmp_path)
-    assert "It no longer holds without row 102." in text
+    assert "It fails without row 102." in text
     assert "“Posters lift sales.”" in text
 
 

@@ -36,9 +36,9 @@ MOST_LEVELS_ADDED = 100
 UNITS_A_COLUMN = 2  # A joint test needs this many units for each of its columns.
 MOST_EXACT_UNITS, MOST_EXACT_WORK = 1_000, 2_000_000_000  # Units, and units × rank³.
 _FINDINGS = {
-    "labels": "Several rows have the same {}, and they move together.",
-    "input": "Rows with the same {} move together.",
-    "tiles": "Rows in the same {} of the map move together.",
+    "labels": "Rows with the same {} are not independent.",
+    "input": "Rows with the same {} are not independent.",
+    "tiles": "Rows in the same {} of the map are not independent.",
 }
 
 
@@ -61,7 +61,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
         name = "area" if units.kind == "tiles" else units.column
         finding = _FINDINGS[units.kind].format(case.name(name))
         mend = f"Cluster the errors by {case.name(name)}."
-        telling = Telling(f"allowing for rows that share their {case.name(name)}", mend, finding)
+        telling = Telling(f"after allowing for rows that share their {case.name(name)}", mend, finding)
         yield replace(trial_between(case, between, question, scores.shares, name, telling), units=units)
 
 

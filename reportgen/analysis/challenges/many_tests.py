@@ -20,9 +20,9 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     tested = int(np.isfinite(list(p_values.values())).sum())
     count = max(tested, case.circumstances.candidates)
     adjusted = dict(zip(p_values, benjamini_hochberg(np.array(list(p_values.values())), count), strict=True))
-    telling = Telling(f"allowing for the {count:,} inputs tested", f"{MEND} {OR_CONTROLS}")
+    telling = Telling(f"after allowing for the {count:,} inputs tested", f"{MEND} {OR_CONTROLS}")
     if count > tested:
-        telling = Telling(f"allowing for the {count:,} inputs searched", MEND)
+        telling = Telling(f"after allowing for the {count:,} inputs searched", MEND)
     for question in questions:
         if question.subject is not None and count < 2:
             yield Trial(question, p_value=np.nan, skipped="single_test")
@@ -32,7 +32,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
             p_value = min(pairs * case.estimates.p_values[question.line], 1.0)
             yield Trial(
                 question,
-                Telling(f"allowing for the {pairs:,} pairs of levels", MEND),
+                Telling(f"after allowing for the {pairs:,} pairs of levels", MEND),
                 p_value=p_value,
                 tests=pairs,
             )

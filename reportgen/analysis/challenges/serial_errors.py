@@ -219,7 +219,7 @@ def _telling(timeline: Timeline, allowed: Sequence[str]) -> Telling:
     order = (
         f"in order of {joined(timeline.columns)}" if timeline.columns else "taking the rows’ order as time"
     )
-    return Telling(f"allowing for {joined(allowed)} ({order})", mend)
+    return Telling(f"after allowing for {joined(allowed)} ({order})", mend)
 
 
 CHALLENGE = Challenge(

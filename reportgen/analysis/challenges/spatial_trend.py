@@ -32,7 +32,7 @@ def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
     is_significant = augmented.addition.p_value(case.estimates) < LEVEL
     refit, names = augmented.alternative(case.estimates), joined(places.columns)
     telling = Telling(
-        "allowing for where the rows lie on the map",
+        "after allowing for where the rows lie on the map",
         f"Add a smooth surface in {names} to the model.",
         f"There is a smooth pattern on the map of {names}.",
     )
