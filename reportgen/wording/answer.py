@@ -24,7 +24,7 @@ from reportgen.wording.results import Result, Results
 from reportgen.wording.statements import held_fixed
 from reportgen.wording.words import Words, is_directed, sentences
 
-NEAR_COPY = 0.99  # A correlation.
+NOTABLE, NEAR_COPY = 0.5, 0.99  # Correlations.
 MOST_TIES = 3
 MOST_RIVALS = 3
 MOST_MEMBERS = 8
@@ -159,7 +159,7 @@ class Answer:
                 "overlap.diffuse",
                 names=words.terms(name for name in words.inflations if name in words.inflated),
             )
-        if check and check.flagged_count:
+        if check and check.pairs and abs(check.pairs[0].correlation or 0.0) >= NOTABLE:
             pair = check.pairs[0]
             return words.say(
                 "overlap.mild",
@@ -171,11 +171,18 @@ class Answer:
         return words.say("overlap.none", len(words.inflations))
 
     def _reversal(self) -> str:
-        """Even a tie that blurs nothing can turn an effect round."""
-        words = self._words
-        for each in self._results.reversed:
-            if each.must_hold and each.claim.about[0] not in words.set_of:
-                return words.say("overlap.reverses", name=each.name, held=held_fixed(words, each.claim))
+        """Even a tie that blurs nothing can turn an effect round, or hide it."""
+        words, results = self._words, self._results
+        emerging = [each for each in results.separate if each.is_hidden_alone]
+        for each in (*results.reversed, *emerging):
+            if (
+                each.quote
+                and each.claim.about[0] not in words.set_of
+                and (held := held_fixed(words, each.claim))
+            ):
+                return words.say(
+                    "overlap.reverses" if each.is_reversed else "overlap.emerges", name=each.name, held=held
+                )
         return ""
 
     def _taken_by_controls(self) -> str:
@@ -202,6 +209,9 @@ class Answer:
             for row in drawn
             if row.result and row.result.quote and row.interval and figures.excludes_zero(*row.interval)
         ]
+        # A joint effect of every input has nothing to be larger than.
+        everything = {name for each in self._results.separate for name in each.claim.about}
+        clear = [row for row in clear if row.result and set(row.result.claim.about) < everything] or clear
         if not self._effects:
             return ""
         if not clear:
@@ -211,7 +221,8 @@ class Answer:
         if rest and not self._words.spreads_are_known:
             return say("largest.unknown")
         is_outdone = any(
-            row.size > first.size and not (first.heads_set and row.inputs is first.inputs) for row in drawn
+            row.size > first.size and not row.stands and not (first.heads_set and row.inputs is first.inputs)
+            for row in drawn
         )
         told = say("largest.of_the_clear" if is_outdone else "largest.is", name=first.result.name)
         own = {*first.result.claim.about, *first.result.claim.weights}

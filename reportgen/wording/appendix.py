@@ -109,7 +109,7 @@ class Appendix:
 
     def _left_out(self) -> Iterator[str]:
         say, rows, columns = self._words.say, self._record.rows, self._record.data.columns_left_out
-        reasons = {f"with no {name}": count for name, count in rows.missing.items()}
+        reasons = {f"with {name} missing": count for name, count in rows.missing.items()}
         reasons |= {"with a weight of zero": rows.zero_weight} | rows.uninformative
         if rows.dropped:
             why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)

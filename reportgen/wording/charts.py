@@ -238,7 +238,10 @@ def _panel(words: Words, name: str, result: Result | None) -> Panel:
         "fit": (fit.ci_low, fit.ci_high) if fit.ci_low is not None else (each.estimate, each.estimate),
         "one_row": (each.loo_min, each.loo_max),
         "tenth": (each.tenth_min, each.tenth_max),
-        "partner": (each.without_partner, each.without_partner),
+        # Of two terms, the one without its partner is the only one.
+        "partner": (each.without_partner, each.without_partner)
+        if len(words.record.terms) > 2
+        else (None, None),
         "alone": (each.solo, each.solo) if len(words.record.terms) > 1 else (None, None),
     }
     lines = {
@@ -282,7 +285,7 @@ def range_title(results: Results, panels: Sequence[Panel]) -> str:
             for each in overlapping
             if any(
                 abs(end - each.estimate) > max(LARGE_MOVE * abs(each.estimate), each.error)
-                for end in each.lines.get("partner", ())
+                for end in each.lines.get("partner" if "partner" in each.lines else "alone", ())
             )
         ],
         "alone": [each for each in panels if each.result and each.result.stands and each.result.is_reversed],

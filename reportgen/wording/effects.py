@@ -133,6 +133,8 @@ class Effect:
     def estimate(self) -> str:
         """Such as "odds ratio 1.23 per year"."""
         words, per = self._words, f" {self.per}" if self.per else ""
+        if self.change and per[-1:].isdigit():  # A step with no unit.
+            per += f" of {self.change.name}"
         if self.as_ratio:
             return f"{self.ratio if self.change else PLAIN_RATIO} {self.point()}{per}"
         is_difference = len(self._claim.slopes) == 2 or (self.change and not self.change.higher)

@@ -259,9 +259,22 @@ class _Finder:
         """What the data simply do not bear out."""
         explained = {result for each in found for result in each.results}
         if failing := [each for each in self.results.stated if not each.stands and each not in explained]:
-            yield self._finding("not_borne_out", self._severity(failing), failing, count=len(failing))
+            reworded = [each for each in failing if self.results.instead(each)]
+            mends = {
+                "findings.not_borne_out.reword": reworded,
+                "steps.withdraw": [each for each in failing if each not in reworded],
+            }
+            mend = sentences(
+                *(
+                    self.words.say(key, claims=self.results.numbers(some))
+                    for key, some in mends.items()
+                    if some
+                )
+            )
+            yield self._finding("not_borne_out", self._severity(failing), failing, mend=mend)
         is_idle = not self.predicts and not any(each.stands for each in self.deciding)
-        if is_idle and not self.results.stated and all(each.mark.key == "low" for each in found):
+        is_explained = any(each.mark.key == "high" for each in found)
+        if is_idle and not self.results.stated and not is_explained:
             yield self._finding("inconclusive", "high" if self.is_hopeless else "medium")
 
     def _new_rows(self) -> Iterator[Finding]:

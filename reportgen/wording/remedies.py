@@ -108,7 +108,8 @@ def _options(results: Results, inputs: InputSet, best: str) -> Iterator[tuple[st
     tried = {each.name for claim in words.record.claims for each in claim.challenges if each.held is not None}
     if "between_groups" in tried:
         plan = None
-    if plan and not is_definition and words.record.coefficients[plan.coefficient].term in inputs.members:
+    in_need = {name for each in blurred for name in each.claim.about} or inputs.members
+    if plan and not is_definition and words.record.coefficients[plan.coefficient].term in in_need:
         yield "collect", _plan(words, plan)
     elif not is_definition:
         yield "collect_some", {}

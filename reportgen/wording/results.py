@@ -21,6 +21,7 @@ from reportgen.wording.words import Words, is_directed, sentences
 BORDERLINE_P = 0.01
 BORDERLINE_CHALLENGES = {"one_row", "uneven_errors", "many_tests"}
 WORTH_SAYING = 3  # A range that allows no effect is offered only within this many times the author's bound.
+LITTLE = 0.25  # As a share.
 MOST_NAMED = 6
 FIRST_WHOLE_CONDITIONS = 3  # In earlier methods a challenge's condition may refer back to its finding.
 
@@ -99,6 +100,14 @@ class Result:
             return False
         is_clear = figures.is_clear_of_zero(coefficient.solo, coefficient.solo_se)
         return is_clear and (coefficient.solo or 0.0) * self.claim.sign < 0
+
+    @property
+    def is_hidden_alone(self) -> bool:
+        """Whether little of its coefficient is left when its input is the only one."""
+        coefficient = self.words.record.coefficients.get(self.claim.coefficient or "")
+        if coefficient is None or coefficient.solo is None:
+            return False
+        return abs(coefficient.solo) < LITTLE * abs(coefficient.estimate or 0.0)
 
     @property
     def must_hold(self) -> list[str]:

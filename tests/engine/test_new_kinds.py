@@ -61,7 +61,7 @@ def test_what_a_kind_lacks_is_reported_as_not_assessed(tmp_path):
     assert {each.skipped for each in about_c.challenges if each.name == "one_row"} == {"unavailable"}
     assert about_c.verdict == "unchallenged"
     found.save(tmp_path / "audit.html", tmp_path / "audit.md")
-    assert "which this kind of model lacks" in (tmp_path / "audit.html").read_text("utf-8")
+    assert "which cannot be run on this model" in (tmp_path / "audit.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("method", ["additions", "diagnostics", "group_scores", "time_pattern"])

@@ -99,7 +99,7 @@ def test_the_largest_effect_is_one_that_can_be_quoted_and_names_its_rivals():
     data = normal(200, "a b c y")
     told = document(data.assign(y=data.y + data.a - 3 * data.b + 2.98 * data.c), "y ~ a + b + c")
     assert told.answer.largest in [
-        f"{x}, for the steps in the chart. That of {y} may be as large." for x, y in ("bc", "cb")
+        f"{x}, for the steps in the chart. The effect of {y} may be as large." for x, y in ("bc", "cb")
     ]
     assert document(TEN_MONTHS, BOTH).answer.largest.startswith("nakshatra and chandana together")
 

@@ -54,7 +54,7 @@ def test_odd_audits_read_as_prose(name, tmp_path):
     text = text_of(audit, tmp_path)
     audit.save(tmp_path / "audit.md", tmp_path / "audit.json")
     assert not re.search(
-        r"\bNone\b(?! shows| that|:)"
+        r"\bNone\b(?! shows| that| of|:)"
         r"|\bnan\b|\binf\b|\(\)| \.|\.\.| ,|\b1 (rows|terms|columns|coefficients)\b",
         text,
     )
