@@ -176,7 +176,7 @@ class Answer:
         emerging = [each for each in results.separate if each.is_hidden_alone]
         for each in (*results.reversed, *emerging):
             if (
-                each.quote
+                (each.quote or each.is_fragile)
                 and each.claim.about[0] not in words.set_of
                 and (held := held_fixed(words, each.claim))
             ):

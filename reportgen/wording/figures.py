@@ -15,7 +15,7 @@ ERRORS_IN_INTERVAL = 4  # A 95% interval is about this many standard errors wide
 CLEAR_OF_ZERO = 2  # In standard errors.
 MOST_ESTIMATE_DIGITS = 7
 TYPED_DIGITS = 10  # Enough to give back a number as the author typed it.
-NOTICEABLE_FACTOR = 1.05  # An error that grows by less is not worth a mention.
+
 
 # Differences smaller than these come from floating-point rounding, and are not shown.
 ROUNDING_NEAR_ONE = 1e-13  # Of a correlation or an R² from 1.

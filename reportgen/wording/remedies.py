@@ -102,7 +102,8 @@ def _options(results: Results, inputs: InputSet, best: str) -> Iterator[tuple[st
         yield "drop", {"names": words.terms(inputs.determined, 3), "cost": _cost(words, model)}
     is_definition = cause_of(words.record, inputs) in BY_DEFINITION
     if (remedy := _remedy(inputs, "combine")) and not is_definition:
-        yield "combine", {"estimate": _of_average(words, remedy), "cost": _cost(words, remedy.refits[0])}
+        kind = "combine_scaled" if remedy.standardised or min(remedy.weights.values()) < 0 else "combine"
+        yield kind, {"estimate": _of_average(words, remedy), "cost": _cost(words, remedy.refits[0])}
     plan = remedy.collection if (remedy := _remedy(inputs, "collect_rows")) else None
     # The plan counts independent rows, and a model of groups may need more groups instead.
     tried = {each.name for claim in words.record.claims for each in claim.challenges if each.held is not None}

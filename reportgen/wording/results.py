@@ -324,7 +324,9 @@ class Results:
             names.append(
                 self.words.set_name(inputs.members) if inputs and inputs.letter and is_whole else each.name
             )
-        return listed(dict.fromkeys(names), most, word)
+        # Beside others, "a and b together" is easily misread.
+        joint = {each.name for each in results if each.claim.kind == "combined"} if len(names) > 1 else set()
+        return listed(dict.fromkeys(f"“{name}”" if name in joint else name for name in names), most, word)
 
     def numbers(self, stated: Sequence[Result]) -> str:
         """Such as "claims 1 and 2"."""

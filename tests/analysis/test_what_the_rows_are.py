@@ -105,7 +105,7 @@ def test_rows_that_have_names_are_no_series_and_page_one_says_so(tmp_path):
     letters = np.random.default_rng(0).choice(list("abcdefgh"), (60, 8))
     audit = reportgen.audit(rising().assign(town=list(map("".join, letters))), "y ~ x", embed_data=True)
     assert challenge(audit.claims[0], "serial_errors").skipped == "sorted_file"
-    assert "not taken to be an order in time" in " ".join(str(audit).split())
+    assert "not taken to be in time order" in " ".join(str(audit).split())
     audit.save(tmp_path / "audit.html")
     assert reportgen.verify(tmp_path / "audit.html")
 

@@ -77,7 +77,7 @@ def test_the_command_says_what_todays_method_gives_and_why(edited):
     assert done.returncode == 2
     reason = next(line for line in done.stdout.splitlines() if "is supported in the report" in line)
     assert "Not established" in reason
-    assert "cannot tell its effect from that of a" in reason
+    assert "With a in the model too" in reason
 
 
 def make_up(record, **fields):

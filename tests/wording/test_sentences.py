@@ -65,7 +65,7 @@ def test_the_ten_months(tmp_path):
     text = text_of(reportgen.audit(TEN_MONTHS, BOTH), tmp_path)
     for expected in (
         "nakshatra and chandana are near copies (correlation 0.999967)",
-        "the data cannot tell their separate effects",
+        "the data cannot separate their effects",
         "0.81 to 2.19",
         "15,001",
     ):

@@ -215,7 +215,7 @@ def test_only_something_useful_is_offered_instead():
 def test_a_member_of_a_pair_is_offered_the_pair():
     results = document(TEN_MONTHS, BOTH, claims=["chandana > 0"]).results
     (text,) = results.stated
-    assert text.reason == "The data cannot tell its effect from that of nakshatra."
+    assert text.reason == "With nakshatra in the model too, the data cannot isolate its effect."
     assert "about 1.5 higher for each rise of 1 in both nakshatra and chandana" in results.instead(text)
 
 

@@ -131,7 +131,7 @@ def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:
     name = shape.name(case.circumstances.names)
     condition = f"once the model has a {name}" + ("" if len(added) == 1 else ", among other additions")
     if not chief.p_value(case.estimates) < LEVEL:
-        unsettled = f"The data cannot rule out a {name}, which the model lacks."
+        unsettled = f"The model has no {name}, and the data cannot rule one out."
         return Telling(condition, f"Collect data that can show whether there is a {name}.", unsettled)
     return Telling(condition, f"Try {shape.advice(chief)}.", f"The rows show a {name} that the model lacks.")
 
