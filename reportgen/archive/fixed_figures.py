@@ -13,6 +13,8 @@ DESIGN = ("columns", "rank", "centred")
 ROWS = ("used", "dropped", "observations", "missing", "zero_weight")
 FIT = ("r_squared", "adj_r_squared", "sse", "deviance", "null_deviance", "aic", "residual_df", "residual_sd")
 COEFFICIENT = ("estimate", "se", "ci_low", "ci_high", "loo_min", "loo_max", "spread")
+# These are exact only for least squares. For other models, a method decides which rows to refit.
+ROW_LEFT_OUT = ("loo_min", "loo_max", "solo_loo_min", "solo_loo_max")
 # These depend on which columns count as one term, so they are fixed only while the term is the same.
 COEFFICIENT_OF_SAME_TERM = ("solo", "solo_loo_min", "solo_loo_max")
 CLAIM = ("estimate", "coefficient", "above", "below", "sentence")
@@ -34,7 +36,9 @@ def fixed_mismatches(stored: Record, fresh: Record) -> list[Mismatch]:
             presence = ("absent", "present") if was is None else ("present", "absent")
             found.append(Mismatch(f"coefficients.{name}", *presence))
             continue
-        fields = COEFFICIENT + COEFFICIENT_OF_SAME_TERM if now.term in terms else COEFFICIENT
+        fields = [*COEFFICIENT, *(COEFFICIENT_OF_SAME_TERM if now.term in terms else ())]
+        if stored.method_version != fresh.method_version and fresh.fit and fresh.fit.sse is None:
+            fields = [each for each in fields if each not in ROW_LEFT_OUT]
         found += comparer.field_mismatches(f"coefficients.{name}", was, now, fields)
     stored_vifs, fresh_vifs = _raw_vifs(stored), _raw_vifs(fresh)
     for name in terms:

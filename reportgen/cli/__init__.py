@@ -1,6 +1,5 @@
 """The command line. It imports no numeric library until there is work to do."""
 
-import gc
 import io
 import os
 import re
@@ -13,17 +12,15 @@ import click
 from reportgen.cli.commands import app
 from reportgen.cli.console import ExitStatus, show_error
 from reportgen.errors import ReportgenError
+from reportgen.tuning import stop_collecting, tune_for_one_run
 
 
 def main() -> None:
     """Runs the command in `sys.argv`, and exits with its status."""
-    # Imports make most of a short run's objects, and collecting among them is wasted time.
-    gc.set_threshold(200_000, 20, 100)
-    # Idle OpenBLAS threads spin for a tenth of a second by default, on cores that other work needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    tune_for_one_run()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts and spilled rows are removed.
     status = _run()
-    gc.freeze()  # Nor need they be collected on the way out.
+    stop_collecting()
     sys.exit(status)
 
 

@@ -12,7 +12,7 @@ from reportgen.engine.model import DiagnosticsWanted
 from reportgen.engine.problem import Problem, prepare
 from reportgen.engine.rows.census import Census, take_census, without_uninformative
 from reportgen.engine.rows.rearranging import on_this_machine, thinned
-from reportgen.engine.rows.runner import Runner, keep_freed_memory
+from reportgen.engine.rows.runner import Runner
 from reportgen.engine.rows.sweep import Rows
 from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
@@ -21,6 +21,7 @@ from reportgen.inputs.job import Job, read
 from reportgen.inputs.terms import SPECIAL_PARTS, Formula
 from reportgen.phrases import counted
 from reportgen.record.model import DataNotes
+from reportgen.tuning import keep_freed_memory
 
 MAX_BY_LEVELS = 1_000
 MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.

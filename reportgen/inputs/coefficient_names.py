@@ -10,7 +10,7 @@ from reportgen.inputs.expressions import column
 from reportgen.inputs.formula import parse_formula
 from reportgen.inputs.terms import Factor, FormulaTerm
 
-_INTERCEPT = re.compile(r"(?i)\(?(intercept|constant)\)?|_?cons|const")
+_INTERCEPT = re.compile(r"(?i)\(?(intercept|constant)\)?|_?cons|\(?const\)?|\(interc\w*[…~]")
 # A single colon or hash that is in no brackets.
 _TIMES = re.compile(r"(?<!:)[:#](?![: ])(?![^(\[]*[)\]])")
 # How each program names one of the several columns of a variable.

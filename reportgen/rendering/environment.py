@@ -20,7 +20,6 @@ from reportgen import resources
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.paths import is_inside
 from reportgen.rendering.columns import columns
-from reportgen.rendering.compiled_templates import CompiledTemplates
 from reportgen.resources import CATALOGUE, TEMPLATES
 from reportgen.wording.catalogue import Catalogue
 
@@ -79,9 +78,7 @@ def with_breaks(text: str) -> Markup:
 
 @cache
 def _shipped_environment() -> ImmutableSandboxedEnvironment:
-    environment = _environment({})
-    environment.bytecode_cache = CompiledTemplates(__file__)
-    return environment
+    return _environment({})
 
 
 def _environment(overrides: Mapping[str, str]) -> ImmutableSandboxedEnvironment:

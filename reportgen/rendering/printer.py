@@ -108,8 +108,6 @@ def _sealed_pdf(document: "weasyprint.Document", job: PrintJob) -> bytes:
     import pydyf
     import pypdf
 
-    from reportgen.rendering.pdf_objects import prepare_for_writing
-
     def seal(pages_digest: str) -> bytes:
         # With a font of this machine's, the pages cannot be drawn again elsewhere.
         only_shipped_font = all(font.family == FONT_FAMILY for font in document.fonts.values())
@@ -125,7 +123,6 @@ def _sealed_pdf(document: "weasyprint.Document", job: PrintJob) -> bytes:
         stream = pydyf.Stream([seal(BLANK)])  # Not compressed, so that it can be found again.
         pdf.add_object(stream)
         pdf.catalog[PDF_KEY] = stream.reference
-        prepare_for_writing(pdf)
 
     document.metadata.attachments = []  # A template may attach nothing.
     attachments = [_attachment(RECORD_NAME, job.record, "The record of this audit", job.created)]

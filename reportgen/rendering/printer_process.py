@@ -4,7 +4,6 @@ Importing WeasyPrint takes about as long as a small audit, so the command line s
 first. A Python caller prints in its own process.
 """
 
-import gc
 import io
 import multiprocessing
 import os
@@ -20,6 +19,7 @@ from datetime import datetime
 
 from reportgen.errors import ReportgenError
 from reportgen.rendering.printer import Printed, PrintJob, print_here
+from reportgen.tuning import stop_collecting
 
 _WARM_UP = PrintJob("<html lang=en><title>.</title><p>warm <b>up</b>", datetime.min, b"", None, False)
 _printer: ContextVar[Callable[[PrintJob], Printed]] = ContextVar("printer", default=print_here)
@@ -48,7 +48,6 @@ def printer_process() -> Iterator[None]:
             try:
                 warm_up.result()
                 printed = executor.submit(print_here, job).result()
-                executor.submit(gc.collect)  # While this process composes the next job.
             except BrokenExecutor as error:
                 raise ReportgenError(
                     "The PDF could not be drawn: its process ended early. Try HTML instead."
@@ -71,7 +70,7 @@ def _prepare(scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and ends this process.
     tempfile.tempdir = scratch
     sys.stdout = io.StringIO()  # WeasyPrint prints advice of its own when Pango is missing.
-    gc.disable()  # Layout makes millions of small objects, and collecting among them is wasted time.
+    stop_collecting()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

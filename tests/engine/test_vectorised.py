@@ -19,7 +19,6 @@ from reportgen.engine.loading import load_rows
 from reportgen.engine.rows.runner import Threads
 from reportgen.inputs.expressions import column
 from reportgen.inputs.settings import resolve
-from reportgen.inputs.tables.side_by_side import shared_array, side_by_side
 from reportgen.sources import job_from
 
 NAMES = list("abcdef")
@@ -74,20 +73,6 @@ def test_a_time_on_the_hour_falls_in_the_phase_that_it_starts():
     hours = np.arange(24 * 30)
     (*_, daily) = _seasons("day", column("t"), step=1 / 24, span=30)
     assert np.array_equal(evaluate(daily.phase, {"t": 20_000 + hours / 24}), hours % 24 // 2)
-
-
-def test_only_whole_lines_that_make_up_most_of_one_array_are_found_in_it():
-    a, b, c = side_by_side({0: [np.arange(2.0), np.ones(1)], 1: [np.zeros(3)], 2: [np.ones(3)]}).values()
-    for lines, expected in [
-        ([a, c, b], {0: 0, 1: 2, 2: 1}),
-        ([c, a], {0: 2, 1: 0}),
-        ([c.copy(), a, b], {1: 0, 2: 1}),
-        ([a, b, c[::-1]], {0: 0, 1: 1}),
-    ]:
-        assert shared_array(dict(enumerate(lines))).line_of == expected
-    square = np.arange(9.0).reshape(3, 3).copy()
-    for others in ([a], [a, b.copy(), c.copy()], list(square.T), [a[1:], b[1:]], []):
-        assert shared_array(dict(enumerate(others))) is None
 
 
 @pytest.mark.parametrize("gap", [False, True])

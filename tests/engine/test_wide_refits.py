@@ -6,7 +6,8 @@ import pytest
 from support import findings
 
 import reportgen
-from reportgen.engine.kinds.glm import influential, refits, solver
+from reportgen.engine.algebra import newton
+from reportgen.engine.kinds.glm import refits, solver
 
 
 def wide(lone_event):
@@ -26,7 +27,7 @@ def test_learnt_steps_give_the_refits_of_fisher_scoring(lone_event, monkeypatch)
         return findings(reportgen.audit(wide(lone_event), formula="y ~ .", family="binomial"))
 
     learnt = audited()
-    for module in (influential, refits, solver):
+    for module in (newton, solver):
         monkeypatch.setattr(module, "WIDE", np.inf)
     monkeypatch.setattr(refits, "CHEAP_INFORMATION", np.inf)
     scored = audited()

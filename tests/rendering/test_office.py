@@ -3,7 +3,6 @@
 import re
 
 import docx
-import lxml.etree
 import lxml.html
 import openpyxl
 import pytest

@@ -22,6 +22,11 @@ class Refitted:
     lost: Array  # Directions that the refit's rows do not determine.
     basis: Array
     deviance: float = np.nan
+    pearson: float = np.nan  # Pearson's χ², if it was asked for.
+
+    @staticmethod
+    def failed(basis: Array) -> "Refitted":
+        return Refitted(np.full(len(basis), np.nan), np.full(basis.shape, np.nan), basis[:, :0], basis)
 
     @staticmethod
     def solved(basis: Array, information: Array, at: Array, score: Array, floor: float) -> "Refitted":

@@ -9,12 +9,6 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import SubModel
 from reportgen.engine.algebra.refitted import Refitted
 
-# Of the information that a direction began with: one that ends with less has no finite estimate.
-SEPARATED = 1e-8
-
-# In standard errors: a row that moves a quantity by more is refitted. Below it, one step is good to 0.02.
-ROW_MATTERS = 0.1
-
 
 def basis_without(basis: Array, columns: Sequence[int]) -> Array:
     """The combinations that use none of these working columns."""

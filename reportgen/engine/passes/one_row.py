@@ -1,11 +1,10 @@
 """What leaving out any one row does to each quantity and each joint test.
 
-For least squares the closed forms are exact (Belsley, Kuh and Welsch, 1980, chapter 2). For other
-kinds they are one Newton step (Pregibon, 1981). Below, row i has whitened columns zᵢ, residual eᵢ
-and leverage hᵢ = |zᵢ|².
+One Newton step serves for most rows, and is exact for least squares. `InfluentialRows` finds those that
+other models must refit.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from reportgen.engine.algebra.inference import Estimates, JointTest
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.ties import TIE, tie_proof
 from reportgen.engine.algebra.tolerances import RESTS_ON_ROW, SMALLEST_P
-from reportgen.engine.passes.working import WhitenedBlock
+from reportgen.engine.passes.contributions import Contributions, inflation
 from reportgen.engine.results import LeaveOneOut, RowInterval, WeakestTest
 from reportgen.engine.rows.merging import Highest, Lowest, Range
 
@@ -43,6 +42,10 @@ class Rescaling:
             return np.ones(len(residual))
         left = np.maximum(1 - residual**2 * inflation / self.squares, 0.0)
         return left * np.where(inflation > 0, self.df / max(self.df - 1, 1), 1.0)
+
+    def refitted_variance(self, pearson: float) -> float:
+        """The same from a refit's Pearson χ²."""
+        return 1.0 if np.isinf(self.df) else pearson / self.squares * self.df / max(self.df - 1, 1)
 
     @cached_property
     def wider(self) -> float:
@@ -111,19 +114,19 @@ def flagged_rows(flags: Mask, numbers: Indices) -> Range:
 
 
 def row_effects(
-    quantities: UnitQuantities, rescaling: Rescaling, passed_by: Indices, view: WhitenedBlock
+    quantities: UnitQuantities, rescaling: Rescaling, passed_by: Indices, view: Contributions
 ) -> RowEffects:
-    """With a = w·zᵢ, the quantity w moves by −a·eᵢ/(1 − hᵢ), and its variance grows by 1 + a²/(1 − hᵢ).
+    """The quantity w moves by its DFBETA and, with a = w·zᵢ, its variance grows by 1 + a²/(1 − hᵢ).
 
     Rows in `passed_by` count as having no effect, because the caller refits them exactly.
     """
-    along = quantities.white @ view.columns
-    inflation, numbers = view.inflation, view.block.numbers
+    along, shift = view.dfbeta(quantities.white)
+    inflation, numbers = view.inflation, view.numbers
     lone = np.flatnonzero(inflation == 0)
     lone_rows = flagged_rows(np.abs(along[:, lone]) > RESTS_ON_ROW, numbers[lone])
     if passed_by.size:
-        inflation = np.where(np.isin(numbers, passed_by), 0.0, inflation)
-    shift = along * (-view.residual * inflation)
+        is_refitted = np.isin(numbers, passed_by)
+        inflation, shift[:, is_refitted] = np.where(is_refitted, 0.0, inflation), 0.0
     width = rescaling.width(view.residual, inflation)
 
     # A quantity's intervals differ little in width, so only rows near its extremes can give their ends.
@@ -160,38 +163,54 @@ def refitted_effects(
 
 
 def weakest_tests(
-    tests: Sequence[JointTest], effects: Array, rescaling: Rescaling, view: WhitenedBlock
+    tests: Mapping[JointTest, Indices], effects: Array, rescaling: Rescaling, view: Contributions
 ) -> Highest:
-    """Each test's highest p-value with one row left out. `effects` are the fit's whitened coefficients."""
-    found = np.array([_weakest(test, effects, rescaling, view) for test in tests]).reshape(-1, 2)
+    """Each test's highest p-value with one row left out, passing by the rows that go with it.
+
+    `effects` are the fit's whitened coefficients.
+    """
+    found = np.array([_weakest(*each, effects, rescaling, view) for each in tests.items()]).reshape(-1, 2)
     return Highest(found[:, 0], found[:, 1], np.zeros(len(tests)))
 
 
-def _weakest(test: JointTest, effects: Array, rescaling: Rescaling, view: WhitenedBlock) -> tuple[float, int]:
-    """Leaving out row i lowers any fit's sum of squares by eᵢ²/(1 − hᵢ), with that fit's own eᵢ and hᵢ.
+def wald_ratios(
+    hypothesis: Array, effects: Array, rescaling: Rescaling, view: Contributions
+) -> tuple[Array, Array]:
+    """The share of Wald's statistic that is left without each row, and the row's leverage on the test.
+
+    With a = Hzᵢ, and b the tested coefficients without the row, it is |b|² − (a·b)²/(1 − hᵢ + |a|²).
+    """
+    along, moved = view.dfbeta(hypothesis)
+    tested = hypothesis @ effects
+    moved += tested[:, None]
+    leverage = np.einsum("ij,ij->j", along, along)
+    lost = np.einsum("ij,ij->j", along, moved) ** 2 * inflation(view.leverage - leverage, view.leverage_slack)
+    left = (np.einsum("ij,ij->j", moved, moved) - lost) / (tested @ tested)
+    return np.nan_to_num(left / rescaling.variance(view.residual, view.inflation)), leverage
+
+
+def _weakest(
+    test: JointTest, passed_by: Indices, effects: Array, rescaling: Rescaling, view: Contributions
+) -> tuple[float, int]:
+    """The statistic is taken to change as Wald's does, which is exact for least squares.
 
     A lone row, such as a level's only one, takes its direction with it, and the rest are tested.
     """
     hypothesis = test.sub_model.hypothesis
     if np.isnan(test.statistic):
         return np.nan, 0
-    along, tested_effects = hypothesis @ view.columns, hypothesis @ effects
-    restricted_residual = view.residual + tested_effects @ along
-    restricted_inflation = view.inflation_at(view.leverage - np.einsum("ij,ij->j", along, along))
-    gain = tested_effects @ tested_effects
-    gain_without = gain + view.residual**2 * view.inflation - restricted_residual**2 * restricted_inflation
-    ratio = np.nan_to_num(gain_without / gain / rescaling.variance(view.residual, view.inflation))
-
+    ratio, leverage = wald_ratios(hypothesis, effects, rescaling, view)
+    ratio[np.isin(view.numbers, passed_by)] = np.inf
     # All ordinary rows leave the same degrees of freedom, so only the one of least ratio need be tested.
     lone = view.inflation == 0
     rows = np.append(np.flatnonzero(lone), tie_proof(np.where(lone, np.inf, ratio)).argmin())
-    takes_direction = (lone & (restricted_inflation > 0))[rows]
+    takes_direction = lone[rows] & (1 - view.leverage[rows] + leverage[rows] > view.leverage_slack)
     remaining = len(hypothesis) - takes_direction
     df = np.where(test.df_is_residual & ~lone[rows], test.df - 1, test.df)
     statistic = test.statistic * ratio[rows] * len(hypothesis) / remaining
     p_values = np.nan_to_num(f_tail(statistic, remaining, df), nan=1.0)
     worst = rows[tie_proof(np.log(p_values)).argmax()]
-    return float(p_values.max()), int(view.block.numbers[worst])
+    return float(p_values.max()), int(view.numbers[worst])
 
 
 def leave_one_out(

@@ -1,6 +1,6 @@
 """The sandwich estimates of a covariance. In whitened coordinates the bread is I, so each is its meat.
 
-Below, row i has the score sᵢ = zᵢeᵢ: its whitened columns times its residual.
+Below, row i has the score sᵢ and the leverage hᵢ.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,9 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import JointTest
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.algebra.uncertainty import Uncertainty
+from reportgen.engine.passes.contributions import Contributions, FitRows
 from reportgen.engine.passes.group_sums import GroupSums
-from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
+from reportgen.engine.passes.working import WorkingRows
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
@@ -40,32 +41,30 @@ def sandwich(working: WorkingRows, fit: Fit, classical: Uncertainty, covariance:
     return replace(classical, matrix=meat)
 
 
-def hc_meat(kind: str, view: WhitenedBlock) -> Array:
+def hc_meat(kind: str, view: Contributions) -> Array:
     """Σ sᵢsᵢᵀ/(1 − hᵢ)ᵏ, with k = 0, 1 or 2 for HC0, HC2 or HC3 (MacKinnon and White, 1985)."""
-    residual = view.residual * view.root_count
-    if LEVERAGE_POWERS[kind]:
-        residual = residual * view.inflation ** (LEVERAGE_POWERS[kind] / 2)
-    scores = view.columns * residual
+    scores = view.scores * (view.root_count * view.inflation ** (LEVERAGE_POWERS[kind] / 2))
     return scores @ scores.T
 
 
-def uneven_errors_meat(view: WhitenedBlock) -> Array:
-    """HC3, but with absorbed effects counted as in HC2.
+def hc3_meat(view: Contributions) -> Array:
+    """HC3 as the sum of squares of the DFBETAs, but with absorbed effects counted as in HC2.
 
     Their leverage does not fall as units are added, so HC3 would double every variance of a two-period panel.
     """
-    scores = view.columns * (view.residual * view.root_count * view.inflation * view.root_unabsorbed)
-    return scores @ scores.T
+    _, dfbeta = view.dfbeta()
+    dfbeta *= view.root_count * view.root_unabsorbed
+    return dfbeta @ dfbeta.T
 
 
-def restricted_meats(tests: Sequence[JointTest], effects: Array, view: WhitenedBlock) -> tuple[Array, ...]:
+def restricted_meats(tests: Sequence[JointTest], effects: Array, view: Contributions) -> tuple[Array, ...]:
     """For each test, the HC0 meat along its hypothesis, from the residuals of the fit without its columns."""
     meats = []
     for test in tests:
         hypothesis = test.sub_model.hypothesis
-        along = hypothesis @ view.columns
-        scores = along * ((view.residual + (hypothesis @ effects) @ along) * view.root_count)
-        scores /= view.root_unabsorbed
+        roots, scores = view.along(hypothesis)
+        scores += roots * ((hypothesis @ effects) @ roots)
+        scores *= view.root_count / view.root_unabsorbed
         meats.append(scores @ scores.T)
     return tuple(meats)
 
@@ -78,7 +77,7 @@ def fewest_clusters(rows: Rows, covariance: Covariance) -> int:
     return len(rows.levels(name))
 
 
-def cluster_meat(working: WorkingRows, fit: Fit, names: Sequence[str]) -> Array:
+def cluster_meat(working: FitRows, fit: Fit, names: Sequence[str]) -> Array:
     """Σ over clusters of (Σ sᵢ)(Σ sᵢ)ᵀ (Liang and Zeger, 1986).
 
     For two columns it is the sum of their meats, less that of their combinations, which both have
@@ -86,13 +85,12 @@ def cluster_meat(working: WorkingRows, fit: Fit, names: Sequence[str]) -> Array:
     """
     ways = [names] if len(names) == 1 else [names[:1], names[1:], names]
     (found,) = working.sweep(fit, "Clustering errors", partial(_cluster_scores, ways))
-    meats = [scores @ scores.T for scores in (fit.whitener.T @ each.table() for each in found)]
+    meats = [scores @ scores.T for scores in (each.table() for each in found)]
     return meats[0] if len(names) == 1 else meats[0] + meats[1] - meats[2]
 
 
-def _cluster_scores(ways: Sequence[Sequence[str]], view: WhitenedBlock) -> tuple[GroupSums, ...]:
-    """On the working columns, because the sums are fewer to whiten than the rows."""
-    scores = view.model.columns * (view.residual * view.root_count * view.row_scale)
+def _cluster_scores(ways: Sequence[Sequence[str]], view: Contributions) -> tuple[GroupSums, ...]:
+    scores = view.scores if view.count is None else view.scores * view.count
     return tuple(GroupSums.of(view.block.joint_codes(names), scores) for names in ways)
 
 
@@ -114,7 +112,7 @@ def without_negative_variances(meat: Array, coefficients: Array) -> Array:
     return (vectors * np.maximum(values, 0.0)) @ vectors.T
 
 
-def hac_meat(working: WorkingRows, fit: Fit, lags: int) -> Array:
+def hac_meat(working: FitRows, fit: Fit, lags: int) -> Array:
     """Σᵢⱼ max(1 − |i − j|/(lags + 1), 0)·sᵢsⱼᵀ (Newey and West, 1987)."""
     (found,) = working.sweep(fit, "Serial errors", partial(_bartlett, lags))
     return found.meat
@@ -137,9 +135,9 @@ class _Bartlett:
         return _Bartlett(self.meat + later.meat + across + across.T, head, tail, self.lags)
 
 
-def _bartlett(lags: int, view: WhitenedBlock) -> _Bartlett:
+def _bartlett(lags: int, view: Contributions) -> _Bartlett:
     """Bartlett's weights are the overlaps of moving windows, so the cost does not grow with the lags."""
-    scores = view.columns * (view.residual * view.root_count)
+    scores = view.scores * view.root_count
     running = np.cumsum(np.pad(scores, ((0, 0), (lags + 1, lags))), axis=1)
     windows = running[:, lags + 1 :] - running[:, : -lags - 1]
     return _Bartlett(

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, stretches, total
+from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.evaluation import group_codes
+from reportgen.engine.passes.contributions import Contributions, FitRows
 from reportgen.engine.passes.group_sums import rows_by_code
-from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.structure import Grouping
 
 ROWS_A_GROUP = 50  # In one block, on average.
 
 
 class Segment(NamedTuple):
-    """A segment's share of the fit's sums. With Z its whitened rows and e their residuals, they are:"""
+    """A segment's share of the fit's sums. With Z its whitened rows and e their residuals:"""
 
     information: Array  # ZᵀZ
     score: Array  # Zᵀe
@@ -37,46 +37,35 @@ class Segment(NamedTuple):
 Segments = Mapping[int, Segment]
 
 
-def segment_of(view: WhitenedBlock, chosen: np.ndarray | slice) -> Segment:
-    columns, residual = view.columns[:, chosen], view.residual[chosen]
+def segment_of(view: Contributions, chosen: np.ndarray | slice) -> Segment:
+    roots, scores, squares = view.roots[:, chosen], view.scores[:, chosen], view.residual[chosen] ** 2
     if view.count is None:
-        return Segment(
-            columns @ columns.T, columns @ residual, float(total(residual**2, None)), len(residual)
-        )
+        return Segment(roots @ roots.T, scores.sum(axis=1), float(squares.sum()), len(squares))
     count = view.count[chosen]
-    counted = columns * count
-    return Segment(counted @ columns.T, counted @ residual, float(total(residual**2, count)), count.sum())
+    return Segment((roots * count) @ roots.T, scores @ count, float(squares @ count), count.sum())
 
 
-def by_tenth(view: WhitenedBlock) -> dict[int, Segment]:
+def by_tenth(view: Contributions) -> dict[int, Segment]:
     edges = np.searchsorted(view.block.tenths, np.arange(11))
     return {k: segment_of(view, slice(edges[k], edges[k + 1])) for k in range(10) if edges[k] < edges[k + 1]}
 
 
-def by_level(name: str, view: WhitenedBlock) -> dict[int, Segment]:
+def by_level(name: str, view: Contributions) -> dict[int, Segment]:
     return _by_code(view.block.codes(name), view)
 
 
-def by_group(working: WorkingRows, fit: Fit, grouping: Grouping) -> Segments:
+def by_group(working: FitRows, fit: Fit, grouping: Grouping) -> Segments:
     """A pass of its own, on long blocks, since each block costs a call for every group."""
     probe = partial(_by_group, grouping)
     return working.sweep(fit, "Leaving units out", probe, least_rows=ROWS_A_GROUP * len(grouping))[0]
 
 
-def _by_group(grouping: Grouping, view: WhitenedBlock) -> dict[int, Segment]:
+def _by_group(grouping: Grouping, view: Contributions) -> dict[int, Segment]:
     return _by_code(group_codes(grouping, view.block), view)
 
 
-def _by_code(codes: Indices, view: WhitenedBlock) -> dict[int, Segment]:
-    rows = rows_by_code(codes)
-    lines = np.vstack([view.columns, view.residual])
-    lines *= view.root_count
-    in_order, sizes = lines.take(np.concatenate(list(rows.values())), axis=1), list(map(len, rows.values()))
-    counts = sizes if view.count is None else [view.count[each].sum() for each in rows.values()]
-    return {
-        code: Segment.of_products(in_order[:, own] @ in_order[:, own].T, count)
-        for code, own, count in zip(rows, stretches(sizes), counts, strict=True)
-    }
+def _by_code(codes: Indices, view: Contributions) -> dict[int, Segment]:
+    return {code: segment_of(view, rows) for code, rows in rows_by_code(codes).items()}
 
 
 def step_without(fit: Fit, segment: Segment) -> Refitted:

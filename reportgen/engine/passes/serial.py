@@ -12,6 +12,7 @@ from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.design.evaluation import evaluate, group_codes
 from reportgen.engine.design.moments import all_values
 from reportgen.engine.passes.additions import CrossProducts, StackedProducts, added_to
+from reportgen.engine.passes.contributions import Contributions
 from reportgen.engine.passes.group_sums import GroupSums
 from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import SeriesSums, TimePattern
@@ -106,7 +107,7 @@ def _series(
 ) -> tuple[LagSums | GroupSums, Array | None]:
     variables = np.vstack(
         [
-            view.columns * view.root_count,
+            view.roots * view.root_count,
             (added.T @ values(timeline, view.block)) * view.row_scale,
             view.residual * view.root_count,
         ]
@@ -134,6 +135,6 @@ def period_means(sums: GroupSums, lags: int) -> tuple[LagSums, Array]:
     return LagSums.of(means * np.sqrt(weights.mean()), lags), (means * weights) @ means.T
 
 
-def residual_lags(view: WhitenedBlock) -> LagSums:
+def residual_lags(view: Contributions) -> LagSums:
     """Of the residuals alone, in the order in which the rows are audited."""
     return LagSums.of((view.residual * view.root_count)[None], 1)

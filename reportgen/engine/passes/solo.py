@@ -12,7 +12,8 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import NO_INFORMATION, RESTS_ON_ROW
 from reportgen.engine.design.design import Design
-from reportgen.engine.passes.working import Loss, Variables, WorkingRows, inflation
+from reportgen.engine.passes.contributions import inflation
+from reportgen.engine.passes.working import Loss, Variables, WorkingRows
 from reportgen.engine.results import Solos
 from reportgen.engine.rows.merging import Range
 from reportgen.engine.rows.sweep import Block

@@ -7,11 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.engine.design.evaluation import evaluate
+from reportgen.engine.design.evaluation import evaluate, group_codes
 from reportgen.engine.design.vectorised import Vectorised
+from reportgen.engine.passes.contributions import Contributions
 from reportgen.engine.passes.segments import Segment, segment_of
-from reportgen.engine.passes.working import WhitenedBlock
 from reportgen.engine.rows.sweep import Block
+from reportgen.engine.structure import Grouping
 from reportgen.inputs.expressions import Expression
 
 
@@ -43,6 +44,17 @@ class WithoutSegment:
 
 
 @dataclass(frozen=True)
+class WithoutGroup:
+    """One of the groups that a grouping gives."""
+
+    grouping: Grouping
+    group: int
+
+    def kept(self, block: Block) -> Array:
+        return (group_codes(self.grouping, block) != self.group).astype(float)
+
+
+@dataclass(frozen=True)
 class WithoutRows:
     """The rows where an expression is not zero, or those with these numbers, in ascending order."""
 
@@ -55,20 +67,21 @@ class WithoutRows:
         return (self.rows[places] != block.numbers).astype(float)
 
 
-def left_out(subsets: Sequence[Subset], view: WhitenedBlock) -> tuple[Segment, ...]:
+def left_out(subsets: Sequence[Subset], view: Contributions) -> tuple[Segment, ...]:
     """The sums over the rows that each subset leaves out."""
     return tuple(segment_of(view, np.flatnonzero(each.kept(view.block) == 0)) for each in subsets)
 
 
 def pulls(
-    directions: Array, sizes: Indices, conditions: Vectorised, view: WhitenedBlock
+    directions: Array, sizes: Indices, conditions: Vectorised, view: Contributions
 ) -> tuple[Array, Array, Array]:
-    """Each condition has a run of the `directions`, of the size given. Over the rows where it holds, these
-    are their count, their share of the information in each direction, and their score along it.
+    """Each condition has a run of the whitened `directions`, of the size given. Over the rows where it
+    holds, these are their count, their share of the information in each direction, and their score.
     """
     holds = conditions(view.block) != 0
     rows = np.flatnonzero(holds.any(axis=0))
     holds = holds[:, rows]
-    along = directions @ view.model.columns[:, rows]
-    along *= np.repeat(holds, sizes, axis=0) * np.broadcast_to(view.row_scale, len(view.block))[rows]
-    return holds.sum(axis=1), np.vecdot(along, along), along @ (view.residual * view.root_count)[rows]
+    root_count = np.broadcast_to(view.root_count, len(view.numbers))[rows]
+    roots, scores = view.along(directions, rows)
+    chosen = np.repeat(holds, sizes, axis=0) * root_count
+    return holds.sum(axis=1), np.square(roots * chosen).sum(axis=1), (scores * chosen) @ root_count

@@ -8,8 +8,8 @@ import numpy as np
 from reportgen.engine.algebra.arrays import Array, Indices, batches, lengths, stretches, sums_of_runs, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.evaluation import group_codes
+from reportgen.engine.passes.contributions import Contributions, FitRows
 from reportgen.engine.passes.group_sums import GroupSums
-from reportgen.engine.passes.working import WhitenedBlock, WorkingRows
 from reportgen.engine.results import GroupScores
 from reportgen.engine.structure import Grouping
 
@@ -18,7 +18,7 @@ SUMS_A_LINE = 4  # At most.
 
 
 def group_scores(
-    working: WorkingRows, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
+    working: FitRows, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
 ) -> Iterator[tuple[Grouping, int, GroupScores]]:
     """For each grouping, and each set of whitened quantities by its place."""
     most_lines = max(MOST_CELLS // (SUMS_A_LINE * sum(map(len, groupings))), 1)
@@ -30,11 +30,11 @@ def group_scores(
 
 
 def _one_pass(
-    working: WorkingRows, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
+    working: FitRows, fit: Fit, groupings: Sequence[Grouping], whites: Sequence[Array]
 ) -> Iterator[tuple[Grouping, int, GroupScores]]:
     sizes = np.array([len(white) for white in whites])
     lines = np.vstack(whites)
-    directions = (lines / lengths(lines)[:, None]) @ fit.whitener.T
+    directions = lines / lengths(lines)[:, None]
     (found,) = working.sweep(fit, "Looking for units", partial(_sums, groupings, directions, sizes))
     for grouping, own in zip(groupings, found, strict=True):
         sums = own.table()
@@ -44,26 +44,26 @@ def _one_pass(
 
 
 def _sums(
-    groupings: Sequence[Grouping], directions: Array, sizes: Indices, view: WhitenedBlock
+    groupings: Sequence[Grouping], directions: Array, sizes: Indices, view: Contributions
 ) -> tuple[GroupSums, ...]:
     """The lines are each direction's score, and then each set's squares, fourths and information."""
-    along = view.weighted(directions @ view.model.columns)
-    residual = view.residual * view.root_count
+    roots, scores = view.along(directions)
+    if view.count is not None:
+        roots, scores = roots * view.root_count, scores * view.count
     # Each part is written into its place, since stacking them would take as long as computing them.
-    variables = np.empty((len(along) + 3 * len(sizes), len(residual)))
-    squares, fourths, information = np.split(variables[len(along) :], 3)
-    np.multiply(along, residual, out=variables[: len(along)])
-    if len(sizes) < len(along):
-        information[:] = sums_of_runs(np.square(along), sizes)
-    else:
-        np.square(along, out=information)
-    np.multiply(information, residual**2, out=squares)
+    variables = np.empty((len(roots) + 3 * len(sizes), len(view.numbers)))
+    variables[: len(roots)] = scores
+    squares, fourths, information = np.split(variables[len(roots) :], 3)
+    for lines, out in ((roots, information), (scores, squares)):
+        if len(sizes) < len(lines):
+            out[:] = sums_of_runs(np.square(lines), sizes)
+        else:
+            np.square(lines, out=out)
     np.square(squares, out=fourths)
     return tuple(GroupSums.of(group_codes(each, view.block), variables) for each in groupings)
 
 
-def squared_shares(directions: Array, view: WhitenedBlock) -> tuple[Array, Array]:
-    """Σq² and Σq·e²/(1 − h), for each observation's share q of the information in each whitened direction."""
-    shares = np.square(directions @ view.columns)
-    variances = shares * (view.residual**2 * view.inflation)
-    return total(np.square(shares), view.count), total(variances, view.count)
+def squared_shares(directions: Array, view: Contributions) -> tuple[Array, Array]:
+    """Σq² and Σs²/(1 − h) in each whitened direction, for each row's share q of the information."""
+    roots, scores = view.along(directions)
+    return total(roots**4, view.count), total(np.square(scores) * view.inflation, view.count)

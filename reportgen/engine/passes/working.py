@@ -1,17 +1,17 @@
 """A block of rows as a weighted least-squares problem, which is what a fit looks like close up."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, sparse_product
+from reportgen.engine.algebra.arrays import Array, Indices, sparse_product
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.design.evaluation import evaluate
 from reportgen.engine.design.recipe import Recipe
+from reportgen.engine.passes.contributions import ALL_ROWS, Contributions, Probe, probed
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.inputs.expressions import Expression
 
@@ -89,14 +89,12 @@ class Whitening:
     around: Array | None
 
 
-class WhitenedBlock:
-    """Weighted rows in coordinates where the fit's columns are orthonormal.
-
-    Under frequency weights each figure is that of one observation, and sums must use `count`.
-    """
+class WhitenedBlock(Contributions):
+    """The contributions of weighted least squares, where each score is the row's root times its residual."""
 
     def __init__(self, whitening: Whitening, block: Block) -> None:
         self.block, self.count, self._whitening = block, block.count, whitening
+        self.numbers, self.leverage_slack = block.numbers, whitening.leverage_slack
         self.model = whitening.variables.on(block)
         at = whitening.coefficients if whitening.around is None else whitening.around
         self.root_weight, self.residual = self.model.residuals(whitening.loss, at, block.weight)
@@ -105,16 +103,31 @@ class WhitenedBlock:
             self.residual -= step if self.root_weight is None else step * self.root_weight
 
     @cached_property
-    def columns(self) -> Array:
-        """Rank × rows."""
+    def roots(self) -> Array:
         columns = self._whitening.whitener.T @ self.model.columns
         if self.root_weight is not None:
             columns *= self.root_weight
         return columns
 
     @cached_property
+    def scores(self) -> Array:
+        return self.roots * self.residual
+
+    def along(self, white: Array, rows: Indices | slice = ALL_ROWS) -> tuple[Array, Array]:
+        """The quantities are fewer to transform than the rows."""
+        roots = white @ self._whitening.whitener.T @ self.model.columns[:, rows]
+        if self.root_weight is not None:
+            roots *= self.root_weight[rows]
+        return roots, roots * self.residual[rows]
+
+    def dfbeta(self, white: Array | None = None) -> tuple[Array, Array]:
+        """Here the step is −z·e/(1 − h)."""
+        roots = self.roots if white is None else white @ self.roots
+        return roots, roots * (-self.residual * self.inflation)
+
+    @cached_property
     def leverage(self) -> Array:
-        return np.einsum("ij,ij->j", self.columns, self.columns) + self._absorbed_leverage
+        return np.einsum("ij,ij->j", self.roots, self.roots) + self._absorbed_leverage
 
     @cached_property
     def _absorbed_leverage(self) -> Array | float:
@@ -124,20 +137,8 @@ class WhitenedBlock:
         return per_weight if self.root_weight is None else per_weight * self.root_weight**2
 
     @cached_property
-    def root_unabsorbed(self) -> Array:
-        """The factor by which absorbed effects shrink each row's error, on average."""
+    def root_unabsorbed(self) -> Array | float:
         return np.sqrt(np.maximum(1 - self._absorbed_leverage, NEGLIGIBLE))
-
-    @cached_property
-    def inflation(self) -> Array:
-        return self.inflation_at(self.leverage)
-
-    def inflation_at(self, leverage: Array) -> Array:
-        return inflation(leverage, self._whitening.leverage_slack)
-
-    @cached_property
-    def root_count(self) -> Array | float:
-        return 1.0 if self.count is None else np.sqrt(self.count)
 
     @cached_property
     def row_scale(self) -> Array | float:
@@ -147,17 +148,6 @@ class WhitenedBlock:
     def weighted(self, variables: Array) -> Array:
         """Times `row_scale`. Where that is 1 they are not copied."""
         return variables if isinstance(self.row_scale, float) else variables * self.row_scale
-
-
-def inflation(leverage: Array, slack: float) -> Array:
-    """1 / (1 − leverage), and 0 for a *lone row*: one that alone determines some direction."""
-    rest = 1 - leverage
-    if not rest.min(initial=1.0) > slack:
-        rest[rest <= slack] = np.inf
-    return np.reciprocal(rest, out=rest)
-
-
-Probe = Callable[[WhitenedBlock], Any]
 
 
 @dataclass(frozen=True)
@@ -171,8 +161,8 @@ class WorkingRows:
     nested_in_clusters: int = 0  # Absorbed effects that the clusters' small-sample factor does not count.
 
     def sweep(self, fit: Fit, label: str, *probes: Probe | None, least_rows: int = 0) -> tuple[Any, ...]:
-        """One pass that gives each probe's merged result, and None for a probe that is None."""
-        work = partial(_apply, self.whitening(fit), probes)
+        """See `FitRows`."""
+        work = partial(probed, partial(WhitenedBlock, self.whitening(fit)), probes)
         return self.rows.sweep(work, label, self.variables.recipe.width, least_rows)
 
     def whitening(self, fit: Fit) -> Whitening:
@@ -180,8 +170,3 @@ class WorkingRows:
         return Whitening(
             self.variables, self.loss, fit.coefficients, fit.whitener, fit.leverage_slack, self.around
         )
-
-
-def _apply(whitening: Whitening, probes: Sequence[Probe | None], block: Block) -> tuple[Any, ...]:
-    view = WhitenedBlock(whitening, block)
-    return tuple(None if probe is None else probe(view) for probe in probes)

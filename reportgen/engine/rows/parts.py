@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.inputs.request import Request
-from reportgen.inputs.tables.base import Labels, Values
-from reportgen.inputs.tables.side_by_side import SharedArray, shared_array
+from reportgen.inputs.tables.base import Labels, SideBySide, Values
 
 ROW_NUMBER = "\0row"  # A column that sorted parts carry.
 MISSING, UNSEEN = -1, -2  # The codes of an empty cell, and of a level that the fitted rows lack.
@@ -66,7 +64,8 @@ class AuditedPart:
         self.layout, self.place = layout, place
         self._columns = columns
         self._ready: dict[str, np.ndarray] = {}
-        self._picks: dict[tuple[str, ...], tuple[slice | list[int], list[int]]] = {}
+        self._picks: dict[tuple[str, ...], slice | list[int]] = {}
+        self._audited_numbers: Array | None = None
         first = next(iter(columns.values()))
         stored = len(first.codes if isinstance(first, Labels) else first)
         self._keep: slice | Indices = slice(None)
@@ -85,40 +84,22 @@ class AuditedPart:
         return self._ready[key]
 
     def lines(self, keys: tuple[str, ...], stretch: slice) -> Array:
-        if self._side_by_side is None:
+        """These columns × the rows of a stretch. It is a view if they lie next to each other."""
+        part = self._columns
+        if not (isinstance(part, SideBySide) and part.line_of.keys() >= set(keys)):
             return np.array([self[key][stretch] for key in keys], dtype=float)
+        if self._audited_numbers is None:
+            self._audited_numbers = (
+                part.numbers[:, self._keep]
+                if isinstance(self._keep, slice)
+                else part.numbers.take(self._keep, axis=1)
+            )
         if keys not in self._picks:
-            self._picks[keys] = _pick(keys, self._side_by_side.line_of)
-        pick, elsewhere = self._picks[keys]
-        lines = self._audited_numbers[pick, stretch]
-        for k in elsewhere:
-            lines[k] = self[keys[k]][stretch]
-        return lines
-
-    @cached_property
-    def _side_by_side(self) -> SharedArray[str] | None:
-        numbers = {key: values for key, values in self._columns.items() if not isinstance(values, Labels)}
-        return shared_array(numbers)
-
-    @cached_property
-    def _audited_numbers(self) -> Array:
-        assert self._side_by_side is not None
-        whole = self._side_by_side.whole
-        return whole if isinstance(self._keep, slice) else whole.take(self._keep, axis=1)
+            lines = [part.line_of[key] for key in keys]
+            self._picks[keys] = slice(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
+        return self._audited_numbers[self._picks[keys], stretch]
 
     def _recoding(self, key: str, labels: Labels) -> Indices:
         if key not in self.place.recodings:
             self.place.recodings[key] = recoding(labels.levels, self.layout.levels[key])
         return self.place.recodings[key]
-
-
-def _pick(keys: tuple[str, ...], line_of: Mapping[str, int]) -> tuple[slice | list[int], list[int]]:
-    """The lines of a shared array to take for these columns, and the places of those that lie elsewhere.
-
-    A slice saves a copy. A list makes one, in which the stand-ins for the others can be overwritten.
-    """
-    lines = [line_of.get(key, 0) for key in keys]
-    elsewhere = [k for k, key in enumerate(keys) if key not in line_of]
-    if elsewhere or (np.diff(lines) != 1).any():
-        return lines, elsewhere
-    return slice(lines[0], lines[-1] + 1), []

@@ -4,12 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from reportgen.inputs.tables.base import Part
+from reportgen.tuning import one_blas_thread
 
 T = TypeVar("T")
 MAX_THREADS = 8  # Each holds one part in memory.
@@ -41,7 +41,7 @@ def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[
     if threads < 2:
         yield from (run_part(work, *call) for call in calls)
         return
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         under_way: deque[Future[T]] = deque()
         for call in calls:
             under_way.append(pool.submit(run_part, work, *call))
@@ -51,23 +51,7 @@ def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[
             yield under_way.popleft().result()
 
 
-@cache
-def keep_freed_memory() -> None:
-    """Once it has freed one large array, glibc reuses memory up to that size instead of asking again.
-
-    Otherwise each block of text and each temporary is mapped afresh, which takes a third of a pass.
-    """
-    np.empty(30 * 2**20, np.uint8)
-
-
 def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

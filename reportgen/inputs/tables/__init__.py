@@ -6,7 +6,7 @@ Each format is a `Source` of raw cells, and one reader, in `table`, does the res
                           frames or dask_frames
     survey                counts what each column holds, with numerals, dates and durations
     meaning, settling     decide how the column is read, or refuse it
-    rules, parts          clean it, with keys, and keep the result, with side_by_side
+    rules, parts          clean it, with keys, and keep the result
     totals                finds rows that only sum other rows
     sampling, choosing    judge every column by its first rows, with people
 

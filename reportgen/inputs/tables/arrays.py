@@ -1,7 +1,7 @@
 """Between Arrow and NumPy, without pandas.
 
-`Array.to_numpy`, `pa.array` and `pa.scalar` all import pandas, which would add a quarter of a second
-to every audit of a file. DLPack, tensors and builders do not.
+`Array.to_numpy`, `pa.array` and `pa.scalar` all import pandas, which would make the audit of a small
+file a third slower. DLPack, tensors and builders do not.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """What every table reader gives the engine: clean columns, in parts of consecutive rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
@@ -53,6 +53,24 @@ class Labels:
 
 Values = NDArray[np.float64] | Labels
 """NaN is a missing number. Booleans are 0 and 1, and dates are days since 1970."""
+
+
+@dataclass(frozen=True, eq=False)
+class SideBySide(Mapping[str, Values]):
+    """A part whose columns of numbers are the lines of one array, so that NumPy can take many in one call."""
+
+    numbers: NDArray[np.float64]  # Columns × rows.
+    line_of: Mapping[str, int]
+    labels: Mapping[str, Labels]
+
+    def __getitem__(self, key: str) -> Values:
+        return self.numbers[self.line_of[key]] if key in self.line_of else self.labels[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((*self.line_of, *self.labels))
+
+    def __len__(self) -> int:
+        return len(self.line_of) + len(self.labels)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from reportgen.inputs.tables.base import Role
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.converting import from_arrow
 from reportgen.inputs.tables.layout import filled, used_width
-from reportgen.inputs.tables.side_by_side import side_by_side
 from reportgen.inputs.tables.source import Ask, Batch
 from reportgen.phrases import counted
 
@@ -106,15 +105,12 @@ class BlockParser:
         )
 
     def _cells(self, table: pa.Table, asks: Sequence[Ask]) -> list[Cells]:
-        """Arrow's chunks of numbers are joined straight into the one array in which they will be kept."""
         columns = [self._typed(table.column(str(ask.position)), ask) for ask in asks]
-        numbers = {
-            k: each.chunks for k, each in enumerate(columns) if each.type == pa.float64() and len(each)
-        }
-        lines = side_by_side({k: list(map(arrays.floats, chunks)) for k, chunks in numbers.items()})
         return [
-            Cells(lines[k], decimal=self.decimal) if k in lines else from_arrow(column, ask.role)
-            for k, (column, ask) in enumerate(zip(columns, asks, strict=True))
+            Cells(arrays.floats(column), decimal=self.decimal)
+            if column.type == pa.float64() and len(column)
+            else from_arrow(column, ask.role)
+            for column, ask in zip(columns, asks, strict=True)
         ]
 
     def _typed(self, column: pa.ChunkedArray, ask: Ask) -> pa.ChunkedArray:

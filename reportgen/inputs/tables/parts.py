@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.arrays import Floats
-from reportgen.inputs.tables.base import Labels, Part, Values
+from reportgen.inputs.tables.base import Labels, Part, SideBySide, Values
 from reportgen.inputs.tables.cache import Cache, Held, Spilled
 from reportgen.inputs.tables.cells import Cells
 from reportgen.inputs.tables.rules import Rules, apply_all, joined_labels
-from reportgen.inputs.tables.side_by_side import shared_array, side_by_side
 
 _BYTES_PER_LABEL = 80  # About what Python takes for a short text in a list.
 
@@ -36,6 +37,7 @@ class ConvertingPart:
 class _KeptBatch(NamedTuple):
     cells: Held[Sequence[Cells]] | Spilled[Sequence[Cells]]
     is_large_and_typed: bool
+    typed: Floats | None  # If the cells' typed values were copied to be the lines of one array, that array.
 
 
 class PartBuilder:
@@ -57,9 +59,13 @@ class PartBuilder:
         size = sum(each.nbytes for each in cells)
         is_large_and_typed = size >= limits.PART_BYTES // 4 and all(each.texts is None for each in cells)
         self._room_to_copy -= size
-        if self._room_to_copy >= 0:
-            cells = _typed_side_by_side(cells)
-        self._raw.append(_KeptBatch(self._cache.keep(cells, size), is_large_and_typed))
+        typed = None
+        if self._room_to_copy >= 0:  # This copy also lets go of the source's buffers.
+            typed = np.array([each.typed for each in cells if each.typed is not None])
+            lines = iter(typed)
+            cells = [each if each.typed is None else replace(each, typed=next(lines)) for each in cells]
+        kept = self._cache.keep(cells, size)
+        self._raw.append(_KeptBatch(kept, is_large_and_typed, typed if isinstance(kept, Held) else None))
 
     def finish(self, rules: Rules) -> list[Part]:
         """All the rows as parts, cleaned by one rule for each column."""
@@ -70,7 +76,10 @@ class PartBuilder:
                 self._flush()
                 self._parts.append(ConvertingPart(batch.cells, rules))  # Not worth writing twice.
                 continue
-            values = apply_all(rules, self._cache.take(batch.cells))
+            cells = self._cache.take(batch.cells)
+            values: Mapping[str, Values] = apply_all(rules, cells)
+            if batch.typed is not None:
+                values = _side_by_side(values, cells, batch.typed)
             self._waiting.append(values)
             self._waiting_bytes += sum(map(_size, values.values()))
             if self._waiting_bytes >= limits.PART_BYTES // 2:
@@ -83,24 +92,24 @@ class PartBuilder:
         if not self._waiting:
             return
         part = self._waiting[0]
-        numbers = {key: values for key, values in part.items() if not isinstance(values, Labels)}
-        if len(self._waiting) > 1 or (self._room_to_copy >= 0 and shared_array(numbers) is None):
+        if len(self._waiting) > 1 or (self._room_to_copy >= 0 and not isinstance(part, SideBySide)):
             part = _joined(self._waiting)
         self._parts.append(self._cache.keep(part, self._waiting_bytes))
         self._waiting, self._waiting_bytes = [], 0
 
 
-def _typed_side_by_side(cells: Sequence[Cells]) -> Sequence[Cells]:
-    """This copy also lets go of the source's buffers, which may hold other columns too."""
-    typed = {k: each.typed for k, each in enumerate(cells) if each.typed is not None}
-    if (shared := shared_array(typed)) and len(shared.line_of) == len(typed):
-        return cells
-    lines = side_by_side({k: [values] for k, values in typed.items()})
-    return [replace(each, typed=lines[k]) if k in lines else each for k, each in enumerate(cells)]
+def _side_by_side(
+    values: Mapping[str, Values], cells: Sequence[Cells], typed: Floats
+) -> Mapping[str, Values]:
+    """If cleaning has left every column of numbers as it was, they need no second copy."""
+    line_of = {id(line): k for k, line in enumerate(each.typed for each in cells if each.typed is not None)}
+    labels = {key: each for key, each in values.items() if isinstance(each, Labels)}
+    lines = {key: line_of[id(each)] for key, each in values.items() if id(each) in line_of}
+    return SideBySide(typed, lines, labels) if len(lines) + len(labels) == len(values) else values
 
 
-def _joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
-    """Consecutive batches as one, with its numbers side by side."""
+def _joined(batches: Sequence[Mapping[str, Values]]) -> SideBySide:
+    """Consecutive batches as one."""
     numbers: dict[str, list[Floats]] = {}
     labels: dict[str, list[Labels]] = {}
     for batch in batches:
@@ -109,8 +118,11 @@ def _joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
                 labels.setdefault(key, []).append(values)
             else:
                 numbers.setdefault(key, []).append(values)
-    lines = side_by_side(numbers)
-    return {key: lines[key] if key in lines else joined_labels(labels[key]) for key in batches[0]}
+    whole = np.empty((len(numbers), sum(map(len, next(iter(numbers.values()), ())))))
+    for line, stretches in zip(whole, numbers.values(), strict=True):
+        np.concatenate(stretches, out=line)
+    line_of = {key: k for k, key in enumerate(numbers)}
+    return SideBySide(whole, line_of, {key: joined_labels(each) for key, each in labels.items()})
 
 
 def _size(values: Values) -> int:

@@ -17,12 +17,12 @@ from reportgen.analysis.checks.reproduction.spellings import (
     squeezed,
     unwrapped,
 )
+from reportgen.inputs.coefficient_names import is_intercept
 
 # No real name goes past these, and every separator is a place at which to try splitting it.
 LONGEST_NAME = 1_000
 MOST_SEPARATORS = 24
 
-_INTERCEPT = re.compile(r"(?i)\(?(intercept|const|constant|_cons)\)?|\(interc\w*[…~]")
 _SEPARATOR = re.compile(r"[:#×]|(?<!\*)\*(?!\*)|(?<= )x(?= )")
 _STATA_PREFIX = re.compile(r"^(c|o|co)\.")  # Continuous, omitted, or both.
 _POWER = re.compile(r"(.+?)(?:\^(\d{1,2})|square)")
@@ -74,7 +74,7 @@ class NameReader:
         """The product that the name stands for, whether or not the model has it. None if it is unknown."""
         if name in self._own:
             return self._own[name]
-        if _INTERCEPT.fullmatch(name.strip()):
+        if is_intercept(name.strip()):
             return self._look_up(name) or ()
         if len(name) > LONGEST_NAME or len(_SEPARATOR.findall(name)) > MOST_SEPARATORS:
             return None

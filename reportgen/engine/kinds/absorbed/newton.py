@@ -12,12 +12,11 @@ import numpy as np
 from scipy.special import xlogy
 
 from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.newton import SEPARATED, NewtonSearch
 from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.kinds.absorbed.dummies import Dummies
 from reportgen.engine.kinds.absorbed.effects import effects_for, reciprocal
-from reportgen.engine.kinds.refitting import SEPARATED
 
-MOST_STEPS, MOST_HALVINGS = 100, 40
 NO_STEP = 1e-14  # Of the largest information: a direction with less takes no step.
 DEVIANCE_ROUNDING = 1e-13  # Of the outcomes' total.
 STEP_ROUNDING = 1e-22  # Likewise: the finest decrement that can be reached.
@@ -95,25 +94,21 @@ class Counts:
         information is of the order of 1. It stops when a step would gain `tolerance` of one row's deviance.
         """
         enough = max(tolerance * self.row_deviance, STEP_ROUNDING * self.total)
-        coefficients, predictor = np.zeros(len(columns)), self._matching_totals(predictor)
-        means = self.means(predictor)
-        deviance = self._deviance(predictor, means)
-        for _ in range(MOST_STEPS):
-            if not np.isfinite(deviance):
-                break
-            information, step, move, decrement = self._newton_step(columns, means)
-            if decrement <= enough:
-                root, lost = inverse_root(information, SEPARATED)
-                return Solution(
-                    coefficients + step, root, lost, max(deviance - decrement, 0.0), predictor + move
-                )
-            for _ in range(MOST_HALVINGS):
-                means = self.means(predictor + move)
-                reached = self._deviance(predictor + move, means)
-                if reached <= deviance + DEVIANCE_ROUNDING * self.total:
-                    break
-                step, move = step / 2, move / 2
-            coefficients, predictor, deviance = coefficients + step, predictor + move, reached
+        # The search moves the coefficients and the predictor together, since that holds the effects.
+        start = np.append(np.zeros(len(columns)), self._matching_totals(predictor))
+        search = NewtonSearch(start, enough, DEVIANCE_ROUNDING * self.total)
+        while search.goes_on:
+            predictor = search.trial[len(columns) :]
+            means = self.means(predictor)
+            deviance = self._deviance(predictor, means)
+            if search.accepts(deviance):
+                information, step, move, decrement = self._newton_step(columns, means)
+                search.take(np.append(step, move), deviance, decrement)
+        if search.done:
+            coefficients, predictor = np.split(search.trial, [len(columns)])
+            return Solution(
+                coefficients, *inverse_root(information, SEPARATED), search.least_deviance, predictor
+            )
         unknown = np.full((len(columns), len(columns)), np.nan)
         return Solution(unknown[0], unknown, unknown[:, :0], np.nan, np.full(len(predictor), np.nan))
 

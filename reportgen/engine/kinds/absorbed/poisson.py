@@ -15,28 +15,25 @@ from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.tolerances import CANCELLATION
 from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
 from reportgen.engine.kinds.absorbed.base import AbsorbedKind, absorb
-from reportgen.engine.kinds.absorbed.influential import RefittedRows
 from reportgen.engine.kinds.absorbed.poisson_fits import FOR_DEVIANCE, PoissonFits
 from reportgen.engine.kinds.absorbed.within import WithinVariables, absorb_columns, within_of
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.glm.families import Family
 from reportgen.engine.kinds.groups import segment_codes
-from reportgen.engine.kinds.linearised import ExactRows, widened_for_overdispersion
+from reportgen.engine.kinds.linearised import widened_for_overdispersion
 from reportgen.engine.kinds.refitting import as_sub_model, basis_without
 from reportgen.engine.passes.cells import cells_where
 from reportgen.engine.passes.group_sums import rows_by_code
-from reportgen.engine.passes.one_row import Rescaling
-from reportgen.engine.passes.segments import Segment, Segments
+from reportgen.engine.passes.influential import Deletion
+from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit, solo_estimates
-from reportgen.engine.passes.subsets import Subset, WithoutRows
+from reportgen.engine.passes.subsets import WithoutRows
 from reportgen.engine.passes.working import SquaredError
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import Cell, FitStatistics, GroupFit, Pull, Solos
 from reportgen.engine.rows.sweep import Rows
 from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
-
-MOST_EXACT_SEGMENTS = 20  # For the less influential segments, one step serves.
 
 
 class AbsorbedPoisson(AbsorbedKind):
@@ -157,14 +154,8 @@ class AbsorbedPoisson(AbsorbedKind):
                 found.append(GroupFit(level, round(sums[level].observations), refit, uncertainty))
         return found
 
-    def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
-        return RefittedRows(self.working, self._fits, estimates, rescaling)
+    def can_refit(self, fit: Fit) -> bool:
+        return True
 
-    def _without_subsets(
-        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment]
-    ) -> list[Refitted]:
-        refits = super()._without_subsets(fit, chosen, left_out)
-        moves = np.array([fit.factored.typical_move(each.coefficients - fit.coefficients) for each in refits])
-        for k in np.argsort(-moves, kind="stable")[:MOST_EXACT_SEGMENTS]:
-            refits[k], _ = self._fits.keeping(fit, self._kept(chosen[k]))
-        return refits
+    def refit(self, fit: Fit, deletions: Sequence[Deletion]) -> list[Refitted]:
+        return [self._fits.keeping(fit, self._kept(each.subset), each.columns or ()) for each in deletions]

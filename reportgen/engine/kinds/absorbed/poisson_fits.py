@@ -1,5 +1,6 @@
 """The Poisson fit with absorbed effects, and its refits, each of which starts close to its optimum."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from reportgen.engine.kinds.absorbed.base import Absorbed
 from reportgen.engine.kinds.absorbed.effects import effects_for
 from reportgen.engine.kinds.absorbed.newton import Counts, Solution
 from reportgen.engine.kinds.absorbed.within import Within, absorb_columns, factor_within, within_of
+from reportgen.engine.kinds.refitting import basis_without
 from reportgen.engine.model import NoConvergence
 
 # A search stops when another step would lower the deviance by less than this share of one row's. It still
@@ -91,11 +93,16 @@ class PoissonFits:
         """From this fit, moving along these columns."""
         return self.counts.solve(columns, _predictor(fit), FOR_COEFFICIENTS)
 
-    def keeping(self, fit: Fit, shares: Array) -> tuple[Refitted, float]:
-        """The fit with only this share of each row's weight, and its Pearson χ²."""
-        counts = self.counts.keeping(shares)
-        found = counts.solve(fit.whitener.T @ within_of(fit).columns, _predictor(fit), FOR_COEFFICIENTS)
-        return _refitted(found, fit.whitener, fit.factored.start), counts.pearson(found.predictor)
+    def keeping(self, fit: Fit, shares: Array, without: Sequence[int]) -> Refitted:
+        """The fit with only this share of each row's weight, and without these working columns."""
+        counts, scaled, start = self.counts.keeping(shares), fit.whitener, fit.factored.start
+        predictor, columns = _predictor(fit), within_of(fit).columns
+        if without:  # Start at the optimum of the quadratic approximation.
+            near = Fit(fit.factored, basis_without(fit.basis, without))
+            scaled, start = near.whitener, near.whitener @ near.whiten_change(fit.coefficients)
+            predictor = predictor + (start - fit.factored.start) @ columns
+        found = counts.solve(scaled.T @ columns, predictor, FOR_COEFFICIENTS)
+        return replace(_refitted(found, scaled, start), pearson=counts.pearson(found.predictor))
 
     def on_rows(self, fit: Fit, rows: Indices) -> Refitted:
         """The fit on the rows at these positions alone."""

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from reportgen.engine.algebra.additions import AugmentedFit
-from reportgen.engine.algebra.arrays import Array, Mask
+from reportgen.engine.algebra.arrays import Array, Mask, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, SubModel
 from reportgen.engine.algebra.refitted import Refitted
@@ -18,17 +18,19 @@ from reportgen.engine.design.atoms import indicator
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.glm.extensions import profile_interval, refitted_with
 from reportgen.engine.kinds.glm.families import LINKS, QUASI, Family, OutcomeSums
-from reportgen.engine.kinds.glm.influential import InfluentialRows
 from reportgen.engine.kinds.glm.one_step import OneStep
 from reportgen.engine.kinds.glm.solver import Solver
-from reportgen.engine.kinds.linearised import ExactRows, LinearisedKind, widened_for_overdispersion
+from reportgen.engine.kinds.linearised import LinearisedKind, widened_for_overdispersion
 from reportgen.engine.kinds.refitting import as_sub_model, basis_without
 from reportgen.engine.model import FittedModel, Unavailable
 from reportgen.engine.passes.cells import cells_where
-from reportgen.engine.passes.one_row import Rescaling
-from reportgen.engine.passes.segments import Segment, Segments
+from reportgen.engine.passes.influential import Deletion
+from reportgen.engine.passes.one_row import Rescaling as Rescaling
+from reportgen.engine.passes.segments import Segment as Segment
+from reportgen.engine.passes.segments import Segments
 from reportgen.engine.passes.solo import SoloFit
-from reportgen.engine.passes.subsets import Subset, WithoutRow
+from reportgen.engine.passes.subsets import Subset as Subset
+from reportgen.engine.passes.subsets import WithoutRow as WithoutRow
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.results import Cell, FitStatistics, GroupFit
@@ -39,7 +41,6 @@ from reportgen.inputs.expressions import Expression
 from reportgen.inputs.terms import Formula
 from reportgen.record.model import Parameter
 
-MOST_EXACT_SEGMENTS = 30  # For the less influential segments, one step serves.
 PERFECT_FIT = 1e-20  # Of the null deviance.
 
 
@@ -146,26 +147,18 @@ class GeneralisedLinear(LinearisedKind):
             for level, refit in zip(levels, self._solver.refitter.each_level(column, plans), strict=True)
         ]
 
-    def _exact_rows(self, estimates: Estimates, rescaling: Rescaling) -> ExactRows:
-        return InfluentialRows(self.working, self._solver, estimates, rescaling)
+    def can_refit(self, fit: Fit) -> bool:
+        return True
 
-    def _without_subsets(
-        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment]
-    ) -> list[Refitted]:
-        refits = super()._without_subsets(fit, chosen, left_out)
-        moves = [fit.factored.typical_move(each.coefficients - fit.coefficients) for each in refits]
-        largest = sorted(range(len(refits)), key=lambda k: -moves[k])[:MOST_EXACT_SEGMENTS]
-        plans = (
-            replace(
-                self._solver.plan_near(fit, chosen[k]),
-                guess=refits[k].coefficients,
-                information=np.eye(fit.rank) - left_out[k].information,
-            )
-            for k in largest
-        )
-        for k, exact in zip(largest, list(self._solver.refitter.run(plans)), strict=True):
-            refits[k] = exact
-        return refits
+    def refit(self, fit: Fit, deletions: Sequence[Deletion]) -> list[Refitted]:
+        """They share their passes."""
+        refits = list(self._solver.refitter.run(self._solver.plan_for(fit, each) for each in deletions))
+        if not any(each.wants_pearson for each in deletions):
+            return refits
+        coefficients = np.array([each.coefficients for each in refits])
+        probe = partial(_pearson_sums, self.problem.variables, self._family, coefficients, deletions)
+        squares = self.problem.rows.sweep(probe, "Refitting", max(coefficients.shape))
+        return [replace(each, pearson=own) for each, own in zip(refits, squares, strict=True)]
 
     def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
         return refitted_with(self._solver, fit, columns, super().with_columns(fit, columns))
@@ -176,9 +169,6 @@ class GeneralisedLinear(LinearisedKind):
         null = self.fit_within(basis_without(self.full.basis, columns))
         factored = self._solver.factor_at(null.coefficients, drop_certain=bool(null.factored.saturated))
         return OneStep(self, Fit(factored, self.full.basis))
-
-    def likelihood_ratio(self, columns: Sequence[int], without_row: int) -> float:
-        return self._solver.rise_without(columns, WithoutRow(without_row))
 
     def profile_interval(self, column: int, confidence: float) -> tuple[float, float]:
         return profile_interval(self._solver, self.design.to_raw[column], column, confidence)
@@ -191,6 +181,13 @@ def _check_trials(problem: Problem, options: ModelOptions, family: Family) -> No
             "The outcome holds proportions, so each row needs its number of trials. Give that column "
             "as --weights, or use --cov HC3 if the proportions are not counts."
         )
+
+
+def _pearson_sums(
+    variables: Variables, family: Family, coefficients: Array, deletions: Sequence[Deletion], block: Block
+) -> Array:
+    residuals = variables.on(block).residuals(family, coefficients, block.weight).residual
+    return total(np.square(residuals) * [each.subset.kept(block) for each in deletions], block.count)
 
 
 def _certain_rows(variables: Variables, family: Family, coefficients: Array, block: Block) -> Mask:

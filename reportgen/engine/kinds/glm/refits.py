@@ -9,44 +9,30 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
-from reportgen.engine.algebra.refitted import Refitted, inverse_root
-from reportgen.engine.kinds.glm.curvature import Curvature
+from reportgen.engine.algebra.newton import QuasiNewtonSearch, SearchPlan
+from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.kinds.glm.families import Family
 from reportgen.engine.kinds.glm.information import Informations
-from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.passes.subsets import Subset
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.rows.sweep import Block, Rows
 
-MAX_PASSES = 140
 BATCH_CELLS = 20_000_000  # Of the information matrices in one pass.
 MAX_BATCH = 128  # Refits in one pass.
-WIDE = 64  # With this many columns, a refit learns its information from its own steps,
-MOST_LEARNT_STEPS = 60  # for this many of them.
-NEARLY_LOST = 30.0  # If that has multiplied some error by this much, a fresh matrix must judge it.
 CHEAP_INFORMATION = 3_000_000  # Multiplications below which a fresh information matrix is always taken,
 FEW_COLUMNS = 4  # and likewise columns.
-SLOW_PROGRESS = 0.05  # A step that shrinks the decrement less than this calls for a fresh one.
-DEVIANCE_ROUNDING = 1e-10  # The share by which a deviance may rise in a step that still counts as good.
-NO_STEP = 1e-13  # Of the largest information: a direction with less takes no step.
 
 
 @dataclass(frozen=True)
-class RefitPlan:
-    """Where a refit may move, and where it starts."""
+class RefitPlan(SearchPlan):
+    """A search, and the rows that it is on."""
 
-    basis: Array  # Scaled so that the information in it is of the order of 1.
-    safe: Array  # Coefficients with a finite deviance, no higher than `ceiling`.
-    tolerance: float  # On the fall in deviance that another step would bring.
-    ceiling: float = np.inf
-    guess: Array | None = None
-    information: Array | None = None  # An estimate that serves for as long as it gives good steps.
-    # In place of that: rows D, for an information of I − DᵀD. It spares a wide model a matrix to invert.
-    removed: Array | None = None
-    held: Array | None = None  # Orthonormal directions within the basis, in which it may not move.
-    deviance_only: bool = False
     subset: Subset | None = None
     level: int = 0  # For `Refitter.each_level`: the one level whose rows it is fitted on.
+
+
+class _Search(QuasiNewtonSearch):
+    plan: RefitPlan
 
 
 class _Evaluation(NamedTuple):
@@ -55,91 +41,6 @@ class _Evaluation(NamedTuple):
     deviances: Array
     scores: Array
     information: dict[int, Array]
-
-
-class _Search:
-    """One refit's Fisher scoring, with step halving."""
-
-    def __init__(self, plan: RefitPlan, row_count: int) -> None:
-        self.plan, self.done, self.passes = plan, False, 0
-        self.trial = plan.safe if plan.guess is None else plan.guess
-        self._best, self._deviance, self._decrement = plan.safe, plan.ceiling, np.inf
-        self._information = plan.information
-        self._curvature: Curvature | None = None
-        width = plan.basis.shape[1]
-        cheap = width <= FEW_COLUMNS or row_count * width**2 < CHEAP_INFORMATION
-        self._always_fresh = cheap or (plan.information is None and plan.removed is None)
-        self.wants_information = self._always_fresh
-        self._steps_to_learn = MOST_LEARNT_STEPS if width >= WIDE and not self._always_fresh else 0
-        self._last_step: tuple[Array, Array] | None = None  # Whitened, and the score that it started from.
-        self._has_learnt = False
-
-    def advance(self, deviance: float, score: Array, fresh: Array | None) -> None:
-        """Takes what the rows say at `trial`, and moves it on."""
-        self.passes += 1
-        finite = np.isfinite(score).all() and (fresh is None or np.isfinite(fresh).all())
-        allowed = self._deviance + DEVIANCE_ROUNDING * abs(self._deviance) + np.sqrt(self.plan.tolerance)
-        if not (finite and deviance <= allowed):
-            self.trial, self.wants_information = (self._best + self.trial) / 2, True
-            return
-        along = score @ self.plan.basis
-        curvature = self._updated_curvature(along, fresh)
-        whitened = curvature.whitened(along)
-        decrement = float(whitened @ whitened)
-        self.done = decrement <= self.plan.tolerance
-        if self._steps_to_learn:
-            self._steps_to_learn -= 1
-            self._last_step = whitened, along
-            self.wants_information = self.done and self._may_have_lost_a_direction(curvature)
-            self.done = self.done and not self.wants_information
-        else:
-            self._last_step = None
-            self.wants_information = self._always_fresh or decrement > SLOW_PROGRESS * self._decrement
-        self._best, self._deviance, self._decrement = self.trial, deviance, decrement
-        self.trial = self._best + self.plan.basis @ curvature.step(whitened)
-
-    def _may_have_lost_a_direction(self, curvature: Curvature) -> bool:
-        return self._has_learnt and not self.plan.deviance_only and curvature.growth > NEARLY_LOST
-
-    def _updated_curvature(self, score: Array, fresh: Array | None) -> Curvature:
-        if fresh is not None:
-            self._information, self._curvature, self._has_learnt = fresh, None, False
-        if self._curvature is None:
-            self._curvature = self._first_curvature()
-        elif self._last_step is not None:
-            whitened, earlier_score = self._last_step
-            self._curvature.learn(whitened, earlier_score - score)
-            self._has_learnt = True
-        return self._curvature
-
-    def _first_curvature(self) -> Curvature:
-        plan, information = self.plan, self._information
-        width = plan.basis.shape[1]
-        if information is None:
-            curvature = Curvature(width)
-            _, sizes, directions = np.linalg.svd(np.asarray(plan.removed), full_matrices=False)
-            curvature.add(directions.T * (1 / np.sqrt(1 - sizes**2) - 1), directions.T)
-            if plan.held is not None:
-                curvature.add(-plan.held.T, plan.held.T)
-            return curvature
-        free = np.eye(width) if plan.held is None else np.linalg.svd(plan.held)[2][len(plan.held) :].T
-        if plan.held is not None:
-            information = free.T @ information @ free
-        root, _ = inverse_root(information, NO_STEP * information.diagonal().max(initial=0.0))
-        return Curvature(width, root if plan.held is None else free @ root)
-
-    def result(self) -> Refitted:
-        basis, nothing = self.plan.basis, self.plan.basis[:, :0]
-        if not self.done:
-            return Refitted(np.full(len(basis), np.nan), np.full(basis.shape, np.nan), nothing, basis)
-        deviance = max(self._deviance - self._decrement, 0.0)
-        if self.plan.deviance_only:
-            return Refitted(self.trial, nothing, nothing, basis, deviance)
-        curvature, learnt = self._curvature, self._has_learnt or self._information is None
-        if curvature and learnt and not curvature.began_singular(SEPARATED):
-            return Refitted(self.trial, curvature.whitened(basis), nothing, basis, deviance)
-        root, lost = inverse_root(np.asarray(self._information), SEPARATED)
-        return Refitted(self.trial, basis @ root, basis @ lost, basis, deviance)
 
 
 @dataclass(frozen=True)
@@ -170,7 +71,9 @@ class Refitter:
         batch: list[_Search] = []
         cells = 0
         for plan in plans:
-            batch.append(_Search(plan, self.rows.layout.count))
+            width = plan.basis.shape[1]
+            is_cheap = width <= FEW_COLUMNS or self.rows.layout.count * width**2 < CHEAP_INFORMATION
+            batch.append(_Search(plan, always_fresh=is_cheap))
             cells += plan.basis.size if plan.removed is None else 0  # The others share one basis.
             if len(batch) == MAX_BATCH or cells > BATCH_CELLS:
                 yield from _converge(batch, evaluate)
@@ -197,7 +100,7 @@ class Refitter:
 def _converge(
     batch: Sequence[_Search], evaluate: Callable[[Sequence[_Search]], _Evaluation]
 ) -> Iterator[Refitted]:
-    while active := [search for search in batch if not search.done and search.passes < MAX_PASSES]:
+    while active := [search for search in batch if search.goes_on]:
         active = _with_room(active)
         found = evaluate(active)
         for k, search in enumerate(active):

@@ -9,13 +9,14 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.algebra.fit import Factored, Fit
+from reportgen.engine.algebra.newton import WIDE
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.algebra.triangle import Triangle
 from reportgen.engine.kinds.glm.families import Family
-from reportgen.engine.kinds.glm.refits import WIDE, RefitPlan, Refitter
+from reportgen.engine.kinds.glm.refits import RefitPlan, Refitter
 from reportgen.engine.kinds.refitting import basis_without
 from reportgen.engine.model import NoConvergence
-from reportgen.engine.passes.subsets import Subset
+from reportgen.engine.passes.influential import Deletion
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block
@@ -99,17 +100,18 @@ class Solver:
             return None
         return fit.hypothesis(columns)
 
-    def rise_without(self, columns: Sequence[int], subset: Subset) -> float:
-        """The likelihood ratio of these columns, on some of the rows."""
-        plans = (replace(self.plan_without(self.full, removed), subset=subset) for removed in (columns, ()))
-        restricted, full = self.refitter.run(plans)
-        return restricted.deviance - full.deviance
+    def plan_for(self, fit: Fit, deletion: Deletion) -> RefitPlan:
+        """A refit of this fit without some rows."""
+        if deletion.columns is not None:
+            return replace(self.plan_without(fit, deletion.columns), subset=deletion.subset)
+        plan = replace(self.plan_near(fit), subset=deletion.subset, guess=deletion.guess)
+        if deletion.root is not None and fit.rank >= WIDE:
+            return replace(plan, removed=deletion.root[None])
+        return replace(plan, information=deletion.information(fit.rank))
 
-    def plan_near(self, fit: Fit, subset: Subset | None = None) -> RefitPlan:
-        """A refit of this fit on some of the rows."""
-        return RefitPlan(
-            fit.whitener, fit.coefficients, self.tolerance(FOR_SUBSETS), fit.deviance, subset=subset
-        )
+    def plan_near(self, fit: Fit) -> RefitPlan:
+        """A refit that starts from this fit."""
+        return RefitPlan(fit.whitener, fit.coefficients, self.tolerance(FOR_SUBSETS), fit.deviance)
 
     def _plan_from_null(self, basis: Array) -> RefitPlan:
         null, columns = self.null, self._inputs.columns

@@ -160,7 +160,7 @@ class LinearMixed(LeastSquares):
             fit,
             "Leaving rows out",
             partial(one_row.row_effects, quantities, rescaling, np.arange(0)),
-            partial(one_row.weakest_tests, wanted.tests, fit.effects, rescaling),
+            partial(one_row.weakest_tests, dict.fromkeys(wanted.tests, np.arange(0)), fit.effects, rescaling),
         )
         (lagged,) = self.working.sweep(fit, "Leaving rows out", serial.residual_lags)
         meat, restricted_meats = rows.uneven_meats(fit, wanted.tests)

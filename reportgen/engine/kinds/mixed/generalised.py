@@ -24,8 +24,9 @@ from reportgen.engine.kinds.mixed.likelihood import VarianceCriterion
 from reportgen.engine.kinds.mixed.matrices import adder
 from reportgen.engine.kinds.mixed.satterthwaite import Satterthwaite
 from reportgen.engine.passes.additions import flattened
+from reportgen.engine.passes.contributions import inflation
 from reportgen.engine.passes.serial import TimeValues, time_values
-from reportgen.engine.passes.working import WorkingRows, inflation
+from reportgen.engine.passes.working import WorkingRows
 from reportgen.engine.problem import Problem
 from reportgen.engine.structure import Timeline
 from reportgen.errors import ReportgenError

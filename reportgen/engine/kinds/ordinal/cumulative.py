@@ -7,9 +7,10 @@ import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.newton import NewtonSearch
 from reportgen.engine.kinds.ordinal.links import CumulativeLink, CutTerms
 from reportgen.engine.kinds.profiled.likelihood import STRETCH, Likelihood, Point, RowParts, weighted_products
-from reportgen.engine.kinds.profiled.newton import FIRST_REACH, MOST_HALVINGS, MOST_STEPS, SAFE_STEP
+from reportgen.engine.kinds.profiled.newton import FIRST_REACH
 from reportgen.engine.passes.group_sums import sums_by
 
 # The thresholds are settled when another step would lower the deviance by less than this. Within a search
@@ -77,26 +78,15 @@ class CumulativeLikelihood(Likelihood):
         else:
             start = self.link.quantile(self.shares) + np.average(predictor, weights=self.mass)
             tolerance = SETTLED
-        point = OrdinalPoint(self, predictor, start)
-        for _ in range(MOST_STEPS):
-            if not point.decrement > tolerance * unit:
-                return point
-            better = self._stepped(point, checked=point.decrement > SAFE_STEP * unit)
-            if better is None:
-                break
-            point = better
-        point.deviance = np.nan
+        search, reach = NewtonSearch(start, tolerance * unit), max(FIRST_REACH, np.abs(predictor).max())
+        while search.goes_on:
+            point = OrdinalPoint(self, predictor, search.trial)
+            if search.accepts(-2 * point.log_likelihood if np.isfinite(point.deviance) else np.nan):
+                share = reach / np.abs(point.step).max(initial=reach)
+                search.take(share * point.step, -2 * point.log_likelihood, point.decrement)
+        if not search.done:
+            point.deviance = np.nan
         return point
-
-    def _stepped(self, point: "OrdinalPoint", checked: bool) -> "OrdinalPoint | None":
-        reach = max(FIRST_REACH, np.abs(point.predictor).max())
-        step = point.step * min(1.0, reach / np.abs(point.step).max())
-        for _ in range(MOST_HALVINGS):
-            trial = OrdinalPoint(self, point.predictor, point.thresholds + step)
-            if trial.log_likelihood >= point.log_likelihood or (np.isfinite(trial.deviance) and not checked):
-                return trial
-            step = step / 2
-        return None
 
     def only(self, rows: Indices, count: Array) -> Likelihood:
         levels = self.levels[rows]

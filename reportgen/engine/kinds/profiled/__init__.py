@@ -6,44 +6,74 @@ Such a kind gives a `Likelihood`, and inherits the fit, its errors, its sub-mode
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices, Mask, lengths
+from reportgen.engine.algebra.additions import Addition, AugmentedFit
+from reportgen.engine.algebra.arrays import Array, Indices, Mask, batches, lengths
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.inference import SubModel
+from reportgen.engine.algebra.inference import Estimates, SubModel
+from reportgen.engine.algebra.newton import SEPARATED
 from reportgen.engine.algebra.profile import profile_ends
-from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
+from reportgen.engine.algebra.refitted import Refitted, inverse_root
+from reportgen.engine.algebra.uncertainty import Alternative, Errors, Uncertainty
+from reportgen.engine.design.moments import all_values
 from reportgen.engine.kinds.base import ModelOptions
 from reportgen.engine.kinds.convention import Convention
 from reportgen.engine.kinds.groups import level_codes
-from reportgen.engine.kinds.profiled.challenged import ScoredKind
+from reportgen.engine.kinds.profiled import series
 from reportgen.engine.kinds.profiled.held import hold
-from reportgen.engine.kinds.profiled.leaving_out import rise_without, row_shifts
 from reportgen.engine.kinds.profiled.likelihood import Likelihood
-from reportgen.engine.kinds.profiled.newton import FOR_COEFFICIENTS, FOR_DEVIANCE, maximise
-from reportgen.engine.kinds.profiled.refits import Anchor, fit_alone, fit_from, least_deviance
+from reportgen.engine.kinds.profiled.newton import (
+    FOR_COEFFICIENTS,
+    FOR_DEVIANCE,
+    FOR_SUBSETS,
+    Sample,
+    maximise,
+)
+from reportgen.engine.kinds.profiled.refits import Anchor, fit_alone, fit_from, least_deviance, refit
+from reportgen.engine.kinds.profiled.scores import HeldBlock, HeldScores, RowScores
 from reportgen.engine.kinds.refitting import basis_without
+from reportgen.engine.kinds.scored import ScoredKind
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
+from reportgen.engine.passes.additions import flattened
 from reportgen.engine.passes.cells import cells_where
-from reportgen.engine.passes.group_sums import sums_by
-from reportgen.engine.passes.sandwich import LEVERAGE_POWERS, fewest_clusters, without_negative_variances
+from reportgen.engine.passes.group_sums import sums_by as sums_by
+from reportgen.engine.passes.influential import Deletion, InfluentialRows
+from reportgen.engine.passes.sandwich import LEVERAGE_POWERS as LEVERAGE_POWERS
+from reportgen.engine.passes.sandwich import (
+    cluster_meat,
+    fewest_clusters,
+    hc_meat,
+    without_negative_variances,
+)
+from reportgen.engine.passes.segments import Segment, Segments, as_alternative, by_group
+from reportgen.engine.passes.subsets import WithoutGroup
 from reportgen.engine.problem import Problem
-from reportgen.engine.results import Cell, Drift, Solos
+from reportgen.engine.results import Cell, Drift, GroupFit, SeriesSums, Solos, TimePattern
 from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.structure import Grouping, Timeline
 from reportgen.errors import ReportgenError
+from reportgen.inputs.expressions import Expression
 
 MOST_ROWS, MOST_CELLS = 5_000_000, 40_000_000  # About ten arrays of rows × columns are in memory at once.
+BATCH_CELLS = 3_000_000  # Of extra columns that are screened at once,
+MOST_EXTRA_CELLS = 20_000_000  # and that are refitted with.
 CERTAIN = 1e-6  # A row with less than this share of its curvature left is predicted with certainty.
 
 
 class ProfiledKind(ScoredKind):
     """A subclass reads the outcome, and passes its likelihood to this constructor."""
 
+    working: HeldScores
+    in_memory = True
     compared_by_aic = True
+    scale_known = True
+    most_refit_work = 5e9  # These refits share no passes.
+    segment_matters = 0.2
     solver_slack = 1e-2
     name: ClassVar[str]  # With its article, as in "a Cox model".
     counts_clusters: ClassVar[bool]  # Whether clustered variances are raised by G/(G − 1).
@@ -80,7 +110,7 @@ class ProfiledKind(ScoredKind):
     ) -> None:
         super().__init__(problem, options)
         self.check_size(problem.rows, self.design.width - 1)
-        self.numbers, self._scores = numbers, {}
+        self.numbers = numbers  # Each row's number in the data.
         self.held, self.null = hold(problem, likelihood, strata)
         self.geometry, self.null_deviance = self.held.geometry, self.null.deviance
 
@@ -97,7 +127,7 @@ class ProfiledKind(ScoredKind):
             self.full = Fit(replace(self.full.factored, saturated=max(certain, 1)), basis)
         else:
             self._anchor = Anchor.at(sample, optimum.coefficients, optimum.point)
-        self._points = WeakKeyDictionary({self.full: optimum.point})
+        self.working = HeldScores(problem.rows, self.held, WeakKeyDictionary({self.full: optimum.point}))
 
     def _no_convergence(self) -> NoConvergence:
         return NoConvergence(
@@ -114,43 +144,21 @@ class ProfiledKind(ScoredKind):
         uninformative = self._certain_rows() | (self.null.curvature == 0)
         return cells_where(self.problem.rows, self.design, partial(_flagged, uninformative))
 
-    def errors(self, fit: Fit) -> Errors:
-        own = self._convention.applied(self._uncertainty(fit), full=fit is self.full)
-        return Errors(own, own, self.options.covariance.kind != "classical", scale_estimated=False)
-
-    @cached_property
-    def _convention(self) -> Convention:
-        own = self.options.own_errors
-        if own is None:
-            return Convention()
-        return Convention.of(own, self.design, self.full, self._uncertainty(self.full))
-
     def _uncertainty(self, fit: Fit) -> Uncertainty:
         """Intervals use z, whatever the covariance."""
         covariance = self.options.covariance
         if covariance.kind == "classical":
             return Uncertainty(1.0, np.inf)
         if covariance.kind == "cluster":
-            return Uncertainty(1.0, np.inf, self._clustered(fit))
-        meat = self.scores_of(fit).meat(LEVERAGE_POWERS[covariance.kind])
-        if covariance.kind == "HC1":
-            meat *= self.observations / max(fit.residual_df, 1)
+            clusters = fewest_clusters(self.problem.rows, covariance)
+            meat = cluster_meat(self.working, fit, covariance.columns)
+            meat *= clusters / (clusters - 1) if self.counts_clusters else 1.0
+            if len(covariance.columns) > 1:
+                meat = without_negative_variances(meat, self.design.quantities[1:] @ fit.whitener)
+        else:
+            (meat,) = self.working.sweep(fit, "Robust errors", partial(hc_meat, covariance.kind))
+            meat *= self.observations / max(fit.residual_df, 1) if covariance.kind == "HC1" else 1.0
         return Uncertainty(1.0, np.inf, meat)
-
-    def _clustered(self, fit: Fit) -> Array:
-        """With two columns of clusters, it is the sum of their meats less that of their combinations."""
-        rows, names = self.problem.rows, self.options.covariance.columns
-        clusters = fewest_clusters(rows, self.options.covariance)
-
-        def meat(way: Sequence[str]) -> Array:
-            sums = sums_by(level_codes(rows, way), self.scores_of(fit).scores)
-            return sums @ sums.T * (clusters / (clusters - 1) if self.counts_clusters else 1.0)
-
-        if len(names) == 1:
-            return meat(names)
-        white = self.design.quantities[1:] @ fit.whitener
-        both = meat(names[:1]) + meat(names[1:]) - meat(names)
-        return without_negative_variances(both, white)
 
     def fit_within(self, basis: Array) -> Fit:
         subspace = self.held.subspace(basis)
@@ -158,7 +166,7 @@ class ProfiledKind(ScoredKind):
         if optimum is None:
             raise self._no_convergence()
         fit = fit_from(self.held, subspace, optimum, basis)
-        self._points[fit] = optimum.point
+        self.working.points[fit] = optimum.point
         return fit
 
     def without_columns(self, fit: Fit, column_sets: Sequence[Sequence[int]]) -> list[SubModel]:
@@ -189,15 +197,114 @@ class ProfiledKind(ScoredKind):
             estimate[columns] = fit.estimates(quantities)
             if np.isfinite(estimate[columns]).all():
                 sizes = lengths(quantities @ fit.whitener)
-                units = quantities / sizes[:, None]
-                shift, _ = row_shifts(found, units @ fit.whitener, units)
+                shift = self._solo_shifts(found, quantities / sizes[:, None])
                 error[columns] = sizes * np.sqrt(errors.for_claims.scale)
                 low[columns] = estimate[columns] + sizes * shift.min(axis=1)
                 high[columns] = estimate[columns] + sizes * shift.max(axis=1)
         return Solos(estimate, error, low, high)
 
+    def _solo_shifts(self, rows: RowScores, quantities: Array) -> Array:
+        """Quantities × rows: how far each, of whitened length 1, moves without the row. NaN if it is lost."""
+        fit, count = rows.fit, len(self.numbers)
+        view, white, budget = (
+            HeldBlock(rows, np.arange(count)),
+            quantities @ fit.whitener,
+            self.refit_budget(fit),
+        )
+        _, shift = view.dfbeta(white)
+        influential = InfluentialRows.of(white, np.sqrt(rows.held.sample.unit), budget, (), view)
+        for place in influential.for_quantities(budget) if rows.at_optimum else ():
+            row = influential.numbers[place]
+            sample = rows.held.sample.keeping(1 - (view.numbers == row) / rows.count)
+            found = refit(rows.held, fit, sample, influential.deletion(fit, place).information(fit.rank))
+            shift[:, row] = found.estimates(quantities) - quantities @ fit.coefficients
+        return shift
+
+    def can_refit(self, fit: Fit) -> bool:
+        return self.working.of(fit).at_optimum
+
+    def refit(self, fit: Fit, deletions: Sequence[Deletion]) -> list[Refitted]:
+        found = []
+        for each in deletions:
+            sample = self.held.sample.keeping(self.problem.rows.gathered(each.subset.kept))
+            if each.columns is None:
+                found.append(refit(self.held, fit, sample, each.information(fit.rank)))
+            else:  # From zero, since the fit itself may be separated.
+                directions = self.held.subspace(basis_without(fit.basis, each.columns)).held
+                deviance = least_deviance(sample, directions, np.zeros(len(directions)))
+                found.append(replace(Refitted.failed(fit.whitener), deviance=deviance))
+        return found
+
+    def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
+        """One step is too rough for these models."""
+        sums = by_group(self.working, fit, grouping)
+        chosen = [WithoutGroup(grouping, key) for key in sorted(sums)]
+        return self._without_subsets(fit, chosen, [sums[key] for key in sorted(sums)], self.segment_matters)
+
+    def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
+        codes, uncertainty = (
+            level_codes(self.problem.rows, [column]),
+            Uncertainty(estimates.errors.for_claims.scale, np.inf),
+        )
+        return [
+            GroupFit(
+                level,
+                round(sums[level].observations),
+                refit(self.held, estimates.fit, self.held.sample.keeping(codes == level)),
+                uncertainty,
+            )
+            for level in sorted(sums)
+            if level >= 0
+        ]
+
+    def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
+        rows = self.working.of(fit)
+        found: list[Addition] = []
+        for batch in batches(column_sets, BATCH_CELLS // len(self.numbers)):
+            columns, sizes = flattened(batch)
+            found += map(Addition, rows.addition_sums(all_values(columns, self.problem.rows), sizes))
+        return found
+
+    def with_columns(self, fit: Fit, columns: Sequence[Expression]) -> AugmentedFit:
+        """The one-step fit stands if the search fails, or if the columns are too many to hold."""
+        rows, values = self.working.of(fit), all_values(columns, self.problem.rows)
+        addition = Addition(*rows.addition_sums(values, [len(columns)]))
+        step = AugmentedFit.in_one_step(addition)
+        if not (rows.at_optimum and addition.kept.size and values.size <= MOST_EXTRA_CELLS):
+            return step
+        own, sample = rows.columns(), self.held.sample
+        extra = addition.transform.T @ values - addition.displacement.T @ own
+        offset = sample.predictor(self.held.to_held @ fit.coefficients)
+        sample = Sample(sample.likelihood, np.vstack([own[1:], extra]), offset)
+        identity = np.eye(len(sample.columns))
+        optimum = maximise(sample, identity, np.zeros(len(identity)), FOR_SUBSETS, identity, rows.point)
+        if optimum is None:
+            return step
+        # Where an extra column sets one far row apart, rounding can leave its information below zero.
+        sizes, directions = np.linalg.eigh(optimum.point.information(sample.columns))
+        root, lost = inverse_root((directions * np.abs(sizes)) @ directions.T, SEPARATED)
+        if lost.size:
+            return step
+        # From the sample's coefficients to the whitened ones and those of the extra columns as they are.
+        restore = np.hstack([np.eye(len(addition.root), fit.rank)[:, 1:], addition.root])
+        return AugmentedFit(addition, restore @ optimum.coefficients, restore @ root @ (restore @ root).T)
+
+    def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
+        return series.time_pattern(self.working.of(fit), self.problem.rows, timeline, self.null.gradient)
+
+    def series_sums(self, fit: Fit, timeline: Timeline, added: Array) -> SeriesSums:
+        return series.series_sums(self.working.of(fit), self.problem.rows, timeline, added)
+
+    def on_each_half(self, estimates: Estimates) -> dict[str, Alternative]:
+        sample, fit = self.held.sample, estimates.fit
+        no_rows = Segment(np.zeros((fit.rank, fit.rank)), np.zeros(fit.rank), 0.0, 0.0)
+        return {
+            words: as_alternative(estimates, no_rows, refit(self.held, fit, replace(sample, likelihood=half)))
+            for words, half in sample.likelihood.halves().items()
+        }
+
     def drift(self, fit: Fit) -> Drift | None:
-        rows = self.scores_of(fit)
+        rows = self.working.of(fit)
         if not (rows.at_optimum and self.held.sample.likelihood.halves()):
             return None
         cross, gram, score = rows.drift
@@ -209,11 +316,9 @@ class ProfiledKind(ScoredKind):
         null = self.fit_within(basis_without(self.full.basis, columns))
         model = copy(self)
         model.full, model._convention = Fit(null.factored, self.full.basis), Convention()
-        model._scores, self._points[model.full] = {}, self._points[null]
+        self.working.points[model.full] = self.working.points[null]
+        model.working = HeldScores(self.problem.rows, self.held, self.working.points)
         return model
-
-    def likelihood_ratio(self, columns: Sequence[int], without_row: int) -> float:
-        return rise_without(self.scores_of(self.full), columns, int(np.argmax(self.numbers == without_row)))
 
     def profile_interval(self, column: int, confidence: float) -> tuple[float, float]:
         full, quantity = self.full, self.design.to_raw[column]

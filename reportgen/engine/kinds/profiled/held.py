@@ -12,9 +12,9 @@ import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
 from reportgen.engine.algebra.fit import Factored, Fit
+from reportgen.engine.algebra.newton import SEPARATED
 from reportgen.engine.kinds.profiled.likelihood import Likelihood, Point
 from reportgen.engine.kinds.profiled.newton import Sample
-from reportgen.engine.kinds.refitting import SEPARATED
 from reportgen.engine.passes.working import Variables
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block, Rows

@@ -1,33 +1,17 @@
-"""Fits within a basis, refits on other rows or outcomes, and which refits are worth their time."""
+"""Fits within a basis, and refits on other rows or outcomes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
+from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.newton import SEPARATED
 from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.kinds.profiled.held import HeldRows, Subspace
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.kinds.profiled.newton import FIRST_REACH, FOR_SUBSETS, Optimum, Sample, maximise
 from reportgen.engine.kinds.profiled.scores import RowScores
-from reportgen.engine.kinds.refitting import SEPARATED
-
-# The work of a refit is about rows × (columns + ROW_WORK)².
-ROW_WORK = 20
-CHEAP_WORK = 50_000_000  # Up to this much, refits are made although one step might do.
-MOST_WORK = 5_000_000_000  # Past this much, only the FEWEST that matter are.
-FEWEST, MOST_THAT_MATTER, MOST = 3, 50, 100
-
-
-def worth_refitting(sizes: Array, matters: float, sample: Sample) -> Indices:
-    """The largest of some changes: those above `matters`, and any others above zero that cost little."""
-    width, rows = sample.columns.shape
-    work = rows * (width + ROW_WORK) ** 2
-    needed = min(np.count_nonzero(sizes > matters), MOST_THAT_MATTER, max(MOST_WORK // work, FEWEST))
-    candidates = np.flatnonzero(sizes > 0)
-    largest_first = candidates[np.argsort(-sizes[candidates].astype(np.float32), kind="stable")]
-    return largest_first[: max(needed, min(CHEAP_WORK // work, MOST))]
 
 
 @dataclass(frozen=True)
@@ -82,7 +66,7 @@ def refit(held: HeldRows, fit: Fit, sample: Sample, information: Array | None = 
     guess = None if information is None else information[1:, 1:]
     optimum = maximise(sample, directions, start, FOR_SUBSETS, guess) if len(sample.offset) else None
     if optimum is None:
-        return Refitted(np.full(len(whitener), np.nan), np.nan * whitener, whitener[:, :0], whitener)
+        return Refitted.failed(whitener)
     found = directions.T @ optimum.point.information(sample.columns) @ directions
     root, lost = inverse_root(found, SEPARATED)
     move = np.linalg.lstsq(directions, optimum.coefficients - start)[0] + optimum.last_step

@@ -1,23 +1,25 @@
 """Each row's score and share of the information, in a fit's whitened coordinates, and their sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
-from reportgen.engine.algebra.arrays import Array, Indices, lengths, stretches
+from reportgen.engine.algebra.arrays import Array, Indices, stretches
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.tolerances import NO_INFORMATION
 from reportgen.engine.kinds.profiled.held import HeldRows
 from reportgen.engine.kinds.profiled.likelihood import Point
 from reportgen.engine.passes.additions import without_spanned
-from reportgen.engine.passes.group_sums import sums_by
-from reportgen.engine.passes.segments import Segment
-from reportgen.engine.results import GroupScores, Pull
+from reportgen.engine.passes.contributions import ALL_ROWS, Contributions, Probe, probed
+from reportgen.engine.rows.sweep import Block, Rows
 
 AT_OPTIMUM = 1e-6  # A fit whose last step lowered the deviance by more is only one step from elsewhere.
+FITS_KEPT = 2  # Whose scores stay in memory: the audited fit's and the reduced one's.
 MOST_LEVERAGE = 0.99  # Leverage is approximate here, so only a refit can show that a row is alone.
 
 
@@ -60,55 +62,6 @@ class RowScores:
         """The fit's whitened columns, unweighted. The constant's is zero."""
         return _whitened(self.held, self.fit)
 
-    @cached_property
-    def leverage(self) -> Array:
-        """Of one observation."""
-        return np.minimum(np.einsum("ij,ij->j", self.roots, self.roots) / self.count, MOST_LEVERAGE)
-
-    @cached_property
-    def moves(self) -> Array:
-        """Rank × rows: the Newton step −(I − zzᵀ)⁻¹s that follows when one observation is left out."""
-        along = np.einsum("ij,ij->j", self.roots, self.scores)
-        moves = self.roots * (along / (self.count * (1 - self.leverage)))
-        moves += self.scores
-        moves /= -self.count
-        return moves
-
-    def meat(self, leverage_power: float) -> Array:
-        """Σ sᵢsᵢᵀ/(1 − hᵢ)ᵏ over the observations: the sandwich of Lin and Wei (1989) for k = 0."""
-        scores = self.scores / np.sqrt(self.count * (1 - self.leverage) ** leverage_power)
-        return scores @ scores.T
-
-    def restricted_meat(self, hypothesis: Array) -> Array:
-        """The meat along a hypothesis, from the scores of the fit without its columns."""
-        along = hypothesis @ self.roots
-        scores = hypothesis @ self.scores + along * ((hypothesis @ self.fit.effects) @ along)
-        return (scores / self.count) @ scores.T
-
-    def segment(self, rows: Indices) -> Segment:
-        """The sums over these rows."""
-        roots = self.roots.take(rows, axis=1)
-        return Segment(
-            roots @ roots.T, self.scores.take(rows, axis=1).sum(axis=1), 0.0, self.count[rows].sum()
-        )
-
-    def pull(self, white: Array, rows: Indices) -> Pull:
-        """How these rows draw on some whitened quantities."""
-        directions = white / lengths(white)[:, None]
-        information = np.square(directions @ self.roots[:, rows]).sum()
-        return Pull(len(rows), information, directions @ self.scores[:, rows].sum(axis=1))
-
-    def within_groups(self, codes: Indices, whites: Sequence[Array]) -> Iterator[GroupScores]:
-        """For each set of whitened quantities, the sums within the groups that these codes give."""
-        for white in whites:
-            directions = white / lengths(white)[:, None]
-            scores = directions @ self.scores
-            squares = np.square(scores).sum(axis=0)
-            shares = np.square(directions @ self.roots).mean(axis=0)
-            yield GroupScores(
-                sums_by(codes, scores), *sums_by(codes, np.array([squares, squares**2, shares]))
-            )
-
     def addition_sums(self, added: Array, sizes: Sequence[int]) -> list[AdditionSums]:
         """For each set of extra columns. They are stacked in `added`, and the sets have these sizes."""
         point, own = self.point, self.held.sample.columns
@@ -134,6 +87,58 @@ class RowScores:
     @cached_property
     def _spent(self) -> Array:
         return self.point.spent(self.held.sample.columns)
+
+
+class HeldBlock(Contributions):
+    """The contributions of the held rows in one stretch."""
+
+    leverage_slack = 0.0
+
+    def __init__(self, rows: RowScores, numbers: Indices, stretch: slice = ALL_ROWS) -> None:
+        self._rows, self._stretch, self.numbers = rows, stretch, numbers
+        count = rows.count[stretch]
+        self.count = None if (count == 1).all() else count
+        self.residual = rows.point.gradient[stretch] / count
+
+    @staticmethod
+    def of(rows: RowScores, block: Block) -> "HeldBlock":
+        view = HeldBlock(rows, block.numbers, slice(block.first_position, block.first_position + len(block)))
+        view.block = block
+        return view
+
+    @cached_property
+    def roots(self) -> Array:
+        return self._rows.roots[:, self._stretch] / self.root_count
+
+    @cached_property
+    def scores(self) -> Array:
+        scores = self._rows.scores[:, self._stretch]
+        return scores if self.count is None else scores / self.count
+
+    @cached_property
+    def leverage(self) -> Array:
+        return np.minimum(np.einsum("ij,ij->j", self.roots, self.roots), MOST_LEVERAGE)
+
+
+class HeldScores:
+    """The `FitRows` of held rows. A fit's scores are computed when first asked for."""
+
+    def __init__(self, rows: Rows, held: HeldRows, points: WeakKeyDictionary[Fit, Point]) -> None:
+        self.rows, self._held = rows, held
+        self.points = points  # Where each fit takes its step from.
+        self._scores: dict[Fit, RowScores] = {}
+
+    def of(self, fit: Fit) -> RowScores:
+        if fit not in self._scores:
+            if len(self._scores) == FITS_KEPT:
+                self._scores.popitem()
+            self._scores[fit] = RowScores.of(self._held, fit, self.points[fit])
+        return self._scores[fit]
+
+    def sweep(self, fit: Fit, label: str, *probes: Probe | None, least_rows: int = 0) -> tuple[Any, ...]:
+        return self.rows.sweep(
+            partial(probed, partial(HeldBlock.of, self.of(fit)), probes), label, fit.rank, least_rows
+        )
 
 
 def _whitened(held: HeldRows, fit: Fit) -> Array:
