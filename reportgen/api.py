@@ -11,7 +11,7 @@ from reportgen import pipeline
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.dictionary import with_labels
 from reportgen.inputs.settings import RunOptions, Settings, check_something_to_audit, resolve
-from reportgen.inputs.tables.files import hashes_of_files
+from reportgen.inputs.tables.opening import hashes_of_files
 from reportgen.paths import expand_home, paths_among
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit

@@ -7,29 +7,29 @@ import numpy as np
 from msgspec import structs
 
 from reportgen.analysis.challenges import CHALLENGES
-from reportgen.analysis.challenges.base import Circumstances
+from reportgen.analysis.challenges.base import AuditContext
 from reportgen.analysis.challenges.handed_over import coefficients_that_differ
-from reportgen.analysis.checks import run_checks
-from reportgen.analysis.checks.fit_comparison import Baseline
-from reportgen.analysis.checks.population_shift import population_shift
+from reportgen.analysis.checks import population_shift, run_checks
 from reportgen.analysis.checks.reproduction import reproduction
-from reportgen.analysis.claims import Judged, judge_claims
-from reportgen.analysis.claims.expected_signs import expected_signs
-from reportgen.analysis.claims.prediction import prediction_claim
-from reportgen.analysis.claims.ratios import check_ratios
-from reportgen.analysis.claims.vocabulary import read_claims
-from reportgen.analysis.coefficients import coding_overlap, coefficient_table, fit_summary, term_table
+from reportgen.analysis.checks.stability import Baseline
+from reportgen.analysis.claims import Judged, judge_claims, prediction_claim
+from reportgen.analysis.claims.stated import check_ratios, expected_signs, read_claims
 from reportgen.analysis.evidence import gather_evidence
-from reportgen.analysis.fitted_slopes import with_fitted_slopes
-from reportgen.analysis.forms import describe_forms
+from reportgen.analysis.forms import describe_forms, profiled_inputs, profiles, with_fitted_slopes
 from reportgen.analysis.groups import describe_groups
-from reportgen.analysis.groups.shrinkage import shrinkage
+from reportgen.analysis.groups.remedies import shrinkage
 from reportgen.analysis.groups.suggestion import suggest_formula, terms_to_keep
 from reportgen.analysis.overlap import find_collinearity
 from reportgen.analysis.overlap.controls import find_controls
-from reportgen.analysis.profiles import profiled_inputs, profiles
-from reportgen.analysis.provenance import provenance
-from reportgen.analysis.summary import model_summary, structure_summary
+from reportgen.analysis.summary import (
+    coding_overlap,
+    coefficient_table,
+    fit_summary,
+    model_summary,
+    provenance,
+    structure_summary,
+    term_table,
+)
 from reportgen.engine.preparation import prepare_job
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
@@ -40,9 +40,9 @@ from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
 from reportgen.record.base import Status
+from reportgen.record.checks import Reproduction
 from reportgen.record.names import Names
 from reportgen.record.options import Presentation
-from reportgen.record.reproduction import Reproduction
 from reportgen.wording.findings import with_decision
 from reportgen.wording.printable import printable_text
 from reportgen.wording.statements import with_texts
@@ -136,7 +136,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     baselines = [Baseline(str(each), *prepared.fit_baseline(model, each)) for each in job.baselines()]
     collinearity = find_collinearity(
         model.design,
-        model.geometry,
+        model.design_qr,
         model.full,
         options.thresholds,
         controls,
@@ -150,7 +150,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     if job.formula.outcome:
         evidence = gather_evidence(model, collinearity, assertions, options.confidence, wanted)
         reconciled, reported = reproduction(model, evidence.full.estimates.errors, handover)
-        circumstances = Circumstances(
+        audit = AuditContext(
             covariance=job.covariance,
             names=Names(options.labels, model.design.sources),
             groups=wanted.groups,
@@ -160,7 +160,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
             handed_over=coefficients_that_differ(model.design, reconciled),
             refitted=second.refit.model if second and second.refit else None,
         )
-        judged = judge_claims(model, collinearity, evidence, circumstances, stated, assertions)
+        judged = judge_claims(model, collinearity, evidence, audit, stated, assertions)
     claims = judged.claims
     shift = population_shift(collinearity, second) if second else None
     if second and shift:

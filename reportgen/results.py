@@ -10,11 +10,10 @@ import msgspec
 from reportgen.inputs.settings import choice
 from reportgen.record import Record
 from reportgen.record.base import Status, Verdict
-from reportgen.record.checks import AnyCheck
+from reportgen.record.checks import AnyCheck, Reproduction
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Group
 from reportgen.record.model import Coefficient, Term
-from reportgen.record.reproduction import Reproduction
 from reportgen.rendering import outputs, terminal
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable

@@ -36,7 +36,7 @@ def job_from(
                 "--covariance goes with --reported, and with no data or model. It is for a model whose rows "
                 "you do not have."
             )
-        from reportgen.adapters.covariance_files import job_for_covariance
+        from reportgen.adapters.no_rows import job_for_covariance
 
         return job_for_covariance(reported, covariance, options, _reading_of_tables(options))
 

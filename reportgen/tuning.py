@@ -12,7 +12,7 @@ from typing import Any
 
 def tune_for_one_run() -> None:
     """For a process that is our own. It must come before NumPy is imported."""
-    # Imports and layout make millions of objects, and collecting among them is wasted time: 3% of a small run.
+    # Imports make many objects, and collecting among them is wasted time: 3% of a small run.
     gc.set_threshold(200_000, 20, 100)
     # Idle OpenBLAS threads spin for a tenth of a second, on cores that other work needs: 8% of a small PDF.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")

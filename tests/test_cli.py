@@ -200,7 +200,7 @@ def test_ctrl_c_during_a_progress_bar_leaves_nothing(tmp_path):
 
     # Short sleeps: a signal that reaches another thread does not wake a long one.
     script = (
-        "import time, reportgen.cli.progress_bar as bar, reportgen.rendering.outputs as"
+        "import time, reportgen.cli.console as bar, reportgen.rendering.outputs as"
         " outputs;bar.QUIET_SECONDS = 0; outputs.Path.replace = lambda *_: print('moving', flush=True) or"
         " [time.sleep(0.05) for _ in range(600)];from reportgen.cli import main; main()"
     )

@@ -17,7 +17,7 @@ from support import command, design
 
 import reportgen
 from reportgen import progress
-from reportgen.cli import progress_bar
+from reportgen.cli import console as progress_bar
 
 pytestmark = pytest.mark.libraries
 DATA = design(60)[["y", "a", "b", "g", "event"]].replace({"g": {"p": "Zürich", "q": "Genève"}})

@@ -4,14 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from reportgen.adapters.table import ModelTable, unused_name
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.design import INTERCEPT
-from reportgen.inputs.expressions import Expression
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import Formula, FormulaTerm
+from reportgen.engine.models.covariance_only import UNKNOWN_SCALE
+from reportgen.engine.models.cox import Cox
+from reportgen.engine.models.glm.families import LINKS, QUASI, STATSMODELS_LINKS, Family
+from reportgen.engine.models.negative_binomial import FAMILY as NEGATIVE_BINOMIAL
+from reportgen.engine.models.negative_binomial import negative_binomial_scale
+from reportgen.engine.models.ordinal import ordinal_scale
+from reportgen.inputs.formula.expressions import Expression
+from reportgen.inputs.formula.terms import Formula, FormulaTerm
+from reportgen.inputs.job import Handover
+from reportgen.record.base import FALLING_LINKS, LEAST_SQUARES, Scale, glm_scale
 from reportgen.record.options import Options
 
 LOOSE_SOLVER = 0.1  # In standard errors: what a solver may leave that uses no second derivatives.
@@ -115,3 +123,47 @@ def constant_column(matrix: Array) -> int | None:
     constant = np.flatnonzero((np.ptp(matrix, axis=0) == 0) & (matrix[0] != 0)).tolist()
     ones = [j for j in constant if matrix[0, j] == 1]
     return next(iter(ones or constant), None)
+
+
+# What a model is called and what its coefficients measure, where no refit is there to say so.
+
+ODDS = glm_scale("binomial", "logit", has_offset=False)
+COUNTS = glm_scale("poisson", "log", has_offset=False)
+# Its zeros have a model of their own, so a ratio of its rates is no ratio of the outcome's means.
+COUNT_PART = msgspec.structs.replace(COUNTS, response="rates in the count part")
+COUNT_PART_ONLY = "Only the model's count part is audited, and not its part for zeros."
+
+# The names that R's and Python's classes share. A model's link takes the place of the braces.
+GEE = "Generalised estimating equations (GEE), {} link"
+INSTRUMENTED = "Instrumental-variables regression"
+CONDITIONAL_LOGIT = "Conditional logistic regression"
+ZERO_INFLATED = "Zero-inflated model"
+GLS = "Generalised least squares"
+LINEAR_MIXED = "Linear mixed model"
+
+
+def scale_for(family: str, link: str | None) -> Scale:
+    """Those that a refit would have. With no link, the family must be one that the audit knows.
+
+    A link that it does not know could rise or fall, so it gives no scale and no direction.
+    """
+    if family == "gaussian" and link in (None, "identity"):
+        return LEAST_SQUARES
+    if family in Cox.families:
+        return Cox.scale
+    if link not in (None, *STATSMODELS_LINKS, *FALLING_LINKS):
+        return msgspec.structs.replace(UNKNOWN_SCALE, model=f"{family.capitalize()} regression, {link} link")
+    if family == "ordinal":
+        return ordinal_scale(link or "logit")
+    if family == NEGATIVE_BINOMIAL:
+        return negative_binomial_scale(link or "log", has_offset=False)
+    distribution = QUASI.get(family, family)
+    if link is None or link in LINKS.get(distribution, ()):
+        return Family(family, link).scale(has_offset=False)
+    return glm_scale(distribution, link, has_offset=False)
+
+
+def named(scale: Scale, called: str | None, has_fixed_effects: bool = False) -> Scale:
+    """The scale under the model's own name, if it has another than its family's."""
+    name = called.format(scale.link) if called else scale.model
+    return msgspec.structs.replace(scale, model=f"{name} with fixed effects" if has_fixed_effects else name)

@@ -12,12 +12,12 @@ from reportgen.adapters.fitted import (
     penalty_words,
     with_absorbed_intercept,
 )
-from reportgen.adapters.statsmodels_terms import design_from
+from reportgen.adapters.statsmodels_results import design_from
 from reportgen.adapters.table import ModelTable, as_frame, numbers
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import column
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import FollowUp, Formula, GroupingFactor
+from reportgen.inputs.formula.expressions import column
+from reportgen.inputs.formula.terms import FollowUp, Formula, GroupingFactor
+from reportgen.inputs.job import Handover
 
 _PART = "beta_"  # What lifelines calls the linear predictor.
 

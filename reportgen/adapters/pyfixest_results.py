@@ -9,14 +9,13 @@ import pandas as pd
 
 from reportgen.adapters.fitted import Fitted, ObjectCovariance, Supplied, with_absorbed_intercept
 from reportgen.adapters.no_rows import CannotRefit
-from reportgen.adapters.statsmodels_results import as_expression
-from reportgen.adapters.statsmodels_terms import design_from
+from reportgen.adapters.statsmodels_results import as_expression, design_from
 from reportgen.adapters.table import ModelTable, as_frame
 from reportgen.engine.algebra.arrays import Indices
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import column
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import Formula, GroupingFactor
+from reportgen.inputs.formula.expressions import column
+from reportgen.inputs.formula.terms import Formula, GroupingFactor
+from reportgen.inputs.job import Handover
 
 _FAMILIES = {"Feols": ("gaussian", "identity"), "Fepois": ("poisson", "log")}
 _MEND = "Give the frame that the model was fitted on: reportgen.audit(model, X=frame)."

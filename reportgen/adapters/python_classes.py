@@ -7,22 +7,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from reportgen.adapters import scales
+from reportgen.adapters.fitted import (
+    CONDITIONAL_LOGIT,
+    COUNT_PART,
+    COUNT_PART_ONLY,
+    COUNTS,
+    GEE,
+    GLS,
+    INSTRUMENTED,
+    LINEAR_MIXED,
+    ODDS,
+    ZERO_INFLATED,
+    named,
+    scale_for,
+)
 from reportgen.adapters.no_rows import job_without_rows
 from reportgen.adapters.refusals import library_of
-from reportgen.adapters.scales import COUNT_PART, COUNTS, ODDS, named, scale_for
-from reportgen.adapters.statsmodels_covariance import degrees_of_freedom
 from reportgen.adapters.statsmodels_ordinal import link_of
-from reportgen.adapters.statsmodels_results import family_and_link, modelled_level
-from reportgen.engine.kinds.cox import Cox
+from reportgen.adapters.statsmodels_results import degrees_of_freedom, family_and_link, modelled_level
+from reportgen.engine.models.cox import Cox
 from reportgen.errors import ReportgenError
-from reportgen.inputs.coefficient_names import terms_named
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.job import Job
-from reportgen.inputs.no_rows import CovarianceAlone, Information
-from reportgen.record.controls import Control
+from reportgen.inputs.formula.coefficient_names import terms_named
+from reportgen.inputs.job import CovarianceAlone, Handover, Information, Job
+from reportgen.record.base import LEAST_SQUARES, Scale
+from reportgen.record.model import Control
 from reportgen.record.options import Options
-from reportgen.record.scale import LEAST_SQUARES, Scale
 
 _CLASSICAL = ("nonrobust", "naive", "unadjusted", "homoskedastic", "iid", "fixed scale")
 
@@ -67,7 +76,7 @@ def _from_statsmodels(result: Any) -> CovarianceAlone:
         event=event,
         formula=str(getattr(model, "formula", None) or ""),
         references=_reference_levels(model, names[own]),
-        notes=(scales.COUNT_PART_ONLY,) if first else (),
+        notes=(COUNT_PART_ONLY,) if first else (),
     )
 
 
@@ -137,17 +146,17 @@ def _of_quantile(result: Any) -> Scale:
 
 
 _PROBIT, _NEGATIVE_BINOMIAL = scale_for("binomial", "probit"), scale_for("negbin", "log")
-_ZERO_INFLATED = PythonClass(scales.ZERO_INFLATED, COUNT_PART, _from_statsmodels)
+_ZERO_INFLATED = PythonClass(ZERO_INFLATED, COUNT_PART, _from_statsmodels)
 _TRUNCATED = PythonClass(
     "Truncated count model", structs.replace(COUNTS, response="untruncated rates"), _from_statsmodels
 )
-_INSTRUMENTED = PythonClass(scales.INSTRUMENTED, LEAST_SQUARES, _from_linearmodels, information="instruments")
+_INSTRUMENTED = PythonClass(INSTRUMENTED, LEAST_SQUARES, _from_linearmodels, information="instruments")
 
 # By the library and the name of the model's class. A class that is not here is never audited without rows.
 CLASSES: dict[str, PythonClass] = {
     "statsmodels OLS": PythonClass(None, LEAST_SQUARES, _from_statsmodels, refitted=True),
     "statsmodels WLS": PythonClass(None, LEAST_SQUARES, _from_statsmodels, refitted=True),
-    "statsmodels GLS": PythonClass(scales.GLS, LEAST_SQUARES, _from_statsmodels, True, "correlated"),
+    "statsmodels GLS": PythonClass(GLS, LEAST_SQUARES, _from_statsmodels, True, "correlated"),
     "statsmodels GLM": PythonClass(None, _of_family, _from_statsmodels, refitted=True),
     "statsmodels Logit": PythonClass(None, ODDS, _from_statsmodels, refitted=True),
     "statsmodels Probit": PythonClass(None, _PROBIT, _from_statsmodels, refitted=True),
@@ -156,8 +165,8 @@ CLASSES: dict[str, PythonClass] = {
     "statsmodels NegativeBinomialP": PythonClass(None, _NEGATIVE_BINOMIAL, _from_statsmodels, refitted=True),
     "statsmodels OrderedModel": PythonClass(None, _of_ordered_levels, _from_statsmodels, refitted=True),
     "statsmodels PHReg": PythonClass(None, Cox.scale, _from_hazards, refitted=True),
-    "statsmodels MixedLM": PythonClass(scales.LINEAR_MIXED, LEAST_SQUARES, _from_mixed, True, "correlated"),
-    "statsmodels GEE": PythonClass(scales.GEE, _of_family, _from_statsmodels, information="correlated"),
+    "statsmodels MixedLM": PythonClass(LINEAR_MIXED, LEAST_SQUARES, _from_mixed, True, "correlated"),
+    "statsmodels GEE": PythonClass(GEE, _of_family, _from_statsmodels, information="correlated"),
     "statsmodels ZeroInflatedPoisson": _ZERO_INFLATED,
     "statsmodels ZeroInflatedGeneralizedPoisson": _ZERO_INFLATED,
     "statsmodels ZeroInflatedNegativeBinomialP": _ZERO_INFLATED,
@@ -167,7 +176,7 @@ CLASSES: dict[str, PythonClass] = {
     "statsmodels GeneralizedPoisson": PythonClass(
         "Generalised Poisson regression", COUNTS, _from_statsmodels
     ),
-    "statsmodels ConditionalLogit": PythonClass(scales.CONDITIONAL_LOGIT, ODDS, _from_statsmodels),
+    "statsmodels ConditionalLogit": PythonClass(CONDITIONAL_LOGIT, ODDS, _from_statsmodels),
     "statsmodels ConditionalPoisson": PythonClass(
         "Conditional Poisson regression", COUNTS, _from_statsmodels
     ),

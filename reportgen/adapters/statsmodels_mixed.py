@@ -9,14 +9,13 @@ from scipy import sparse
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, ObjectCovariance, Supplied
 from reportgen.adapters.no_rows import CannotRefit
-from reportgen.adapters.statsmodels_results import as_expression, check_result
-from reportgen.adapters.statsmodels_terms import design_of, table_of
+from reportgen.adapters.statsmodels_results import as_expression, check_result, design_of, table_of
 from reportgen.adapters.table import ModelTable
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import column
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import Formula, FormulaTerm, GroupingFactor, RandomTerm, plain_factor
+from reportgen.inputs.formula.expressions import column
+from reportgen.inputs.formula.terms import Formula, FormulaTerm, GroupingFactor, RandomTerm, plain_factor
+from reportgen.inputs.job import Handover
 
 _NOT_CONVERGED = "statsmodels reported that its fit did not converge."
 _STOPS_SHORT = (

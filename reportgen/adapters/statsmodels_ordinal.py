@@ -7,12 +7,18 @@ import pandas as pd
 
 from reportgen.adapters.fitted import LOOSE_SOLVER, Fitted, Supplied, with_absorbed_intercept
 from reportgen.adapters.no_rows import CannotRefit
-from reportgen.adapters.statsmodels_covariance import covariance_of
-from reportgen.adapters.statsmodels_results import check_result, offset_of, optimiser_of, store_outcome
-from reportgen.adapters.statsmodels_terms import design_of, table_of
+from reportgen.adapters.statsmodels_results import (
+    check_result,
+    covariance_of,
+    design_of,
+    offset_of,
+    optimiser_of,
+    store_outcome,
+    table_of,
+)
 from reportgen.adapters.table import ModelTable, is_numeric
-from reportgen.inputs.expressions import column
-from reportgen.inputs.handover import Handover
+from reportgen.inputs.formula.expressions import column
+from reportgen.inputs.job import Handover
 from reportgen.inputs.tables.cells import label_of
 
 _LINKS = {"logistic": "logit", "norm": "probit", "gumbel_l": "cloglog"}  # By SciPy's distribution.

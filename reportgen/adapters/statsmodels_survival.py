@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from reportgen.adapters.fitted import Fitted, ObjectCovariance, Supplied, with_absorbed_intercept
-from reportgen.adapters.statsmodels_results import as_expression, check_result, offset_of
-from reportgen.adapters.statsmodels_terms import design_of, table_of
+from reportgen.adapters.statsmodels_results import as_expression, check_result, design_of, offset_of, table_of
 from reportgen.adapters.table import ModelTable
 from reportgen.engine.algebra.arrays import Array
-from reportgen.inputs.expressions import Expression, column
-from reportgen.inputs.handover import Handover
-from reportgen.inputs.terms import FollowUp, Formula, GroupingFactor
+from reportgen.inputs.formula.expressions import Expression, column
+from reportgen.inputs.formula.terms import FollowUp, Formula, GroupingFactor
+from reportgen.inputs.job import Handover
 
 
 def read(result: Any, supplied: Supplied) -> Fitted:

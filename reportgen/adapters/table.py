@@ -22,9 +22,9 @@ from reportgen.inputs.tables.base import (
     Wanted,
     by_name,
 )
-from reportgen.inputs.tables.cache import Held
 from reportgen.inputs.tables.cells import label_of
 from reportgen.inputs.tables.people import identifies_people, numbers_identify_people
+from reportgen.inputs.tables.source import Held
 
 
 class ModelTable:

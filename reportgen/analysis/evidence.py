@@ -6,16 +6,40 @@ from typing import TypeVar
 
 import numpy as np
 
-from reportgen.analysis.adjustment import added_by_others
 from reportgen.analysis.overlap import Collinearity
-from reportgen.analysis.overlap.blocks import TermBlock
+from reportgen.analysis.overlap.grouping import TermBlock
 from reportgen.analysis.subjects import Subject, Subjects, subjects_of
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Estimates, JointTest, SubModel, estimate, joint_test
-from reportgen.engine.model import DiagnosticsWanted, FittedModel, Unavailable
-from reportgen.engine.results import RowDiagnostics, Solos
-from reportgen.inputs.claims import Assertion
+from reportgen.engine.design.design import Design
+from reportgen.engine.model import DiagnosticsWanted, FittedModel, RowDiagnostics, Unavailable, UnivariateFits
+from reportgen.inputs.formula.claims import Assertion
+
+# How much of the gap between a coefficient alone and in the fit is due to each other term.
+
+
+def added_by_others(design: Design, fit: Fit) -> Array:
+    """Raw columns × terms: what each other term adds to the column's coefficient when it is left out.
+
+    By the omitted-variable formula that is (X₁ᵀX₁)⁻¹X₁ᵀX₂·b₂, for the centred columns X₁ of the column's own
+    term and X₂ of the other (Greene, 2018, section 4.3.2). It is exact for least squares, and for other
+    kinds near enough to rank the terms.
+    """
+    if len(design.terms) < 2:
+        return np.zeros((design.width, len(design.terms)))
+    unit, sizes = fit.factored.unit_columns(design.to_working, centred=True)
+    inverses = unit.T.copy()  # A single column of length 1 is its own pseudo-inverse.
+    for term in design.terms:
+        if len(term.columns) > 1:
+            inverses[list(term.columns)] = np.linalg.pinv(unit[:, term.columns])
+    regressions = inverses @ fit.factored.columns[1:] / sizes[:, None]
+    added = np.add.reduceat(regressions * fit.coefficients, design.term_starts, axis=1)
+    added[list(design.term_of), list(design.term_of.values())] = 0.0
+    return added
+
+
+# Gathers what the rows say about the audited fit and its sub-models. After this step it is frozen data.
 
 T = TypeVar("T")
 SubModels = Mapping[frozenset[int], SubModel]  # By the terms removed.
@@ -50,7 +74,7 @@ class Evidence:
     block_lines: Mapping[TermBlock, int]  # Where the effect of each block's step is among those.
     reduced_fit: Fit | None  # The model without the members that were set aside.
     reduced: FitEvidence | None  # Of that model, if some claim is made in it.
-    solos: Solos | None
+    univariate_fits: UnivariateFits | None
     without_each: Sequence[SmallerModel] | None  # For each term, with the terms built on it.
     without_set_aside: SmallerModel | None
     sub_models: SubModels  # Those, and the fit without each subject.
@@ -93,19 +117,19 @@ def gather_evidence(
         measured = list(collinearity.group_of)
         if reduced_fit:
             change = reduced_fit.coefficients - model.full.coefficients
-            rank = model.geometry_of(reduced_fit).rank
+            rank = model.design_qr_of(reduced_fit).rank
             measured.append(len(smaller))
             smaller.append(SmallerModel(collinearity.set_aside, reduced_fit.deviance, rank, change))
         smaller = _with_largest_moves(model, smaller, measured)
         without_each = smaller[: len(dropped)]
         without_set_aside = smaller[-1] if reduced_fit else None
-    solos = if_available(lambda: model.solos(full.estimates.errors))
+    univariate_fits = if_available(lambda: model.univariate_fits(full.estimates.errors))
     return Evidence(
         full,
         block_lines,
         reduced_fit,
         reduced,
-        solos,
+        univariate_fits,
         without_each,
         without_set_aside,
         sub_models or {},
@@ -149,7 +173,7 @@ def _smaller(model: FittedModel, term: int, removed: Sequence[int], sub_model: S
     return SmallerModel(
         removed=[term, *(other for other in removed if other != term)],
         deviance=model.full.deviance + sub_model.rise,
-        rank=model.geometry.rank - sub_model.rank_lost,
+        rank=model.design_qr.rank - sub_model.rank_lost,
         change=sub_model.change,
     )
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from reportgen.analysis.subjects import Subjects
 from reportgen.engine.algebra.additions import Addition
-from reportgen.engine.algebra.arrays import Array, lengths
+from reportgen.engine.algebra.arrays import Array, lengths, tie_proof
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.atoms import call, indicator
 from reportgen.engine.design.design import Design
 from reportgen.engine.structure import Variable
-from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.formula.expressions import Expression, column
 from reportgen.record.names import Names
 
 LOG_SUFFICES = 0.8  # The share of a curve's gain that a logarithm must give, to be advised.

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.engine.algebra.additions import Addition, AdditionSums
-from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.distributions import critical, f_tail
-from reportgen.engine.algebra.inference import Estimates
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.engine.results import TimePattern
+from reportgen.engine.algebra.arrays import NEGLIGIBLE, Array
+from reportgen.engine.algebra.inference import Estimates, critical, f_tail
+from reportgen.engine.model import TimePattern
 from reportgen.engine.structure import Timeline
 
 LEVEL = 0.05
@@ -42,9 +40,9 @@ class FoundInTime:
 
 
 def look_over_time(
-    estimates: Estimates, whites: Sequence[Array], timeline: Timeline, pattern: TimePattern
+    estimates: Estimates, contrast_sets: Sequence[Array], timeline: Timeline, pattern: TimePattern
 ) -> FoundInTime:
-    """`whites` are the claims' quantities, in whitened coordinates."""
+    """`contrast_sets` are the claims' quantities, in whitened coordinates."""
     level = LEVEL if timeline.columns else FILE_ORDER_LEVEL
     columns, seasons, start = [TREND], [], timeline.degree
     for season in timeline.seasons:
@@ -55,7 +53,7 @@ def look_over_time(
             seasons.append(season.name)
     step = _break(estimates, pattern, columns, BREAK_SHARE * level)
     columns += step
-    curve = _curve(estimates, whites, pattern, columns, timeline.degree, CURVE_SHARE * level)
+    curve = _curve(estimates, contrast_sets, pattern, columns, timeline.degree, CURVE_SHARE * level)
     trending = bool(curve) or Addition(pattern.columns.only([TREND])).p_value(estimates) < level
 
     lagged = pattern.lagged
@@ -93,7 +91,7 @@ def _break(estimates: Estimates, pattern: TimePattern, chosen: Sequence[int], le
 
 def _curve(
     estimates: Estimates,
-    whites: Sequence[Array],
+    contrast_sets: Sequence[Array],
     pattern: TimePattern,
     chosen: Sequence[int],
     degree: int,
@@ -113,18 +111,19 @@ def _curve(
     with_best = Addition(pattern.columns.only([*chosen, *columns[:best]]))
     straight = Addition(pattern.columns.only(chosen))
     followed = any(
-        1 - every.overlap(white) < (1 - LIKE_A_TREND) * (1 - straight.overlap(white)) for white in whites
+        1 - every.overlap(contrasts) < (1 - LIKE_A_TREND) * (1 - straight.overlap(contrasts))
+        for contrasts in contrast_sets
     )
     if followed or with_best.p_value_of_last(estimates, best) < level:
         return columns[: best + EXTRA_DEGREES]
     return []
 
 
-def follows_seasons(estimates: Estimates, white: Array, pattern: TimePattern, found: FoundInTime) -> bool:
+def follows_seasons(estimates: Estimates, contrasts: Array, pattern: TimePattern, found: FoundInTime) -> bool:
     """An input that the seasons determine exactly is only a design that repeats, such as doses in turn."""
     addition = Addition(pattern.columns.only(found.columns))
     count, df = len(addition.kept), estimates.fit.residual_df - len(addition.kept)
     if not found.seasons or count < len(found.columns) - len(found.seasons):
         return False
-    share = addition.overlap(white)
+    share = addition.overlap(contrasts)
     return bool(f_tail(share / count / (1 - share) * df, count, df) < FILE_ORDER_LEVEL)

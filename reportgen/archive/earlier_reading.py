@@ -16,22 +16,19 @@ from dataclasses import dataclass
 from os import PathLike, symlink
 from pathlib import Path
 
-from reportgen.archive.data_changes import same_named_columns
-from reportgen.archive.fixed_figures import ROWS, fixed_mismatches
+from reportgen.archive.comparison import ROWS, FigureComparer, Mismatch, fixed_mismatches, same_named_columns
 from reportgen.archive.recomputation import Recomputation, recompute
 from reportgen.archive.stored import StoredReport
-from reportgen.archive.tolerance import FigureComparer, Mismatch
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import parse_expression, quoted
+from reportgen.inputs.formula.expressions import parse_expression, quoted
+from reportgen.inputs.r.frames import DECLARED_MISSING
 from reportgen.inputs.tables.base import Reading
-from reportgen.inputs.tables.files import hashes_of_files
-from reportgen.inputs.tables.r_frames import DECLARED_MISSING
+from reportgen.inputs.tables.opening import hashes_of_files
 from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.base import R_SOURCE
-from reportgen.record.checks import RefitStability
+from reportgen.record.checks import RefitStability, ReportedValue, Reproduction
 from reportgen.record.model import Coefficient
-from reportgen.record.reproduction import ReportedValue, Reproduction
 
 _LAST_METHOD_WITHOUT_FILE_HASHES = 2
 _ERRORS_READ_ANEW = re.compile(rf"{R_SOURCE}(fe\w+|geeglm|glmer|lmer|lme|gls|coxph|clogit|svyglm)")

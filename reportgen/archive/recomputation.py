@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from reportgen import pipeline
-from reportgen.archive.data_changes import same_named_columns
+from reportgen.archive.comparison import same_named_columns
 from reportgen.archive.stored import StoredReport
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Job, job_for

@@ -5,14 +5,12 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from reportgen.archive.claim_texts import check_claim_texts
+from reportgen.archive.comparison import compare_same_method, data_changes
 from reportgen.archive.earlier_method import compare_earlier_method
 from reportgen.archive.pages import check_pages
 from reportgen.archive.recomputation import GivenData, recompute
 from reportgen.archive.result import Verification
-from reportgen.archive.same_method import compare_same_method
 from reportgen.archive.stored import StoredReport
-from reportgen.archive.without_new_data import compare_without_new_data
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import reading_of
 from reportgen.inputs.r import is_r_file
@@ -20,6 +18,61 @@ from reportgen.inputs.settings import RunOptions, is_settings_file, resolve, sou
 from reportgen.inputs.tables import is_table
 from reportgen.record import METHOD_VERSION, Record
 from reportgen.record.base import is_from_r
+from reportgen.record.checks import PopulationShift
+from reportgen.resources import wording_fingerprint
+from reportgen.wording.statements import with_texts
+
+# Are the sentences that a record keeps for its automatic claims those that its figures give?
+
+
+def check_claim_texts(record: Record) -> Verification:
+    """Word each claim again from a consistent record.
+
+    Another release's words cannot be told from an edit. So they are no difference, and the sentence
+    that the record supports is given in their place.
+    """
+    worded = with_texts(record).claims
+    changed = [index for index, claim in enumerate(record.claims) if claim.text != worded[index].text]
+    if not changed:
+        return Verification(compared=("the claims' text with the record",) if record.claims else ())
+    if record.provenance.versions.get("wording") == wording_fingerprint():
+        differences = [
+            f'Text: C{index + 1} reads "{record.claims[index].text}" in the report, and its figures give'
+            f' "{worded[index].text}"'
+            for index in changed
+        ]
+        return Verification(differences=tuple(differences))
+    notes = ["The claims' text was not compared: it has another release's wording. This release would write:"]
+    notes += [f"  C{index + 1}: {worded[index].text}" for index in changed]
+    return Verification(notes=tuple(notes))
+
+
+# Compares a report that had new data with an audit that was not given them again.
+
+
+def compare_without_new_data(stored: Record, fresh: Record) -> Verification:
+    """All that the new data had no part in. If they could change a verdict, that is only the hash."""
+    if any(claim.new_sample and claim.new_sample.differs for claim in stored.claims):
+        return Verification(
+            tuple(data_changes(stored, fresh)),
+            not_compared=("the figures and verdicts, some of which rest on the new data.",),
+            compared=("the data's hash",),
+        )
+    claims = [
+        replace(
+            claim,
+            new_sample=None,
+            challenges=tuple(each for each in claim.challenges if each.name != "new_sample"),
+        )
+        for claim in stored.claims
+    ]
+    checks = {name: check for name, check in stored.checks.items() if not isinstance(check, PopulationShift)}
+    return compare_same_method(
+        replace(stored, claims=tuple(claims), checks=checks, decision=fresh.decision), fresh
+    )
+
+
+# Does a stored report follow from this data, and do its pages show what its record holds?
 
 __all__ = ["Verification", "verify_report"]
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import click
 
-from reportgen.cli.console import ExitStatus, show
+from reportgen.cli.console import ExitStatus, progress_on_terminal, show
 from reportgen.cli.options import OPTIONS, READING_OPTIONS, options
-from reportgen.cli.progress_bar import progress_on_terminal
 from reportgen.errors import ReportgenError
 from reportgen.paths import expand_home
 from reportgen.version import __version__

@@ -1,12 +1,20 @@
-"""What a command leaves behind it: its text, and its exit status."""
+"""What a command shows and leaves behind it: its progress, its text and its exit status."""
 
 import contextlib
 import errno
 import os
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import TextIO
+
+from reportgen import progress
+
+# What a command leaves behind it: its text, and its exit status.
 
 _CLOSED_PIPE_ERRORS = (errno.EPIPE, errno.EINVAL)  # Windows gives the second.
 
@@ -46,3 +54,37 @@ def _write(text: str, stream: TextIO | None) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
         if error.errno not in _CLOSED_PIPE_ERRORS:
             raise
+
+
+# Shows the progress of long work on a terminal.
+
+QUIET_SECONDS = 1.5  # A shorter run shows no progress, and does not pay for loading the bar.
+
+
+def progress_on_terminal() -> AbstractContextManager[None]:
+    """Inside the block, each stage has a bar on standard error, if that is a terminal."""
+    if sys.stderr is None or not sys.stderr.isatty():
+        return nullcontext()
+    return progress.shown_by(partial(_bar, quiet_until=time.monotonic() + QUIET_SECONDS))
+
+
+@contextmanager
+def _bar(label: str, total: float | None, quiet_until: float) -> Iterator[progress.Advance]:
+    done = 0.0
+    bar = None
+
+    def advance(amount: float) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is None and time.monotonic() >= quiet_until:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = cleanup.enter_context(Progress(console=Console(stderr=True), transient=True))
+            bar.add_task(label, total=total)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with ExitStack() as cleanup:
+        advance(0)
+        yield advance

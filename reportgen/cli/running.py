@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen import progress
-from reportgen.cli.console import ExitStatus, show
-from reportgen.cli.progress_bar import progress_on_terminal
+from reportgen.cli.console import ExitStatus, progress_on_terminal, show
 from reportgen.errors import ReportgenError
 from reportgen.inputs.settings import RunOptions, check_something_to_audit, resolve
 from reportgen.phrases import agree, counted, joined
@@ -55,7 +54,7 @@ def run_audit(source: object, given: Mapping[str, object]) -> ExitStatus:
 def _printer_for(paths: Sequence[Path]) -> AbstractContextManager[None]:
     if not of_format(paths, FORMATS_WITH_PDF):
         return nullcontext()
-    from reportgen.rendering.printer_process import printer_process
+    from reportgen.rendering.printer import printer_process
 
     return printer_process()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from reportgen.cli.options import READING_OPTIONS
-from reportgen.engine.loading import choose_kind
+from reportgen.engine.loading import choose_model
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import quoted
+from reportgen.inputs.formula.expressions import quoted
 from reportgen.inputs.job import Job, check_columns
 from reportgen.inputs.settings import check_one_model, is_settings_file, resolve
 from reportgen.inputs.tables.people import SEVERAL_NAMES
@@ -33,7 +33,7 @@ def write_starter(data: Path, given: Mapping[str, object], output: Path) -> None
     options = resolve(data, given).options
     check_one_model(options)
     job = job_from(data, options, {})
-    choose_kind(job)  # It refuses an unknown family.
+    choose_model(job)  # It refuses an unknown family.
     check_columns(job.table, (each.name for each in job.request().wanted.values()))
 
     values: dict[str, object] = {"data": _seen_from(output.parent, data).as_posix()}

@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 from reportgen.engine.design.categories import categories_of
 from reportgen.engine.design.design import Category
 from reportgen.engine.design.one_input import find_one_input
-from reportgen.engine.kinds import kind_for
-from reportgen.engine.kinds.base import Kind, ModelOptions
 from reportgen.engine.model import DiagnosticsWanted
+from reportgen.engine.models import model_class_for
+from reportgen.engine.models.base import Model, ModelOptions
 from reportgen.engine.problem import Problem, prepare
 from reportgen.engine.rows.census import Census, take_census, without_uninformative
-from reportgen.engine.rows.rearranging import on_this_machine, thinned
+from reportgen.engine.rows.ordering import in_time_order, on_this_machine, thinned
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.rows.sweep import Rows
-from reportgen.engine.rows.time_order import in_time_order
 from reportgen.errors import ReportgenError
 from reportgen.inputs.examined import Examined, columns_to_examine, without_unread
+from reportgen.inputs.formula.terms import SPECIAL_PARTS, Formula
 from reportgen.inputs.job import Job, read
-from reportgen.inputs.terms import SPECIAL_PARTS, Formula
 from reportgen.phrases import counted
 from reportgen.record.model import DataNotes
 from reportgen.tuning import keep_freed_memory
@@ -52,7 +51,7 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     examined, options = columns_to_examine(job), job.options
     request = examined.request
     data = read(job.table, request)
-    census = choose_kind(job).informative_rows(job.formula, take_census(data, request, runner))
+    census = choose_model(job).informative_rows(job.formula, take_census(data, request, runner))
     rows, order_note = _ordered(census, one_series=job.covariance.kind == "HAC")
     decisions = [*data.notes, *job.handover.notes]
     if order_note:
@@ -100,10 +99,10 @@ def _ordered(census: Census, one_series: bool) -> tuple[Rows, str | None]:
 
 
 @dataclass(frozen=True)
-class ChosenKind:
+class ChosenModel:
     """The kind of model that a job asks for, with its options."""
 
-    kind: type[Kind]
+    kind: type[Model]
     options: ModelOptions
 
     def check_parts(self, formula: Formula) -> None:
@@ -134,11 +133,11 @@ class ChosenKind:
             find_one_input(formula, loaded.rows, loaded.sample), loaded.rows, loaded.categories, outcome
         )
 
-    def fit(self, problem: Problem) -> Kind:
+    def fit(self, problem: Problem) -> Model:
         return self.kind(problem, self.options)
 
 
-def choose_kind(job: Job) -> ChosenKind:
+def choose_model(job: Job) -> ChosenModel:
     options = ModelOptions(
         job.options.family,
         job.options.link,
@@ -149,10 +148,10 @@ def choose_kind(job: Job) -> ChosenKind:
         job.options.ties,
         job.options.likelihood,
     )
-    kind = kind_for(job.formula, options)
+    kind = model_class_for(job.formula, options)
     if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
         options = ModelOptions(covariance=job.covariance)
-        kind = kind_for(job.formula, options)
+        kind = model_class_for(job.formula, options)
     if options.family.partition(":")[0] not in kind.families:  # The formula chose the kind, as Surv() does.
         options = replace(options, family=kind.families[0])
     for name, model in _OPTION_GOES_WITH.items():
@@ -160,7 +159,7 @@ def choose_kind(job: Job) -> ChosenKind:
             raise ReportgenError(
                 f"--{name} goes with {model}, and this is a {options.family} model. Leave it out."
             )
-    chosen = ChosenKind(kind, options)
+    chosen = ChosenModel(kind, options)
     chosen.check_parts(job.formula)
     return chosen
 

@@ -1,30 +1,119 @@
-"""A job's model, coded and ready to fit. It rests on rows, or on coefficients and a covariance alone."""
+"""A job's model, coded and ready to fit, and a second sample beside it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from reportgen.engine.comparisons import InputComparisons
+import numpy as np
+
+from reportgen.engine.design.categories import without_private_levels
 from reportgen.engine.design.design import Design
-from reportgen.engine.design.private_levels import without_private_levels
 from reportgen.engine.design.slopes import Slopes
-from reportgen.engine.finding import find_structure, hash_with_found_columns
-from reportgen.engine.kinds.base import Kind
-from reportgen.engine.kinds.covariance_only import CovarianceOnly
-from reportgen.engine.loading import choose_kind, diagnostics_for, load_rows
-from reportgen.engine.model import DiagnosticsWanted, FittedModel, Unavailable
-from reportgen.engine.new_data import second_sample
-from reportgen.engine.passes.profiles import compare_values
+from reportgen.engine.detection import find_structure, hash_with_found_columns
+from reportgen.engine.diagnostics.profiles import compare_values
+from reportgen.engine.diagnostics.tabulation import bin_edges, extrapolation, histograms
+from reportgen.engine.loading import ChosenModel, choose_model, diagnostics_for, load_rows
+from reportgen.engine.model import DiagnosticsWanted, FittedModel, SampleRefit, SecondSample, Unavailable
+from reportgen.engine.models.base import Model
+from reportgen.engine.models.covariance_only import CovarianceOnly
+from reportgen.engine.problem import Outcome, Problem, on_other_rows
+from reportgen.engine.rows.census import Census, take_census
 from reportgen.engine.rows.runner import Runner
-from reportgen.engine.second_sample import SecondSample
-from reportgen.engine.structure import Grouping, Structure
+from reportgen.engine.rows.sweep import MISSING, Rows
+from reportgen.engine.structure import Grouping, InputComparisons, Structure
 from reportgen.errors import ReportgenError
-from reportgen.inputs.job import Job
-from reportgen.inputs.no_rows import CovarianceAlone
-from reportgen.inputs.tables.base import Table
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.formula.terms import Formula
+from reportgen.inputs.job import CovarianceAlone, Job, read
+from reportgen.inputs.request import Request
+from reportgen.inputs.tables.base import Labels, Part, Role, Table, Values, Wanted
+from reportgen.record.base import FALLING_LINKS
 from reportgen.record.model import DataNotes, RowCount
-from reportgen.record.scale import FALLING_LINKS
+
+# Reads a second sample, compares its inputs with the fitted rows', and refits on it if it can.
+
+Levels = Mapping[str, Mapping[str, int]]
+
+
+def second_sample(kind: ChosenModel, problem: Problem, sample: Rows, table: Table) -> SecondSample:
+    """`sample` is enough of the fitted rows to cut each input into tenths."""
+    rows, formula = problem.rows, problem.design.formula
+    keys = rows.request.keys_of(Formula(None, formula.terms))
+    request = Request(_as_fitted(rows, keys), keys)
+    try:
+        census = take_census(read(table, request), request, rows.runner, rows.layout.levels)
+        placed = extrapolation(problem, census.rows)
+    except ReportgenError as error:
+        raise ReportgenError(f"In the new data: {error}") from error
+
+    refit, refit_error, new_rows = None, None, census.rows
+    if formula.outcome and all(table.find(name) for name in formula.outcome_columns):
+        try:
+            complete = _complete_rows(kind, problem, table)
+            refit = _refit(kind, problem, complete)
+            new_rows = complete.rows if rows.request.freq_weights else new_rows
+        except ReportgenError as error:  # The inputs can still be compared.
+            refit_error = error
+
+    design_qr = refit.model.design_qr if refit else None
+    if design_qr is None and not formula.absorbed:
+        inputs_alone = replace(
+            problem, variables=replace(problem.variables, outcome=None, offset=None), outcome=Outcome(None)
+        )
+        design_qr = on_other_rows(inputs_alone, census.rows).design_qr
+    edges, counted = bin_edges(sample, keys), bool(new_rows.request.freq_weights)
+    then, now = (histograms(each, keys, edges, counted) for each in (rows, new_rows))
+    return SecondSample(census.count, placed, then, now, design_qr, refit, refit_error)
+
+
+def _as_fitted(rows: Rows, keys: tuple[str, ...]) -> dict[str, Wanted]:
+    """Each column in the role that it had in the fit."""
+    return {
+        key: Wanted(rows.request.name(key), Role.CATEGORY if key in rows.layout.levels else Role.NUMBER)
+        for key in keys
+    }
+
+
+def _complete_rows(kind: ChosenModel, problem: Problem, table: Table) -> Census:
+    """The new rows that have all that the fit needs, and no level for which it has no coefficient."""
+    rows, formula = problem.rows, problem.design.formula
+    fitted = rows.request
+    request = Request(_as_fitted(rows, fitted.required), fitted.required, fitted.weights, fitted.freq_weights)
+    # Clusters and random or absorbed effects may have levels of their own.
+    coded = fitted.keys_of(Formula(formula.outcome, formula.terms))
+    levels = {key: rows.layout.levels[key] for key in coded if key in rows.layout.levels}
+    data = read(table, request)
+    data = replace(data, parts=[_WithKnownLevels(part, levels) for part in data.parts])
+    census = kind.informative_rows(formula, take_census(data, request, rows.runner))
+    layout = census.rows.layout
+    return replace(
+        census, rows=replace(census.rows, layout=replace(layout, levels={**layout.levels, **levels}))
+    )
+
+
+def _refit(kind: ChosenModel, problem: Problem, census: Census) -> SampleRefit:
+    moved = on_other_rows(problem, census.rows)
+    return SampleRefit(kind.fit(moved), census.count, moved.data_hash)
+
+
+@dataclass(frozen=True)
+class _WithKnownLevels:
+    """A part in which any other level is a gap."""
+
+    part: Part
+    levels: Levels
+
+    def load(self) -> Mapping[str, Values]:
+        columns = dict(self.part.load())
+        for key, known in self.levels.items():
+            labels = columns[key]
+            assert isinstance(labels, Labels)
+            is_known = np.array([*(level in known for level in labels.levels), False])
+            columns[key] = Labels(np.where(is_known[labels.codes], labels.codes, MISSING), labels.levels)
+        return columns
+
+
+# A job's model, coded and ready to fit. It rests on rows, or on coefficients and a covariance alone.
 
 
 class Prepared(ABC):
@@ -74,7 +163,7 @@ class OnRows(Prepared):
     """A formula on a table, which one of the kinds fits."""
 
     def __init__(self, job: Job, runner: Runner) -> None:
-        self.kind = choose_kind(job)
+        self.kind = choose_model(job)
         self.loaded = load_rows(job, runner)
         self.job = job = without_private_levels(job, self.loaded.categories)
         self.problem = self.kind.prepare(job.formula, self.loaded)
@@ -95,7 +184,7 @@ class OnRows(Prepared):
         return find_structure(self.problem, self.loaded.sample, self.loaded.examined, self.job)
 
     def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:
-        assert isinstance(audited, Kind)
+        assert isinstance(audited, Model)
         gaps = self.loaded.gaps_in(formula)
         if gaps:
             return None, gaps

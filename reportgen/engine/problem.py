@@ -8,20 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.fit import Factored, Fit
-from reportgen.engine.algebra.triangle import Triangle
+from reportgen.engine.algebra.fit import Factored, Fit, Triangle
 from reportgen.engine.design.building import BuiltDesign, build_design, raw_columns
 from reportgen.engine.design.design import Category, Design, Extent
-from reportgen.engine.design.evaluation import evaluate
-from reportgen.engine.design.moments import LARGEST, SMALLEST, Moments, measure, out_of_range
+from reportgen.engine.design.evaluation import (
+    LARGEST,
+    SMALLEST,
+    Moments,
+    Vectorised,
+    evaluate,
+    measure,
+    out_of_range,
+)
 from reportgen.engine.design.one_input import OneInput
-from reportgen.engine.design.transforms import settled
-from reportgen.engine.design.vectorised import Vectorised
-from reportgen.engine.passes.working import SquaredError, Variables
-from reportgen.engine.rows.data_hash import Runs, data_hash, hash_block
+from reportgen.engine.design.transforms import with_constants
+from reportgen.engine.diagnostics.contributions import SquaredError, Variables
+from reportgen.engine.rows.hashes import Runs, data_hash, hash_block
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 
 _MOST_COUNT = 1e15  # Past this, a double cannot hold every whole number.
 
@@ -44,7 +49,7 @@ class Problem:
     variables: Variables
     outcome: Outcome
     outcome_sums: Any  # The merged results of `outcome.inspect`.
-    geometry: Fit  # Least squares under the prior weights. It gives the rank and the exact relations.
+    design_qr: Fit  # Least squares under the prior weights. It gives the rank and the exact relations.
     data_hash: str
 
     @property
@@ -64,7 +69,7 @@ def prepare(
         found_inputs = replace(found_inputs, formula=replace(found_inputs.formula, intercept=True))
     formula = found_inputs.formula
     raw = raw_columns(found_inputs, rows, categories)
-    offset = settled(formula.offset, rows) if formula.offset else None
+    offset = with_constants(formula.offset, rows) if formula.offset else None
     measured = list(dict.fromkeys([*raw.to_measure, *filter(None, (outcome.expression, offset))]))
     found = _inspected(rows, measured, outcome)
     limits = found.moments.range
@@ -85,17 +90,17 @@ def prepare(
         variables = Variables(built.recipe, outcome.expression, offset)
         return built.design, variables, Fit(_factor(rows, built, variables), built.design.basis())
 
-    design, variables, geometry = factored(centred=True)
+    design, variables, design_qr = factored(centred=True)
     design = replace(design, intercept_absorbed=outcome.absorbs_intercept)
     if not formula.intercept:
-        quantities = _sharing_the_intercept(design, geometry)
+        quantities = _sharing_the_intercept(design, design_qr)
         if quantities is None:
-            design, variables, geometry = factored(centred=False)
+            design, variables, design_qr = factored(centred=False)
         else:
             design = replace(design, quantities=quantities)
-    design = replace(design, flags=frozenset(_flags(design, geometry.factored)))
+    design = replace(design, flags=frozenset(_flags(design, design_qr.factored)))
     return Problem(
-        rows, design, variables, outcome, found.outcome_sums, geometry, data_hash(rows, found.runs)
+        rows, design, variables, outcome, found.outcome_sums, design_qr, data_hash(rows, found.runs)
     )
 
 
@@ -104,13 +109,13 @@ def on_other_rows(problem: Problem, rows: Rows) -> Problem:
     design, variables = problem.design, problem.variables
     measured = [*variables.recipe.atoms, *filter(None, (variables.outcome, variables.offset))]
     found = _inspected(rows, measured, problem.outcome)
-    built = BuiltDesign(design, variables.recipe, problem.geometry.factored.rounding)
-    geometry = Fit(_factor(rows, built, variables), design.basis())
+    built = BuiltDesign(design, variables.recipe, problem.design_qr.factored.rounding)
+    design_qr = Fit(_factor(rows, built, variables), design.basis())
     return replace(
         problem,
         rows=rows,
         outcome_sums=found.outcome_sums,
-        geometry=geometry,
+        design_qr=design_qr,
         data_hash=data_hash(rows, found.runs),
     )
 
@@ -128,9 +133,9 @@ def _flags(design: Design, factored: Factored) -> Iterator[int]:
                 yield j
 
 
-def _sharing_the_intercept(design: Design, geometry: Fit) -> Array | None:
+def _sharing_the_intercept(design: Design, design_qr: Fit) -> Array | None:
     """The raw coefficients of a model with no intercept. None if its columns add up to no constant."""
-    for relation in geometry.along_null(design.to_raw).T:
+    for relation in design_qr.along_null(design.to_raw).T:
         if relation[0] != 0:
             return design.to_raw - np.outer(relation / relation[0], design.to_raw[0])
     return None

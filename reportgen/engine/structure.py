@@ -1,17 +1,18 @@
-"""What the rows are, as plain data: their possible units, their clock, their map, and whether they repeat.
-
-It is found once, by `engine.finding`. Columns are described by expressions, so that the analysis can
-say which ones it wants without seeing any of their values.
-"""
+"""What the engine has found out about the rows, as plain data for the analysis."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.record.model import UnusedColumns
+
+# What the rows are, as plain data: their possible units, their clock, their map, and whether they repeat.
+#
+# It is found once, by `engine.finding`. Columns are described by expressions, so that the analysis can say
+# which ones it wants without seeing any of their values.
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,3 +107,39 @@ class Structure:
     holds_follow_up: str | None = None  # An input of a survival model that gives the time of the event away.
     # Unused columns that go with some input, each as the columns that would add it to the model.
     companions: Mapping[str, Sequence[Expression]] = field(default_factory=dict)
+
+
+# The axes of a grid in which rows are counted.
+
+
+class ColumnBins(NamedTuple):
+    """`size` equal stretches of a combination of the working columns, from `start` upwards."""
+
+    combination: Array
+    start: float
+    width: float
+    size: int
+
+
+Grid = tuple[ColumnBins, ColumnBins]
+
+
+# Comparisons between values of one input, as weights on the coefficients.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The linear predictor where an input is at `end`, less where it is at `start`."""
+
+    start: float | str
+    end: float | str
+    quantity: Array  # On the working coefficients.
+
+
+@dataclass(frozen=True)
+class InputComparisons:
+    """Those that make up one input's `record.profiles.Profile`."""
+
+    input: str
+    steps: Sequence[Comparison]
+    curve: Sequence[Comparison] = ()

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import Expression, ExpressionParser
+from reportgen.inputs.formula.expressions import Expression, ExpressionParser
+from reportgen.inputs.formula.tokens import Tokens
 from reportgen.inputs.tables.base import Column, Data, InputChoice, Part, Preview, Table, Values, Wanted
-from reportgen.inputs.tokens import Tokens
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": np.add,

@@ -15,7 +15,7 @@ from reportgen.inputs.labels import column_label, merged
 from reportgen.inputs.tables import arrays, numerals, read_cells, variable_labels
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.source import folded_name
-from reportgen.record.labels import LARGEST_STEP, LONGEST_LABEL, ColumnLabel
+from reportgen.record.options import LARGEST_STEP, LONGEST_LABEL, ColumnLabel
 
 # Each part's headings, in order of preference: beside "Label", a "Description" is a longer text.
 _HEADINGS = {

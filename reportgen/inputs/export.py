@@ -14,8 +14,8 @@ from reportgen.inputs.job import Job, read
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Column, Data, Labels, Role, Table, Values, Wanted, by_name
-from reportgen.inputs.tables.durations import SECONDS_A_DAY
-from reportgen.inputs.tables.field_metadata import FieldMetadata
+from reportgen.inputs.tables.cells import FieldMetadata
+from reportgen.inputs.tables.dates import SECONDS_A_DAY
 from reportgen.record.model import RowStructure
 
 MAX_BYTES = 50_000_000

@@ -1,22 +1,111 @@
 """An audit's inputs, resolved against the table's header and checked before any row is read."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Literal
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.errors import ReportgenError, suggestion
 from reportgen.inputs.binomial_counts import BinomialCounts, TableWithTrials
-from reportgen.inputs.expressions import Expression, column, parse_expression
-from reportgen.inputs.formula import MAX_TERMS, parse_formula
-from reportgen.inputs.handover import Handover
+from reportgen.inputs.formula.expressions import Expression, column, parse_expression
+from reportgen.inputs.formula.parser import MAX_TERMS, parse_formula
+from reportgen.inputs.formula.terms import Formula, additive
 from reportgen.inputs.request import Covariance, Request, request_for
 from reportgen.inputs.settings import check_one_model
 from reportgen.inputs.tables.base import Data, InputChoice, Reading, Table
-from reportgen.inputs.terms import Formula, additive
-from reportgen.record.model import UnusedColumns
+from reportgen.record.base import CovarianceKind, Scale
+from reportgen.record.checks import ReportedValue
+from reportgen.record.model import Control, UnusedColumns
 from reportgen.record.options import Options
+
+# A model that is known only by its coefficients and their covariance.
+
+# What the inverse of its classical covariance reflects. With independent rows, that is the inputs' spreads
+# and their overlap. Correlated rows distort the spreads, and instruments distort both.
+Information = Literal["inputs", "correlated", "instruments"]
+
+
+@dataclass(frozen=True)
+class CovarianceAlone:
+    """The estimates and both matrices are in the order of `names`."""
+
+    names: tuple[str, ...]
+    estimates: NDArray[np.float64]
+    matrix: NDArray[np.float64]  # The model's own, from which its intervals come.
+    kind: CovarianceKind = "unknown"  # Of `matrix`.
+    classical: NDArray[np.float64] | None = None  # If the model has it beside a robust one.
+    df: float | NDArray[np.float64] = np.inf  # For all the coefficients, or for each. Infinite for z tests.
+    observations: int = 0  # 0 if unknown.
+    outcome: str | None = None
+    event: str | None = None  # The outcome's level that counts as 1.
+    scale: Scale | None = None
+    information: Information = "inputs"
+    formula: str = ""  # Its own, which has more than its coefficients' names show.
+    absorbed: tuple[Control, ...] = ()  # Its fixed effects.
+    variables: tuple[str, ...] = ()  # Those of its formula, as that spells them.
+    references: Mapping[str, str] = field(default_factory=dict)  # Each category's reference level, if known.
+    aliased: tuple[str, ...] = ()  # Coefficients for which the model has no estimate.
+    notes: tuple[str, ...] = ()
+    reason: str = ""  # Why there are no rows. It completes "No row was examined, because …".
+
+    @property
+    def for_overlap(self) -> NDArray[np.float64]:
+        """A robust covariance also reflects the residuals, so the classical one is preferred."""
+        return self.matrix if self.classical is None else self.classical
+
+    @property
+    def overlap_from(self) -> CovarianceKind:
+        """The kind of `for_overlap`."""
+        return self.kind if self.classical is None else "classical"
+
+
+# What came with the model besides its data: its coefficients and, for an object, how it was fitted.
+
+
+@dataclass(frozen=True)
+class OwnErrors:
+    """A fitted object's covariance, in the order of `names`, which are the audit's coefficient names."""
+
+    names: tuple[str, ...] | None  # None if they are to be known by their values.
+    estimates: NDArray[np.float64]
+    matrix: NDArray[np.float64]
+    df: float  # Infinite if the object uses z.
+
+
+@dataclass(frozen=True)
+class Handover:
+    """What the author handed over with the model. For a table and a formula, only `reported` is set."""
+
+    source: str | None = None  # The kind of fitted object, such as "statsmodels OLS".
+    penalty: str | None = None  # Such as "an L2 (ridge) penalty".
+    reported: tuple[ReportedValue, ...] = ()
+    of_object: tuple[ReportedValue, ...] = ()  # An object's own, if a table that came with it is `reported`.
+    errors: OwnErrors | None = None
+    alone: CovarianceAlone | None = None  # Set if the model has no rows, and this is all that is known of it.
+    event: str | None = None  # The outcome level that counts as 1, if the object has coded it.
+    notes: tuple[str, ...] = ()  # Sentences for the appendix.
+    solver_slack: float = 0.0  # In standard errors: how far from the optimum the object's solver may stop.
+    why_it_may_differ: str | None = None  # Sentences on a known weakness of that solver, and the cure.
+    gradient_slack: float = 0.0  # The gradient of the mean loss at which that solver stops.
+    # How many columns a pipeline's feature selectors chose from. None if it has no selector.
+    candidates: int | None = None
+    # For each input whose gaps a pipeline filled in: a hidden column of the table that is 1 in those rows.
+    imputed: Mapping[str, str] = field(default_factory=dict)
+    # Other names that a claim may use for a coefficient, such as tv for Adstock(tv).
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def with_table(self, values: tuple[ReportedValue, ...]) -> "Handover":
+        """With these printed coefficients to compare, besides any that an object has brought."""
+        return replace(
+            self, reported=values, of_object=self.of_object or (self.reported if self.source else ())
+        )
+
+
+# An audit's inputs, resolved against the table's header and checked before any row is read.
 
 
 @dataclass(frozen=True)
@@ -208,3 +297,37 @@ def _check_is_no_input(outcome: str, job: Job) -> None:
     inputs = {job.table.find(factor.bare_column) for factor in job.formula.factors if factor.bare_column}
     if header and header in inputs:
         raise ReportgenError(f"'{outcome}' is both the outcome and an input. Remove it from the inputs.")
+
+
+# Joins the user's options with those that a handed-over model brings.
+
+_DEFAULTS = Options()
+# These describe the model itself, so the user cannot add one that the model lacks.
+_OF_THE_MODEL = ("formula", "outcome", "inputs", "family", "link", "weights", "freq_weights", "offset")
+
+
+def with_own_options(given: Options, own: Mapping[str, Any]) -> Options:
+    """The options with the model's `own`. One that contradicts them is refused.
+
+    Another covariance may be asked for where the model's is the classical one.
+    """
+    settled = {option: getattr(_DEFAULTS, option) for option in _OF_THE_MODEL} | dict(own)
+    if settled.get("cov") == _DEFAULTS.cov:
+        del settled["cov"]
+    for option, value in settled.items():
+        asked = getattr(given, option)
+        if asked != getattr(_DEFAULTS, option) and _comparable(asked) != _comparable(value):
+            has = f"has '{_shown(value)}'" if value else "needs none"
+            raise ReportgenError(
+                f"--{option.replace('_', '-')} '{_shown(asked)}' contradicts the model, which {has}. Leave "
+                "the option out, or audit the data in place of the model."
+            )
+    return msgspec.structs.replace(given, **settled)
+
+
+def _shown(value: object) -> str:
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
+
+
+def _comparable(value: object) -> str:
+    return "".join(_shown(value).replace("`", "").split()).casefold()

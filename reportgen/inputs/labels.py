@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.tokens import plain_symbols
-from reportgen.record.labels import LONGEST_LABEL, LONGEST_UNIT, ColumnLabel, Sign
+from reportgen.inputs.formula.tokens import plain_symbols
+from reportgen.record.options import LONGEST_LABEL, LONGEST_UNIT, ColumnLabel, Sign
 
 _EXAMPLE = '--label "lwt=mother\'s weight [lb]"'
 _PAIR = re.compile(r"\s*(?:`(?P<quoted>[^`]+)`\s*|(?P<plain>[^=]+))=(?P<text>.*)", re.DOTALL)

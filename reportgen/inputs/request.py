@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
+from reportgen.inputs.formula.terms import Formula
 from reportgen.inputs.tables.base import Role, Wanted
-from reportgen.inputs.terms import Formula
 from reportgen.record.options import Options
 
 MAX_LAGS = 1_000

@@ -6,11 +6,20 @@ print Arabic inside a picture backwards.
 
 from dataclasses import dataclass
 
-from reportgen.plotting import drawing, estimates, overlap
+from reportgen.plotting import drawing
+from reportgen.plotting.charts import (
+    draw_correlations,
+    draw_curve,
+    draw_effects,
+    draw_fit_comparison,
+    draw_joint_region,
+    draw_pair,
+    draw_range,
+)
 from reportgen.plotting.drawing import AXIS_HEIGHT, Format, Picture, Strips, new_axes
 from reportgen.record.checks import Density, PairCorrelation
 from reportgen.record.groups import PairRegion
-from reportgen.record.profiles import Profile
+from reportgen.record.model import Profile
 from reportgen.wording.charts import Panel
 from reportgen.wording.document import Document
 
@@ -41,16 +50,14 @@ class Charts:
     def effects(self) -> Strips:
         """A strip for each of `document.effects`."""
         axes = new_axes(EFFECTS_WIDTH, ROW_HEIGHT)
-        return drawing.strips(
-            axes, estimates.draw_effects(axes, self._words, self._document.effects), self._format
-        )
+        return drawing.strips(axes, draw_effects(axes, self._words, self._document.effects), self._format)
 
     @drawing.settings()
     def coefficient_range(self, panel: Panel) -> Picture:
         """One of `document.panels`, with a line for each of `document.range_lines`."""
         lines = list(self._document.range_lines)
         axes = new_axes(PANEL_WIDTH, len(lines) * LINE_HEIGHT + AXIS_HEIGHT, bottom=AXIS_HEIGHT)
-        estimates.draw_range(axes, self._words, panel, lines)
+        draw_range(axes, self._words, panel, lines)
         return drawing.picture(axes, self._format)
 
     @drawing.settings()
@@ -58,31 +65,31 @@ class Charts:
         """A strip for each of `document.candidates`."""
         axes = new_axes(FIT_WIDTH, ROW_HEIGHT)
         return drawing.strips(
-            axes, overlap.draw_fit_comparison(axes, self._words, self._document.candidates), self._format
+            axes, draw_fit_comparison(axes, self._words, self._document.candidates), self._format
         )
 
     @drawing.settings()
     def correlations(self, check: PairCorrelation) -> Strips:
         """A strip for each of the check's terms."""
         axes = new_axes(CORRELATIONS_WIDTH, ROW_HEIGHT)
-        return drawing.strips(axes, overlap.draw_correlations(axes, self._words, check), self._format)
+        return drawing.strips(axes, draw_correlations(axes, self._words, check), self._format)
 
     @drawing.settings()
     def curve(self, profile: Profile) -> Picture:
         axes = new_axes(**FRAME)
-        estimates.draw_curve(axes, self._words, profile)
+        draw_curve(axes, self._words, profile)
         return drawing.picture(axes, self._format)
 
     @drawing.settings()
     def pair(self, density: Density) -> Picture:
         axes = new_axes(**FRAME)
-        overlap.draw_pair(axes, self._words, density)
+        draw_pair(axes, self._words, density)
         return drawing.picture(axes, self._format)
 
     @drawing.settings()
     def joint_region(self, region: PairRegion) -> Region:
         axes = new_axes(**FRAME)
-        overlap.draw_joint_region(axes, self._words, region)
+        draw_joint_region(axes, self._words, region)
         (first, second), step = region.estimates, region.errors[0]
         to_shares = axes.transData + axes.figure.transFigure.inverted()
         (x, y), (next_x, next_y) = to_shares.transform(

@@ -6,7 +6,16 @@ from collections.abc import Iterator, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reportgen.plotting import drawing, estimates, overlap
+from reportgen.plotting import drawing
+from reportgen.plotting.charts import (
+    draw_correlations,
+    draw_curve,
+    draw_effects,
+    draw_fit_comparison,
+    draw_joint_region,
+    draw_pair,
+    draw_range,
+)
 from reportgen.wording.document import Document
 from reportgen.wording.effects import Gauge
 
@@ -27,7 +36,7 @@ def _main_charts(document: Document) -> Iterator[tuple[str, Figure]]:
     words = document.words
     if rows := document.effects:
         figure, axes = _with_rows(len(rows), words.say("charts.effects"))
-        estimates.draw_effects(axes, words, rows)
+        draw_effects(axes, words, rows)
         names = [f"{row.label} ({row.step})" if row.step else row.label for row in rows]
         _name_rows(
             axes, names, [f"{row.value}  {row.result.standing.word if row.result else ''}" for row in rows]
@@ -38,7 +47,7 @@ def _main_charts(document: Document) -> Iterator[tuple[str, Figure]]:
         yield "coefficient_range", _coefficient_range(document)
     if models := document.candidates:
         figure, axes = _with_rows(len(models), document.fit_title)
-        overlap.draw_fit_comparison(axes, words, models)
+        draw_fit_comparison(axes, words, models)
         _name_rows(axes, [each.name for each in models], [each.value for each in models])
         axes.set_xlabel(words.say("charts.adjusted", measure=words.r_squared))
         yield "fit_comparison", figure
@@ -53,7 +62,7 @@ def _coefficient_range(document: Document) -> Figure:
     figure.supxlabel(Gauge(document.words).title, fontsize="medium")
     for k, panel in enumerate(panels):
         axes = figure.add_subplot(bands, across, k + 1)
-        estimates.draw_range(axes, document.words, panel, list(lines))
+        draw_range(axes, document.words, panel, list(lines))
         axes.set_title(textwrap.fill(panel.title, LONGEST_LINE), fontsize="medium")
         if k % across == 0:
             _name_rows(axes, list(lines.values()))
@@ -64,17 +73,17 @@ def _lookups(document: Document) -> Iterator[tuple[str, Figure]]:
     words, lookups = document.words, document.lookups
     if check := lookups.correlations:
         figure, axes = _with_rows(len(check.order), words.say("checks.pair_correlation.title"))
-        overlap.draw_correlations(axes, words, check)
+        draw_correlations(axes, words, check)
         _name_rows(axes, [f"{words.term(name)}  {k}" for k, name in enumerate(check.order, start=1)])
         yield "correlations", figure
     for name, profile in lookups.curves.items():
         figure, axes = _with_two_axes(words.with_unit(name), Gauge(words).title)
-        estimates.draw_curve(axes, words, profile)
+        draw_curve(axes, words, profile)
         yield f"curve:{name}", figure
     for group in words.record.groups:
         for density in lookups.densities(group):
             figure, axes = _with_two_axes(*map(lookups.axis_title, density.terms))
-            overlap.draw_pair(axes, words, density)
+            draw_pair(axes, words, density)
             yield f"pair:{','.join(density.terms)}", figure
         if region := group.region:
             figure, axes = _with_two_axes(
@@ -83,7 +92,7 @@ def _lookups(document: Document) -> Iterator[tuple[str, Figure]]:
                     for each in region.coefficients
                 )
             )
-            overlap.draw_joint_region(axes, words, region)
+            draw_joint_region(axes, words, region)
             yield f"joint_region:{','.join(region.coefficients)}", figure
 
 

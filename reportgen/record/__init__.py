@@ -4,26 +4,24 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from reportgen.record.base import Check, Frozen, Status
-from reportgen.record.checks import AnyCheck
+from reportgen.record.base import Check, Frozen, Readiness, Status
+from reportgen.record.checks import AnyCheck, ReportedValue
 from reportgen.record.claims import ChallengeSummary, Claim
-from reportgen.record.controls import Controls
-from reportgen.record.decision import Readiness
-from reportgen.record.forms import Forms
 from reportgen.record.groups import Centring, Group, Shrinkage, Suggestion
 from reportgen.record.model import (
     Coefficient,
+    Controls,
     DataNotes,
     FitSummary,
+    Forms,
     ModelSummary,
+    Profile,
     Provenance,
     RowCount,
     RowStructure,
     Term,
 )
 from reportgen.record.options import Options, Presentation
-from reportgen.record.profiles import Profile
-from reportgen.record.reproduction import ReportedValue
 
 # How a record is laid out. A new optional field does not change it.
 FORMAT_VERSION: Literal[2] = 2

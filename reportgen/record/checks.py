@@ -1,11 +1,127 @@
 """What each check found."""
 
+import math
 from typing import Literal
 
 from reportgen.record.base import Check, Estimate, Frozen, Status
 from reportgen.record.groups import Relation
-from reportgen.record.reproduction import Reproduction
-from reportgen.record.second_sample import PopulationShift
+from reportgen.record.options import Limits
+
+# The coefficients that were handed over, and how they compare with the refit.
+
+RowResult = Literal[
+    "agrees",
+    "differs",
+    "renamed",  # Its name is unknown, and it equals a coefficient that the table does not name.
+    "unknown",  # The model has no such coefficient.
+    "absent",  # The table has no estimate for it.
+    "given",  # The data fix it only in combination with others, which were compared given its value.
+    "unidentified",  # The data determine no value for it.
+    "penalised",
+]
+ErrorResult = Literal["agrees", "close", "differs"]
+# What a table's figures can be without its names or headings showing it.
+TableConvention = Literal["effect", "sum", "helmert", "ratios"]
+
+
+class ReportedValue(Frozen, frozen=True):
+    """A coefficient as it was handed over. A tolerance is half of the figure's last printed digit."""
+
+    name: str
+    estimate: float | None
+    tolerance: float | None = None  # None if it came from a fitted object.
+    se: float | None = None
+    se_tolerance: float | None = None
+
+    def as_logarithm(self) -> "ReportedValue":
+        """The coefficient, if this is its odds or rate ratio.
+
+        The error is left out, because programs differ on which of the two scales they give it.
+        """
+        if not self.estimate:  # Absent, or rounded to nothing, which has no logarithm.
+            return ReportedValue(self.name, None)
+        widest = -math.log1p(-(self.tolerance or 0.0) / self.estimate)
+        return ReportedValue(self.name, math.log(self.estimate), widest)
+
+
+class Reconciled(Frozen, frozen=True):
+    """A coefficient as handed over, beside the refit's on the same coding."""
+
+    name: str
+    reported: float | None
+    refit: float | None
+    tolerance: float | None
+    result: RowResult
+    reported_name: str | None = None  # If it is renamed, what the table calls it.
+    reported_se: float | None = None
+    refit_se: float | None = None
+    se_result: ErrorResult | None = None  # None unless the standard errors were compared.
+
+
+class AssumedOrder(Frozen, frozen=True):
+    """The order of a category's levels under which the table agrees, and which the data do not record."""
+
+    column: str
+    levels: tuple[str, ...]
+
+
+class Reproduction(Check, frozen=True, tag="reproduction"):
+    """Is this the model that was handed over?"""
+
+    coefficients: tuple[Reconciled, ...] = ()
+    convention: TableConvention | None = None
+    assumed_orders: tuple[AssumedOrder, ...] = ()
+    likely_cause: str | None = None  # If it fails: what the object's own solver is known to get wrong.
+
+
+# What a second sample showed.
+
+
+class NewEstimate(Frozen, frozen=True):
+    """A claim's quantity in the refit on the new rows. A joint test has only its p-value."""
+
+    estimate: float | None
+    ci_low: float | None
+    ci_high: float | None
+    p_value: float | None
+    differs: bool  # From the first sample's, by more than chance.
+
+
+class ColumnShift(Frozen, frozen=True):
+    column: str
+    index: float  # The population stability index.
+    beyond_chance: bool  # For samples of these sizes.
+    mean_then: float | None = None  # None for a category.
+    mean_now: float | None = None
+
+    @property
+    def status(self) -> Status:
+        return Limits(REVIEW_INDEX, FAIL_INDEX).grade(self.index) if self.beyond_chance else Status.PASS
+
+
+class OverlapShift(Frozen, frozen=True):
+    """A term's VIF per column among the inputs alone. None is an exact relation, or a constant."""
+
+    term: str
+    then: float | None
+    now: float | None
+
+
+class PopulationShift(Check, frozen=True, tag="population_shift"):
+    rows: int = 0
+    columns: tuple[ColumnShift, ...] = ()  # The largest shift first.
+    overlap: tuple[OverlapShift, ...] = ()
+    refitted_rows: int | None = None
+    refitted_hash: str | None = None  # Of those rows, with their outcome.
+    not_refitted: str | None = None  # Set if the new data have the outcome, and no refit.
+
+
+NOT_REFITTED = "The model could not be fitted to them, so no claim was refitted."
+# The limits in common use for the stability index (Siddiqi, 2006).
+REVIEW_INDEX, FAIL_INDEX = 0.1, 0.25
+
+
+# What each check found.
 
 GapKind = Literal["instability", "adjustment", "coding"]
 ComparedKind = Literal["full", "without", "reduced", "baseline", "block"]

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from reportgen.record.base import Frozen, Verdict
-from reportgen.record.second_sample import NewEstimate
+from reportgen.record.checks import NewEstimate
 
 # Why `serial_errors` is skipped, if taking the order as time would break the claim.
 SORTED_FILE = "sorted_file"

@@ -1,13 +1,14 @@
-"""The audited model: its rows, terms, coefficients and quality of fit."""
+"""The audited model: its rows, terms, controls, coefficients and quality of fit."""
 
 import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from reportgen.record.base import Frozen
-from reportgen.record.no_rows import NoRows
-from reportgen.record.scale import Scale
+from reportgen.record.base import Frozen, NoRows, Scale
+from reportgen.record.claims import Slope
+
+# The audited model: its rows, terms, coefficients and quality of fit.
 
 FEW_CLUSTERS = 10  # With fewer, clustered errors are too unsteady to stand alone.
 FEWEST_QUOTED_ROWS = 3  # Prose and cross-tables name no level of fewer rows: it could point to a person.
@@ -191,3 +192,103 @@ class DataNotes(Frozen, frozen=True):
     @property
     def reversals(self) -> tuple[Reversal, ...]:
         return self.unused_columns.reversals if self.unused_columns else ()
+
+
+# What a model only adjusts for, and how much of each input that takes up.
+
+ControlRole = Literal["stated", "units", "periods", "absorbed"]
+
+
+class Control(Frozen, frozen=True):
+    """A term that gets no claim, group or remedy. An absorbed effect is one too, but is not a term."""
+
+    name: str
+    role: ControlRole  # Named by --controls, found to name the rows' units or periods, or after a `|`.
+    levels: int | None = None  # Set for a category.
+
+
+class Controls(Frozen, frozen=True):
+    """With any of these, overlap is measured in what they leave of the other terms."""
+
+    terms: tuple[Control, ...] = ()
+    # For each other term, the share of its variation that the controls account for.
+    shares: dict[str, float] = field(default_factory=dict)
+    absorbed: tuple[str, ...] = ()  # The terms of which they leave nothing. These get no claim.
+
+    def __contains__(self, term: str) -> bool:
+        """Whether the term is a control, or is absorbed by them."""
+        return term in self.absorbed or any(control.name == term for control in self.terms)
+
+
+# How terms and the outcome are made from columns, so that sentences can use the columns' own units.
+
+
+class Form(Frozen, frozen=True):
+    """A term of one column, or the outcome, as a function of one input x.
+
+    A `line` is rate × x and a `log` is rate × ln x, each plus any constant. A `curve`, such as √x, only
+    rises or only falls with x, as the sign of `rate` says. A `condition`, such as x > 3, is 1 or 0.
+    """
+
+    shape: Literal["line", "log", "curve", "condition"]
+    input: str
+    rate: float = 1.0
+    whole: bool = False  # x seems to be counted in whole numbers, so no step is less than 1.
+    values: tuple[float, float] | None = None  # Set if x has only these two, as a 1/2 code has.
+
+
+class ProductForm(Frozen, frozen=True):
+    """A column that is the product of some numbers in the rows that have these levels, and is else zero."""
+
+    numbers: tuple[str, ...]  # By their labels.
+    levels: dict[str, str]  # A flag's is "1".
+
+
+class FittedCurve(Frozen, frozen=True):
+    """The course of the linear predictor as one input rises through its range."""
+
+    rises_first: bool
+    turns: tuple[float, ...]  # The input's values at which it changes direction.
+
+
+class FittedSlope(Frozen, frozen=True):
+    """An input's slope in one group of rows."""
+
+    slope: Slope
+    estimate: float
+
+
+class Forms(Frozen, frozen=True):
+    """A term or an outcome that has none of the shapes of a `Form` is absent."""
+
+    outcome: Form | None = None
+    terms: dict[str, Form] = field(default_factory=dict)
+    products: dict[str, ProductForm] = field(default_factory=dict)  # By coefficient.
+    curves: dict[str, FittedCurve] = field(default_factory=dict)  # By input.
+    slopes: dict[str, tuple[FittedSlope, ...]] = field(default_factory=dict)  # By input.
+    # For a coefficient, the terms that do most to make it differ from its estimate alone.
+    adjusted_by: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+# The effect of an input that has several coefficients: a category, a curve, or part of a product.
+
+
+class Change(Frozen, frozen=True):
+    """The change in the linear predictor from one value of the input, or one level, to another."""
+
+    start: float | str
+    end: float | str
+    estimate: float
+    se: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+class Profile(Frozen, frozen=True):
+    """Any other inputs that it is multiplied by are at their averages."""
+
+    # For a category, from its commonest level to each other. For a number, steps of one standard deviation,
+    # first the one across its average.
+    steps: tuple[Change, ...]
+    curve: tuple[Change, ...] = ()  # From its average to each of a row of values. Empty for a straight line.
+    in_product: bool = False

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from reportgen.record.labels import ColumnLabel
+from reportgen.record.options import ColumnLabel
 
 _NO_LABEL = ColumnLabel()
 _CURRENCIES = ("$", "£", "€", "¥", "₹", "US$")  # These stand before the figure.

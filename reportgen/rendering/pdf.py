@@ -5,8 +5,7 @@ from datetime import datetime
 from reportgen.record import Record
 from reportgen.rendering.environment import Templates
 from reportgen.rendering.html import page
-from reportgen.rendering.printer import PrintJob
-from reportgen.rendering.printer_process import print_job
+from reportgen.rendering.printer import PrintJob, print_job
 from reportgen.wording.document import PAGE_ONE, Document
 from reportgen.wording.printable import describe_characters, printable
 

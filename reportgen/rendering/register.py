@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from reportgen.rendering.environment import Templates
+from reportgen.rendering.html import with_policy
 from reportgen.rendering.outputs import write_all
 from reportgen.rendering.recognition import REGISTER_MARK, with_register_digest
-from reportgen.rendering.scripts import with_policy
 from reportgen.wording import register as wording
 from reportgen.wording.register import Register
 

@@ -9,7 +9,7 @@ from typing import Any
 import xlsxwriter
 
 from reportgen.record import Record
-from reportgen.rendering.office_files import marked
+from reportgen.rendering.recognition import marked
 from reportgen.wording import figures
 from reportgen.wording.catalogue import Catalogue
 from reportgen.wording.data_tables import DataTable, data_tables, decision_table

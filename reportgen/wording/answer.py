@@ -9,10 +9,9 @@ from datetime import datetime
 from functools import cached_property
 
 from reportgen.phrases import AFFIRMATIVE, agree, counted, in_words, joined, listed
-from reportgen.record.base import Verdict
+from reportgen.record.base import Readiness, Verdict
 from reportgen.record.checks import PairCorrelation, VarianceInflation
 from reportgen.record.claims import SORTED_FILE
-from reportgen.record.decision import Readiness
 from reportgen.record.model import FEW_CLUSTERS
 from reportgen.wording import figures
 from reportgen.wording.catalogue import Mark

@@ -10,16 +10,14 @@ from reportgen.phrases import in_words
 from reportgen.record.checks import ComparedModel, FitComparison
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Refit
-from reportgen.record.model import Coefficient
-from reportgen.record.profiles import Change
+from reportgen.record.model import Change, Coefficient
 from reportgen.wording import figures
-from reportgen.wording.changes import InputChange, coefficient_change, read_at
+from reportgen.wording.changes import InputChange, coefficient_change, profile_step, read_at, typical_step
 from reportgen.wording.effects import Gauge
 from reportgen.wording.overlap import InputSet
 from reportgen.wording.remedies import smaller_formula
 from reportgen.wording.results import Result, Results
-from reportgen.wording.shapes import leading_step, profile_of
-from reportgen.wording.steps import profile_step, typical_step
+from reportgen.wording.statements import leading_step, profile_of
 from reportgen.wording.words import Words, sentences
 
 Span = tuple[float, float]

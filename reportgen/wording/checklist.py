@@ -8,18 +8,19 @@ from itertools import groupby
 from reportgen.phrases import in_words, joined, listed
 from reportgen.record.base import Check, Status
 from reportgen.record.checks import (
+    NOT_REFITTED,
     ConditionIndices,
     ExactDependency,
     FitComparison,
     PairCorrelation,
+    PopulationShift,
     RefitStability,
+    Reproduction,
     SignChange,
     SignFlip,
     VarianceInflation,
 )
 from reportgen.record.groups import Relation
-from reportgen.record.reproduction import Reproduction
-from reportgen.record.second_sample import NOT_REFITTED, PopulationShift
 from reportgen.wording import figures, reproduction
 from reportgen.wording.changes import InputChange, coefficient_change
 from reportgen.wording.effects import Gauge

@@ -11,11 +11,8 @@ from msgspec import structs
 
 from reportgen.phrases import listed
 from reportgen.record import Record
-from reportgen.record.base import Status, Verdict
-from reportgen.record.checks import ExactDependency
-from reportgen.record.decision import Readiness
-from reportgen.record.reproduction import Reproduction
-from reportgen.record.second_sample import PopulationShift
+from reportgen.record.base import Readiness, Status, Verdict
+from reportgen.record.checks import ExactDependency, PopulationShift, Reproduction
 from reportgen.wording import figures, reproduction
 from reportgen.wording.catalogue import Mark
 from reportgen.wording.changes import read_at

@@ -9,11 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.record.base import Estimate
-from reportgen.record.checks import ConditionIndices, Density, PairCorrelation, RefitStability
+from reportgen.record.checks import (
+    FAIL_INDEX,
+    REVIEW_INDEX,
+    ConditionIndices,
+    Density,
+    PairCorrelation,
+    PopulationShift,
+    RefitStability,
+    Reproduction,
+)
 from reportgen.record.groups import Group, PairRegion, Refit, Remedy
-from reportgen.record.profiles import Profile
-from reportgen.record.reproduction import Reproduction
-from reportgen.record.second_sample import FAIL_INDEX, REVIEW_INDEX, PopulationShift
+from reportgen.record.model import Profile
 from reportgen.wording import figures, reproduction
 from reportgen.wording.appendix import Rows, estimate_text, interval_text
 from reportgen.wording.checklist import equation

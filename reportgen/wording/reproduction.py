@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from reportgen.phrases import listed
-from reportgen.record.reproduction import Reconciled, Reproduction, RowResult
+from reportgen.record.checks import Reconciled, Reproduction, RowResult
 from reportgen.wording import figures
 from reportgen.wording.words import Words, sentences
 

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from reportgen.phrases import counted, listed
 from reportgen.record.base import Verdict
+from reportgen.record.checks import Reproduction
 from reportgen.record.claims import ChallengeResult, Claim
-from reportgen.record.reproduction import Reproduction
 from reportgen.wording import figures
 from reportgen.wording.catalogue import Mark
 from reportgen.wording.effects import Effect

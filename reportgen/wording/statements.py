@@ -1,17 +1,316 @@
 """The grammar of claims. It is code and not catalogue, because it decides whether a sentence is true."""
 
+import math
 import re
 
 from msgspec.structs import replace
 
-from reportgen.phrases import joined
+from reportgen.phrases import joined, listed
 from reportgen.record import Record
-from reportgen.record.claims import Claim
-from reportgen.wording.changes import InputChange, followers, read_at, rest_of
-from reportgen.wording.effects import Bounds, Effect
-from reportgen.wording.quantities import bounded_quantity, direction_of_quantity, range_text
-from reportgen.wording.shapes import fitted_shape
+from reportgen.record.claims import Claim, Slope
+from reportgen.record.model import Change, FittedCurve, FittedSlope, Profile
+from reportgen.wording import figures
+from reportgen.wording.changes import (
+    InputChange,
+    are_plain,
+    followers,
+    is_power_of,
+    read_at,
+    rest_of,
+    slope_change,
+)
+from reportgen.wording.effects import Bounds, Effect, Gauge, exponential
+from reportgen.wording.figures import TYPED_DIGITS, plain
 from reportgen.wording.words import Words, is_directed, sentences
+
+# Sentences for claims whose quantity is no plain change: products, bends, rankings and other sums.
+
+
+def direction_of_quantity(words: Words, claim: Claim, positive: bool | None) -> str | None:
+    """That the quantity is above or below zero, or either, in plain words. None if there are none."""
+    way = words.higher(positive)
+    if len(claim.slopes) == 2:
+        return _slope_against_slope(words, claim, _side(positive))
+    if pair := ranked_pair(claim):
+        first, second = map(words.coefficient, pair)
+        if not are_plain(words, list(pair)):
+            name = words.ratio or "coefficient"
+            return f"the {name} for {first} is {_side(positive)} than that for {second}"
+        return f"unit for unit, more {first} goes with {way} {words.moved} than more {second} does"
+    if claim.coefficient and not read_at(words, claim):
+        return _product(words, claim.coefficient, _side(positive)) or _bend(words, claim, positive)
+    return None
+
+
+def _side(positive: bool | None) -> str:
+    """Of a coefficient itself, which no link turns round."""
+    return {True: "higher", False: "lower", None: "higher or lower"}[positive]
+
+
+def _slope_against_slope(words: Words, claim: Claim, way: str) -> str:
+    first, second = claim.slopes
+    if first.input != second.input:
+        return f"{_slope_name(words, claim, first)} is {way} than {_slope_name(words, claim, second)}"
+    here, there = (slope_change(words, claim, slope).where for slope in claim.slopes)
+    return f"{_effect_name(words, claim, first)} is {way} where {here} than where {there}"
+
+
+def _effect_name(words: Words, claim: Claim, slope: Slope) -> str:
+    change = slope_change(words, claim, slope)
+    if words.ratio:
+        return f"the {words.ratio} for {change.name}"
+    if not change.higher:
+        return f"the difference in {words.the_outcome} for {change.name}{_scale_aside(words)}"
+    return slope_of(words, change.name)
+
+
+def slope_of(words: Words, name: str) -> str:
+    """Such as "the odds ratio for age", or "the slope of wage on age"."""
+    if words.ratio:
+        return f"the {words.ratio} for {name}"
+    return f"the slope of {words.the_outcome} on {name}{_scale_aside(words)}"
+
+
+def _scale_aside(words: Words) -> str:
+    """Slopes that differ on a link's scale need not differ, or differ that way, on the outcome's own."""
+    return f",{words.on_scale}," if words.scale else ""
+
+
+def _slope_name(words: Words, claim: Claim, slope: Slope) -> str:
+    """On the scale of the coefficients, as the author's bounds are."""
+    change = slope_change(words, claim, slope)
+    name = f"the slope of {words.the_outcome} on {change.name}"
+    if not change.higher:
+        name = f"the difference in {words.the_outcome} for {change.name}"
+    # A single slope's values open its sentence.
+    return f"{name} where {change.where}" if change.where and len(claim.slopes) > 1 else name
+
+
+def _product(words: Words, coefficient: str, way: str) -> str | None:
+    """Each is true whether the product's own inputs are in the model, or are absorbed by its controls."""
+    product = words.record.forms.products.get(coefficient)
+    if product is None or not product.numbers:
+        return None
+    numbers, cell = [words.name(each) for each in product.numbers], words.cell(product.levels)
+    slope = slope_of(words, numbers[0])
+    if len(numbers) == 1:
+        return f"{slope} is {way} where {cell} than elsewhere"
+    if len(numbers) == 2 and not cell:
+        return f"{slope} is {way} where {numbers[1]} is higher"
+    return None
+
+
+def _bend(words: Words, claim: Claim, positive: bool | None) -> str | None:
+    """The coefficient of a square, when that and the input are its only terms."""
+    terms = words.record.terms
+    own = terms.get(claim.about[0])
+    if own is None or words.scale or not own.label.endswith("²"):
+        return None
+    others = [term for term in terms.values() if term is not own and set(own.about) & set(term.about)]
+    if len(others) != 1 or not is_power_of(own, others[0]):
+        return None
+    way = {True: "upwards", False: "downwards", None: "one way or the other"}[positive]
+    return f"the curve of {words.the_outcome} against {words.name(others[0].label)} bends {way}"
+
+
+def bounded_quantity(words: Words, claim: Claim, effect: Effect, bounds: Bounds) -> str:
+    """Such as "the odds ratio for smoke is below 7.4". The bounds are on the effect's own scale."""
+    asides = [effect.per] if effect.per and (effect.as_ratio or claim.slopes) else []
+    if effect.as_ratio and effect.change:
+        name = f"the {effect.ratio} for {effect.change.name}"
+    elif effect.as_ratio:
+        name = _ratio_name(words, claim, effect)
+    elif elasticity := _elasticity(words, claim):
+        name = elasticity
+    else:
+        name = quantity_name(words, claim)
+        if words.scale or (words.logged_outcome and not claim.slopes):
+            asides.append(f"on the {words.scale or 'log'} scale")
+    if effect.change is None and (where := read_at(words, claim)):
+        asides.append(f"which applies only where {where}")
+    aside = f", {', '.join(asides)}," if asides else ""
+    return f"{name}{aside} {'lies' if None not in bounds else 'is'} {range_text(bounds, effect.no_effect)}"
+
+
+def range_text(bounds: Bounds, no_effect: str = "zero") -> str:
+    """Such as "above 1.5", or "between 0.8 and 1.25"."""
+    low, high = (None if bound is None else plain(bound, TYPED_DIGITS) for bound in bounds)
+    if low and high:
+        return f"between {low} and {high}"
+    if low or high:
+        return f"above {low}" if low else f"below {high}"
+    return f"not {no_effect}"
+
+
+def _ratio_name(words: Words, claim: Claim, effect: Effect) -> str:
+    steps = "" if effect.step == 1 else f", each per {plain(effect.step)} units,"
+    if len(claim.slopes) == 2:
+        first, second = (slope_change(words, claim, slope) for slope in claim.slopes)
+        names = [f"{each.name} where {each.where}" if each.where else each.name for each in (first, second)]
+    elif pair := ranked_pair(claim):
+        names = [words.coefficient(name) for name in pair]
+    else:
+        multiple = "" if effect.step == 1 else f"{plain(effect.step)} times "
+        return f"the exponential of {multiple}{quantity_name(words, claim)}"
+    return f"the {effect.ratio} for {names[0]} divided by that for {names[1]}{steps}"
+
+
+def _elasticity(words: Words, claim: Claim) -> str | None:
+    outcome = words.logged_outcome
+    form = words.form(claim.coefficient) if claim.coefficient else None
+    if outcome and form and form.shape == "log" and form.rate == outcome.rate and not read_at(words, claim):
+        return f"the elasticity of {words.name(outcome.input)} with respect to {words.name(form.input)}"
+    return None
+
+
+def quantity_name(words: Words, claim: Claim) -> str:
+    """What the claim is about, such as "the coefficient of age"."""
+    if claim.slopes and not claim.coefficient:
+        return " less ".join(_slope_name(words, claim, slope) for slope in claim.slopes)
+    if claim.contrast:
+        column, level, reference = claim.contrast
+        levels = joined([words.level_of(column, level), words.level_of(column, reference)])
+        return f"the difference between {levels} in {words.name(column)}"
+    if claim.coefficient and words.record.coefficients[claim.coefficient].term is None:
+        return "the intercept"
+    if claim.coefficient:
+        return f"the coefficient of {words.coefficient(claim.coefficient)}"
+    if set(claim.weights.values()) == {1}:
+        return f"the sum of the coefficients of {listed(map(words.coefficient, claim.weights))}"
+    if pair := ranked_pair(claim):
+        first, second = map(words.coefficient, pair)
+        return f"the coefficient of {first} less that of {second}"
+    return f"the combination of coefficients {words.name(claim.subject)}"
+
+
+def ranked_pair(claim: Claim) -> tuple[str, str] | None:
+    """The two coefficients, if the quantity is the first less the second."""
+    if sorted(claim.weights.values()) != [-1, 1]:
+        return None
+    by_weight = {weight: name for name, weight in claim.weights.items()}
+    return by_weight[1], by_weight[-1]
+
+
+# What the fit looks like for an input that has no single slope. These describe it, and claim nothing.
+
+YEARS = (1000, 3000)  # A value in this range is written with no comma, in case it is a year.
+
+
+def profile_of(words: Words, claim: Claim) -> Profile | None:
+    """The input's profile or, for a category that has none, one made from its coefficients."""
+    if profile := words.record.profiles.get(claim.subject):
+        return profile
+    steps = []
+    for each in words.record.coefficients.values():
+        if claim.about == (each.term,) and each.contrast and each.estimate is not None:
+            column, level, reference = each.contrast
+            if not words.is_rare(column, level) and not words.is_rare(column, reference):
+                steps.append(Change(reference, level, each.estimate, each.se, each.ci_low, each.ci_high))
+    return Profile(tuple(steps)) if steps else None
+
+
+def leading_step(profile: Profile) -> Change:
+    """The step that the chart and the sentence both give.
+
+    For a number it is that across its average. For a category it is the largest whose interval excludes zero
+    or, if there is none, the one that comes nearest.
+    """
+    if not isinstance(profile.steps[0].start, str):
+        return profile.steps[0]
+    if clear := [step for step in profile.steps if figures.excludes_zero(step.ci_low, step.ci_high)]:
+        return max(clear, key=lambda step: abs(step.estimate))
+    return max(profile.steps, key=lambda step: abs(step.estimate) / (step.se or 1.0))
+
+
+def fitted_shape(words: Words, claim: Claim) -> str:
+    """A sentence to follow that of an input's joint test, or nothing."""
+    if claim.kind != "term":
+        return ""
+    profile, name = profile_of(words, claim), words.name(claim.subject)
+    if curve := words.forms.curves.get(claim.subject):
+        if curve.turns and profile and profile.curve and not _has_clear_turn(profile):
+            return _trend(words, name, profile)
+        return _curve(words, name, curve)
+    if slopes := words.forms.slopes.get(claim.subject):
+        return _by_group(words, claim, slopes)
+    if profile is None:
+        return ""
+    step = leading_step(profile)
+    if not isinstance(step.start, str):
+        return _by_number(words, claim)
+    if not figures.excludes_zero(step.ci_low, step.ci_high):
+        return ""
+    levels = " against ".join(words.level_of(claim.subject, str(level)) for level in (step.end, step.start))
+    opening = "With the other inputs at their averages" if profile.in_product else "For example"
+    kind, size = _figure(words, step.estimate, "difference")
+    return f"{opening}, the fitted {kind} for {levels} is {size}."
+
+
+def _figure(words: Words, change: float, plain_name: str) -> tuple[str, str]:
+    """What a change in the linear predictor is called, and its figure as the chart has it."""
+    gauge = Gauge(words)
+    if gauge.is_ratio:
+        return words.ratio or "ratio", figures.ratio(exponential(gauge.place(change)))
+    points = " percentage points" if gauge.place(1.0) != 1 else ""
+    return plain_name + words.on_scale, gauge.text(change) + points
+
+
+def _has_clear_turn(profile: Profile) -> bool:
+    """A peak or a trough counts only if the intervals at both ends lie clear of it."""
+    heights, ends = [point.estimate for point in profile.curve], (profile.curve[0], profile.curve[-1])
+    has_peak = all(max(end.estimate, end.ci_high or -math.inf) < max(heights) for end in ends)
+    return has_peak or all(min(end.estimate, end.ci_low or math.inf) > min(heights) for end in ends)
+
+
+def _trend(words: Words, name: str, profile: Profile) -> str:
+    """Which way a curve with no clear turn goes. It is empty if neither end differs from the average."""
+    first, last = profile.curve[0], profile.curve[-1]
+    if all(end.ci_low is not None and end.ci_low < 0 < (end.ci_high or 0.0) for end in (first, last)):
+        return ""
+    way = "rises" if words.higher(last.estimate > first.estimate) == "higher" else "falls"
+    return f"On the whole, the fitted curve {way} with {name}."
+
+
+def _curve(words: Words, name: str, curve: FittedCurve) -> str:
+    first, then = ("rises", "falls") if words.higher(curve.rises_first) == "higher" else ("falls", "rises")
+    match [f"{x:.0f}" if YEARS[0] <= x < YEARS[1] else figures.significant(x, 2) for x in curve.turns]:
+        case []:
+            return f"The fitted curve {first} across the range of {name}."
+        case [turn]:
+            return f"The fitted curve {first} until {name} is about {turn}, and then {then}."
+        case [turn, again]:
+            start = f"The fitted curve {first} until {name} is about {turn}"
+            return f"{start}, {then} until {again}, and then {first} again."
+    return "The fitted curve turns several times."
+
+
+def _by_number(words: Words, claim: Claim) -> str:
+    """Which way the slope changes, if the input's only product is with one other number and that is clear."""
+    coefficients, products = words.record.coefficients, words.forms.products
+    names = [name for name, each in coefficients.items() if name in products and each.term in claim.about]
+    if len(names) != 1 or len(claim.about) > 2:
+        return ""
+    product, coefficient = products[names[0]], coefficients[names[0]]
+    others = [each for each in product.numbers if each != claim.subject]
+    if product.levels or len(product.numbers) != 2 or len(others) != 1:
+        return ""
+    if not figures.excludes_zero(coefficient.ci_low, coefficient.ci_high):
+        return ""
+    way = "higher" if (coefficient.estimate or 0.0) > 0 else "lower"
+    slope = slope_of(words, words.name(claim.subject))
+    return f"In the fit, {slope} is {way} where {words.name(others[0])} is higher."
+
+
+def _by_group(words: Words, claim: Claim, slopes: tuple[FittedSlope, ...]) -> str:
+    groups = []
+    for each in slopes:
+        change = slope_change(words, claim, each.slope)
+        kind, size = _figure(words, each.estimate * change.size, "slope" if change.higher else "difference")
+        groups.append(f"{size} where {change.where}")
+    return f"The fitted {f'{kind} {change.per}'.strip()} is {joined(groups)}."
+
+
+# The grammar of claims. It is code and not catalogue, because it decides whether a sentence is true.
 
 # What is held fixed goes unsaid while the estimate alone is within this share of the claim's own.
 SAME_ALONE = 1 / 3

@@ -9,7 +9,7 @@ from reportgen.phrases import AFFIRMATIVE, counted, joined, listed
 from reportgen.record import Record
 from reportgen.record.checks import Inflation, PairCorrelation, VarianceInflation
 from reportgen.record.claims import Claim
-from reportgen.record.forms import Form
+from reportgen.record.model import Form
 from reportgen.record.names import Names
 from reportgen.wording import figures
 from reportgen.wording.catalogue import FIELD, Catalogue

@@ -11,7 +11,7 @@ from statsmodels.sandbox.regression.gmm import IV2SLS
 from support import assert_same, claim, command, design, members, refusal
 
 import reportgen
-from reportgen.inputs.coefficient_names import terms_named
+from reportgen.inputs.formula.coefficient_names import terms_named
 
 R_FILES = Path(__file__).parents[1] / "fixtures" / "r"
 DATA = design(200)

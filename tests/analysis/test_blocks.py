@@ -4,7 +4,7 @@ import statsmodels.formula.api as smf
 from support import challenge, claim, normal
 
 import reportgen
-from reportgen.analysis.overlap.blocks import _tight_sets
+from reportgen.analysis.overlap.grouping import _tight_sets
 
 SIZES = ["s1", "s2", "s3", "s4", "s5"]
 FORMULA = "y ~ age + " + " + ".join(SIZES)

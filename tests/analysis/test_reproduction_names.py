@@ -9,9 +9,8 @@ import statsmodels.formula.api as smf
 
 import reportgen
 from reportgen.analysis.checks.reproduction.model import ModelColumns, Operand
-from reportgen.analysis.checks.reproduction.names import NameReader
-from reportgen.analysis.checks.reproduction.stored_names import with_stored_names
-from reportgen.record.reproduction import ReportedValue
+from reportgen.analysis.checks.reproduction.names import NameReader, with_stored_names
+from reportgen.record.checks import ReportedValue
 
 LABELS = {"shift": {0: "Night", 1: "Day"}, "sex": {1: "man", 2: "girl"}, "g": {1: "z", 2: "y", 3: "x"}}
 

@@ -194,6 +194,6 @@ def test_units_are_the_same_when_each_claim_takes_its_own_pass(monkeypatch):
     data = in_units().assign(z=normal(240, "z").z)
     data["y"] += data.z
     at_once = reportgen.audit(data, "y ~ z + x")
-    monkeypatch.setattr("reportgen.engine.passes.units.MOST_CELLS", 1)
+    monkeypatch.setattr("reportgen.engine.diagnostics.group_sums.MOST_CELLS", 1)
     assert at_once.record.structure.units == "unit"
     assert_same(reportgen.audit(data, "y ~ z + x"), at_once)

@@ -10,7 +10,7 @@ from pypdf.generic import ArrayObject, DictionaryObject, FloatObject, NameObject
 from support import BOTH, TEN_MONTHS
 
 import reportgen
-from reportgen.archive.annotations import check_annotations
+from reportgen.archive.pages import check_annotations
 from reportgen.archive.stored import pdf_seal
 from reportgen.rendering import seal
 

@@ -8,8 +8,8 @@ from scipy import stats
 from support import challenge, claim, findings, normal, refusal
 
 import reportgen
-from reportgen.engine.kinds.absorbed import effects
-from reportgen.engine.kinds.absorbed.dummies import Dummies
+from reportgen.engine.models.absorbed import effects
+from reportgen.engine.models.absorbed.effects import Dummies
 
 INPUTS = ["a", "b", "c"]
 MODELS = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reportgen.engine.algebra.arrays import sparse_product, starts_of, sums_of_runs
-from reportgen.engine.algebra.triangle import triangular_inverse
+from reportgen.engine.algebra.fit import triangular_inverse
 
 
 @pytest.mark.parametrize("others", [0, 1, 2])

@@ -6,8 +6,8 @@ from scipy.signal import lfilter
 from support import assert_same, claim, design, normal, refusal
 
 import reportgen
-from reportgen.engine.rows import data_hash as digest
-from reportgen.engine.rows import time_order as ordering
+from reportgen.engine.rows import hashes as digest
+from reportgen.engine.rows import ordering
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Role, by_name
 

@@ -8,7 +8,7 @@ from support import design, refusal
 
 import reportgen
 from reportgen.engine.design.coding import code_terms
-from reportgen.engine.design.moments import all_values
+from reportgen.engine.design.evaluation import all_values
 from reportgen.engine.loading import load_rows
 from reportgen.engine.rows.runner import Threads
 from reportgen.inputs.job import job_for, reading_of

@@ -10,10 +10,9 @@ from statsmodels.duration.hazard_regression import PHReg
 from support import challenge, claim, design, normal, refusal, ruling
 
 import reportgen
-from reportgen.engine.kinds import profiled
-from reportgen.engine.kinds.cox.concordance import concordance
-from reportgen.engine.kinds.cox.partial_likelihood import PartialLikelihood
-from reportgen.engine.kinds.cox.risk_sets import RiskSets
+from reportgen.engine.models import profiled
+from reportgen.engine.models.cox import concordance
+from reportgen.engine.models.cox.partial_likelihood import PartialLikelihood, RiskSets
 
 FORMULA = "Surv(stop, died) ~ a + b + c"
 INPUTS = ["a", "b", "c"]

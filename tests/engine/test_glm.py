@@ -6,7 +6,7 @@ from scipy import stats
 from support import claim, design, normal, refusal, ruling
 
 import reportgen
-from reportgen.engine.kinds.glm.families import Family
+from reportgen.engine.models.glm.families import Family
 
 SEPARATED = ("not_identifiable", "separation")
 

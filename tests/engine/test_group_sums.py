@@ -5,8 +5,8 @@ from functools import reduce
 import numpy as np
 import pytest
 
-from reportgen.engine.passes import group_sums
-from reportgen.engine.passes.group_sums import GroupSums
+from reportgen.engine.diagnostics import group_sums
+from reportgen.engine.diagnostics.group_sums import GroupSums
 
 
 @pytest.mark.parametrize("groups", [2, 20, 150, 5_000])

@@ -9,8 +9,9 @@ from scipy import optimize, stats
 from support import assert_same, challenge, claim, refusal, ruling
 
 import reportgen
-from reportgen.engine.kinds import mixed
-from reportgen.engine.kinds.mixed import covariance, leaving_out
+from reportgen.engine.models import mixed
+from reportgen.engine.models.mixed import covariance
+from reportgen.engine.models.mixed import gls as leaving_out
 
 FIXED = "y ~ x + z + level"
 COLUMNS = ["Intercept", "x", "z", "level"]

@@ -6,16 +6,15 @@ import pytest
 from support import claim, design, ruling
 
 import reportgen
-from reportgen.engine.algebra.uncertainty import Errors, Uncertainty
-from reportgen.engine.kinds import KINDS
-from reportgen.engine.kinds.base import Kind
-from reportgen.engine.kinds.least_squares import LeastSquares
-from reportgen.engine.model import FittedModel
-from reportgen.engine.results import FitStatistics
-from reportgen.record.scale import LEAST_SQUARES
+from reportgen.engine.algebra.inference import Errors, Uncertainty
+from reportgen.engine.model import FitStatistics, FittedModel
+from reportgen.engine.models import MODELS
+from reportgen.engine.models.base import Model
+from reportgen.engine.models.least_squares import LeastSquares
+from reportgen.record.base import LEAST_SQUARES
 
 
-class UnitVariance(Kind):
+class UnitVariance(Model):
     """Least squares whose errors are known to have a variance of 1. It offers nothing else."""
 
     families = ("unit",)
@@ -24,7 +23,7 @@ class UnitVariance(Kind):
 
     def __init__(self, problem, options):
         super().__init__(problem, options)
-        self.full = problem.geometry
+        self.full = problem.design_qr
         self.null_deviance = float(np.square(self.full.factored.residual[1:]).sum())
         self.statistics = FitStatistics(sse=self.full.squares)
 
@@ -39,9 +38,9 @@ class Renamed(LeastSquares):
 
 @pytest.fixture(autouse=True)
 def listed():
-    KINDS.extend([UnitVariance, Renamed])
+    MODELS.extend([UnitVariance, Renamed])
     yield
-    del KINDS[-2:]
+    del MODELS[-2:]
 
 
 def test_a_kind_inherits_the_whole_audit():

@@ -9,7 +9,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from support import challenge, claim, design, normal, refusal, ruling
 
 import reportgen
-from reportgen.engine.kinds.profiled import series
+from reportgen.engine.models.profiled import fits as series
 
 FORMULA, INPUTS = "grade ~ a + b + c", ["a", "b", "c"]
 WORDS = ["poor", "fair", "good", "excellent"]

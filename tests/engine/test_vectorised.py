@@ -12,12 +12,11 @@ from support import challenge, claim
 
 import reportgen
 from reportgen.engine.design.atoms import POSITION, call, indicator
-from reportgen.engine.design.evaluation import evaluate
-from reportgen.engine.design.vectorised import Vectorised
-from reportgen.engine.finding.clocks import _seasons
+from reportgen.engine.design.evaluation import Vectorised, evaluate
+from reportgen.engine.detection.clocks import _seasons
 from reportgen.engine.loading import load_rows
 from reportgen.engine.rows.runner import Threads
-from reportgen.inputs.expressions import column
+from reportgen.inputs.formula.expressions import column
 from reportgen.inputs.settings import resolve
 from reportgen.sources import job_from
 

@@ -7,7 +7,8 @@ from support import findings
 
 import reportgen
 from reportgen.engine.algebra import newton
-from reportgen.engine.kinds.glm import refits, solver
+from reportgen.engine.models.glm import solver
+from reportgen.engine.models.glm import solver as refits
 
 
 def wide(lone_event):

@@ -3,7 +3,7 @@ import pytest
 
 from reportgen.inputs.reported.covariance import read_covariance
 from reportgen.inputs.tables.base import Reading
-from reportgen.record.reproduction import ReportedValue
+from reportgen.record.checks import ReportedValue
 
 NAMES = ["Intercept", "a", "b"]
 MATRIX = [[4.0, -0.5, 0.25], [-0.5, 2.0, 0.75], [0.25, 0.75, 3.0]]

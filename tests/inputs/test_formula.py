@@ -8,7 +8,7 @@ from support import design, refusal
 
 import reportgen
 from reportgen import ReportgenError
-from reportgen.inputs.formula import parse_formula
+from reportgen.inputs.formula.parser import parse_formula
 
 DATA = design(30)
 PIECES = [

@@ -1,6 +1,6 @@
 import pytest
 
-from reportgen.inputs.formula import parse_formula
+from reportgen.inputs.formula.parser import parse_formula
 from reportgen.inputs.request import request_for
 from reportgen.record.options import Options
 

@@ -6,8 +6,8 @@ import pytest
 from support import design, refusal
 
 import reportgen
-from reportgen.record.labels import ColumnLabel
 from reportgen.record.names import Names
+from reportgen.record.options import ColumnLabel
 
 DATA = design(80).assign(smoker=["no", "yes"] * 40)
 FORMULA = "y ~ a + c"

@@ -61,7 +61,7 @@ def test_a_printer_that_dies_gives_a_message(tmp_path):
 def test_it_does_not_outlive_its_parent(scratch):
     # The output is read to its end, which comes only when the printer has closed it too.
     script = (
-        "import os\nfrom reportgen.rendering.printer_process import printer_process\n"
+        "import os\nfrom reportgen.rendering.printer import printer_process\n"
         "with printer_process(): os._exit(7)"
     )
     assert python(script).returncode == 7

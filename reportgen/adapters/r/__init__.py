@@ -26,24 +26,35 @@ from reportgen.adapters.no_rows import CannotRefit, job_without_rows
 from reportgen.adapters.r.classes import read_model
 from reportgen.adapters.r.contrasts import on_treatment_contrasts
 from reportgen.adapters.r.formula import RTranslation
-from reportgen.adapters.r.frame import inputs_in, is_part, levels_of_factors, outcome_levels, variables_of
-from reportgen.adapters.r.model import RModel
+from reportgen.adapters.r.model import (
+    RModel,
+    inputs_in,
+    is_part,
+    levels_of_factors,
+    outcome_levels,
+    variables_of,
+)
 from reportgen.adapters.r.rows import RowsNotFound, SeenRows, rows_among, rows_of_frame
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
-from reportgen.inputs.handover import Handover, OwnErrors
-from reportgen.inputs.job import Fallback, Job, job_for
-from reportgen.inputs.no_rows import CovarianceAlone
-from reportgen.inputs.own_options import with_own_options
+from reportgen.inputs.job import (
+    CovarianceAlone,
+    Fallback,
+    Handover,
+    Job,
+    OwnErrors,
+    job_for,
+    with_own_options,
+)
 from reportgen.inputs.r.files import chosen, objects_in, reading_r
 from reportgen.inputs.r.frames import as_pandas, is_data_frame, row_names
 from reportgen.inputs.r.language import column_in, deparse, first_argument, function_of, names_in
-from reportgen.inputs.r.values import NULL, RValue
+from reportgen.inputs.r.serialisation import NULL, RValue
 from reportgen.inputs.tables.base import Role, Table
 from reportgen.record.base import R_SOURCE
-from reportgen.record.controls import Control
+from reportgen.record.checks import ReportedValue
+from reportgen.record.model import Control
 from reportgen.record.options import Options
-from reportgen.record.reproduction import ReportedValue
 
 __all__ = ["job_for_r_model"]
 

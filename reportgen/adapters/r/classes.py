@@ -6,19 +6,50 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.adapters import scales
-from reportgen.adapters.r import covariances, parts
-from reportgen.adapters.r.covariances import Covariances, field_of
+from reportgen.adapters.fitted import (
+    CONDITIONAL_LOGIT,
+    COUNT_PART,
+    GEE,
+    GLS,
+    INSTRUMENTED,
+    LINEAR_MIXED,
+    ODDS,
+    ZERO_INFLATED,
+    named,
+    scale_for,
+)
+from reportgen.adapters.r import parts
 from reportgen.adapters.r.model import RModel
-from reportgen.adapters.r.parts import family_of, fixest_family, ordinal_link
-from reportgen.adapters.scales import COUNT_PART, ODDS, named, scale_for
+from reportgen.adapters.r.parts import (
+    Covariances,
+    family_of,
+    field_of,
+    fixest_family,
+    has_known_dispersion,
+    of_clm,
+    of_count_part,
+    of_fixest,
+    of_gee,
+    of_glm,
+    of_gls,
+    of_ivreg,
+    of_lm,
+    of_lme,
+    of_lme4,
+    of_polr,
+    of_survey,
+    of_survival,
+    of_vcov,
+    ordinal_link,
+    with_gaps_for_aliased,
+)
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.kinds.covariance_only import UNKNOWN_SCALE
-from reportgen.engine.kinds.cox import Cox
+from reportgen.engine.models.covariance_only import UNKNOWN_SCALE
+from reportgen.engine.models.cox import Cox
 from reportgen.errors import ReportgenError
-from reportgen.inputs.no_rows import Information
-from reportgen.inputs.r.values import RValue
-from reportgen.record.scale import LEAST_SQUARES, Scale
+from reportgen.inputs.job import Information
+from reportgen.inputs.r.serialisation import RValue
+from reportgen.record.base import LEAST_SQUARES, Scale
 
 
 class RClass(NamedTuple):
@@ -42,7 +73,7 @@ def _residual_df(model: RValue) -> float:
 
 
 def _glm_df(model: RValue) -> float:
-    return np.inf if covariances.has_known_dispersion(model) else _residual_df(model)
+    return np.inf if has_known_dispersion(model) else _residual_df(model)
 
 
 def _fixest_df(model: RValue) -> float:
@@ -94,51 +125,49 @@ def _of_survival_time(model: RValue) -> Scale:
     return UNKNOWN_SCALE
 
 
-_LM = RClass(None, LEAST_SQUARES, covariances.of_lm, _residual_df, parts.lm, refitted=True)
-_LMER = RClass(scales.LINEAR_MIXED, LEAST_SQUARES, covariances.of_lme4, _z, parts.lme4, True, "correlated")
+_LM = RClass(None, LEAST_SQUARES, of_lm, _residual_df, parts.lm, refitted=True)
+_LMER = RClass(LINEAR_MIXED, LEAST_SQUARES, of_lme4, _z, parts.lme4, True, "correlated")
 _GLMER = "Generalised linear mixed model, {} link"
-_SURVEY = RClass("Survey-weighted regression, {} link", _of_family, covariances.of_survey, _residual_df)
-_SURVREG = RClass(None, _of_survival_time, covariances.of_survival, _z, parts.survreg)
-_FIXEST = RClass(None, _of_fixest_family, covariances.of_fixest, _fixest_df, parts.fixest)
-_ESTIMATR = RClass(None, LEAST_SQUARES, covariances.of_vcov, _estimatr_df, parts.estimatr)
+_SURVEY = RClass("Survey-weighted regression, {} link", _of_family, of_survey, _residual_df)
+_SURVREG = RClass(None, _of_survival_time, of_survival, _z, parts.survreg)
+_FIXEST = RClass(None, _of_fixest_family, of_fixest, _fixest_df, parts.fixest)
+_ESTIMATR = RClass(None, LEAST_SQUARES, of_vcov, _estimatr_df, parts.estimatr)
 
 # By the first class, since svyglm and rlm inherit from lm. fixest has one class, and is listed by its method.
 CLASSES: dict[str, RClass] = {
     "lm": _LM,
     "aov": _LM,
-    "glm": RClass(None, _of_family, covariances.of_glm, _glm_df, parts.glm, refitted=True),
-    "negbin": RClass(None, _of_family, covariances.of_glm, _z, parts.negative_binomial, refitted=True),
-    "polr": RClass(None, _of_ordered_levels, covariances.of_polr, _z, parts.polr, refitted=True),
-    "clm": RClass(None, _of_ordered_levels, covariances.of_clm, _z, parts.clm, refitted=True),
-    "coxph": RClass(None, Cox.scale, covariances.of_survival, _z, parts.coxph, refitted=True),
-    "clogit": RClass(scales.CONDITIONAL_LOGIT, ODDS, covariances.of_survival, _z, parts.clogit),
+    "glm": RClass(None, _of_family, of_glm, _glm_df, parts.glm, refitted=True),
+    "negbin": RClass(None, _of_family, of_glm, _z, parts.negative_binomial, refitted=True),
+    "polr": RClass(None, _of_ordered_levels, of_polr, _z, parts.polr, refitted=True),
+    "clm": RClass(None, _of_ordered_levels, of_clm, _z, parts.clm, refitted=True),
+    "coxph": RClass(None, Cox.scale, of_survival, _z, parts.coxph, refitted=True),
+    "clogit": RClass(CONDITIONAL_LOGIT, ODDS, of_survival, _z, parts.clogit),
     "survreg": _SURVREG,
     "tobit": _SURVREG,
     "lmerMod": _LMER,
     "lmerModLmerTest": _LMER,
     "glmerMod": _LMER._replace(called=_GLMER, measures=_of_mixed_family, refitted=False),
-    "lme": RClass(
-        scales.LINEAR_MIXED, LEAST_SQUARES, covariances.of_lme, _lme_df, parts.lme, False, "correlated"
-    ),
-    "gls": RClass(scales.GLS, LEAST_SQUARES, covariances.of_gls, _gls_df, information="correlated"),
-    "geeglm": RClass(scales.GEE, _of_family, covariances.of_gee, _z, information="correlated"),
+    "lme": RClass(LINEAR_MIXED, LEAST_SQUARES, of_lme, _lme_df, parts.lme, False, "correlated"),
+    "gls": RClass(GLS, LEAST_SQUARES, of_gls, _gls_df, information="correlated"),
+    "geeglm": RClass(GEE, _of_family, of_gee, _z, information="correlated"),
     "svyglm": _SURVEY,
     "svrepglm": _SURVEY,
-    "zeroinfl": RClass(scales.ZERO_INFLATED, COUNT_PART, covariances.of_count_part, _z, parts.count_part),
-    "hurdle": RClass("Hurdle model", COUNT_PART, covariances.of_count_part, _z, parts.count_part),
+    "zeroinfl": RClass(ZERO_INFLATED, COUNT_PART, of_count_part, _z, parts.count_part),
+    "hurdle": RClass("Hurdle model", COUNT_PART, of_count_part, _z, parts.count_part),
     "ivreg": RClass(
-        scales.INSTRUMENTED,
+        INSTRUMENTED,
         LEAST_SQUARES,
-        covariances.of_ivreg,
+        of_ivreg,
         _residual_df,
         parts.ivreg,
         False,
         "instruments",
     ),
     "lm_robust": _ESTIMATR,
-    "iv_robust": _ESTIMATR._replace(called=scales.INSTRUMENTED, information="instruments"),
+    "iv_robust": _ESTIMATR._replace(called=INSTRUMENTED, information="instruments"),
     "fixest feols": _FIXEST._replace(refitted=True),
-    "fixest feols iv": _FIXEST._replace(called=scales.INSTRUMENTED, information="instruments"),
+    "fixest feols iv": _FIXEST._replace(called=INSTRUMENTED, information="instruments"),
     "fixest feglm": _FIXEST._replace(refitted=True),
     "fixest fepois": _FIXEST._replace(refitted=True),
     "fixest fenegbin": _FIXEST,
@@ -146,7 +175,7 @@ CLASSES: dict[str, RClass] = {
     "fixest feNmlm": _FIXEST._replace(measures=UNKNOWN_SCALE),
 }
 # Any other class has no name, scale or direction, and must keep its `vcov` beside its `coefficients`.
-_UNKNOWN = RClass(None, UNKNOWN_SCALE, covariances.of_vcov, _residual_df, information="correlated")
+_UNKNOWN = RClass(None, UNKNOWN_SCALE, of_vcov, _residual_df, information="correlated")
 
 
 def read_model(value: RValue) -> RModel:
@@ -163,8 +192,8 @@ def read_model(value: RValue) -> RModel:
     is_estimated = np.isfinite(model.estimates)
     model = replace(
         model,
-        covariance=covariances.with_gaps_for_aliased(found.own, is_estimated),
-        classical=covariances.with_gaps_for_aliased(found.classical, is_estimated),
+        covariance=with_gaps_for_aliased(found.own, is_estimated),
+        classical=with_gaps_for_aliased(found.classical, is_estimated),
         covariance_kind=found.kind,
         df=kind.df(value),
         scale=scale,

@@ -14,8 +14,8 @@ import numpy as np
 
 from reportgen.adapters.r.model import RModel
 from reportgen.engine.algebra.arrays import Array
-from reportgen.inputs.coefficient_names import pieces_of
-from reportgen.inputs.r.values import NULL, RValue
+from reportgen.inputs.formula.coefficient_names import pieces_of
+from reportgen.inputs.r.serialisation import NULL, RValue
 from reportgen.phrases import joined
 
 _INTERCEPT = "(Intercept)"

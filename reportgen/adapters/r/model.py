@@ -1,20 +1,27 @@
 """What is known of a model that R saved, whichever class it has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, Mask
-from reportgen.engine.kinds.covariance_only import UNKNOWN_SCALE
+from reportgen.engine.models.covariance_only import UNKNOWN_SCALE
 from reportgen.errors import ReportgenError
-from reportgen.inputs.no_rows import Information
-from reportgen.inputs.r.language import arguments_of, function_of
-from reportgen.inputs.r.serialisation import Damaged
-from reportgen.inputs.r.values import NULL, RValue
-from reportgen.record.no_rows import CovarianceKind
-from reportgen.record.scale import Scale
+from reportgen.inputs.formula.coefficient_names import multiplied_in, pieces_of
+from reportgen.inputs.job import Information
+from reportgen.inputs.r.language import (
+    arguments_of,
+    column_in,
+    deparse,
+    first_argument,
+    function_of,
+    survival_arguments,
+    walk,
+)
+from reportgen.inputs.r.serialisation import NULL, Damaged, RValue
+from reportgen.record.base import CovarianceKind, Scale
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,3 +99,131 @@ class RModel:
         lengths = (len(self.names), len(self.estimates) if np.ndim(self.df) == 0 else np.size(self.df))
         if lengths != square or any(each.shape != square for each in matrices):
             raise Damaged("its coefficients, their names and their covariance do not match")
+
+
+# A model's variables, and the values that it keeps of them on the fitted rows.
+
+OPERATORS = ("+", "-", "*", "/", ":", "^", "(", "%in%", "|", "||")  # Those of a formula.
+# Functions whose result has a column for each argument.
+SIDE_BY_SIDE = ("cbind", "Surv", "offset")
+KEEPING_LEVELS = ("factor", "as.factor", "ordered", "relevel", "strata")
+_BASES = ("poly", "polym", "ns", "bs", "nsk", "rcs", "pspline", "lspline")
+_INVERSES: dict[str, Callable[[Array], Array]] = {
+    "log": np.exp,
+    "log2": np.exp2,
+    "log10": lambda values: 10**values,
+    "log1p": np.expm1,
+    "sqrt": np.square,
+}
+_DIGITS = 14  # An inverse is right to this many, and rounding to them gives whole numbers back.
+
+
+def variables_of(inputs: RValue) -> Iterator[RValue]:
+    """The variables on the right of a formula: what is left when its operators are taken away."""
+    parts = walk(inputs, lambda call: function_of(call) in OPERATORS)
+    return (part for part in parts if part.type in ("symbol", "call"))
+
+
+def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
+    """For each column that R took as a factor: its name, whether it was one already, and its levels."""
+    kept = kept_values(model)
+    for variable in (model.outcome, *variables_of(model.inputs)):
+        text = deparse(variable)
+        levels = model.levels[variable.symbol or text].texts or kept.get(text, NULL).attribute("levels").texts
+        is_plain_call = function_of(variable) in KEEPING_LEVELS and len(arguments_of(variable)) == 1
+        name = column_in(variable) or (first_argument(variable).symbol if is_plain_call else "")
+        if levels and name:
+            yield name, bool(column_in(variable)), levels
+
+
+def outcome_levels(model: RModel) -> list[str]:
+    """Its levels, if it is a factor and the object holds them."""
+    outcome = model.outcome
+    return (
+        (kept_values(model).get(deparse(outcome)) or model.data[column_in(outcome)]).attribute("levels").texts
+    )
+
+
+def is_part(name: str) -> bool:
+    """Whether this is a part of some object, such as d[, 2], and so no column's name."""
+    return name.endswith("]")
+
+
+def holds_several_inputs(variable: RValue, model: RModel) -> bool:
+    """Whether it is a matrix whose columns are separate inputs, as in y ~ X, and no basis for one curve."""
+    text = deparse(variable)
+    stated = model.terms.attribute("dataClasses")
+    kind = dict(zip(stated.names, stated.texts, strict=False)).get(variable.symbol or text, "")
+    values = kept_values(model).get(text, NULL)
+    is_matrix = (kind.startswith("nmatrix.") and kind != "nmatrix.1") or values.matrix.shape[1] > 1
+    is_basis = function_of(variable) in _BASES or set(values.classes) - {
+        "AsIs",
+        "matrix",
+        "array",
+        "ts",
+        "mts",
+    }
+    return is_matrix and not is_basis
+
+
+def inputs_in(variable: RValue, model: RModel) -> list[str]:
+    """Its own text or, if it holds several inputs, that of each as the coefficients' names have it."""
+    text = deparse(variable)
+    if not holds_several_inputs(variable, model):
+        return [text]
+    others = {deparse(each) for each in variables_of(model.inputs)}
+    pieces = (piece for name in model.names for piece in multiplied_in(name))
+    return list(dict.fromkeys(piece for piece in pieces if piece.startswith(text) and piece not in others))
+
+
+def factors_by_name(model: RModel) -> set[str]:
+    """The columns whose coefficients are named after levels. fixest keeps no other sign of a factor."""
+    columns = {deparse(each): column_in(each) for each in variables_of(model.inputs)}
+    pieces = (piece for name in model.names for piece in pieces_of(name, columns))
+    return {columns.get(each.variable, "") for each in pieces if each.level not in (None, "TRUE")} - {""}
+
+
+def kept_values(model: RModel) -> dict[str, RValue]:
+    """Each variable's values, by its text. Those of cbind(a, b) are given as those of a and of b."""
+    return {deparse(variable): values for variable, values in _variables(model)}
+
+
+def raw_columns(model: RModel) -> dict[str, RValue]:
+    """The data's own columns that can be had back, such as x from log(x), by name."""
+    bare, recovered = {}, {}
+    for variable, values in _variables(model):
+        if values.is_matrix and values.matrix.shape[1] > 1:
+            continue
+        function, argument = function_of(variable), first_argument(variable)
+        if column_in(variable):
+            bare[column_in(variable)] = values
+        elif function in _INVERSES and argument.symbol and len(arguments_of(variable)) == 1:
+            recovered[argument.symbol] = RValue("double", _rounded(_INVERSES[function](values.numbers)))
+        elif function in KEEPING_LEVELS and argument.symbol and _names_at_most_a_reference(variable):
+            recovered[argument.symbol] = values
+    return bare | {name: values for name, values in recovered.items() if name not in bare}
+
+
+def _variables(model: RModel) -> Iterator[tuple[RValue, RValue]]:
+    pairs = list(zip(arguments_of(model.terms.attribute("variables")), model.frame.items, strict=False))
+    if model.response and not model.frame:
+        pairs.append((model.outcome, model.response))
+    if model.frame["(offset)"]:
+        pairs.append((model.offset, model.frame["(offset)"]))
+    for variable, values in pairs:
+        arguments = survival_arguments(variable) or arguments_of(variable)
+        if function_of(variable) in SIDE_BY_SIDE and values.matrix.shape[1] == len(arguments):
+            for argument, numbers in zip(arguments, values.matrix.T, strict=True):
+                yield argument, RValue("double", numbers)
+        else:
+            yield variable, values
+
+
+def _names_at_most_a_reference(call: RValue) -> bool:
+    """Such a call changes nothing when it is applied again. One with labels, or a level's position, would."""
+    others = arguments_of(call)[1:]
+    return not others or (function_of(call) == "relevel" and others[0].type == "character")
+
+
+def _rounded(values: Array) -> Array:
+    return np.array([float(f"{each:.{_DIGITS}g}") for each in values.tolist()])

@@ -22,7 +22,7 @@ from reportgen.analysis.challenges import (
     uneven_errors,
     within_groups,
 )
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
+from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
 from reportgen.engine.model import Unavailable
 from reportgen.record.claims import UNAVAILABLE
 
@@ -47,23 +47,25 @@ CHALLENGES: list[Challenge] = [
     many_tests.CHALLENGE,
 ]
 
-Trials = dict[str, list[Trial]]  # One question's, by the name of the challenge, in their order.
+Retests = dict[str, list[Retest]]  # One estimand's, by the name of the challenge, in their order.
 
 
-def run_challenges(case: Case, questions: Sequence[Question]) -> dict[Question, Trials]:
-    """Each challenge takes all the questions at once, so that they share its passes over the rows."""
-    found: dict[Question, Trials] = {question: {} for question in questions}
-    if not questions:
+def run_challenges(context: FitContext, estimands: Sequence[Estimand]) -> dict[Estimand, Retests]:
+    """Each challenge takes all the estimands at once, so that they share its passes over the rows."""
+    found: dict[Estimand, Retests] = {estimand: {} for estimand in estimands}
+    if not estimands:
         return found
     for challenge in CHALLENGES:
         try:
-            trials = list(challenge.trials(case, questions))
+            retests = list(challenge.retests(context, estimands))
         except Unavailable:
             unexamined = f"The test by {challenge.summary.description}, which cannot be run on this model."
-            trials = [Trial(each, Telling(finding=unexamined), skipped=UNAVAILABLE) for each in questions]
-        widening = dict(case.widening)
-        for trial in trials:
-            widening[trial.question] = max(trial.widening, widening.get(trial.question, 1.0))
-            found[trial.question].setdefault(challenge.summary.name, []).append(trial)
-        case = replace(case, widening=widening)
+            retests = [
+                Retest(each, Explanation(finding=unexamined), skipped=UNAVAILABLE) for each in estimands
+            ]
+        widening = dict(context.widening)
+        for retest in retests:
+            widening[retest.estimand] = max(retest.widening, widening.get(retest.estimand, 1.0))
+            found[retest.estimand].setdefault(challenge.summary.name, []).append(retest)
+        context = replace(context, widening=widening)
     return found

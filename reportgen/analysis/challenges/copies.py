@@ -4,31 +4,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
-    trial_of_refit,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
+    retest_of_refit,
     widening_of,
 )
 from reportgen.record.claims import ChallengeSummary
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    copies = case.circumstances.structure.copies
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    copies = context.audit.structure.copies
     # Clustered errors already count the copies within a cluster as one.
-    if copies is None or case.circumstances.covariance.kind == "cluster":
+    if copies is None or context.audit.covariance.kind == "cluster":
         return
-    (refit,) = case.model.without_rows(case.estimates, [copies])
-    telling = Telling(
+    (refit,) = context.model.without_rows(context.estimates, [copies])
+    explanation = Explanation(
         condition="with each row counted once",
         mend="Find out whether a join or a second export made the copies, and remove them if so.",
-        finding=f"Of the {case.model.observations:,} rows, {len(copies):,} repeat an earlier one exactly.",
+        finding=f"Of the {context.model.observations:,} rows, {len(copies):,} repeat an earlier one exactly.",
     )
-    for question in questions:
-        trial = trial_of_refit(case, refit, question, telling)
-        yield replace(trial, widening=widening_of(case, refit.uncertainty, question))
+    for estimand in estimands:
+        retest = retest_of_refit(context, refit, estimand, explanation)
+        yield replace(retest, widening=widening_of(context, refit.uncertainty, estimand))
 
 
 CHALLENGE = Challenge(
@@ -37,5 +37,5 @@ CHALLENGE = Challenge(
         description="counting repeated rows once",
         problem="does not survive counting each repeated row once",
     ),
-    trials,
+    retests,
 )

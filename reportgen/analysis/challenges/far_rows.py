@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
     hausman,
-    trial_of_refit,
+    retest_of_refit,
 )
 from reportgen.engine.algebra.arrays import lengths
 from reportgen.engine.design.atoms import call
-from reportgen.engine.results import Pull
+from reportgen.engine.model import SubsetInfluence
 from reportgen.engine.structure import Variable
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.phrases import agree, counted
 from reportgen.record.claims import ChallengeSummary
 
@@ -33,61 +33,68 @@ HEAVY = 0.1  # Of a claim's information. Such rows may also carry the intercept,
 
 
 class _FarRows(NamedTuple):
-    question: Question
+    estimand: Estimand
     variable: Variable
     rows: Expression
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    suspects = list(_suspects(case, questions))
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    suspects = list(_suspects(context, estimands))
     if not suspects:
         return
-    pulls = case.model.pulls(
-        case.estimates.fit, [each.question.white for each in suspects], [each.rows for each in suspects]
+    subset_influence = context.model.subset_influence(
+        context.estimates.fit,
+        [each.estimand.contrasts for each in suspects],
+        [each.rows for each in suspects],
     )
     worth_a_refit = [
-        (each, pull) for each, pull in zip(suspects, pulls, strict=True) if _may_move(case, pull)
+        (each, pull)
+        for each, pull in zip(suspects, subset_influence, strict=True)
+        if _may_move(context, pull)
     ]
     if not worth_a_refit:
         return
-    refits = case.model.without_rows(case.estimates, [each.rows for each, _ in worth_a_refit])
-    for ((question, variable, _), pull), refit in zip(worth_a_refit, refits, strict=True):
-        if refit.loses(question.white) or hausman(refit, question) > MOVES:
+    refits = context.model.without_rows(context.estimates, [each.rows for each, _ in worth_a_refit])
+    for ((estimand, variable, _), pull), refit in zip(worth_a_refit, refits, strict=True):
+        if refit.loses(estimand.contrasts) or hausman(refit, estimand) > MOVES:
             rows = counted(pull.rows, "row")
             these = agree(pull.rows, "that row", "those rows")
-            telling = Telling(
-                condition=f"without the {rows} whose {case.name(variable.label)} lies far from the rest",
+            explanation = Explanation(
+                condition=f"without the {rows} whose {context.name(variable.label)} lies far from the rest",
                 mend=f"Sort the data by {variable.label} to find {these}, and check for errors. If there are"
                 f" none, say that the claim rests on {these}.",
             )
-            yield trial_of_refit(case, refit, question, telling)
+            yield retest_of_refit(context, refit, estimand, explanation)
 
 
-def _suspects(case: Case, questions: Sequence[Question]) -> Iterator[_FarRows]:
+def _suspects(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[_FarRows]:
     by_input: dict[str, list[Variable]] = {}
-    for variable in case.circumstances.structure.variables:
+    for variable in context.audit.structure.variables:
         if variable.distinct >= FEWEST_VALUES and variable.robust_sd > 0:
             for name in variable.inputs:
                 by_input.setdefault(name, []).append(variable)
-    for question in questions:
-        for name in sorted(case.model.design.inputs_of(question.terms)):
+    for estimand in estimands:
+        for name in sorted(context.model.design.inputs_of(estimand.terms)):
             for variable in by_input.get(name, ()):
-                reach, extent = FAR * variable.robust_sd, case.model.design.extents.get(variable.expression)
+                reach, extent = (
+                    FAR * variable.robust_sd,
+                    context.model.design.extents.get(variable.expression),
+                )
                 if extent is None or max(extent.high - variable.median, variable.median - extent.low) > reach:
                     distance = call("abs", call("-", variable.expression, variable.median))
-                    yield _FarRows(question, variable, call(">", distance, reach))
+                    yield _FarRows(estimand, variable, call(">", distance, reach))
 
 
-def _may_move(case: Case, pull: Pull) -> bool:
+def _may_move(context: FitContext, pull: SubsetInfluence) -> bool:
     """Without rows of score s and information share q, a claim moves by about s/√(1 − q) of its new errors.
 
     That ignores the other coefficients, so half the limit is enough to call for the refit.
     """
-    if not 0 < pull.rows <= MOST_SHARE * case.model.observations:
+    if not 0 < pull.rows <= MOST_SHARE * context.model.observations:
         return False
     if pull.information > HEAVY:
         return True
-    variance = case.estimates.errors.for_claims.scale * (1 - pull.information)
+    variance = context.estimates.errors.for_claims.scale * (1 - pull.information)
     return bool(lengths(pull.score) / np.sqrt(variance) > MOVES / 2)
 
 
@@ -97,5 +104,5 @@ CHALLENGE = Challenge(
         description="leaving out a few outlying rows together",
         problem="rests on a few rows that lie far from the rest",
     ),
-    trials,
+    retests,
 )

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
+from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
 from reportgen.engine.design.design import Design
+from reportgen.record.checks import Reproduction
 from reportgen.record.claims import ChallengeSummary
-from reportgen.record.reproduction import Reproduction
 
 MEND = "Hand over the model that the claim is about, or withdraw the claim."
 
@@ -27,27 +27,30 @@ def coefficients_that_differ(design: Design, check: Reproduction | None) -> dict
     }
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    handed_over, design = case.circumstances.handed_over, case.model.design
-    for question in questions:
-        if not question.weights:
-            if all(handed_over.get(j) == 0 for j in design.columns_of(question.terms)):
-                yield Trial(
-                    question, Telling(mend=MEND, finding="The model that was handed over gives it no weight.")
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    handed_over, design = context.audit.handed_over, context.model.design
+    for estimand in estimands:
+        if not estimand.weights:
+            if all(handed_over.get(j) == 0 for j in design.columns_of(estimand.terms)):
+                yield Retest(
+                    estimand,
+                    Explanation(mend=MEND, finding="The model that was handed over gives it no weight."),
                 )
-        elif not handed_over.keys().isdisjoint(question.weights):
-            yield _trial(case, question, handed_over)
+        elif not handed_over.keys().isdisjoint(estimand.weights):
+            yield _retest(context, estimand, handed_over)
 
 
-def _trial(case: Case, question: Question, handed_over: Mapping[int, float]) -> Trial:
-    refitted = case.model.design.quantities @ case.model.full.coefficients
-    value = sum(weight * handed_over.get(j, refitted[j]) for j, weight in question.weights.items())
+def _retest(context: FitContext, estimand: Estimand, handed_over: Mapping[int, float]) -> Retest:
+    refitted = context.model.design.quantities @ context.model.full.coefficients
+    value = sum(weight * handed_over.get(j, refitted[j]) for j, weight in estimand.weights.items())
     figure = np.format_float_positional(value, precision=3, fractional=False, trim="-").replace("-", "−")
-    telling = Telling(mend=MEND, finding=f"In the model that was handed over, the figure is {figure}.")
-    if question.signed:
-        (column,) = question.weights
-        return Trial(question, telling, p_value=0.0 if value * refitted[column] > 0 else None)
-    return Trial(question, telling, value, value)
+    explanation = Explanation(
+        mend=MEND, finding=f"In the model that was handed over, the figure is {figure}."
+    )
+    if estimand.signed:
+        (column,) = estimand.weights
+        return Retest(estimand, explanation, p_value=0.0 if value * refitted[column] > 0 else None)
+    return Retest(estimand, explanation, value, value)
 
 
 CHALLENGE = Challenge(
@@ -57,5 +60,5 @@ CHALLENGE = Challenge(
         problem="is not borne out by the model that was handed over",
         routine=True,
     ),
-    trials,
+    retests,
 )

@@ -12,22 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
     keeps_sign,
-    robust_trial_of_refit,
+    robust_retest_of_refit,
 )
-from reportgen.analysis.challenges.between_groups import trial_between
-from reportgen.engine.algebra.arrays import lengths
-from reportgen.engine.algebra.distributions import critical
+from reportgen.analysis.challenges.between_groups import retest_between
+from reportgen.engine.algebra.arrays import NEGLIGIBLE, lengths
+from reportgen.engine.algebra.inference import Alternative, Uncertainty, critical
 from reportgen.engine.algebra.refitted import jackknife
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
 from reportgen.engine.design.atoms import call
-from reportgen.engine.results import GroupScores
+from reportgen.engine.model import GroupScores
 from reportgen.engine.structure import Grouping, Structure
 from reportgen.record.claims import ChallengeSummary
 
@@ -48,65 +46,76 @@ class _Suspect(NamedTuple):
     scores: GroupScores
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    fit, jackknives = case.estimates.fit, {}
-    for (question, _), (_, units, scores) in _suspects(case, questions).items():
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    fit, jackknives = context.estimates.fit, {}
+    for (estimand, _), (_, units, scores) in _suspects(context, estimands).items():
         if len(units) > MOST_EXACT_UNITS or len(units) * fit.rank**3 > MOST_EXACT_WORK:
-            between = _one_direction_jackknife(case, question, scores)
+            between = _one_direction_jackknife(context, estimand, scores)
         else:
             if units not in jackknives:
-                refits = case.model.without_groups(fit, units)
-                jackknives[units] = jackknife(fit, refits, case.estimates.errors.for_claims.scale)
+                refits = context.model.without_groups(fit, units)
+                jackknives[units] = jackknife(fit, refits, context.estimates.errors.for_claims.scale)
             between = jackknives[units]
         name = "area" if units.kind == "tiles" else units.column
-        finding = _FINDINGS[units.kind].format(case.name(name))
-        mend = f"Cluster the errors by {case.name(name)}."
-        telling = Telling(f"after allowing for rows that share their {case.name(name)}", mend, finding)
-        yield replace(trial_between(case, between, question, scores.shares, name, telling), units=units)
+        finding = _FINDINGS[units.kind].format(context.name(name))
+        mend = f"Cluster the errors by {context.name(name)}."
+        explanation = Explanation(
+            f"after allowing for rows that share their {context.name(name)}", mend, finding
+        )
+        yield replace(
+            retest_between(context, between, estimand, scores.shares, name, explanation), units=units
+        )
 
 
-def _suspects(case: Case, questions: Sequence[Question]) -> dict[tuple[Question, bool], _Suspect]:
-    """For each question, the strongest set of units and, marked True, the strongest ordinary category."""
-    structure, found = case.circumstances.structure, dict[tuple[Question, bool], _Suspect]()
-    named = (case.circumstances.groups, *case.model.grouped_by)
+def _suspects(context: FitContext, estimands: Sequence[Estimand]) -> dict[tuple[Estimand, bool], _Suspect]:
+    """For each estimand, the strongest set of units and, marked True, the strongest ordinary category."""
+    structure, found = context.audit.structure, dict[tuple[Estimand, bool], _Suspect]()
+    named = (context.audit.groups, *context.model.grouped_by)
     groupings = [units for units in structure.units if units.column not in named]
     if not groupings:
         return found
-    design = case.model.design
-    inputs = [design.inputs_of(question.terms) for question in questions]
+    design = context.model.design
+    inputs = [design.inputs_of(estimand.terms) for estimand in estimands]
     # An input such as price / cpi is made of several columns.
-    columns = [{name for t in each.terms for name in design.formula.terms[t].inputs} for each in questions]
-    whites, within = [question.white for question in questions], dict[Grouping, Alternative | None]()
-    for units, place, scores in case.model.group_scores(case.estimates.fit, groupings, whites):
-        question, only_for = questions[place], structure.unused.units[units.column]
+    columns = [{name for t in each.terms for name in design.formula.terms[t].inputs} for each in estimands]
+    contrast_sets, within = (
+        [estimand.contrasts for estimand in estimands],
+        dict[Grouping, Alternative | None](),
+    )
+    for units, place, scores in context.model.group_scores(context.estimates.fit, groupings, contrast_sets):
+        estimand, only_for = estimands[place], structure.unused.units[units.column]
         if only_for is not None and columns[place].isdisjoint(only_for):
             continue
-        if _is_about(units, inputs[place], structure) or UNITS_A_COLUMN * len(question.white) > len(units):
+        if _is_about(units, inputs[place], structure) or UNITS_A_COLUMN * len(estimand.contrasts) > len(
+            units
+        ):
             continue
         strength = dependence(scores, len(structure.unused.units))
-        key = question, only_for is not None
+        key = estimand, only_for is not None
         if not strength > (found[key].strength if key in found else 1.0):
             continue
         if only_for is not None:  # An ordinary category is no threat to what holds within its levels.
             if units not in within:
-                within[units] = _within_levels(case, units)
+                within[units] = _within_levels(context, units)
             refit = within[units]
-            if refit and keeps_sign(case, robust_trial_of_refit(case, refit, question, Telling())):
+            if refit and keeps_sign(context, robust_retest_of_refit(context, refit, estimand, Explanation())):
                 continue
         found[key] = _Suspect(strength, units, scores)
     return found
 
 
-def _within_levels(case: Case, units: Grouping) -> Alternative | None:
+def _within_levels(context: FitContext, units: Grouping) -> Alternative | None:
     """The fit with a dummy for each level. None if some input is a trait of the levels, and would be lost."""
-    design, fit = case.model.design, case.estimates.fit
+    design, fit = context.model.design, context.estimates.fit
     if units.column in design.inputs_of(range(len(design.terms))):
-        return Alternative(case.estimates.errors.for_claims)
+        return Alternative(context.estimates.errors.for_claims)
     if len(units) > MOST_LEVELS_ADDED:
         return None
     dummies = [call("==", units.source, each) for each in units.edges[np.isfinite(units.edges)]]
-    augmented = case.model.with_columns(fit, dummies)
-    return augmented.alternative(case.estimates) if len(augmented.addition.kept) >= len(units) - 1 else None
+    augmented = context.model.with_columns(fit, dummies)
+    return (
+        augmented.alternative(context.estimates) if len(augmented.addition.kept) >= len(units) - 1 else None
+    )
 
 
 def _is_about(units: Grouping, inputs: Set[str], structure: Structure) -> bool:
@@ -135,16 +144,16 @@ def dependence(scores: GroupScores, tried: int) -> float:
     return float(max(z / limit for z, limit in zip((pooled, unweighted), limits, strict=True)))
 
 
-def _one_direction_jackknife(case: Case, question: Question, scores: GroupScores) -> Alternative:
+def _one_direction_jackknife(context: FitContext, estimand: Estimand, scores: GroupScores) -> Alternative:
     """Without unit g the claim moves by Σs/(1 − q), for its share q of the information.
 
     That leaves out what the unit does to the other coefficients, which is little when units are many.
     """
-    directions = question.white / lengths(question.white)[:, None]
+    directions = estimand.contrasts / lengths(estimand.contrasts)[:, None]
     moves = (scores.scores / np.maximum(1 - scores.shares, NEGLIGIBLE)).T
     matrix = directions.T @ (moves.T @ moves) @ directions
     return Alternative(
-        Uncertainty(case.estimates.errors.for_claims.scale, len(moves) - 1, matrix), from_groups=True
+        Uncertainty(context.estimates.errors.for_claims.scale, len(moves) - 1, matrix), from_groups=True
     )
 
 
@@ -154,5 +163,5 @@ CHALLENGE = Challenge(
         description="allowing for rows that move together within units",
         problem="does not survive allowing for rows that move together",
     ),
-    trials,
+    retests,
 )

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
     hausman,
-    trial_of_refit,
+    retest_of_refit,
 )
 from reportgen.engine.design.atoms import call
 from reportgen.phrases import listed
@@ -22,22 +22,22 @@ from reportgen.record.claims import ChallengeSummary
 MOVES = 1  # Standard errors of the move. A claim that moves less has only lost rows.
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    imputed = case.circumstances.structure.imputed
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    imputed = context.audit.structure.imputed
     if not imputed:
         return
     any_filled = reduce(partial(call, "+"), imputed.values())
-    (refit,) = case.model.without_rows(case.estimates, [any_filled])
-    telling = Telling(
+    (refit,) = context.model.without_rows(context.estimates, [any_filled])
+    explanation = Explanation(
         condition="on the rows that had no gaps",
         mend="Fill the gaps in from the other inputs (multiple imputation), or report the complete rows.",
         finding=f"Gaps in {listed(imputed, 3)} were filled in.",
     )
-    for question in questions:
-        if refit.loses(question.white):  # It is about the gaps themselves, or too few rows are complete.
+    for estimand in estimands:
+        if refit.loses(estimand.contrasts):  # It is about the gaps themselves, or too few rows are complete.
             continue
-        if hausman(refit, question) > MOVES:
-            yield trial_of_refit(case, refit, question, telling)
+        if hausman(refit, estimand) > MOVES:
+            yield retest_of_refit(context, refit, estimand, explanation)
 
 
 CHALLENGE = Challenge(
@@ -46,5 +46,5 @@ CHALLENGE = Challenge(
         description="keeping only the complete rows",
         problem="does not hold on the rows that had no gaps",
     ),
-    trials,
+    retests,
 )

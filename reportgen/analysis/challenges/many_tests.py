@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
+from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.design.design import Design
 from reportgen.record.claims import ChallengeSummary
@@ -14,35 +14,35 @@ MEND = "Confirm the result on new data."
 OR_CONTROLS = "Any inputs that were only adjusted for can be named as controls, which are not counted."
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
     """The family is the fit's automatic claims, and any other inputs that were searched and not chosen."""
-    p_values = case.evidence.p_values
+    p_values = context.evidence.p_values
     tested = int(np.isfinite(list(p_values.values())).sum())
-    count = max(tested, case.circumstances.candidates)
+    count = max(tested, context.audit.candidates)
     adjusted = dict(zip(p_values, benjamini_hochberg(np.array(list(p_values.values())), count), strict=True))
-    telling = Telling(f"after allowing for the {count:,} inputs tested", f"{MEND} {OR_CONTROLS}")
+    explanation = Explanation(f"after allowing for the {count:,} inputs tested", f"{MEND} {OR_CONTROLS}")
     if count > tested:
-        telling = Telling(f"after allowing for the {count:,} inputs searched", MEND)
-    for question in questions:
-        if question.subject is not None and count < 2:
-            yield Trial(question, p_value=np.nan, skipped="single_test")
-        elif question.subject is not None:
-            yield Trial(question, telling, p_value=adjusted[question.subject], tests=count)
-        elif (pairs := _pairs_of_levels(case.model.design, question)) > 1:
-            p_value = min(pairs * case.estimates.p_values[question.line], 1.0)
-            yield Trial(
-                question,
-                Telling(f"after allowing for the {pairs:,} pairs of levels", MEND),
+        explanation = Explanation(f"after allowing for the {count:,} inputs searched", MEND)
+    for estimand in estimands:
+        if estimand.subject is not None and count < 2:
+            yield Retest(estimand, p_value=np.nan, skipped="single_test")
+        elif estimand.subject is not None:
+            yield Retest(estimand, explanation, p_value=adjusted[estimand.subject], tests=count)
+        elif (pairs := _pairs_of_levels(context.model.design, estimand)) > 1:
+            p_value = min(pairs * context.estimates.p_values[estimand.line], 1.0)
+            yield Retest(
+                estimand,
+                Explanation(f"after allowing for the {pairs:,} pairs of levels", MEND),
                 p_value=p_value,
                 tests=pairs,
             )
 
 
-def _pairs_of_levels(design: Design, question: Question) -> int:
+def _pairs_of_levels(design: Design, estimand: Estimand) -> int:
     """A comparison within one factor may have been picked, after a look, from all its pairs (Bonferroni)."""
-    if len(question.terms) != 1:
+    if len(estimand.terms) != 1:
         return 1
-    term = design.terms[question.terms[0]]
+    term = design.terms[estimand.terms[0]]
     if term.category:
         return math.comb(len(design.categories[term.category].levels), 2)
     if term.stored and term.order == 1:  # A set of dummies, whose reference level has none.
@@ -69,5 +69,5 @@ CHALLENGE = Challenge(
         problem="does not survive allowing for the number of comparisons made",
         routine=True,
     ),
-    trials,
+    retests,
 )

@@ -10,17 +10,17 @@ from functools import partial, reduce
 from itertools import combinations
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
-    robust_trial_of_refit,
-    trial_of_refit,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
+    retest_of_refit,
+    robust_retest_of_refit,
 )
 from reportgen.engine.design.atoms import call, level_test, number
 from reportgen.engine.design.design import Design
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.phrases import listed
 from reportgen.record.claims import ChallengeSummary
 
@@ -28,25 +28,25 @@ LEVEL = 0.05
 MOST_COLUMNS = 500
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    denominators = _shared_denominators(case.model.design)
-    margins = _margins(case.model.design) | denominators
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    denominators = _shared_denominators(context.model.design)
+    margins = _margins(context.model.design) | denominators
     if not margins:
         return
     columns = list(margins)[:MOST_COLUMNS]
-    augmented = case.model.with_columns(case.estimates.fit, columns)
-    if not augmented.addition.p_value(case.estimates) < LEVEL:
+    augmented = context.model.with_columns(context.estimates.fit, columns)
+    if not augmented.addition.p_value(context.estimates) < LEVEL:
         return
     lacking = listed(dict.fromkeys(margins[columns[j]] for j in augmented.addition.kept), 4)
-    telling = Telling(
+    explanation = Explanation(
         f"with {lacking} in the model", f"Add {lacking} to the model.", f"The model lacks {lacking}."
     )
-    refit = augmented.alternative(case.estimates)
+    refit = augmented.alternative(context.estimates)
     # Dividing the outcome divides its errors too, which makes them uneven.
-    trial_of = robust_trial_of_refit if denominators else trial_of_refit
-    for question in questions:
-        if 0 not in question.weights:  # The intercept would no longer mean the same.
-            yield trial_of(case, refit, question, telling)
+    retest_of = robust_retest_of_refit if denominators else retest_of_refit
+    for estimand in estimands:
+        if 0 not in estimand.weights:  # The intercept would no longer mean the same.
+            yield retest_of(context, refit, estimand, explanation)
 
 
 def _margins(design: Design) -> dict[Expression, str]:
@@ -105,5 +105,5 @@ CHALLENGE = Challenge(
         description="adding any missing lower-order term",
         problem="does not survive adding the lower-order terms that the model lacks",
     ),
-    trials,
+    retests,
 )

@@ -8,88 +8,89 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial
+from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
 from reportgen.engine.algebra.arrays import Array
-from reportgen.engine.algebra.distributions import f_tail
-from reportgen.engine.algebra.inference import Estimates, SubModel, estimate, joint_test
+from reportgen.engine.algebra.inference import Estimates, SubModel, estimate, f_tail, joint_test
 from reportgen.engine.model import NoConvergence
+from reportgen.record.checks import NewEstimate
 from reportgen.record.claims import ChallengeSummary
-from reportgen.record.second_sample import NewEstimate
 
 LEVEL = 0.01
-TELLING = Telling(
+TELLING = Explanation(
     condition="in the new sample",
     mend="Find out what changed between the two samples, and until then limit the claim to the first.",
     finding="The two samples disagree by more than chance.",
 )
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    for question, found in _in_new_sample(case, questions):
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    for estimand, found in _in_new_sample(context, estimands):
         if not found.differs:
-            yield Trial(question, skipped="samples_agree", new_sample=found)
+            yield Retest(estimand, skipped="samples_agree", new_sample=found)
         elif found.ci_low is None or found.ci_high is None:
-            yield Trial(question, TELLING, p_value=found.p_value, new_sample=found)
+            yield Retest(estimand, TELLING, p_value=found.p_value, new_sample=found)
         else:
-            yield Trial(question, TELLING, found.ci_low, found.ci_high, new_sample=found)
+            yield Retest(estimand, TELLING, found.ci_low, found.ci_high, new_sample=found)
 
 
-def confirmed_by_new_sample(case: Case, questions: Sequence[Question]) -> list[Question]:
+def confirmed_by_new_sample(context: FitContext, estimands: Sequence[Estimand]) -> list[Estimand]:
     """Those that a second sample bears out by itself."""
     confirmed = []
-    for question, found in _in_new_sample(case, questions):
-        is_significant = found.p_value is not None and found.p_value < 1 - case.estimates.confidence
-        has_the_sign = found.estimate is None or found.estimate * case.estimates.values[question.line] > 0
+    for estimand, found in _in_new_sample(context, estimands):
+        is_significant = found.p_value is not None and found.p_value < 1 - context.estimates.confidence
+        has_the_sign = found.estimate is None or found.estimate * context.estimates.values[estimand.line] > 0
         if is_significant and has_the_sign:
-            confirmed.append(question)
+            confirmed.append(estimand)
     return confirmed
 
 
-def _in_new_sample(case: Case, questions: Sequence[Question]) -> Iterator[tuple[Question, NewEstimate]]:
-    """Each question that the second sample can answer, with its answer."""
-    refitted, first = case.circumstances.refitted, case.estimates
+def _in_new_sample(
+    context: FitContext, estimands: Sequence[Estimand]
+) -> Iterator[tuple[Estimand, NewEstimate]]:
+    """Each estimand that the second sample can answer, with its answer."""
+    refitted, first = context.audit.refitted, context.estimates
     if refitted is None:
         return
     try:
-        fit = refitted.full if first.fit is case.model.full else refitted.fit_within(first.fit.basis)
+        fit = refitted.full if first.fit is context.model.full else refitted.fit_within(first.fit.basis)
     except NoConvergence:
         return
     second = estimate(fit, refitted.errors(fit), first.quantities, first.confidence)
-    for question in questions:
-        found = _joint(case, second, question) if question.test else _single(case, second, question)
+    for estimand in estimands:
+        found = _joint(context, second, estimand) if estimand.test else _single(context, second, estimand)
         if found is not None:
-            yield question, found
+            yield estimand, found
 
 
-def _single(case: Case, second: Estimates, question: Question) -> NewEstimate | None:
-    line = question.line
+def _single(context: FitContext, second: Estimates, estimand: Estimand) -> NewEstimate | None:
+    line = estimand.line
     value, half = second.values[line], second.half_widths[line]
     if np.isnan(half):
         return None
-    differs = _differ(case, second, question, second.quantities[[line]])
+    differs = _differ(context, second, estimand, second.quantities[[line]])
     return NewEstimate(value, value - half, value + half, second.p_values[line], differs)
 
 
-def _joint(case: Case, second: Estimates, question: Question) -> NewEstimate | None:
+def _joint(context: FitContext, second: Estimates, estimand: Estimand) -> NewEstimate | None:
     """Only the coefficients that both samples determine are compared."""
-    columns = case.model.design.columns_of(question.terms)
-    quantities = np.eye(case.model.design.width)[columns]
-    quantities = quantities[case.estimates.fit.determines(quantities) & second.fit.determines(quantities)]
+    columns = context.model.design.columns_of(estimand.terms)
+    quantities = np.eye(context.model.design.width)[columns]
+    quantities = quantities[context.estimates.fit.determines(quantities) & second.fit.determines(quantities)]
     p_value = joint_test(second.fit, second.errors, SubModel.not_refitted(second.fit, columns)).p_value
     if not len(quantities) or np.isnan(p_value):
         return None
-    return NewEstimate(None, None, None, p_value, _differ(case, second, question, quantities))
+    return NewEstimate(None, None, None, p_value, _differ(context, second, estimand, quantities))
 
 
-def _differ(case: Case, second: Estimates, question: Question, quantities: Array) -> bool:
+def _differ(context: FitContext, second: Estimates, estimand: Estimand, quantities: Array) -> bool:
     """Wald's test of dᵀ(V₁ + V₂)⁻¹d, for the difference d between the samples' estimates.
 
     If rows were found to move together, they are taken to do so in both samples.
     """
-    samples = case.estimates, second
-    difference = quantities @ (second.fit.coefficients - case.estimates.fit.coefficients)
+    samples = context.estimates, second
+    difference = quantities @ (second.fit.coefficients - context.estimates.fit.coefficients)
     covariance = sum(each.errors.for_claims.covariance(quantities @ each.fit.whitener) for each in samples)
-    widening = max(case.widening.get(question, 1.0), 1.0)
+    widening = max(context.widening.get(estimand, 1.0), 1.0)
     statistic = difference @ np.linalg.lstsq(covariance, difference)[0] / widening**2
     df = min(each.errors.for_claims.df for each in samples)
     return bool(f_tail(statistic / len(difference), len(difference), df) < LEVEL)
@@ -102,5 +103,5 @@ CHALLENGE = Challenge(
         problem="does not hold in the new sample",
         routine=True,
     ),
-    trials,
+    retests,
 )

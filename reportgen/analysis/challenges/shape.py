@@ -8,11 +8,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from reportgen.analysis.challenges.base import Case, Challenge, Question, Telling, Trial, trial_of_refit
+from reportgen.analysis.challenges.base import (
+    Challenge,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
+    retest_of_refit,
+)
 from reportgen.analysis.shapes import Shape, possible_shapes
 from reportgen.engine.algebra.additions import Addition
-from reportgen.engine.algebra.arrays import lengths, starts_of, stretches
-from reportgen.inputs.expressions import Expression
+from reportgen.engine.algebra.arrays import lengths, slices, starts_of
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.record.claims import ChallengeSummary
 
 LEVEL = 0.05
@@ -24,71 +31,73 @@ INDISTINGUISHABLE = 0.8
 MOVES = 0.2  # Standard errors. An addition that moves a claim less is not worth a refit.
 MOST_COLUMNS = 400  # That one refit adds. It also leaves half the residuals' degrees of freedom.
 
-Chosen = dict[Question, list[Shape]]
+Chosen = dict[Estimand, list[Shape]]
 ColumnsOf = Mapping[Shape, Sequence[Expression]]
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    fit, variables = case.estimates.fit, case.circumstances.structure.variables
-    shapes = possible_shapes(case.model.design, fit, variables, case.evidence.subjects)
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    fit, variables = context.estimates.fit, context.audit.structure.variables
+    shapes = possible_shapes(context.model.design, fit, variables, context.evidence.subjects)
     if not shapes:
         return
-    screened = case.model.additions(fit, [shape.screening_columns() for shape in shapes])
-    chosen = _chosen(case, questions, shapes, screened)
+    screened = context.model.additions(fit, [shape.screening_columns() for shape in shapes])
+    chosen = _chosen(context, estimands, shapes, screened)
     needed = {shape for some in chosen.values() for shape in some}
-    columns = {shape: shape.columns(case.model.observations) for shape in needed}
+    columns = {shape: shape.columns(context.model.observations) for shape in needed}
     for batch in _batches(chosen, columns, room=min(MOST_COLUMNS, fit.residual_df // 2)):
-        yield from _refitted(case, batch, columns)
+        yield from _refitted(context, batch, columns)
 
 
 def _batches(chosen: Chosen, columns: ColumnsOf, room: int) -> Iterator[Chosen]:
     """Questions that can share a refit with this many added columns. Each keeps at least its first shape."""
     batch: Chosen = {}
     shared: set[Shape] = set()
-    for question, some in chosen.items():
+    for estimand, some in chosen.items():
         sizes = np.cumsum([len(columns[shape]) for shape in some])
         own = some[: max(int((sizes <= room).sum()), 1)]
         if batch and sum(len(columns[shape]) for shape in shared.union(own)) > room:
             yield batch
             batch, shared = {}, set()
-        batch[question] = own
+        batch[estimand] = own
         shared.update(own)
     if batch:
         yield batch
 
 
-def _refitted(case: Case, chosen: Chosen, columns: ColumnsOf) -> Iterator[Trial]:
-    """One refit has all these shapes. Each question's own follows from it."""
+def _refitted(context: FitContext, chosen: Chosen, columns: ColumnsOf) -> Iterator[Retest]:
+    """One refit has all these shapes. Each estimand's own follows from it."""
     added: list[Expression] = []
     places: dict[Shape, range] = {}
     for shape in dict.fromkeys(shape for some in chosen.values() for shape in some):
         places[shape] = range(len(added), len(added) + len(columns[shape]))
         added += columns[shape]
-    augmented = case.model.with_columns(case.estimates.fit, added)
-    for question, some in chosen.items():
-        refit = augmented.alternative(case.estimates, [j for shape in some for j in places[shape]])
+    augmented = context.model.with_columns(context.estimates.fit, added)
+    for estimand, some in chosen.items():
+        refit = augmented.alternative(context.estimates, [j for shape in some for j in places[shape]])
         chief = Addition(augmented.addition.sums.only(places[some[0]]))
-        yield trial_of_refit(case, refit, question, _telling(case, some, chief))
+        yield retest_of_refit(context, refit, estimand, _explanation(context, some, chief))
 
 
 def _chosen(
-    case: Case, questions: Sequence[Question], shapes: Sequence[Shape], screened: Sequence[Addition]
+    context: FitContext, estimands: Sequence[Estimand], shapes: Sequence[Shape], screened: Sequence[Addition]
 ) -> Chosen:
-    """For each question, the shapes that it must hold with. The one that moves it most comes first."""
-    usable = [k for k, each in enumerate(screened) if 0 < len(each.kept) < case.estimates.fit.residual_df - 1]
+    """For each estimand, the shapes that it must hold with. The one that moves it most comes first."""
+    usable = [
+        k for k, each in enumerate(screened) if 0 < len(each.kept) < context.estimates.fit.residual_df - 1
+    ]
     if not usable:
         return {}
     shapes, screened = [shapes[k] for k in usable], [screened[k] for k in usable]
-    p_values = np.array([each.p_value(case.estimates) for each in screened])
+    p_values = np.array([each.p_value(context.estimates) for each in screened])
     displacements = np.hstack([each.displacement for each in screened])
     effects = np.concatenate([each.effects for each in screened])
     starts = starts_of(np.array([len(each.kept) for each in screened]))
-    whites = [question.white / lengths(question.white.ravel()) for question in questions]
-    stacked = np.vstack(whites) @ displacements
-    alongs = [stacked[run] for run in stretches([len(white) for white in whites])]
-    error = np.sqrt(case.estimates.errors.for_claims.scale)
+    contrast_sets = [estimand.contrasts / lengths(estimand.contrasts.ravel()) for estimand in estimands]
+    stacked = np.vstack(contrast_sets) @ displacements
+    alongs = [stacked[run] for run in slices([len(contrasts) for contrasts in contrast_sets])]
+    error = np.sqrt(context.estimates.errors.for_claims.scale)
     chosen = {}
-    for question, along, own in zip(questions, alongs, _own_inputs(case, questions), strict=True):
+    for estimand, along, own in zip(estimands, alongs, _own_inputs(context, estimands), strict=True):
         growth = np.add.reduceat(np.square(along).sum(axis=0), starts)
         overlaps = growth / (1 + growth)
         moves = lengths(np.add.reduceat(along * effects, starts, axis=1), axis=0) / error
@@ -100,22 +109,22 @@ def _chosen(
             shapes[k] for k in sorted(matters, key=lambda k: -moves[k]) if _leaves_meaning(shapes[k], own)
         ]
         if found:
-            chosen[question] = found
+            chosen[estimand] = found
     return chosen
 
 
-def _own_inputs(case: Case, questions: Sequence[Question]) -> Iterator[list[set[str]]]:
-    """For each question, the sets of inputs whose shape would change what it means.
+def _own_inputs(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[list[set[str]]]:
+    """For each estimand, the sets of inputs whose shape would change what it means.
 
     A curve in z changes what z's own slope means, but not the coefficient of z × x. Any shape changes the
     intercept's meaning, so that has the empty set.
     """
-    terms, variables = case.model.design.terms, case.circumstances.structure.variables
+    terms, variables = context.model.design.terms, context.audit.structure.variables
     alone = {term.inputs[0] for term in terms if len(term.inputs) == 1}
     measured = {name for each in variables if each.distinct > 2 for name in each.inputs}
-    for question in questions:
-        own: list[set[str]] = [set()] if 0 in question.weights else []
-        for inputs in (set(terms[t].inputs) for t in question.terms):
+    for estimand in estimands:
+        own: list[set[str]] = [set()] if 0 in estimand.weights else []
+        for inputs in (set(terms[t].inputs) for t in estimand.terms):
             numbers = inputs & measured
             # Without a term of its own, x has its own slopes in x:g, one for each level.
             own.append(numbers if numbers and not numbers & alone else inputs)
@@ -126,14 +135,16 @@ def _leaves_meaning(shape: Shape, own_inputs: Sequence[set[str]]) -> bool:
     return not any(shape.inputs >= inputs for inputs in own_inputs)
 
 
-def _telling(case: Case, added: Sequence[Shape], chief: Addition) -> Telling:
+def _explanation(context: FitContext, added: Sequence[Shape], chief: Addition) -> Explanation:
     shape = added[0]
-    name = shape.name(case.circumstances.names)
+    name = shape.name(context.audit.names)
     condition = f"once the model has a {name}" + ("" if len(added) == 1 else ", among other additions")
-    if not chief.p_value(case.estimates) < LEVEL:
+    if not chief.p_value(context.estimates) < LEVEL:
         unsettled = f"The model has no {name}, and the data cannot rule one out."
-        return Telling(condition, f"Collect data that can show whether there is a {name}.", unsettled)
-    return Telling(condition, f"Try {shape.advice(chief)}.", f"The rows show a {name} that the model lacks.")
+        return Explanation(condition, f"Collect data that can show whether there is a {name}.", unsettled)
+    return Explanation(
+        condition, f"Try {shape.advice(chief)}.", f"The rows show a {name} that the model lacks."
+    )
 
 
 CHALLENGE = Challenge(
@@ -142,5 +153,5 @@ CHALLENGE = Challenge(
         description="adding any curve or interaction that the data suggest",
         problem="may only stand in for a shape that the model lacks",
     ),
-    trials,
+    retests,
 )

@@ -7,15 +7,15 @@ surface (Krumbein, 1959) takes out the broad pattern, and `hidden_units` tries t
 from collections.abc import Iterator, Sequence
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
-    robust_trial_of_refit,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
+    robust_retest_of_refit,
 )
 from reportgen.engine.design.atoms import call
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.phrases import joined
 from reportgen.record.claims import ChallengeSummary
 
@@ -24,24 +24,24 @@ SMOOTH = 0.5  # An input with this share of its variance on the surface can hide
 DEGREE = 4
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
-    places = case.circumstances.structure.places
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
+    places = context.audit.structure.places
     if places is None:
         return
-    augmented = case.model.with_columns(case.estimates.fit, _surface(*places.axes))
-    is_significant = augmented.addition.p_value(case.estimates) < LEVEL
-    refit, names = augmented.alternative(case.estimates), joined(places.columns)
-    telling = Telling(
+    augmented = context.model.with_columns(context.estimates.fit, _surface(*places.axes))
+    is_significant = augmented.addition.p_value(context.estimates) < LEVEL
+    refit, names = augmented.alternative(context.estimates), joined(places.columns)
+    explanation = Explanation(
         "after allowing for where the rows lie on the map",
         f"Add a smooth surface in {names} to the model.",
         f"There is a smooth pattern on the map of {names}.",
     )
-    for question in questions:
-        inputs = case.model.design.inputs_of(question.terms)
-        if 0 in question.weights or not inputs.isdisjoint(places.columns):
+    for estimand in estimands:
+        inputs = context.model.design.inputs_of(estimand.terms)
+        if 0 in estimand.weights or not inputs.isdisjoint(places.columns):
             continue  # A surface would change what the intercept, or a coordinate's own slope, means.
-        if is_significant or augmented.addition.overlap(question.white) > SMOOTH:
-            yield robust_trial_of_refit(case, refit, question, telling)
+        if is_significant or augmented.addition.overlap(estimand.contrasts) > SMOOTH:
+            yield robust_retest_of_refit(context, refit, estimand, explanation)
 
 
 def _surface(east: Expression, north: Expression) -> list[Expression]:
@@ -55,5 +55,5 @@ CHALLENGE = Challenge(
         description="a smooth surface over the map",
         problem="does not survive allowing for where the rows lie",
     ),
-    trials,
+    retests,
 )

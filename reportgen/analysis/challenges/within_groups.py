@@ -8,31 +8,31 @@ input's effect.
 from collections.abc import Iterator, Sequence
 
 from reportgen.analysis.challenges.base import (
-    Case,
     Challenge,
-    Question,
-    Telling,
-    Trial,
+    Estimand,
+    Explanation,
+    FitContext,
+    Retest,
     hausman,
-    trial_of_refit,
+    retest_of_refit,
 )
 from reportgen.record.claims import ChallengeSummary
 
 MOVES = 2  # Standard errors of the move.
 
 
-def trials(case: Case, questions: Sequence[Question]) -> Iterator[Trial]:
+def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
     """An input that describes the group has no effect within it, and is not tried."""
-    for column, refit in case.model.within_groups(case.estimates).items():
-        name = case.name(column)
-        telling = Telling(
+    for column, refit in context.model.within_groups(context.estimates).items():
+        name = context.name(column)
+        explanation = Explanation(
             condition=f"within each {name}",
             mend=f"Add the input’s mean for each {name} to the model, or give each {name} a fixed effect.",
             finding=f"The model mixes the effect within each {name} with another one between them.",
         )
-        for question in questions:
-            if not refit.loses(question.white) and hausman(refit, question) > MOVES:
-                yield trial_of_refit(case, refit, question, telling)
+        for estimand in estimands:
+            if not refit.loses(estimand.contrasts) and hausman(refit, estimand) > MOVES:
+                yield retest_of_refit(context, refit, estimand, explanation)
 
 
 CHALLENGE = Challenge(
@@ -41,5 +41,5 @@ CHALLENGE = Challenge(
         description="comparing rows only within their groups",
         problem="rests on differences between groups, and is not shown within them",
     ),
-    trials,
+    retests,
 )

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import msgspec
 
-from reportgen.analysis.challenges.base import Question
-from reportgen.analysis.claims.docket import PendingClaim
+from reportgen.analysis.challenges.base import Estimand
+from reportgen.analysis.claims.verdicts import PendingClaim
 from reportgen.analysis.evidence import Evidence, FitEvidence, examine_together
 from reportgen.analysis.overlap import Collinearity
-from reportgen.analysis.overlap.blocks import TermBlock
+from reportgen.analysis.overlap.grouping import TermBlock
 from reportgen.analysis.subjects import Subject
+from reportgen.engine.algebra.arrays import NEGLIGIBLE
 from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
 from reportgen.engine.model import FittedModel
 from reportgen.phrases import listed
 from reportgen.record.base import Verdict
@@ -42,8 +42,8 @@ def block_claims(
     in_blocks = {t for block in blocks for t in block.members}
     family = {subject: p for subject, p in full.p_values.items() if in_blocks.isdisjoint(subject.terms)}
     for each in pending:
-        assert each.question.subject
-        family[each.question.subject] = full.estimates.p_values[each.question.line]
+        assert each.estimand.subject
+        family[each.estimand.subject] = full.estimates.p_values[each.estimand.line]
     return replace(full, p_values=family), pending
 
 
@@ -63,7 +63,7 @@ def _about_block(collinearity: Collinearity, full: FitEvidence, block: TermBlock
     subject = Subject(claim.subject, block.members, column=None)
     return PendingClaim(
         claim,
-        Question(block.members, full.estimates.white[[line]], line=line, subject=subject, weights=steps),
+        Estimand(block.members, full.estimates.contrasts[[line]], line=line, subject=subject, weights=steps),
     )
 
 
@@ -121,7 +121,7 @@ def _about(collinearity: Collinearity, evidence: FitEvidence, subject: Subject) 
     if subject.column is None:
         test = evidence.tests[subject]
         return PendingClaim(
-            claim, Question(subject.terms, test.sub_model.hypothesis, test=test, subject=subject)
+            claim, Estimand(subject.terms, test.sub_model.hypothesis, test=test, subject=subject)
         )
     column, line = design.columns[subject.column], evidence.lines[subject]
     claim = msgspec.structs.replace(
@@ -129,9 +129,9 @@ def _about(collinearity: Collinearity, evidence: FitEvidence, subject: Subject) 
     )
     return PendingClaim(
         claim,
-        Question(
+        Estimand(
             subject.terms,
-            evidence.estimates.white[[line]],
+            evidence.estimates.contrasts[[line]],
             line=line,
             subject=subject,
             weights={subject.column: 1.0},

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.analysis.evidence import Evidence, if_available
-from reportgen.analysis.groups.equations import alternative_equations, pair_region
-from reportgen.analysis.groups.relations import cross_tables, member_relations
+from reportgen.analysis.groups.relations import (
+    alternative_equations,
+    cross_tables,
+    member_relations,
+    pair_region,
+)
 from reportgen.analysis.groups.remedies import remedies
 from reportgen.analysis.overlap import Collinearity
-from reportgen.analysis.overlap.blocks import TermBlock
-from reportgen.analysis.overlap.grouping import TermGroup
-from reportgen.engine.algebra.ties import tie_proof
+from reportgen.analysis.overlap.grouping import TermBlock, TermGroup
+from reportgen.engine.algebra.arrays import tie_proof
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel
 from reportgen.record.claims import Claim
@@ -57,7 +60,7 @@ def _block(design: Design, block: TermBlock) -> MemberBlock:
 
 def _prediction_risk(model: FittedModel, collinearity: Collinearity, group: TermGroup) -> PredictionRisk:
     """A typical row has leverage rank/n. Moving one member alone by its standard deviation adds VIF/n."""
-    inflation, rank = collinearity.information.inflation, model.geometry.rank
+    inflation, rank = collinearity.information.inflation, model.design_qr.rank
     member = max(group.partners, key=lambda t: tie_proof(inflation)[t])
     new_row_growth = None
     if model.statistics.sse is not None:  # A new outcome's own error is then of a known size.

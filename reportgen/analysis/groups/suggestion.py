@@ -12,17 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.analysis.evidence import Evidence
-from reportgen.analysis.groups.refits import describe_fit, fitted_within
+from reportgen.analysis.groups.remedies import describe_fit, fitted_within
 from reportgen.analysis.overlap import Collinearity
 from reportgen.analysis.overlap.controls import terms_named
 from reportgen.analysis.overlap.grouping import TermGroup, find_groups
-from reportgen.analysis.overlap.measures import Overlap
-from reportgen.analysis.overlap.precision import Precision
+from reportgen.analysis.overlap.measures import Overlap, Precision
+from reportgen.engine.algebra.arrays import tie_proof
 from reportgen.engine.algebra.inference import SubModel, joint_test
-from reportgen.engine.algebra.ties import tie_proof
 from reportgen.engine.design.design import Design
 from reportgen.engine.model import FittedModel, NoConvergence, Unavailable
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.formula.terms import Formula
 from reportgen.record.claims import Claim
 from reportgen.record.groups import Suggestion
 from reportgen.record.options import Options, Thresholds
@@ -176,11 +175,11 @@ def _with_cost(
     stay = [t for t in sorted(collinearity.group_of) if t not in dropped]
     columns = [j for j in design.columns_of(stay) if j in collinearity.subjects.directed]
     shown = {design.columns[j].name: design.to_raw[j] for j in columns}
-    rank, change = model.geometry_of(fit).rank, fit.coefficients - model.full.coefficients
+    rank, change = model.design_qr_of(fit).rank, fit.coefficients - model.full.coefficients
 
     lost = design.columns_of(dropped)
     rise = max(fit.deviance - model.full.deviance, 0.0)
-    sub_model = SubModel(lost, model.geometry.rank - rank, model.full.hypothesis(lost), rise, change)
+    sub_model = SubModel(lost, model.design_qr.rank - rank, model.full.hypothesis(lost), rise, change)
     return Suggestion(
         drops=suggestion.drops,
         still_overlapping=suggestion.still_overlapping,
@@ -188,5 +187,5 @@ def _with_cost(
         columns=rank,
         aic=model.aic(fit.deviance, rank) if model.compared_by_aic else None,
         p_value=joint_test(model.full, audited.errors, sub_model).p_value,
-        typical_move=None if model.separated else float(model.geometry.factored.typical_move(change)),
+        typical_move=None if model.separated else float(model.design_qr.factored.typical_move(change)),
     )

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.analysis.overlap.blocks import TermBlock, carriers, find_blocks
 from reportgen.analysis.overlap.controls import TermControls, describe_controls
-from reportgen.analysis.overlap.grouping import TermGroup, find_groups
+from reportgen.analysis.overlap.grouping import TermBlock, TermGroup, carriers, find_blocks, find_groups
 from reportgen.analysis.overlap.measures import Overlap
 from reportgen.analysis.subjects import Subjects, subjects_of
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.design.design import Design
 from reportgen.record.base import Status
-from reportgen.record.controls import ControlRole, Controls
-from reportgen.record.model import TermKind
+from reportgen.record.model import ControlRole, Controls, TermKind
 from reportgen.record.options import Thresholds
 
 
@@ -38,17 +36,17 @@ class Collinearity:
     is_measured: bool  # False if the figures here are not those of overlap alone, so that none may be shown.
 
     @property
-    def geometry(self) -> Fit:
+    def design_qr(self) -> Fit:
         return self.inputs.fit
 
     @property
     def too_few_rows(self) -> bool:
-        return self.geometry.residual_df <= 0
+        return self.design_qr.residual_df <= 0
 
     @property
     def rows_force_relations(self) -> bool:
         """Whether there are exact relations that may only reflect the lack of rows."""
-        return self.too_few_rows and bool(self.geometry.span.aliased.size)
+        return self.too_few_rows and bool(self.design_qr.span.aliased.size)
 
     def blocks_in(self, group: int) -> list[TermBlock]:
         return [block for block in self.blocks if block.group == group]
@@ -69,21 +67,21 @@ class Collinearity:
 
 def find_collinearity(
     design: Design,
-    geometry: Fit,
+    design_qr: Fit,
     fit: Fit,
     thresholds: Thresholds,
     roles: Mapping[int, ControlRole] | None = None,
     effects: Controls | None = None,
     is_measured: bool = True,
 ) -> Collinearity:
-    """`geometry` is the inputs under the prior weights, and `fit` the same under the model's own.
+    """`design_qr` is the inputs under the prior weights, and `fit` the same under the model's own.
 
     `roles` are the terms that are controls, and `effects` those that the model has absorbed already.
     """
     roles, effects = roles or {}, effects or Controls()
-    inputs = Overlap(design, geometry, list(roles))
-    separated = fit.rank < geometry.rank  # Such a fit has no information matrix to speak of.
-    information = inputs if fit is geometry or separated else Overlap(design, fit, list(roles))
+    inputs = Overlap(design, design_qr, list(roles))
+    separated = fit.rank < design_qr.rank  # Such a fit has no information matrix to speak of.
+    information = inputs if fit is design_qr or separated else Overlap(design, fit, list(roles))
     controls = _controls(inputs, roles, effects)
     subjects = subjects_of(design, controls=list(roles), absorbed=controls.absorbed)
     kinds: list[TermKind] = [
@@ -91,7 +89,7 @@ def find_collinearity(
         for term in design.terms
     ]
 
-    groups = find_groups(inputs, thresholds) if geometry.residual_df > 0 and is_measured else []
+    groups = find_groups(inputs, thresholds) if design_qr.residual_df > 0 and is_measured else []
     numbers = {design.term_of[j] for j in subjects.directed if kinds[design.term_of[j]] == "number"}
     blocks = find_blocks(inputs, groups, numbers, thresholds)
     limit = thresholds.variance_inflation.review
@@ -109,7 +107,7 @@ def find_collinearity(
         ],
         controls=controls,
         set_aside=design.with_dependants(t for group in groups for t in group.partners),
-        spreads=geometry.factored.spreads(design.to_working),
+        spreads=design_qr.factored.spreads(design.to_working),
         kinds=kinds,
         condition_indices=information.condition_indices() if is_measured else np.zeros(0),
         is_measured=is_measured,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from reportgen.engine.design.design import Design, DesignTerm
 from reportgen.engine.structure import Structure
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.claims import Assertion
 from reportgen.inputs.examined import words_in
-from reportgen.record.controls import Control, ControlRole, Controls
+from reportgen.inputs.formula.claims import Assertion
+from reportgen.record.model import Control, ControlRole, Controls
 from reportgen.record.options import Options
 
 # With fewer levels than these, a factor is more likely what the model is meant to compare.

@@ -1,16 +1,110 @@
 """How much the terms overlap once the overlap that comes from coding is removed."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from reportgen.analysis.overlap.precision import Precision
-from reportgen.analysis.overlap.within import WithinControls
-from reportgen.engine.algebra.arrays import Array, lengths, log_volume, product, starts_of
-from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.span import Span, span_of
+from reportgen.engine.algebra.arrays import Array, Indices, Mask, lengths, log_volume, product, starts_of
+from reportgen.engine.algebra.fit import Factored, Fit, Span, span_of, triangular_inverse
 from reportgen.engine.design.design import Design
+
+# The inverse of the terms' correlation matrix, from which their VIFs follow.
+
+
+class Precision:
+    """A root L of the inverse correlation matrix, R⁻¹ = LLᵀ, with a line for each column of each term."""
+
+    def __init__(self, terms: list[int], sizes: Indices, root: Array) -> None:
+        self.terms, self.sizes, self.root = terms, sizes, root
+        self.starts = starts_of(sizes)
+        self.diagonal: Array = np.einsum("ij,ij->i", root, root)  # Of R⁻¹.
+        self._places = {term: place for place, term in enumerate(terms)}
+
+    @staticmethod
+    def of(bases: Mapping[int, Array]) -> "Precision":
+        """From each term's orthonormal columns, which must be of full rank together."""
+        sizes = np.array([basis.shape[1] for basis in bases.values()], dtype=np.intp)
+        stacked = np.hstack(list(bases.values())) if bases else np.zeros((0, 0))
+        return Precision(list(bases), sizes, triangular_inverse(np.asarray(np.linalg.qr(stacked, mode="r"))))
+
+    def lines(self, terms: Iterable[int]) -> Array:
+        """Those of these terms, in the order of `self.terms`."""
+        return self.root[np.repeat(self._among(terms), self.sizes)]
+
+    def _among(self, terms: Iterable[int]) -> Mask:
+        chosen = np.zeros(len(self.terms), dtype=bool)
+        chosen[[self._places[t] for t in terms if t in self._places]] = True
+        return chosen
+
+    def inflation(self) -> Array:
+        """Each term's GVIF^(1/df). With its own columns orthonormal, the GVIF is det of its block of R⁻¹."""
+        values = self.diagonal[self.starts]
+        for k in np.flatnonzero(self.sizes > 1):
+            values[k] = self.inflation_of(self.terms[k])
+        return np.maximum(values, 1.0)
+
+    def inflation_of(self, term: int) -> float:
+        """The same for one term."""
+        start, size = self.starts[self._places[term]], self.sizes[self._places[term]]
+        if size == 1:
+            return float(self.diagonal[start])
+        return float(np.exp(log_volume(self.root[start : start + size]) / size))
+
+    def without(self, terms: Sequence[int]) -> "Precision":
+        """Removing terms from the model projects their lines out of the others (a Schur complement)."""
+        stays = ~self._among(terms)
+        directions, _ = np.linalg.qr(self.lines(terms).T)
+        rest = self.root[np.repeat(stays, self.sizes)]
+        rest -= (rest @ directions) @ directions.T
+        return Precision(list(compress(self.terms, stays)), self.sizes[stays], rest)
+
+
+# What the controls leave of each column, in a fit's factored coordinates.
+
+
+@dataclass(frozen=True)
+class WithinControls:
+    """Working columns as `Factored` has them, each less its regression on the controls."""
+
+    columns: Array
+    noise: Array  # The length of each one's rounding error.
+    rank: int  # Of the controls, the constant aside.
+
+    @staticmethod
+    def of(design: Design, factored: Factored, controls: Sequence[int]) -> "WithinControls":
+        """By the theorem of Frisch and Waugh, a fit on these columns has the full model's coefficients."""
+        if not controls:
+            return WithinControls(factored.columns, factored.noise, rank=0)
+        held = design.columns_of(controls)
+        if design.centred:
+            held.insert(0, 0)
+        span = span_of(factored.columns[:, held], factored.noise[held])
+        along = span.orthonormal.T @ factored.columns
+        columns = factored.columns - span.orthonormal @ along
+        noise = factored.noise + factored.noise[held][span.kept] @ np.abs(span.inverse @ along)
+        columns[:, lengths(columns, axis=0) <= noise] = 0.0
+        columns[:, 0], noise[0] = factored.columns[:, 0], factored.noise[0]
+        return WithinControls(columns, noise, rank=span.rank - design.first_slope)
+
+    def share_taken(self, design: Design, factored: Factored, term: int) -> float:
+        """Of the term's sum of squares, what the controls account for. It is NaN for a constant."""
+        own, start = list(design.terms[term].columns), design.first_slope
+        before = lengths(factored.columns[start:, own], axis=0)
+        varies = before > factored.noise[own]
+        if not varies.any():
+            return np.nan
+        left = lengths(self.columns[start:, own], axis=0)[varies] / before[varies]
+        return float(np.clip(1 - np.square(left).mean(), 0, 1))
+
+    def is_empty(self, design: Design, term: int) -> bool:
+        """Whether nothing is left of the term."""
+        return not self.columns[design.first_slope :, list(design.terms[term].columns)].any()
+
+
+# How much the terms overlap once the overlap that comes from coding is removed.
 
 
 class Overlap:

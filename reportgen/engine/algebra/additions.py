@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.engine.algebra.distributions import f_tail
-from reportgen.engine.algebra.inference import Estimates
-from reportgen.engine.algebra.tolerances import SPANNED
-from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.algebra.arrays import SPANNED, Array, Indices
+from reportgen.engine.algebra.inference import Alternative, Estimates, Uncertainty, f_tail
 
 
 class AdditionSums(NamedTuple):
@@ -93,9 +90,9 @@ class Addition:
         df = estimates.residual_df - len(self.kept)
         return float(f_tail(np.square(self.effects[-count:]).mean() / self.scale(estimates), count, df))
 
-    def overlap(self, white: Array) -> float:
+    def overlap(self, contrasts: Array) -> float:
         """The share of these quantities' information that the columns would take: their partial R²."""
-        growth = np.square(white @ self.displacement).sum() / np.square(white).sum()
+        growth = np.square(contrasts @ self.displacement).sum() / np.square(contrasts).sum()
         return float(growth / (1 + growth))
 
 

@@ -66,7 +66,7 @@ def starts_of(sizes: Indices) -> Indices:
     return np.cumsum(sizes) - sizes
 
 
-def stretches(sizes: Sequence[int] | Indices) -> list[slice]:
+def slices(sizes: Sequence[int] | Indices) -> list[slice]:
     """Where each run stands, when runs of these sizes are laid end to end."""
     return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
@@ -85,7 +85,7 @@ def batches(runs: Iterable[Run], most: int) -> Iterator[list[Run]]:
 
 def sums_of_runs(lines: Array, sizes: Indices) -> Array:
     """A line for each run of consecutive lines. np.add.reduceat takes many times as long on long lines."""
-    return np.array([lines[run].sum(axis=0) for run in stretches(sizes)])
+    return np.array([lines[run].sum(axis=0) for run in slices(sizes)])
 
 
 def log_volume(vectors: Array) -> float:
@@ -94,3 +94,56 @@ def log_volume(vectors: Array) -> float:
         return 2 * float(np.log(lengths(vectors[0])))
     sides = np.abs(np.diag(np.linalg.qr(vectors.T, mode="r")))
     return 2 * float(np.log(sides).sum())
+
+
+# Ranking figures so that those which differ only by rounding tie, and the first wins on every machine.
+
+TIE = 1e-6  # Figures that differ by more than this share of their size never tie.
+_SHARE_DECIMALS = 10
+
+
+def tie_proof(values: Array) -> NDArray[np.float32]:
+    """Figures of any size, cut to seven significant digits for comparison."""
+    return values.astype(np.float32)
+
+
+def largest_shares_first(shares: Array) -> Indices:
+    """The order of figures that are at most about 1, such as correlations, where 1e-17 and 0 must tie."""
+    return np.argsort(-shares.round(_SHARE_DECIMALS), kind="stable")
+
+
+# How small a figure must be to count as rounding error. Each is a share of the size named.
+
+# Of a stored value. Spreadsheets and R write doubles with 15 digits.
+DOUBLE_ROUNDING = 4e-15
+SINGLE_ROUNDING = 1.2e-7
+
+# Of a centred column's length: what factoring many blocks can add.
+FACTOR_ROUNDING = 2e-13
+
+# Of the sizes of the terms in a sum: what is left when they cancel exactly.
+CANCELLATION = 1e-12
+
+# Of the figure that it is compared with: too small to have a sign, or to be worth showing.
+NEGLIGIBLE = 1e-9
+
+# Of a quantity's length: with more than this along a direction that a refit has lost, it is lost too.
+LOST_DIRECTION = 1e-4
+
+# Of a quantity's standard error: with more than this from a row of leverage 1, it rests on that row.
+RESTS_ON_ROW = 1e-5
+
+# Of the full fit's information: a subset of the rows with less in some direction does not determine it.
+NO_INFORMATION = 1e-11
+
+# Of an extra column's sum of squares: with less than this left, a fit already spans it.
+SPANNED = 1e-9
+
+# Of the classical variance: a sandwich estimate below this is singular.
+SINGULAR_VARIANCE = 1e-10
+
+# Of a unit vector: exact relations that differ by less are the same relation.
+SAME_RELATION = 1e-7
+
+# The least p-value that still tells one test from another.
+SMALLEST_P = 1e-300

@@ -6,9 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import CANCELLATION, Array
 from reportgen.engine.algebra.refitted import inverse_root
-from reportgen.engine.algebra.tolerances import CANCELLATION
 
 ROWS_A_LAG, MOST_LAGS = 25, 6
 MOST_PERSISTENCE = 0.995  # Of the sum of the coefficients. At 1 the constant would be lost.

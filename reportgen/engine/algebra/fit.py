@@ -9,12 +9,178 @@ so that its classical covariance is a multiple of the identity.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Mask, lengths, product, weighted_lines
-from reportgen.engine.algebra.span import span_of
-from reportgen.engine.algebra.tolerances import FACTOR_ROUNDING, SAME_RELATION
+from reportgen.engine.algebra.arrays import (
+    CANCELLATION,
+    FACTOR_ROUNDING,
+    SAME_RELATION,
+    Array,
+    Indices,
+    Mask,
+    lengths,
+    product,
+    weighted_lines,
+)
+
+# The triangular factor of many rows, built a block at a time.
+#
+# This is tall-skinny QR (Demmel, Grigori, Hoemmen and Langou, 2012): the R of stacked blocks is the R of
+# their stacked R's. Unlike XᵀX, it does not square the condition number.
+
+# LAPACK is fastest on what fits in the cache, so rows are factored in short stretches.
+_FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN = 256, 6
+# Stacked factors are factored again only once they pass these sizes.
+_FEWEST_STACKED_ROWS, _STACKED_ROWS_A_COLUMN, _MOST_STACKED_CELLS = 4_096, 72, 4_000_000
+_INVERTED_WHOLE = 64
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """A few rows with the same cross-products as all the rows that they stand for."""
+
+    rows: Array
+
+    @staticmethod
+    def of(variables: Array) -> "Triangle":
+        """`variables` is variables × rows."""
+        width, count = variables.shape
+        stretch = max(_FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN * width)
+        whole = count // stretch * stretch
+        # NumPy lets other threads run only during a stack of factorings, so they are made in one call.
+        stack = variables[:, :whole].reshape(width, -1, stretch).transpose(1, 2, 0)
+        return Triangle(np.vstack([_factor(stack).reshape(-1, width), variables[:, whole:].T]))
+
+    def merge(self, later: Self) -> "Triangle":
+        stacked = np.vstack([self.rows, later.rows])
+        most_rows = max(_FEWEST_STACKED_ROWS, _STACKED_ROWS_A_COLUMN * stacked.shape[1])
+        if len(stacked) > most_rows or stacked.size > _MOST_STACKED_CELLS:
+            return Triangle.of(stacked.T)
+        return Triangle(stacked)
+
+    def square(self) -> Array:
+        """The upper triangular R, variables × variables, padded with zeros if there were fewer rows."""
+        factor = _factor(self.rows)
+        return np.pad(factor, ((0, factor.shape[1] - len(factor)), (0, 0)))
+
+
+def triangular_inverse(upper: Array) -> Array:
+    """By halves: [A B; 0 C]⁻¹ = [A⁻¹ −A⁻¹BC⁻¹; 0 C⁻¹]. That is a quarter of the work of a general inverse."""
+    if len(upper) <= _INVERTED_WHOLE:
+        return np.asarray(np.linalg.inv(upper))
+    half = len(upper) // 2
+    inverse = np.zeros(upper.shape)
+    first = inverse[:half, :half] = triangular_inverse(upper[:half, :half])
+    last = inverse[half:, half:] = triangular_inverse(upper[half:, half:])
+    inverse[:half, half:] = -first @ (upper[:half, half:] @ last)
+    return inverse
+
+
+def _factor(rows: Array) -> Array:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
+# Which columns are exact combinations of earlier ones.
+#
+# A relation is exact when what remains of a column is within the rounding error of the columns in it. No
+# cut-off on singular values can do this: NIST's Filip is of full rank at 3e-10, and an exact total at an
+# origin of 1e9 shows 3e-7.
+
+
+@dataclass(frozen=True)
+class Span:
+    """Columns sorted into those that are `kept`, and those that are `aliased` with earlier ones."""
+
+    kept: Indices
+    orthonormal: Array  # columns[:, kept] = orthonormal @ triangle
+    triangle: Array
+    inverse: Array  # Of the triangle.
+    aliased: Indices
+    null: Array  # Columns × aliased: for each aliased column, the combination that is zero.
+    slack: Array  # How far from zero rounding could have left each of those.
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    def along_null(self, quantities: Array) -> Array:
+        """How each quantity changes along each null direction. It is estimable if none changes it.
+
+        `quantities` is quantities × columns, and the result quantities × aliased. A change that rounding
+        could explain is returned as zero.
+        """
+        used = np.flatnonzero(quantities.any(axis=0))
+        weights, null = quantities[:, used], self.null[used]
+        change = weights @ null
+        if not change.size:
+            return change
+        doubt = np.outer(lengths(weighted_lines(quantities[:, self.kept], self.inverse)), self.slack)
+        doubt += CANCELLATION * (np.abs(weights) @ np.abs(null))
+        return np.where(np.abs(change) > doubt, change, 0.0)
+
+    def relations(self) -> Array:
+        """`null`, with the weights that are only rounding set to zero."""
+        return self.along_null(np.eye(len(self.null))) if self.aliased.size else self.null
+
+
+def span_of(columns: Array, noise: Array) -> Span:
+    """The span of these columns. `noise` is the length of each column's rounding error."""
+    height, count = columns.shape
+    if count <= height:
+        orthonormal, triangle = np.linalg.qr(columns)
+        if (np.abs(np.diag(triangle)) > noise).all():
+            inverse = triangular_inverse(triangle)
+            if (noise @ np.abs(inverse) < 1).all():
+                return Span(
+                    kept=np.arange(count),
+                    orthonormal=orthonormal,
+                    triangle=triangle,
+                    inverse=inverse,
+                    aliased=np.arange(0),
+                    null=np.zeros((count, 0)),
+                    slack=np.zeros(0),
+                )
+    return _column_by_column(columns, noise)
+
+
+def _column_by_column(columns: Array, noise: Array) -> Span:
+    """Gram-Schmidt, twice over, passing by each column that adds only noise."""
+    height, count = columns.shape
+    directions, inverse = np.zeros((count, height)), np.zeros((count, count))
+    kept: list[int] = []
+    relations: dict[int, tuple[Array, float]] = {}
+    for j in range(count):
+        rank = len(kept)
+        earlier, remainder, along = directions[:rank], columns[:, j], np.zeros(rank)
+        for _ in range(2):
+            step = earlier @ remainder
+            remainder, along = remainder - step @ earlier, along + step
+        weights = inverse[:rank, :rank] @ along
+        slack = noise[j] + np.abs(weights) @ noise[kept]
+        length = float(lengths(remainder))
+        if length <= slack or rank == height:
+            relation = np.zeros(count)
+            relation[kept], relation[j] = -weights, 1.0
+            relations[j] = relation, slack
+        else:
+            directions[rank] = remainder / length
+            inverse[:rank, rank], inverse[rank, rank] = -weights / length, 1 / length
+            kept.append(j)
+    orthonormal, triangle = np.linalg.qr(columns[:, kept])
+    return Span(
+        kept=np.array(kept, dtype=np.intp),
+        orthonormal=orthonormal,
+        triangle=triangle,
+        inverse=triangular_inverse(triangle),
+        aliased=np.array(list(relations), dtype=np.intp),
+        null=np.array([relation for relation, _ in relations.values()]).reshape(-1, count).T,
+        slack=np.array([slack for _, slack in relations.values()]),
+    )
+
+
+# A fit, solved from the triangular factor alone.
 
 _MOST_LEVERAGE_SLACK = 1e-6
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, lengths
-from reportgen.engine.algebra.fit import Fit
-from reportgen.engine.algebra.tolerances import LOST_DIRECTION
-from reportgen.engine.algebra.triangle import triangular_inverse
-from reportgen.engine.algebra.uncertainty import Alternative, Uncertainty
+from reportgen.engine.algebra.arrays import LOST_DIRECTION, Array, lengths
+from reportgen.engine.algebra.fit import Fit, triangular_inverse
+from reportgen.engine.algebra.inference import Alternative, Uncertainty
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Atoms: expressions that are not themselves products, such as a column, log(x) or a level's indicator."""
 
-from reportgen.inputs.expressions import Expression, column
+from reportgen.inputs.formula.expressions import Expression, column
 
 
 def number(value: float) -> Expression:

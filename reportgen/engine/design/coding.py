@@ -10,13 +10,12 @@ import numpy as np
 
 from reportgen.engine.design.atoms import indicator, is_false
 from reportgen.engine.design.design import Category, CodedColumn
-from reportgen.engine.design.splines import spline_columns
-from reportgen.engine.design.transforms import orthogonal_polynomials, settled
+from reportgen.engine.design.transforms import orthogonal_polynomials, spline_columns, with_constants
 from reportgen.engine.rows.sweep import Rows
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.expressions import COMPARISONS, Expression, power
-from reportgen.inputs.formula import MAX_DEGREE
-from reportgen.inputs.terms import Factor, Formula
+from reportgen.inputs.formula.expressions import COMPARISONS, Expression, power
+from reportgen.inputs.formula.parser import MAX_DEGREE
+from reportgen.inputs.formula.terms import Factor, Formula
 
 MAX_COLUMNS = 2_000
 MAX_LEVELS = 1_000
@@ -229,7 +228,7 @@ def _numbers(factor: Factor, rows: Rows) -> list[CodedColumn]:
     source = factor.expressions[0]
     if factor.kind == "block":
         return [CodedColumn(each.text, each.text, {each: 1}) for each in factor.expressions]
-    values = settled(source, rows)
+    values = with_constants(source, rows)
     if factor.spline:
         return [
             CodedColumn(f"{factor.name}[{number}]", f"{source.label()}, spline column {number}", {basis: 1})

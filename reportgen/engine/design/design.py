@@ -10,10 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array, Indices
-from reportgen.engine.algebra.tolerances import NEGLIGIBLE
-from reportgen.inputs.expressions import Expression
-from reportgen.inputs.terms import Factor, Formula
+from reportgen.engine.algebra.arrays import NEGLIGIBLE, Array, Indices
+from reportgen.inputs.formula.expressions import Expression
+from reportgen.inputs.formula.terms import Factor, Formula
 from reportgen.record.model import TermKind
 
 INTERCEPT = "Intercept"

@@ -8,9 +8,9 @@ from reportgen.engine.algebra.fit import Factored
 from reportgen.engine.design.atoms import indicator
 from reportgen.engine.design.design import INTERCEPT, Category, CodedColumn, Design, DesignTerm, Extent
 from reportgen.errors import ReportgenError
-from reportgen.inputs.coefficient_names import NamedTerm
-from reportgen.inputs.expressions import Expression, column, parse_expression
-from reportgen.inputs.terms import Formula
+from reportgen.inputs.formula.coefficient_names import NamedTerm
+from reportgen.inputs.formula.expressions import Expression, column, parse_expression
+from reportgen.inputs.formula.terms import Formula
 from reportgen.record.model import FEWEST_QUOTED_ROWS, TermKind
 
 UNKNOWN_REFERENCE = "the reference level"

@@ -15,12 +15,11 @@ from reportgen.engine.algebra.arrays import Array, rounded
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import CodedColumn, Design
 from reportgen.engine.design.evaluation import evaluate
-from reportgen.engine.design.stored_functions import StoredFunction, recover
+from reportgen.engine.design.one_input import StoredFunction, recover
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.claim_functions import slope_code
-from reportgen.inputs.claims import Combination
-from reportgen.inputs.expressions import TRUTH_VALUES, Expression, column
+from reportgen.inputs.formula.claims import Combination, slope_code
+from reportgen.inputs.formula.expressions import TRUTH_VALUES, Expression, column
 from reportgen.record.claims import Slope
 
 _STENCIL = np.arange(-2.0, 3.0)  # The input's values, in steps from the one asked for.

@@ -13,11 +13,9 @@ from msgspec import structs
 
 from reportgen import progress
 from reportgen.engine.algebra.arrays import Indices, Mask
-from reportgen.engine.rows.merging import merge
-from reportgen.engine.rows.parts import MISSING, PartPlace, RowLayout, gaps, recoding
-from reportgen.engine.rows.rearranging import gather, rearranged
+from reportgen.engine.rows.ordering import gather, rearranged
 from reportgen.engine.rows.runner import Runner
-from reportgen.engine.rows.sweep import Rows
+from reportgen.engine.rows.sweep import MISSING, PartPlace, RowLayout, Rows, gaps, merge, recoding
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Request
 from reportgen.inputs.tables.base import Column, Data, Labels, Values

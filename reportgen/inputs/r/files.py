@@ -14,8 +14,7 @@ from typing import IO
 import pyarrow as pa
 
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.r.serialisation import PastLimit, unserialise
-from reportgen.inputs.r.values import RValue
+from reportgen.inputs.r.serialisation import PastLimit, RValue, unserialise
 from reportgen.paths import expand_home
 from reportgen.phrases import listed
 

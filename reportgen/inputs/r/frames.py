@@ -1,14 +1,20 @@
-"""An R data frame as pandas columns."""
+"""An R data frame, as pandas columns and as a source of rows."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.r.serialisation import Damaged
-from reportgen.inputs.r.values import NA_INTEGER, RValue
-from reportgen.inputs.tables.durations import SECONDS_A_DAY
+from reportgen.errors import ReportgenError
+from reportgen.inputs.r.files import chosen, objects_in, reading_r
+from reportgen.inputs.r.serialisation import NA_INTEGER, Damaged, RValue
+from reportgen.inputs.tables.dates import SECONDS_A_DAY
+from reportgen.inputs.tables.frames import PandasSource
+from reportgen.inputs.tables.source import Source
+
+# An R data frame as pandas columns.
 
 _NA_INTEGER_64 = -(2**63)
 
@@ -108,3 +114,25 @@ def _clock_times(seconds: Any, zone: str) -> Any:
     """With no zone, R shows the reader's own. UTC stands in, so that every machine reads the same."""
     times = pd.DatetimeIndex(_microseconds(seconds).astype("datetime64[us]"), tz="UTC")
     return times.tz_convert(zone or "UTC").array
+
+
+# A data frame that R saved, as a source.
+
+DECLARED_MISSING = "Codes that the file declares missing were read as missing."
+
+
+def r_source(path: Path, name: str, sheet: str | None) -> Source:
+    """The file's data frame. `sheet` names one among several."""
+    frames = {each: value for each, value in objects_in(path).items() if is_data_frame(value)}
+    if not frames:
+        raise ReportgenError(
+            f"{name} holds no data frame. If it holds a model, give it as --model, or alone and with no "
+            "--formula, --outcome or --inputs."
+        )
+    with reading_r(name):
+        frame = chosen(frames, sheet, name, "data frame", "--sheet")
+        source = PandasSource(as_pandas(frame))
+    source.name = name
+    if any(map(declares_missing_codes, frame.items)):
+        source.notes = [*source.notes, DECLARED_MISSING]
+    return source

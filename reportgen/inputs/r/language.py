@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from reportgen.inputs.r.serialisation import MOST_DEPTH, PastLimit
-from reportgen.inputs.r.values import NULL, RValue
+from reportgen.inputs.r.serialisation import MOST_DEPTH, NULL, PastLimit, RValue
 
 _SUMS = ("+", "-")
 _SPACED = (*_SUMS, "*", "~", "|", "||", "&", "&&", "==", "!=", "<", "<=", ">", ">=")

@@ -12,15 +12,13 @@ from typing import Any
 from reportgen.errors import ReportgenError
 from reportgen.inputs.grid import Grid, cell_text, grid_of_frame, is_frame
 from reportgen.inputs.reported.call import options_in_call
-from reportgen.inputs.reported.figures import values_of
-from reportgen.inputs.reported.grids import from_grid
-from reportgen.inputs.reported.listing import Listing, check_size
+from reportgen.inputs.reported.figures import Listing, check_size, from_grid, values_of
 from reportgen.inputs.reported.printouts import from_printout, plain_lines
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
 from reportgen.inputs.tables.text import Text
 from reportgen.paths import expand_home
-from reportgen.record.reproduction import ReportedValue
+from reportgen.record.checks import ReportedValue
 
 __all__ = ["read_call", "read_reported"]
 

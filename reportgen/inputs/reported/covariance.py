@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.errors import ReportgenError, suggestion
-from reportgen.inputs.coefficient_names import is_intercept
+from reportgen.inputs.formula.coefficient_names import is_intercept
 from reportgen.inputs.grid import Grid, grid_of_frame, is_frame
-from reportgen.inputs.reported.figures import figure_in, is_absent, values_of
-from reportgen.inputs.reported.listing import ListedRow, Listing
+from reportgen.inputs.reported.figures import ListedRow, Listing, figure_in, is_absent, values_of
 from reportgen.inputs.tables import read_cells
 from reportgen.inputs.tables.base import Reading
-from reportgen.record.reproduction import ReportedValue
+from reportgen.record.checks import ReportedValue
 
 _SAME_ERROR = 0.01  # Beyond the rounding of the printed standard error.
 _PRINTED_CELL = re.compile(r"(?:\([^)]*\)|[^\s|]|\|(?=\S))+")  # Spaces part the cells, unless in brackets.

@@ -2,18 +2,21 @@
 
 Each format is a `Source` of raw cells, and one reader, in `table`, does the rest:
 
-    opening, files        choose the source: delimited, workbooks, parquet, arrow, statistical, folders,
-                          frames or dask_frames
-    survey                counts what each column holds, with numerals, dates and durations
-    meaning, settling     decide how the column is read, or refuse it
-    rules, parts          clean it, with keys, and keep the result
-    totals                finds rows that only sum other rows
-    sampling, choosing    judge every column by its first rows, with people
+    opening     chooses the source: delimited, workbooks, arrow, statistical, folders, frames or dask_frames
+    profile     counts what each column holds, with numerals and dates
+    inference   decides how the column is read, or refuses it, and cleans it
+    totals      finds rows that only sum other rows
+    preview     judges every column by its first rows, with people
 
 `base` has all that the rest of the package needs to know.
 """
 
-from reportgen.inputs.tables.files import read_cells, variable_labels
-from reportgen.inputs.tables.opening import is_table, open_table, table_from_bytes
+from reportgen.inputs.tables.opening import (
+    is_table,
+    open_table,
+    read_cells,
+    table_from_bytes,
+    variable_labels,
+)
 
 __all__ = ["is_table", "open_table", "read_cells", "table_from_bytes", "variable_labels"]

@@ -1,4 +1,4 @@
-"""A Dask DataFrame as a source. Its rows stay on the workers, and only surveys of them come back."""
+"""A Dask DataFrame as a source. Its rows stay on the workers, and only profiles of them come back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,11 @@ from dask.delayed import delayed
 
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role, Values
-from reportgen.inputs.tables.cells import Cells
-from reportgen.inputs.tables.converting import from_pandas
+from reportgen.inputs.tables.cells import Cells, from_pandas
 from reportgen.inputs.tables.frames import PandasSource
-from reportgen.inputs.tables.rules import Rules, apply_all
+from reportgen.inputs.tables.inference import Rules, apply_all
+from reportgen.inputs.tables.profile import ColumnProfile
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
-from reportgen.inputs.tables.survey import Survey
 
 _TYPED_KINDS = "biufmM"  # NumPy's letters for booleans, numbers, durations and dates.
 
@@ -45,31 +44,33 @@ class DaskSource(Source):
             yield Batch(delayed(_cells)(partition, wanted, rows).compute())
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred:
-        surveys = self._surveys(asks)
+        profiles = self._profiles(asks)
         partitions, wanted = self._partitions(asks)
 
         def parts(rules: Rules) -> list[DaskPart]:
             cleaner = _Cleaner(wanted, rules)
             return [DaskPart(delayed(cleaner.clean)(partition)) for partition in partitions]
 
-        return Deferred(surveys, parts)
+        return Deferred(profiles, parts)
 
-    def _surveys(self, asks: Sequence[Ask]) -> list[Survey]:
+    def _profiles(self, asks: Sequence[Ask]) -> list[ColumnProfile]:
         """Only columns of text and categories are computed, and no key. The others' types say enough."""
         blanks = [self._blank.column(ask.position) for ask in asks]
-        surveys = [Survey.of(from_pandas(blank, ask.role)) for blank, ask in zip(blanks, asks, strict=True)]
+        profiles = [
+            ColumnProfile.of(from_pandas(blank, ask.role)) for blank, ask in zip(blanks, asks, strict=True)
+        ]
         textual = [
             place
             for place, ask in enumerate(asks)
             if ask.role is not Role.KEY and blanks[place].dtype.kind not in _TYPED_KINDS
         ]
         if not textual:
-            return surveys
+            return profiles
         partitions, wanted = self._partitions([asks[place] for place in textual])
-        by_partition = compute(*(delayed(_partition_surveys)(each, wanted) for each in partitions))
+        by_partition = compute(*(delayed(_partition_profiles)(each, wanted) for each in partitions))
         for place, stretches in zip(textual, zip(*by_partition, strict=True), strict=True):
-            surveys[place] = _joined(stretches, blanks[place])
-        return surveys
+            profiles[place] = _joined(stretches, blanks[place])
+        return profiles
 
     def _partitions(self, asks: Sequence[Ask]) -> tuple[list[Any], "_WantedColumns"]:
         """Only the columns asked for, so that Dask need not read the others."""
@@ -96,17 +97,17 @@ class _Cleaner:
         return apply_all(self._rules, _cells(partition, self._wanted))
 
 
-def _joined(stretches: Sequence[Survey], blank: Any) -> Survey:
-    """The survey of a column, from those of its partitions. `blank` is the column without rows."""
-    survey = Survey()
+def _joined(stretches: Sequence[ColumnProfile], blank: Any) -> ColumnProfile:
+    """The profile of a column, from those of its partitions. `blank` is the column without rows."""
+    profile = ColumnProfile()
     for stretch in stretches:
-        survey.extend(stretch)
+        profile.extend(stretch)
     if blank.dtype.name == "category" and not has_known_categories(blank):
         # Each partition sorted its own categories, which is nobody's choice of an order.
-        survey.orders = {order for order in survey.orders if list(order) != sorted(order)}
-        if not survey.labels <= set(survey.level_order() or ()):
-            survey.orders = set()
-    return survey
+        profile.orders = {order for order in profile.orders if list(order) != sorted(order)}
+        if not profile.labels <= set(profile.level_order() or ()):
+            profile.orders = set()
+    return profile
 
 
 def _cells(partition: Any, wanted: _WantedColumns, rows: int | None = None) -> list[Cells]:
@@ -114,5 +115,5 @@ def _cells(partition: Any, wanted: _WantedColumns, rows: int | None = None) -> l
     return [from_pandas(source.column(source.position(name)), role) for name, role in wanted.columns]
 
 
-def _partition_surveys(partition: Any, wanted: _WantedColumns) -> list[Survey]:
-    return [Survey.of(cells) for cells in _cells(partition, wanted)]
+def _partition_profiles(partition: Any, wanted: _WantedColumns) -> list[ColumnProfile]:
+    return [ColumnProfile.of(cells) for cells in _cells(partition, wanted)]

@@ -1,24 +1,300 @@
 """CSV and its relatives as a source: find the table in the text, then parse it block by block."""
 
 import csv
+import io
 import re
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.csv
 
 from reportgen.errors import ReportgenError
-from reportgen.inputs.tables import dialect, layout, limits, totals
+from reportgen.inputs.tables import arrays, layout, limits, numerals, totals
 from reportgen.inputs.tables.base import Reading, Role
-from reportgen.inputs.tables.blocks import BadRowError, BlockParser
-from reportgen.inputs.tables.layout import Row
+from reportgen.inputs.tables.cells import Cells, from_arrow
+from reportgen.inputs.tables.layout import HEAD_ROWS, Row, filled, used_width
 from reportgen.inputs.tables.numerals import GRAMMARS, OTHER_MARK
 from reportgen.inputs.tables.source import Ask, Batch, Batches, EmptyTableError, Source, reading_as
 from reportgen.inputs.tables.text import Text
+from reportgen.phrases import counted
+
+# How a text file separates its cells, found from its first lines.
+
+_SEPARATORS = "\t;|,"  # On a tie the comma loses, since it is also a decimal mark.
+_FEWEST_SPLIT_ROWS = 0.25  # The share of rows that a separator must split. The rest may be titles.
+_SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"')
+_LETTER = re.compile(r"[^\W\d]")
+_BARE_IN_R = re.compile(r"\b(NA|NaN|Inf|TRUE|FALSE)\b|(?<=\d)[eE](?=[-+]?\d)")
+
+
+class TextRow(NamedTuple):
+    """A row of delimited text, which may span several lines."""
+
+    cells: list[str]
+    end: int  # The offset of the byte after it.
+
+
+class SeparatorLine(NamedTuple):
+    """A first line such as `sep=;`, which Excel obeys."""
+
+    separator: str
+    length: int
+
+
+def records(content: bytes, separator: str, *, strict: bool = False) -> Iterator[TextRow]:
+    """The rows. Bytes that are not UTF-8 survive as surrogates. If `strict`, bad quotes raise csv.Error."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
+    offset = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal offset
+        for line in io.BytesIO(content):
+            offset += len(line)
+            text = line.decode(errors="surrogateescape").rstrip("\r\n").replace("\r", " ")
+            if separator == " ":
+                text = text.replace("\t", " ").strip()
+            yield text + "\n"
+
+    for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict):
+        yield TextRow(cells, offset)
+
+
+def separator_line(sample: bytes) -> SeparatorLine | None:
+    """The first line, if it states the separator."""
+    found = _SEP_LINE.match(sample)
+    if found and found[1].isascii() and found[1] not in b'"\r\0':
+        return SeparatorLine(found[1].decode(), found.end())
+    return None
+
+
+def find_separator(sample: bytes) -> str:
+    """The one that gives most rows the same number of cells. A single column gets a comma."""
+    agreeing = {separator: _agreeing_rows(sample, separator) for separator in _SEPARATORS}
+    if any(agreeing.values()):
+        return max(agreeing, key=lambda separator: agreeing[separator])
+    return " " if _is_separated_by_spaces(sample) else ","
+
+
+def quotes_every_string(header_and_rows: bytes) -> bool:
+    """As R's write.csv does, which leaves only a missing value as bare NA."""
+    if not header_and_rows.startswith(b'"'):
+        return False
+    bare = _QUOTED.sub("", header_and_rows.decode(errors="replace"))
+    # The first search spares a file of plain numbers the slow substitution.
+    return not _LETTER.search(bare) or not _LETTER.search(_BARE_IN_R.sub("", bare))
+
+
+def _widths(sample: bytes, separator: str) -> list[int]:
+    """The number of cells in each of the first rows that is not empty."""
+    return [len(row.cells) for row in islice(records(sample, separator), HEAD_ROWS) if filled(row.cells)]
+
+
+def _agreeing_rows(sample: bytes, separator: str) -> int:
+    """How many rows this separator splits into the most usual number of cells."""
+    if separator.encode() not in sample:
+        return 0
+    widths = _widths(sample, separator)
+    split = Counter(width for width in widths if width > 1)
+    return max(split.values()) if split.total() > _FEWEST_SPLIT_ROWS * len(widths) else 0
+
+
+def _is_separated_by_spaces(sample: bytes) -> bool:
+    """Spaces also stand inside labels, so here every row must agree."""
+    widths = _widths(sample, " ")
+    if len(set(widths[1:])) != 1:
+        return False
+    names, cells = widths[:2]
+    has_row_names = sample.startswith(b'"') and cells == names + 1  # As R's write.table adds them.
+    return names > 1 and (cells == names or has_row_names)
+
+
+# Parse a block of delimited text: straight through Arrow if it is clean, after tidying if it is not.
+
+# Arrow indexes these anew for every column, so rare errors are left to the slower reading as text.
+_COMMON_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#NV")
+_WORDS = set(numerals.MISSING_WORDS) - set(numerals.SPREADSHEET_ERRORS)
+_MISSING = sorted({"", "NaN", *_COMMON_ERRORS, *_WORDS, *map(str.upper, _WORDS), *map(str.title, _WORDS)})
+_ARROW_BLOCK_BYTES_PER_COLUMN = 4096  # Arrow's own blocks must hold whole rows, and are slow with few.
+
+
+class BadRowError(Exception):
+    """A row that cannot be split into the table's columns. `row` counts from the block's start."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(problem)
+        self.row, self.problem = row, problem
+
+
+@dataclass(frozen=True)
+class BlockParser:
+    """How one file's rows are written. It holds no state, so that threads can share it."""
+
+    separator: str
+    width: int  # Columns that may hold something.
+    cells_per_row: int  # More than `width` where rows end in separators.
+    header: bytes
+    bare_na_is_missing: bool
+    always_tidied: bool  # Cells are padded with spaces in a way that Arrow does not read.
+    decimal: str = "."
+    # The columns whose first rows are plain numbers, by position.
+    types: Mapping[int, pa.DataType] = field(default_factory=dict)
+
+    def parse(self, block: bytes, asks: Sequence[Ask]) -> Batch:
+        """The cells of a block of whole rows. Raises `BadRowError`.
+
+        Three ways are tried, the quickest first: as it is, without its empty lines, and tidied row by row.
+        """
+        size, skipped = len(block), 0
+        table = self._attempt(block, asks, typed=True)
+        # Arrow passes over blank lines by itself; in a small file they are counted for the notes.
+        if table is None or size < limits.SAMPLE_BYTES or _may_hold_skipped_rows(table):
+            block, skipped = self._without_empty_lines(block)
+            if skipped or table is None:
+                table = self._attempt(block, asks, typed=False)
+        if table is None:
+            block, more = self._tidied(block)
+            skipped += more
+            table = replace(self, cells_per_row=self.width)._read(block, asks, typed=False)
+        return Batch(self._cells(table, asks), size, skipped)
+
+    def _attempt(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table | None:
+        """What Arrow reads, or None if it cannot be trusted with this block."""
+        if self.always_tidied:
+            return None
+        try:
+            table = self._read(block, asks, typed=typed)
+        except pa.ArrowInvalid:
+            return None
+        # A quote that is never closed swallows the rows after it, and Arrow does not object.
+        if b'"' in block and table.num_rows != _count_lines(block):
+            return None
+        return table
+
+    def _read(self, block: bytes, asks: Sequence[Ask], *, typed: bool) -> pa.Table:
+        """Columns are named by their positions. Unless `typed`, all are read as bytes."""
+        planned = self.types if typed else {}
+        types = {str(ask.position): planned.get(ask.position, pa.binary()) for ask in asks}
+        # As nulls, the cells after the last column fail the reading unless they are empty.
+        types |= {str(extra): pa.null() for extra in range(self.width, self.cells_per_row)}
+        if not block:
+            return pa.Table.from_arrays([pa.nulls(0, kind) for kind in types.values()], list(types))
+        threaded_size = max(limits.MEGABYTE, _ARROW_BLOCK_BYTES_PER_COLUMN * self.width)
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(place) for place in range(self.cells_per_row)],
+                block_size=threaded_size if typed else len(block) + 1,
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not typed),
+            pyarrow.csv.ConvertOptions(
+                include_columns=list(types),
+                column_types=types,
+                null_values=["", "NA"] if self.bare_na_is_missing else _MISSING,
+                strings_can_be_null=self.bare_na_is_missing,
+                quoted_strings_can_be_null=not self.bare_na_is_missing,
+                decimal_point=self.decimal,
+            ),
+        )
+
+    def _cells(self, table: pa.Table, asks: Sequence[Ask]) -> list[Cells]:
+        columns = [self._typed(table.column(str(ask.position)), ask) for ask in asks]
+        return [
+            Cells(arrays.floats(column), decimal=self.decimal)
+            if column.type == pa.float64() and len(column)
+            else from_arrow(column, ask.role)
+            for column, ask in zip(columns, asks, strict=True)
+        ]
+
+    def _typed(self, column: pa.ChunkedArray, ask: Ask) -> pa.ChunkedArray:
+        planned = self.types.get(ask.position)
+        if pa.types.is_binary(column.type):
+            column = _retyped(column, planned, self.decimal)
+        if ask.role is Role.KEY and planned is not None and pa.types.is_binary(column.type):
+            return _with_nulls(column)  # NA is a gap in this column's other blocks too.
+        return column
+
+    @cached_property
+    def _skipped_line(self) -> re.Pattern[bytes]:
+        """A line that is empty or repeats the header, with the newline before it."""
+        blank = rb'(?:[ \t\r%s]|"")*' % re.escape(self.separator.encode())
+        return re.compile(rb"\n(?:%s|(?:\xef\xbb\xbf)?%s\r?)(?=\n)" % (blank, re.escape(self.header)))
+
+    def _without_empty_lines(self, block: bytes) -> tuple[bytes, int]:
+        """The block without them, and how many there were."""
+        kept, count = self._skipped_line.subn(b"", b"".join((b"\n", block.removesuffix(b"\n"), b"\n")))
+        return kept[1:], count
+
+    def _tidied(self, block: bytes) -> tuple[bytes, int]:
+        """Every row with exactly the table's columns, and how many were empty. Only this way is slow."""
+        out = io.StringIO()
+        writer = csv.writer(out, delimiter=self.separator, lineterminator="\n")
+        rows = skipped = start = 0
+        try:
+            for row, end in records(block, self.separator):
+                line, start = block[start:end], end
+                if line.count(b'"') % 2 or line.count(b"\n") > 1:
+                    list(records(line, self.separator, strict=True))  # Raises for an open quote.
+                if not filled(row):
+                    skipped += 1
+                    continue
+                self._check_width(row, rows)
+                if self.bare_na_is_missing and b'"NA"' in line:
+                    row = [" NA" if cell == "NA" else cell for cell in row]  # Written bare, it would be lost.
+                writer.writerow(row[: self.width])
+                rows += 1
+        except csv.Error:
+            raise BadRowError(rows, 'has a quote (") that is never closed. Close it, or remove it') from None
+        return out.getvalue().encode(errors="surrogateescape"), skipped
+
+    def _check_width(self, row: Sequence[str], position: int) -> None:
+        count = len(row) if len(row) < self.width else max(self.width, used_width(row))
+        if count != self.width:
+            raise BadRowError(
+                position,
+                f"has {counted(count, 'cell')}, but there are {self.width} columns. "
+                "Give each row a cell for every column, and quote cells that hold the separator",
+            )
+
+
+def _count_lines(block: bytes) -> int:
+    newlines = block.count(b"\n")
+    return newlines if block.endswith(b"\n") else newlines + 1
+
+
+def _may_hold_skipped_rows(table: pa.Table) -> bool:
+    """One column of numbers without a gap rules out empty rows and repeated headers."""
+    return all(column.null_count or pa.types.is_binary(column.type) for column in table.columns)
+
+
+def _with_nulls(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of bytes, with a null for each word that means a missing number."""
+    kernels = arrays.compute()
+    absent = kernels.is_in(column, value_set=arrays.strings(_MISSING).cast(pa.binary()))
+    return kernels.if_else(absent, pa.nulls(1, column.type)[0], column)
+
+
+def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str) -> pa.ChunkedArray:
+    """One bad cell sends a whole block through as text; its clean columns need not stay text."""
+    if planned is None:
+        return column
+    kernels = arrays.compute()
+    try:
+        texts = _with_nulls(column).cast(pa.large_string())
+        if decimal == ",":  # A point would group thousands here, so it must make the cast fail.
+            texts = kernels.replace_substring(kernels.replace_substring(texts, ".", "_"), ",", ".")
+        return texts.cast(planned)
+    except pa.ArrowInvalid:
+        return column
+
+
+# CSV and its relatives as a source: find the table in the text, then parse it block by block.
 
 _EXTRA_SAMPLE_LINES = 3  # So that even the widest table shows a few rows.
 _BYTES_PER_STRAY_NULL = 50  # More null bytes than this mean UTF-16, or no text at all.
@@ -54,9 +330,9 @@ def sample_of(text: Text) -> TextSample:
     content = text.read(text.start, stop)
     if content.count(b"\0") > 1 + len(content) // _BYTES_PER_STRAY_NULL:
         raise text.wrong_encoding()
-    if line := dialect.separator_line(content):
+    if line := separator_line(content):
         return TextSample(content[line.length :], text.start + line.length, line.separator)
-    return TextSample(content, text.start, dialect.find_separator(content))
+    return TextSample(content, text.start, find_separator(content))
 
 
 class DelimitedSource(Source):
@@ -103,9 +379,9 @@ class DelimitedSource(Source):
     def _locate(self, sample: TextSample) -> None:
         """Finds the header, and the bytes from `_start` to `_stop` that hold the rows."""
         content, separator = sample.content, sample.separator
-        records = list(islice(dialect.records(content, separator), layout.HEAD_ROWS))
-        head = [record.cells for record in records]
-        starts = [0, *(record.end for record in records)]
+        first = list(islice(records(content, separator), layout.HEAD_ROWS))
+        head = [record.cells for record in first]
+        starts = [0, *(record.end for record in first)]
         limits.check_width(max(map(layout.used_width, head), default=0), self.name)
         found = layout.find_layout(head)
         if found is None:
@@ -131,7 +407,7 @@ class DelimitedSource(Source):
             width=len(names),
             cells_per_row=max(cells_per_row, len(names)),
             header=header,
-            bare_na_is_missing=dialect.quotes_every_string(header + b"\n" + body),
+            bare_na_is_missing=quotes_every_string(header + b"\n" + body),
             always_tidied=separator == " " or f'{separator} "'.encode() in body,
         )
         self.notes = [*found.notes, *layout.footer_notes(end.footer), *self._notes(end, body)]
@@ -241,7 +517,7 @@ def _most_usual_length(rows: Sequence[Row]) -> int | None:
 
 
 def _cells_of_line(line: bytes, separator: str) -> Row:
-    return next((record.cells for record in dialect.records(line, separator)), [])
+    return next((record.cells for record in records(line, separator)), [])
 
 
 def _are_mostly_whole(cells: Sequence[str]) -> bool:

@@ -10,8 +10,7 @@ import pyarrow as pa
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import limits
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cells import Cells
-from reportgen.inputs.tables.converting import from_arrow, from_objects, from_pandas
+from reportgen.inputs.tables.cells import Cells, from_arrow, from_objects, from_pandas
 from reportgen.inputs.tables.source import Ask, Batch, Batches, Source
 
 

@@ -12,8 +12,7 @@ from typing import IO, cast
 from reportgen.errors import ReportgenError
 from reportgen.inputs.encodings import usual_encoding
 from reportgen.inputs.tables import limits
-from reportgen.inputs.tables.cache import needing_disk, scratch_file
-from reportgen.inputs.tables.source import reading_as
+from reportgen.inputs.tables.source import needing_disk, reading_as, scratch_file
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _MOST_TRIMMED = 4096  # Bytes.

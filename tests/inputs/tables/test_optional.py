@@ -9,10 +9,10 @@ import pytest
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
 from reportgen.inputs.binomial_counts import BinomialCounts, TableWithTrials
-from reportgen.inputs.expressions import Expression
+from reportgen.inputs.formula.expressions import Expression
 from reportgen.inputs.tables import open_table
+from reportgen.inputs.tables.arrow import RowGroups
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.parquet import RowGroups
 
 ROWS = 600
 FRAME = pd.DataFrame(

@@ -11,8 +11,8 @@ import pytest
 from reportgen.errors import ReportgenError
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Role
-from reportgen.inputs.tables.cache import Spilled
 from reportgen.inputs.tables.dask_frames import DaskPart
+from reportgen.inputs.tables.source import Spilled
 
 pytestmark = pytest.mark.usefixtures("small_parts")
 

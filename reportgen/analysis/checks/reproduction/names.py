@@ -4,20 +4,180 @@ import fnmatch
 import glob
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from reportgen.analysis.checks.reproduction.model import ModelColumns, Operand, Product
-from reportgen.analysis.checks.reproduction.spellings import (
-    fallback_spellings,
-    level_spellings,
-    loose,
-    number_spellings,
-    squeezed,
-    unwrapped,
-)
-from reportgen.inputs.coefficient_names import is_intercept
+from msgspec import structs
+
+from reportgen.analysis.checks.reproduction.model import ModelColumns, Operand, Product, ShownLevels
+from reportgen.inputs.formula.coefficient_names import is_intercept
+from reportgen.record.checks import ReportedValue
+
+# The ways in which R, statsmodels, Stata and SAS spell one variable, level or contrast.
+
+Spelt = Iterator[tuple[str, Operand]]
+
+# With the variable's name as {0}, and the level or its code as {1}.
+_LEVEL_FORMS = ("{0}{1}", "{0}[T.{1}]", "{0}[{1}]", "{0}_{1}", "{0}={1}", "{0}:{1}", "{0}::{1}")
+_STATA_FORMS = ("{1}.{0}", "{1}b.{0}", "{1}o.{0}", "{1}bn.{0}", "_I{0}_{1}")
+_DEGREE_SUFFIXES = {1: (".L", ".Linear"), 2: (".Q", ".Quadratic"), 3: (".C", ".Cubic")}
+_TRUTH_WORDS = {"0": ("False", "FALSE"), "1": ("True", "TRUE")}
+_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+_WRAPPER = re.compile(r"(?:C|relevel|(?:as[._])?(?:factor|ordered))\(")
+
+
+def number_spellings(variable: str) -> set[str]:
+    """The name itself, as R makes it a legal name, and as R numbers the columns of poly()."""
+    spellings = {variable}
+    if "`" in variable:
+        spellings.add(re.sub(r"`([^`]*)`", lambda quoted: _legal_in_r(quoted[1]), variable))
+    elif not re.match(r"[\w.]+\(", variable):
+        spellings.add(_legal_in_r(variable))
+    for spelling in list(spellings):
+        if numbered := re.fullmatch(r"(.+\))\[(\d+)\]", spelling):
+            spellings.add(numbered[1] + numbered[2])
+            if numbered[2] == "1":  # R does not number a basis of one column.
+                spellings.add(numbered[1])
+    return spellings
+
+
+def level_spellings(model: ModelColumns, variable: str) -> Spelt:
+    """The spellings that leave no doubt about which level or contrast of a category or a flag they mean."""
+    levels, codes = model.levels(variable), codes_of(model, variable)
+    for stem in _stems(variable):
+        for position, level in enumerate(levels):
+            indicator = Operand(variable, "level", level)
+            for label in _labels(model, variable, level):
+                for form in _LEVEL_FORMS:
+                    yield form.format(stem, label), indicator
+                yield f"{stem}[S.{label}]", Operand(variable, "effect", level)
+                if position:
+                    yield f"{stem}[H.{label}]", Operand(variable, "helmert", number=position)
+            if level in codes:
+                for form in _STATA_FORMS:
+                    yield form.format(stem, codes[level]), indicator
+        if variable in model.categories:
+            for degree in range(1, len(levels)):
+                for suffix in _DEGREE_SUFFIXES.get(degree, (f"^{degree}",)):
+                    yield stem + suffix, Operand(variable, "polynomial", number=degree)
+
+
+def fallback_spellings(model: ModelColumns, variable: str) -> Spelt:
+    """The spellings that count only if a name is none of `level_spellings`."""
+    levels, codes = model.levels(variable), codes_of(model, variable)
+    for stem in _stems(variable):
+        for level in levels:
+            indicator = Operand(variable, "level", level)
+            yield f"{level}.{stem}", indicator
+            if level in codes:
+                for form in _LEVEL_FORMS:
+                    yield form.format(stem, codes[level]), indicator
+        if variable not in model.categories:
+            continue
+        for number in range(1, len(levels) + 1):
+            if str(number) not in codes.values():
+                yield f"{stem}{number}", Operand(variable, "numbered", number=number)
+        if not codes:
+            for number in range(len(levels) + 1):
+                for form in (*_STATA_FORMS, "{0}={1}"):
+                    yield form.format(stem, number), Operand(variable, "code", number=number)
+        elif len(levels) == 2:  # Entered as a number, a column of two codes gives the same model.
+            scores = tuple(sorted((level, float(codes[level])) for level in levels))
+            yield stem, Operand(variable, "scored", scores=scores)
+
+
+def codes_of(model: ModelColumns, variable: str) -> Mapping[str, str]:
+    """The number that stands for each level: its stored code, or itself. Empty if some level has none."""
+    stored = model.codes.get(variable, {"False": "0", "True": "1"})
+    codes = {level: stored.get(level, level) for level in model.levels(variable)}
+    return codes if all(map(_NUMERAL.fullmatch, codes.values())) else {}
+
+
+def spell(product: Product, model: ModelColumns) -> str:
+    """A name for the product that needs no stored codes and holds no hidden level."""
+    return ":".join(_spell_operand(operand, model) for operand in product) or "Intercept"
+
+
+def _spell_operand(operand: Operand, model: ModelColumns) -> str:
+    variable, number = operand.variable, operand.number
+    match operand.kind:
+        case "level":
+            return f"{variable}[{model.label(variable, operand.level)}]"
+        case "effect":
+            return f"{variable}[S.{model.label(variable, operand.level)}]"
+        case "helmert":
+            return f"{variable}[H.{model.label(variable, model.levels(variable)[number])}]"
+        case "polynomial":
+            return variable + _DEGREE_SUFFIXES.get(number, (f"^{number}",))[0]
+        case "numbered" | "sum":
+            return f"{variable}{number}"
+        case "code":
+            return f"{number}.{variable}"
+        case "scored":
+            scores = (f"{model.label(variable, level)} = {score:.15g}" for level, score in operand.scores)
+            return f"{variable}[{', '.join(scores)}]"
+    return variable
+
+
+def squeezed(name: str) -> str:
+    """Without what two spellings of one formula can differ in: spaces, quotes, np. and the like."""
+    name = re.sub(r"\bQ\(([\"'])(.*?)\1\)", r"\2", name)
+    name = re.sub(r"\s|[`\\]|\b(np|numpy)\.", "", name)
+    name = re.sub(r",raw=(TRUE|True|T)\)", ",raw)", name).replace(",degree=", ",")
+    return name.replace("**", "^").replace('"', "'")
+
+
+def loose(name: str) -> str:
+    """Also without case, full stops and underscores, which R and SAS put in place of spaces."""
+    return re.sub(r"(?<!\d)[._]|[._](?!\d)", "", squeezed(name).casefold())
+
+
+def unwrapped(name: str) -> str:
+    """factor(g)b is gb, and C(g, Treatment('a'))[T.b] is g[T.b]."""
+    while wrapper := _WRAPPER.match(name):
+        start, depth, first_comma = wrapper.end(), 1, None
+        for at in range(start, len(name)):
+            if name[at] == "(":
+                depth += 1
+            elif name[at] == ")":
+                depth -= 1
+            elif name[at] == "," and depth == 1 and first_comma is None:
+                first_comma = at
+            if depth == 0:
+                break
+        if depth:
+            return name
+        name = name[start : first_comma or at] + name[at + 1 :]
+    return name
+
+
+def _stems(variable: str) -> set[str]:
+    stems = number_spellings(variable)
+    if variable.startswith("I("):  # R also takes (z > 0) without I, and names it z > 0TRUE.
+        stems.add(variable[2:-1])
+    return stems
+
+
+def _labels(model: ModelColumns, variable: str, level: str) -> set[str]:
+    labels = {level, model.label(variable, level)}
+    if _NUMERAL.fullmatch(level):
+        labels.add(f"{level}.0")
+    else:
+        labels.add(re.sub(r"\W", ".", level))  # In the name of a ready-made dummy column.
+    if variable in model.flags:
+        labels.update(_TRUTH_WORDS[level])
+    return labels
+
+
+def _legal_in_r(name: str) -> str:
+    """What R's make.names() gives: cost/unit is cost.unit, and 2nd_visit is X2nd_visit."""
+    prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
+    return prefix + re.sub(r"\W", ".", name)
+
+
+# Reads a coefficient's name as the product that the coefficient multiplies.
 
 # No real name goes past these, and every separator is a place at which to try splitting it.
 LONGEST_NAME = 1_000
@@ -188,3 +348,55 @@ class NameReader:
         certain = (self._known.numbers, self._known.levels)
         strict = [_SpellingIndex(entries, fold) for fold in (str, squeezed) for entries in certain]
         return [*strict, *self._loose_indexes]
+
+
+# Rewrites the reported names that a record cannot keep as the author wrote them.
+#
+# An audit is verified from the names in its record, perhaps on a copy of the data that has a labelled
+# column's labels but not its codes. And a record must not hold the levels that a report hides.
+
+_QUOTED = re.compile(r"""((["'])(.*?)\2)""")
+
+
+def with_stored_names(values: Sequence[ReportedValue], model: ModelColumns) -> tuple[ReportedValue, ...]:
+    """The same rows, under names that are read as the same products. Doing it twice changes nothing."""
+    if not model.codes and not model.shown:
+        return tuple(values)
+    reader = NameReader(model)
+    reader_without_codes = NameReader(replace(model, codes={})) if model.codes else reader
+    hidden_columns = dict.fromkeys(column for column, _ in model.shown)
+    stored = []
+    for row, value in enumerate(values, start=1):
+        name = _with_quoted_levels_numbered(value.name, hidden_columns, model)
+        product = reader.read(name)
+        needs_codes = product != reader_without_codes.read(name)
+        if product is not None:
+            if needs_codes or any(operand.variable in hidden_columns for operand in product):
+                name = spell(product, model)
+        elif column := _hidden_column_in(name, hidden_columns, model.shown):
+            name = f"{column} (row {row} of the table)"
+        elif needs_codes:
+            name += " (no such code)"
+        stored.append(structs.replace(value, name=name))
+    return tuple(stored)
+
+
+def _with_quoted_levels_numbered(name: str, columns: Iterable[str], model: ModelColumns) -> str:
+    """I(doctor == "Bo Li") is I(doctor == 'no. 2'), as the model's own term is."""
+    for column in columns:
+        for quoted, _, level in _QUOTED.findall(name) if column in name else ():
+            if (column, level) in model.shown:
+                name = name.replace(quoted, f"'{model.label(column, level)}'")
+    return name
+
+
+def _hidden_column_in(name: str, columns: Iterable[str], shown: ShownLevels) -> str | None:
+    """The hidden column that an unknown name mentions: it may hold a person who is not in the data."""
+    text = loose(name)
+    for column in columns:
+        if loose(column) in text:
+            return column
+    for column, level in shown:
+        if level in name and re.search(rf"(?<![^\W_]){re.escape(level)}(?![^\W_])", name):
+            return column
+    return None

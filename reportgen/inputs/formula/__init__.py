@@ -1,0 +1,1 @@
+"""The grammar of formulas and of claims. Nothing in either is ever run as code."""
