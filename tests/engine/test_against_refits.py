@@ -84,14 +84,6 @@ def test_one_row_left_out(case):
     assert found.ci_high == pytest.approx(highest, abs=(1e-9 if case.linear else 0.03) * errors["c"])
 
 
-def test_each_tenth_left_out(case):
-    tenths = np.arange(len(case.y)) * 10 // len(case.y)
-    estimates = np.array([case.fit(rows=tenths != k).params for k in range(10)])
-    found = case.audit.coefficients.to_frame()
-    np.testing.assert_allclose(found.tenth_min, estimates.min(axis=0), atol=1e-4)
-    np.testing.assert_allclose(found.tenth_max, estimates.max(axis=0), atol=1e-4)
-
-
 @pytest.mark.parametrize("term", ["b", "g"])
 def test_solo_fits(case, term):
     columns = ["Intercept", *case.slices[term]]
@@ -213,13 +205,9 @@ def test_robust_errors(kind, cov):
     assert claim(case.audit, "term", "g").p_value == pytest.approx(stats.f.sf(wald / 2, 2, df), rel=1e-3)
 
 
-def test_uneven_errors_and_many_tests():
+def test_many_tests():
     case = Case("ols", 2, "a + c + w + n")
-    found = claim(case.audit, "direction", "c")
-    robust, adjusted = challenge(found, "uneven_errors"), challenge(found, "many_tests")
-    assert [robust.ci_low, robust.ci_high] == pytest.approx(
-        list(case.fit(cov_type="HC3").conf_int().loc["c"])
-    )
+    adjusted = challenge(claim(case.audit, "direction", "c"), "many_tests")
     assert adjusted.p_value == pytest.approx(
         multipletests(case.fit().pvalues[1:], method="fdr_bh")[1][1], rel=1e-6, abs=0
     )

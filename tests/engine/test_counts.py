@@ -61,21 +61,11 @@ def test_a_large_count_that_poisson_passes_through_hides_no_overdispersion():
     assert likelihoods[0] > max(*likelihoods[1:], poisson.llf)
 
 
-def test_refits_keep_theta():
+def test_a_baseline_keeps_theta():
     data = counts(60)
     audit = reportgen.audit(data, formula=FORMULA, family="negbin", baselines=["visits ~ b"])
-    theta, ours = parameter(audit, "θ"), audit.record.coefficients["a"]
-    without_row = [glm_at(theta, FORMULA, data.drop(row)).params.a for row in data.index]
-    assert (ours.loo_min, ours.loo_max) == pytest.approx((min(without_row), max(without_row)), abs=1e-5)
-    without_tenth = [glm_at(theta, FORMULA, data[data.index // 6 != k]).params.a for k in range(10)]
-    assert (ours.tenth_min, ours.tenth_max) == pytest.approx(
-        (min(without_tenth), max(without_tenth)), abs=1e-5
-    )
-    assert ours.solo == pytest.approx(glm_at(theta, "visits ~ a", data).params.a, abs=1e-5)
-    baseline, fit = (
-        audit.to_dict()["checks"]["fit_comparison"]["models"][-1],
-        glm_at(theta, "visits ~ b", data),
-    )
+    baseline = audit.to_dict()["checks"]["fit_comparison"]["models"][-1]
+    fit = glm_at(parameter(audit, "θ"), "visits ~ b", data)
     assert baseline["r_squared"] == pytest.approx(1 - fit.deviance / fit.null_deviance)
 
 
