@@ -1,8 +1,4 @@
-"""The reader of pyfixest's models, on stand-ins. No test here runs pyfixest, which is no dependency.
-
-A stand-in has the attributes of release 0.60 that the reader uses, and the figures of a statsmodels fit. So
-these tests would not notice if pyfixest changed one of those attributes.
-"""
+"""The reader of pyfixest's models, on stand-ins with release 0.60's attributes and statsmodels' figures."""
 
 from types import SimpleNamespace
 

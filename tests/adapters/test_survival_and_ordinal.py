@@ -67,11 +67,7 @@ def test_an_optimiser_that_stopped_short_is_named(study):
 
 
 def like_lifelines(frame, formula, **changes):
-    """A stand-in with the attributes of lifelines 0.30's CoxPHFitter, and statsmodels' estimates.
-
-    No test runs lifelines, which cannot be installed beside the newest pandas. So none would notice if it
-    changed one of these attributes.
-    """
+    """A stand-in with the attributes of lifelines 0.30's CoxPHFitter, and statsmodels' estimates."""
     spec = formulaic.model_matrix(formula, frame).model_spec
     columns = spec.get_model_matrix(frame).drop(columns="Intercept")
     result = PHReg(frame.weeks, columns, frame.event, strata=frame.k, ties="efron").fit()
