@@ -71,6 +71,30 @@ def test_copies_are_counted_once():
     assert "50 repeat an earlier one" in challenge(found, "copies").finding
 
 
+def test_a_refit_is_widened_as_much_as_the_claims_own_errors():
+    data = normal(60, "x z y").assign(y=lambda d: d.y * d.x + 2 * d.x)
+    copied = pd.concat([data, data[:40]]).sample(frac=1, random_state=0)
+    whole, once = (smf.ols("y ~ x + z", each).fit() for each in (copied, data))
+    factor = whole.HC1_se.x / whole.bse.x
+    half = factor * stats.t.ppf(0.975, once.df_resid) * once.bse.x
+    assert factor > 1.2
+    assert interval(about_x(copied, cov="HC1"), "copies") == pytest.approx(
+        [once.params.x - half, once.params.x + half]
+    )
+
+
+def test_a_refit_is_widened_as_much_as_copies_call_for():
+    data = normal(90, "x z y", 1)
+    data.loc[[5, 40, 77], ["x", "y"]] += 9
+    near = data.drop([5, 40, 77])
+    copied = pd.concat([data, near]).sample(frac=1, random_state=0)
+    whole, once, rest = (smf.ols("y ~ x + z", each).fit() for each in (copied, data, pd.concat([near, near])))
+    half = once.bse.x / whole.bse.x * stats.t.ppf(0.975, rest.df_resid) * rest.bse.x
+    assert interval(about_x(copied), "far_rows") == pytest.approx(
+        [rest.params.x - half, rest.params.x + half]
+    )
+
+
 def test_rows_of_few_values_repeat_by_chance_alone():
     data = (normal(500, "x z y") > 0) * 1
     assert reportgen.audit(data, "y ~ x + z", family="binomial").record.structure.copies == 0

@@ -236,3 +236,24 @@ def test_two_groups_that_agree_do_not_cost_a_claim():
         )
         == 0
     )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_safe_range_is_open_towards_zero_if_a_test_of_the_sign_fails(sign):
+    data = normal(100, "x y").assign(y=lambda d: sign * (d.y + 0.3 * d.x))
+    found = claim(reportgen.audit(data, "y ~ x", candidates=10_000), "direction", "x")
+    assert ruling(found) == ("fragile", "many_tests")
+    towards_zero, away = (found.safe_low, found.safe_high)[::sign]
+    assert towards_zero is None
+    assert sign * away > sign * found.estimate
+
+
+@pytest.mark.parametrize(("clusters", "is_floored"), [(9, True), (10, False)])
+def test_the_errors_of_a_few_clusters_are_never_below_hc3(clusters, is_floored):
+    data = normal(180, "x y").assign(site=lambda d: d.index % clusters)
+    for _, rows in data.groupby("site"):  # The sites agree on the slope, as if by luck.
+        data.loc[rows.index, "y"] = rows.x + smf.ols("y ~ x", rows).fit().resid + 0.05 * rows.y
+    model = smf.ols("y ~ x", data)
+    clustered = model.fit(cov_type="cluster", cov_kwds={"groups": data.site}).bse.x
+    found = claim(reportgen.audit(data, "y ~ x", cov="cluster:site"), "direction", "x")
+    assert found.se == pytest.approx(model.fit().HC3_se.x if is_floored else clustered)

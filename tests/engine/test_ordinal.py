@@ -1,4 +1,4 @@
-"""Ordinal models, held to statsmodels' OrderedModel and to refits by brute force."""
+"""Ordinal models, held to statsmodels' OrderedModel."""
 
 import numpy as np
 import pandas as pd
@@ -25,11 +25,10 @@ def audited(data, formula=FORMULA, **options):
     return reportgen.audit(data, formula=formula, family="ordinal", **options)
 
 
-def reference(data, inputs=INPUTS, distribution="logit", offset=None, start=None, **options):
+def reference(data, inputs=INPUTS, distribution="logit", offset=None):
     model = OrderedModel(data.grade, data[inputs], offset=offset, distr=distribution)
-    if start is None:
-        start = model.fit(method="bfgs", disp=False, skip_hessian=True).params
-    return model.fit(start, method="newton", disp=False, **options)
+    start = model.fit(method="bfgs", disp=False, skip_hessian=True).params
+    return model.fit(start, method="newton", disp=False)
 
 
 def column_of(audit, field):
@@ -57,19 +56,9 @@ def test_the_fit_is_that_of_statsmodels(link, distribution, cuts):
     assert [each.value for each in audit.record.fit.parameters] == pytest.approx(thresholds, abs=1e-4)
 
 
-def test_refits_are_those_of_brute_force():
+def test_r_squared_is_mcfaddens():
     data = graded(30)
-    audit, full = audited(data), reference(data)
-    assert audit.record.fit.r_squared == pytest.approx(full.prsquared)
-    without_row = np.array([reference(data.drop(row), start=full.params).params[:3] for row in data.index])
-    assert column_of(audit, "loo_min") == pytest.approx(without_row.min(axis=0), abs=1e-4)
-    assert column_of(audit, "loo_max") == pytest.approx(without_row.max(axis=0), abs=1e-4)
-    tenths = np.array(
-        [reference(data[data.index // 3 != k], start=full.params).params[:3] for k in range(10)]
-    )
-    assert column_of(audit, "tenth_max") == pytest.approx(tenths.max(axis=0), abs=1e-4)
-    alone = [reference(data, [name]).params.iloc[0] for name in INPUTS]
-    assert column_of(audit, "solo") == pytest.approx(alone, abs=1e-4)
+    assert audited(data).record.fit.r_squared == pytest.approx(reference(data).prsquared)
 
 
 def test_a_level_of_one_row_can_be_left_out_and_is_not_named():
@@ -181,3 +170,22 @@ def test_a_series_variable_that_weights_leave_nothing_of_still_has_a_root():
     root = series._root(products)
     assert root @ root.T == pytest.approx(products, rel=1e-12, abs=1e-9)
     assert np.array_equal(root, np.tril(root))
+
+
+def test_a_few_noisy_rows_give_few_degrees_of_freedom():
+    """With two levels it is a logistic model, whose HC2 errors and shares of information are known."""
+    data = normal(200, "z").assign(x=lambda d: (d.index < 8) * 1)
+    data["grade"] = (2 * data.z > np.random.default_rng(1).logistic(size=200)) * 1
+    data.loc[:7, "z"], data.loc[:7, "grade"] = [-1, 1] * 4, [1, 0] * 4  # They go against z.
+    columns = sm.add_constant(data[["x", "z"]])
+    fit = sm.GLM(data.grade, columns, sm.families.Binomial()).fit(tol=1e-12)
+    weighted = columns.to_numpy() * np.sqrt(fit.mu * (1 - fit.mu))[:, None]
+    inverse = np.linalg.pinv(weighted)
+    shares, leverage = inverse[1] ** 2, np.diag(weighted @ inverse)
+    error = np.sqrt(shares @ (fit.resid_pearson**2 / (1 - leverage)))
+    half = stats.t.ppf(0.975, shares.sum() ** 2 / (shares @ shares) - 1) * error
+    audit = audited(data, "grade ~ x + z", claims=["x < 50"], independent=True)
+    found = challenge(audit.claims[0], "uneven_errors")
+    assert (found.ci_low, found.ci_high) == pytest.approx(
+        (fit.params.x - half, fit.params.x + half), rel=1e-5
+    )

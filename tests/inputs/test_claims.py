@@ -34,6 +34,7 @@ PIECES = [
     [
         ("TV spend > TV", {"TV spend": 1, "TV": -1}, 0, None),
         ("`TV spend` + TV ≥ 1", {"TV spend": 1, "TV": 1}, 1, None),
+        ("TV <= 2", {"TV": 1}, None, 2),
         ("tv  SPEND<−0.5", {"TV spend": 1}, None, -0.5),
         ("2 > price (€) > .5", {"price (€)": 1}, 0.5, 2),
         ("|TV| < 0.1", {"TV": 1}, -0.1, 0.1),

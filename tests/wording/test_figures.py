@@ -29,6 +29,7 @@ def read(text):
         (figures.significant(9.996, 3, [5, 10]), "9.996"),
         (figures.significant(2.5e-11), "2.50×10⁻¹¹"),
         (figures.near_one(0.9999667), "0.999967"),
+        (figures.near_one(-1.0), "−1"),
         (figures.near_one(-0.7996, 2, [0.8]), "−0.7996"),
         (figures.p_value(0.0499, 0.05), "p = 0.0499"),
         (figures.percent(0.9996), "99.96%"),

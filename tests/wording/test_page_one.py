@@ -84,6 +84,32 @@ def test_it_says_which_way_a_pair_moves(sign, words):
     assert f"a and b {words}" in document(DATA.assign(b=sign * DATA.b), "y ~ a + b").answer.overlap
 
 
+@pytest.mark.parametrize(
+    ("new_data", "reason", "kinds"),
+    [
+        (None, "no inputs overlap enough to matter", set()),
+        (design(200, seed=1), "the new rows are like the fitted ones", set()),
+        (DATA.assign(c=DATA.c + 1), "the new rows differ from the fitted ones", {"shift"}),
+    ],
+    ids=["none", "alike", "shifted"],
+)
+def test_new_rows_are_called_alike_only_if_they_are(new_data, reason, kinds):
+    told = document(DATA, "y ~ a + c", purpose="prediction", new_data=new_data)
+    assert told.answer.headline.endswith(f": {reason}")
+    assert {each.kind for each in told.findings} & {"shift", "extrapolation"} == kinds
+
+
+@pytest.mark.parametrize(
+    ("purpose", "mark"), [("prediction", "Not ready"), ("explanation", "Ready with conditions")]
+)
+def test_new_rows_that_part_a_pair_leave_the_pattern(purpose, mark):
+    data = normal(300, "a b y").assign(b=lambda d: d.a + 0.6 * d.b, y=lambda d: d.y + d.a + d.b)
+    parted = data[["a"]].assign(b=2 * data.b.mean() - data.b)  # Each input alone is spread as before.
+    told = document(data, "y ~ a + b", purpose=purpose, new_data=parted)
+    assert told.answer.headline == f"{mark}: the new rows leave the fitted pattern"
+    assert told.findings[0].kind == "extrapolation"
+
+
 def test_a_reversal_is_told_even_where_nothing_overlaps_much():
     data = normal(500, "tries wins pay").assign(wins=lambda d: d.tries + d.wins)
     told = document(data.assign(pay=data.pay + 3 * data.wins - data.tries), "pay ~ tries + wins")
