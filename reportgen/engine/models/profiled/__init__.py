@@ -297,10 +297,8 @@ class ProfiledModel(ScoredModel):
         extra = addition.transform.T @ values - addition.displacement.T @ own
         # Rounding can let through a combination that is only a constant, which has no coefficient here.
         extra -= np.average(extra, axis=1, weights=rows.point.curvature)[:, None]
-        is_constant = np.append(
-            np.zeros(fit.rank - 1), np.square(extra) @ rows.point.curvature < NEARLY_CONSTANT
-        )
-        extra[is_constant[fit.rank - 1 :] > 0] = 0.0
+        is_flat = np.square(extra) @ rows.point.curvature < NEARLY_CONSTANT
+        extra[is_flat], is_constant = 0.0, np.append(np.zeros(fit.rank - 1), is_flat)
         offset = sample.predictor(self.held.to_held @ fit.coefficients)
         sample = Sample(sample.likelihood, np.vstack([own[1:], extra]), offset)
         identity = np.eye(len(sample.columns))
