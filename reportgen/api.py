@@ -45,6 +45,11 @@ def audit(
     likelihood: str | None = None,
     weights: str | None = None,
     freq_weights: str | None = None,
+    sampling_weights: str | None = None,
+    strata: str | None = None,
+    psu: str | None = None,
+    imputation: str | None = None,
+    correlation: str | None = None,
     offset: str | None = None,
     cov: str | None = None,
     claims: str | Iterable[str | Mapping[str, str]] | None = None,
@@ -122,6 +127,16 @@ def audit(
         The column of precision weights; for proportions, of the number of trials.
     freq_weights : str
         The column that says how many times each row counts.
+    sampling_weights : str
+        The column of a survey's weights.
+    strata : str
+        The column of a survey's strata.
+    psu : str
+        The column of a survey's primary sampling units, which are nested in its strata.
+    imputation : str
+        The column that numbers stacked imputations. They are pooled by Rubin's rules.
+    correlation : str
+        A GEE's working correlation within the clusters of `cov`: independence, exchangeable or ar1.
     offset : str
         A column, or an expression such as "log(exposure)", to add to the linear predictor.
     cov : str, default "classical"

@@ -137,7 +137,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     collinearity = find_collinearity(
         model.design,
         model.design_qr,
-        model.full,
+        model.for_overlap,
         options.thresholds,
         controls,
         model.absorbed,
@@ -200,6 +200,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         presentation=presentation,
         structure=structure_summary(model.design, structure, judged, options, job.covariance),
         controls=collinearity.controls.summary,
+        first_stage_f={name: each.first_stage_f for name, each in model.instrumented.items()},
         suggested_formula=suggested.formula,
         suggestion=suggested.suggestion,
         provenance=provenance(

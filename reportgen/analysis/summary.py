@@ -70,6 +70,7 @@ def model_summary(
         penalty=handover.penalty,
         empty_cells=tuple(model.empty_cells()),
         rare_levels=_rare_levels(design),
+        instrumented=dict(model.instrumented),
         no_rows=NoRows(alone.overlap_from if model.shows_overlap else None, alone.reason, alone.aliased)
         if alone
         else None,

@@ -41,6 +41,11 @@ OPTIONS = {
     "likelihood": CommandOption("NAME", "What a mixed model maximises: reml or ml. Default: reml."),
     "weights": CommandOption("COLUMN", "Precision weights; for proportions, the number of trials."),
     "freq_weights": CommandOption("COLUMN", "How many times each row counts."),
+    "sampling_weights": CommandOption("COLUMN", "A survey's weights."),
+    "strata": CommandOption("COLUMN", "A survey's strata."),
+    "psu": CommandOption("COLUMN", "A survey's primary sampling units."),
+    "imputation": CommandOption("COLUMN", "The column that numbers stacked imputations."),
+    "correlation": CommandOption("KIND", "For a GEE: independence, exchangeable or ar1."),
     "offset": CommandOption("COLUMN", 'An offset on the linear predictor, or "log(COLUMN)".'),
     "cov": CommandOption("KIND", "classical (default), HC0 to HC3, cluster:COLUMN, cluster:A,B or HAC:LAGS."),
     "claims": CommandOption(

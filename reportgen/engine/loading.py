@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from reportgen.engine.design.categories import categories_of
 from reportgen.engine.design.design import Category
 from reportgen.engine.design.one_input import find_one_input
@@ -26,7 +28,12 @@ MAX_BY_LEVELS = 1_000
 MAX_BY_CELLS = 50_000_000  # Levels × columns²: each level has its own information matrix.
 SAMPLE_CELLS, FEWEST_SAMPLED = 500_000, 2_000
 MIN_ROWS_FOR_TENTHS = 20  # With fewer, a tenth is a row or two, which leaving out single rows covers.
-_OPTION_GOES_WITH = {"levels": "--family ordinal", "ties": "a Cox model", "likelihood": "a mixed model"}
+_OPTION_GOES_WITH = {
+    "levels": "--family ordinal",
+    "ties": "a Cox model",
+    "likelihood": "a linear mixed model",
+    "correlation": "least squares or a GLM",
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,10 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     examined, options = columns_to_examine(job), job.options
     request = examined.request
     data = read(job.table, request)
-    census = choose_model(job).informative_rows(job.formula, take_census(data, request, runner))
+    census = take_census(data, request, runner)
+    if options.imputation and "0" in census.rows.levels(options.imputation):
+        census = _without_set_0(census, options.imputation)
+    census = choose_model(job).informative_rows(job.formula, census)
     rows, order_note = _ordered(census, one_series=job.covariance.kind == "HAC")
     decisions = [*data.notes, *job.handover.notes]
     if order_note:
@@ -81,6 +91,17 @@ def load_rows(job: Job, runner: Runner) -> LoadedRows:
     )
     sample = thinned(rows, max(SAMPLE_CELLS // len(rows.columns), FEWEST_SAMPLED))
     return LoadedRows(rows, sample, census, without_unread(examined, list(data.columns)), categories, notes)
+
+
+def _without_set_0(census: Census, name: str) -> Census:
+    """That is the data as they were before they were imputed."""
+    rows = on_this_machine(census.rows)
+    original = np.flatnonzero(rows.gathered(lambda block: block.has_level(name, "0")))
+    if len(original) == rows.layout.count:
+        raise ReportgenError(
+            f"'{name}' is 0 in every usable row, so there are no imputations. Remove that column."
+        )
+    return without_uninformative(replace(census, rows=rows), {"not imputed": original})
 
 
 def _ordered(census: Census, one_series: bool) -> tuple[Rows, str | None]:
@@ -147,6 +168,7 @@ def choose_model(job: Job) -> ChosenModel:
         job.options.levels,
         job.options.ties,
         job.options.likelihood,
+        job.options.correlation,
     )
     kind = model_class_for(job.formula, options)
     if job.formula.outcome is None:  # A screen measures the inputs alone, whatever model is to follow.
@@ -159,6 +181,13 @@ def choose_model(job: Job) -> ChosenModel:
             raise ReportgenError(
                 f"--{name} goes with {model}, and this is a {options.family} model. Leave it out."
             )
+    if options.covariance.kind == "survey" and (
+        job.formula.special_parts or options.correlation or not kind.takes_survey
+    ):
+        raise ReportgenError(
+            "A survey's design goes with least squares or a GLM. For this model, give its weights as"
+            " --weights and its PSUs as --cov cluster:COLUMN, which passes over the strata."
+        )
     chosen = ChosenModel(kind, options)
     chosen.check_parts(job.formula)
     return chosen

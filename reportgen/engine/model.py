@@ -25,7 +25,7 @@ from reportgen.engine.structure import Grid, Grouping, Timeline
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import Expression
 from reportgen.record.base import Scale
-from reportgen.record.model import Controls, Parameter, Remark, RowCount
+from reportgen.record.model import Controls, InstrumentStrength, Parameter, Remark, RowCount
 
 # What a fitted model answers with. All of it is small, frozen, and holds no rows.
 
@@ -106,6 +106,17 @@ class RowDiagnostics:
     group_information: Sequence[Array]  # Each of those groups' part of the information matrix, whitened.
     groups_alone: Sequence[GroupFit]
     residual_autocorrelation: float
+    imputed: Sequence["ImputedFit"] = ()  # Of a pooled fit: each imputation's own.
+
+
+@dataclass(frozen=True)
+class ImputedFit:
+    """One imputation's part in a pooled fit."""
+
+    model: "FittedModel"
+    estimates: Estimates  # Of the same quantities.
+    tests: Mapping[JointTest, JointTest]  # By the pooled test.
+    diagnostics: RowDiagnostics
 
 
 @dataclass(frozen=True)
@@ -217,6 +228,7 @@ class FittedModel(ABC):
     statistics: FitStatistics
     absorbed = Controls()  # Effects that were taken out of its columns, and are not among its terms.
     has_rows = True
+    instrumented: Mapping[str, InstrumentStrength] = {}  # By the name of each term that is.
     shows_overlap = True  # False if its information also reflects something else, such as weak instruments.
     compared_by_aic = False  # Whether readers choose between such models by AIC.
     spreads_known = True  # False if its columns' standard deviations are right only relative to each other.
@@ -226,6 +238,11 @@ class FittedModel(ABC):
     @property
     def observations(self) -> int:
         return self.design_qr.factored.observations
+
+    @property
+    def for_overlap(self) -> Fit:
+        """The fit whose information gives the VIFs."""
+        return self.full
 
     @property
     def separated(self) -> bool:
@@ -252,6 +269,10 @@ class FittedModel(ABC):
     def deviance_per_r_squared(self) -> float:
         """Near the fit, R² falls by a rise in the deviance over this."""
         return self.null_deviance
+
+    def missing_information(self) -> Array:
+        """For each raw column, the share of its coefficient's information that imputed values lack."""
+        return np.full(self.design.width, np.nan)
 
     def aic(self, deviance: float, rank: int) -> float:
         """Akaike's criterion for a fit of this deviance and rank, or NaN if there is none."""
@@ -329,6 +350,10 @@ class FittedModel(ABC):
         if self.grouped_by:
             raise Unavailable
         return {}
+
+    def anderson_rubin(self, estimates: Estimates, widening: float) -> Alternative | None:
+        """What holds however weak the instruments are. None if there are none, or if they are strong."""
+        return None
 
     def time_pattern(self, fit: Fit, timeline: Timeline) -> TimePattern:
         """The fit's residuals over time."""

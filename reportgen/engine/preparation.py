@@ -11,16 +11,19 @@ from reportgen.engine.design.categories import without_private_levels
 from reportgen.engine.design.design import Design
 from reportgen.engine.design.slopes import Slopes
 from reportgen.engine.detection import find_structure, hash_with_found_columns
+from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.profiles import compare_values
 from reportgen.engine.diagnostics.tabulation import bin_edges, extrapolation, histograms
 from reportgen.engine.loading import ChosenModel, choose_model, diagnostics_for, load_rows
 from reportgen.engine.model import DiagnosticsWanted, FittedModel, SampleRefit, SecondSample, Unavailable
-from reportgen.engine.models.base import Model
+from reportgen.engine.models.base import Model, level_codes
 from reportgen.engine.models.covariance_only import CovarianceOnly
+from reportgen.engine.models.pooled import PooledModel
 from reportgen.engine.problem import Outcome, Problem, on_other_rows
-from reportgen.engine.rows.census import Census, take_census
-from reportgen.engine.rows.runner import Runner
-from reportgen.engine.rows.sweep import MISSING, Rows
+from reportgen.engine.rows.census import Census, labels_as_read, take_census
+from reportgen.engine.rows.ordering import gather, rearranged, thinned
+from reportgen.engine.rows.runner import Runner, Threads
+from reportgen.engine.rows.sweep import MISSING, ROW_NUMBER, Rows
 from reportgen.engine.structure import Grouping, InputComparisons, Structure
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.terms import Formula
@@ -31,6 +34,8 @@ from reportgen.record.base import FALLING_LINKS
 from reportgen.record.model import DataNotes, RowCount
 
 # Reads a second sample, compares its inputs with the fitted rows', and refits on it if it can.
+
+MOST_IMPUTATIONS = 200
 
 Levels = Mapping[str, Mapping[str, int]]
 
@@ -156,7 +161,9 @@ class Prepared(ABC):
 
 def prepare_job(job: Job, runner: Runner) -> Prepared:
     """Reads any rows and codes the formula. What is wrong with the options is refused before any fitting."""
-    return OnCovariance(job, job.handover.alone) if job.handover.alone else OnRows(job, runner)
+    if job.handover.alone:
+        return OnCovariance(job, job.handover.alone)
+    return OnImputations(job, runner) if job.options.imputation else OnRows(job, runner)
 
 
 class OnRows(Prepared):
@@ -195,6 +202,67 @@ class OnRows(Prepared):
 
     def hash_with_found_columns(self, structure: Structure, units: Sequence[Grouping]) -> str:
         return hash_with_found_columns(self.problem, structure, units)
+
+
+class OnImputations(OnRows):
+    """Stacked imputations. They share one coding, and the first shows what the rows are."""
+
+    def __init__(self, job: Job, runner: Runner) -> None:
+        super().__init__(job, runner)
+        assert job.options.imputation
+        stack, name = self.problem, job.options.imputation
+        sets = _imputations(stack.rows, name)
+        self._problems = [on_other_rows(stack, each) for each in sets]
+        self.problem = replace(self._problems[0], data_hash=stack.data_hash)
+        self.loaded = replace(self.loaded, sample=thinned(sets[0], self.loaded.sample.layout.count))
+        self.wanted = diagnostics_for(self.job, self.problem)
+        given = max(count for (level,), count in labels_as_read(stack.rows, [name]).items() if level != "0")
+        used, dropped = sets[0].layout.count, given - sets[0].layout.count
+        self.count = RowCount(
+            used, dropped, sets[0].observations, {"some value": dropped} if dropped else {}, 0
+        )
+
+    def fit(self) -> FittedModel:
+        models = [self.kind.kind(each, self.kind.options) for each in self._problems]
+        return PooledModel(models) if len(models) > 1 else models[0]
+
+    def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:
+        if not isinstance(audited, PooledModel) or self.loaded.gaps_in(formula):
+            return (
+                super().fit_baseline(audited, formula)
+                if isinstance(audited, Model)
+                else (None, self.loaded.gaps_in(formula))
+            )
+        stack = self.kind.prepare(formula, self.loaded)
+        return PooledModel(
+            [each.fit_baseline(on_other_rows(stack, each.problem.rows)) for each in audited.models]
+        ), 0
+
+
+def _imputations(stack: Rows, name: str) -> list[Rows]:
+    """Each has its rows numbered as the first has. Set 0, which is the data before imputing, was dropped."""
+    levels = stack.levels(name)
+    sizes = np.bincount(level_codes(stack, [name]))
+    if len(levels) > MOST_IMPUTATIONS:
+        raise ReportgenError(
+            f"'{name}' has {len(levels):,} values, and there may be {MOST_IMPUTATIONS} imputations."
+        )
+    if sizes.min() != sizes.max():
+        raise ReportgenError(
+            f"The imputations in '{name}' are of unequal size: number {levels[sizes.argmin()]} has"
+            f" {sizes.min():,} usable rows, and number {levels[sizes.argmax()]} has {sizes.max():,}. Stack"
+            " whole data sets, as mice's complete(action = \"long\") and Stata's flong style do."
+        )
+    whole = {key: np.concatenate(pieces) for key, pieces in gather(stack, "Splitting imputations").items()}
+    sets = list(rows_by_code(whole[stack.request.label_key(name)]).values())
+    found = []
+    for own in sets:
+        gathered = {key: [values[sets[0] if key == ROW_NUMBER else own]] for key, values in whole.items()}
+        counts = gathered[stack.request.freq_weights][0].sum() if stack.request.freq_weights else len(own)
+        found.append(
+            replace(rearranged(stack, gathered, slice(None)), observations=round(counts), runner=Threads())
+        )
+    return found
 
 
 class OnCovariance(Prepared):

@@ -108,6 +108,11 @@ class Handover:
 # An audit's inputs, resolved against the table's header and checked before any row is read.
 
 
+# How mice, Stata, SAS and SPSS number stacked imputations, and what else they add.
+_IMPUTATION_COLUMNS = (".imp", "_mi_m", "_Imputation_", "Imputation_")
+_BESIDE_IMPUTATIONS = (".id", "_mi_id", "_mi_miss")
+
+
 @dataclass(frozen=True)
 class Fallback:
     """For a fitted object whose refit fails: how to tell whose fault that is, and what to audit instead."""
@@ -135,7 +140,7 @@ class Job:
     @cached_property
     def covariance(self) -> Covariance:
         """How the standard errors are to be estimated."""
-        return Covariance.parse(self.options.cov)
+        return Covariance.of(self.options)
 
     def baselines(self) -> list[Formula]:
         """The models to compare with. Each has the audited outcome and absorbed effects.
@@ -146,6 +151,8 @@ class Job:
 
     def _baseline(self, text: str) -> Formula:
         audited = self.formula
+        if audited.instruments:
+            raise ReportgenError("Fits with instruments cannot be compared by R², so leave out --baseline.")
 
         def other_columns(named: Collection[str]) -> tuple[str, ...]:
             taken = (*named, *audited.outcome_columns, *audited.grouping_columns)
@@ -199,6 +206,8 @@ def read(table: Table, request: Request) -> Data:
 def job_for(table: Table, options: Options) -> Job:
     """The job that the options describe for a table."""
     check_one_model(options)
+    if not options.imputation and (numbering := next(filter(table.find, _IMPUTATION_COLUMNS), None)):
+        options = msgspec.structs.replace(options, imputation=numbering)
     offset = _offset(options.offset, table) if options.offset else None
     choice = InputChoice((), {})
 
@@ -226,8 +235,10 @@ def _choose_inputs(
     table: Table, options: Options, offset: Expression | None, in_formula: Collection[str]
 ) -> InputChoice:
     """The usable columns that have no other role."""
-    clusters = Covariance.parse(options.cov).columns
-    roles = (options.weights, options.freq_weights, options.by, options.time, *clusters)
+    weights = (options.weights, options.freq_weights, options.sampling_weights)
+    roles = (*weights, options.by, options.time, options.imputation, *Covariance.of(options).groupings)
+    if options.imputation:
+        roles += tuple(name for name in _BESIDE_IMPUTATIONS if table.find(name))
     taken = [*filter(None, roles), *(offset.columns() if offset else ()), *in_formula]
     check_columns(table, taken)
     return table.choose_inputs([str(table.find(name)) for name in taken])
@@ -303,7 +314,20 @@ def _check_is_no_input(outcome: str, job: Job) -> None:
 
 _DEFAULTS = Options()
 # These describe the model itself, so the user cannot add one that the model lacks.
-_OF_THE_MODEL = ("formula", "outcome", "inputs", "family", "link", "weights", "freq_weights", "offset")
+_OF_THE_MODEL = (
+    "formula",
+    "outcome",
+    "inputs",
+    "family",
+    "link",
+    "weights",
+    "freq_weights",
+    "offset",
+    "sampling_weights",
+    "strata",
+    "psu",
+    "correlation",
+)
 
 
 def with_own_options(given: Options, own: Mapping[str, Any]) -> Options:

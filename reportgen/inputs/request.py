@@ -20,9 +20,33 @@ _CLUSTER_COLUMNS = re.compile(r"(`[^`]+`|[^,`]+)(?: *, *(`[^`]+`|[^,`]+))?")
 class Covariance:
     """How standard errors are estimated. `str()` gives the value of --cov."""
 
-    kind: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC"] = "classical"
+    kind: Literal["classical", "HC0", "HC1", "HC2", "HC3", "cluster", "HAC", "survey"] = "classical"
     columns: tuple[str, ...] = ()  # Those of the clusters.
     lags: int = 0
+    strata: str | None = None  # Of a survey.
+    psu: str | None = None
+
+    @staticmethod
+    def of(options: Options) -> "Covariance":
+        """A survey's design sets its own."""
+        if not (options.sampling_weights or options.strata or options.psu):
+            return Covariance.parse(options.cov)
+        if options.weights or options.freq_weights or Covariance.parse(options.cov).kind != "classical":
+            raise ReportgenError(
+                "A survey's design sets its weights and its errors, so leave out --weights, --freq-weights"
+                " and --cov. Its weights go in --sampling-weights, and its clusters in --psu."
+            )
+        return Covariance("survey", strata=options.strata, psu=options.psu)
+
+    @property
+    def groupings(self) -> tuple[str, ...]:
+        """All the columns that it needs."""
+        return (*self.columns, *filter(None, (self.strata, self.psu)))
+
+    @property
+    def has_units(self) -> bool:
+        """Whether it says which rows move together, so that nothing is read into the file's order."""
+        return self.kind in ("cluster", "survey")
 
     @property
     def column(self) -> str | None:
@@ -100,8 +124,11 @@ class Request:
 
 def request_for(formula: Formula, baselines: Iterable[Formula], options: Options) -> Request:
     needed = [*formula_uses(formula)]
-    needed += [(name, Role.NUMBER) for name in (options.weights, options.freq_weights) if name]
-    needed += [(name, Role.CATEGORY) for name in Covariance.parse(options.cov).columns]
+    weights = options.weights or options.sampling_weights
+    needed += [(name, Role.NUMBER) for name in (weights, options.freq_weights) if name]
+    needed += [
+        (name, Role.CATEGORY) for name in (*Covariance.of(options).groupings, options.imputation) if name
+    ]
     optional = [use for baseline in baselines for use in formula_uses(baseline)]
     optional += [(options.by, Role.CATEGORY)] if options.by else []
     optional += [(options.time, Role.TIME)] if options.time else []
@@ -116,7 +143,7 @@ def request_for(formula: Formula, baselines: Iterable[Formula], options: Options
     return Request(
         wanted,
         required=tuple(dict.fromkeys(keys[use] for use in needed)),
-        weights=options.weights,
+        weights=weights,
         freq_weights=options.freq_weights,
         by=options.by,
         time_key=keys[options.time, Role.TIME] if options.time else None,
@@ -127,7 +154,8 @@ def formula_uses(formula: Formula) -> Iterator[tuple[str, Role]]:
     if formula.outcome:
         yield from _uses(formula.outcome, Role.EITHER)
     slopes = [factor for random in formula.random for term in random.slopes for factor in term.factors]
-    for factor in (*formula.factors, *slopes):
+    instruments = [factor for term in formula.instruments for factor in term.factors]
+    for factor in (*formula.factors, *slopes, *instruments):
         bare = {"plain": Role.EITHER, "category": Role.CATEGORY}.get(factor.kind, Role.NUMBER)
         for expression in factor.expressions:
             yield from _uses(expression, bare)

@@ -199,6 +199,7 @@ _CHOICES = {
 }
 _HINTS = {
     **dict.fromkeys(("weights", "freq_weights", "offset", "by", "time", "outcome"), "Give a column's name."),
+    **dict.fromkeys(("sampling_weights", "strata", "psu", "imputation"), "Give a column's name."),
     "confidence": "Write it as a share, such as 0.95.",
     "candidates": "Give the number of inputs that were searched, such as 30.",
     "accent": 'Write it like "#1f4e79".',

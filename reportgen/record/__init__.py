@@ -57,6 +57,7 @@ class Record(Frozen, frozen=True):
     forms: Forms = Forms()
     structure: RowStructure = RowStructure()
     controls: Controls = Controls()
+    first_stage_f: dict[str, float] = msgspec.field(default_factory=dict)  # By instrumented term.
     suggested_formula: str | None = None  # A smaller model with no group.
     suggestion: Suggestion | None = None  # What it drops, and what that costs.
     profiles: dict[str, Profile] = msgspec.field(default_factory=dict)  # By input.

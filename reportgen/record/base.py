@@ -110,6 +110,7 @@ class Scale(Frozen, frozen=True, kw_only=True):
     reversed: bool = False  # Whether a positive coefficient lowers it.
     collapsible: bool = True  # False if coefficients grow when unrelated inputs that matter are added.
     timed: bool = False  # Whether the outcome is the time to an event.
+    given: str | None = None  # The groups within one of which an effect holds, if it is less on average.
     fit_measure: str = "deviance R²"
     loss: str = "Deviance"
     quadratic: bool = False  # Whether the loss is exactly quadratic in the coefficients.

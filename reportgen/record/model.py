@@ -27,6 +27,13 @@ class RowCount(Frozen, frozen=True):
     uninformative: dict[str, int] = field(default_factory=dict)
 
 
+class InstrumentStrength(Frozen, frozen=True):
+    """Of the instruments, for one instrumented term."""
+
+    first_stage_f: float  # Classical.
+    widening: float  # How many times as wide they make its interval as that of least squares.
+
+
 class ModelSummary(Frozen, frozen=True):
     formula: str
     outcome: str | None  # None for a screen of inputs.
@@ -47,6 +54,7 @@ class ModelSummary(Frozen, frozen=True):
     empty_cells: tuple[dict[str, str], ...] = ()  # Combinations of levels with a column, and no row.
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
     no_rows: NoRows | None = None  # Set if only coefficients and their covariance were audited.
+    instrumented: dict[str, InstrumentStrength] = field(default_factory=dict)  # By term.
 
     @property
     def cluster_columns(self) -> list[str]:

@@ -85,6 +85,11 @@ class Options(Setting, frozen=True):
     likelihood: str | None = None  # What a mixed model maximises.
     weights: str | None = None
     freq_weights: str | None = None
+    sampling_weights: str | None = None  # These three are a survey's design.
+    strata: str | None = None
+    psu: str | None = None
+    imputation: str | None = None  # The column that numbers stacked imputations.
+    correlation: str | None = None  # A GEE's working correlation.
     offset: str | None = None
     cov: str = "classical"
     claims: Annotated[tuple[StatedClaim, ...], Meta(max_length=500)] = ()

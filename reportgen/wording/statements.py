@@ -465,6 +465,8 @@ def _sentence(words: Words, claim: Claim, effect: Effect, text: str, names_held:
         each.name == "changing_effect" and each.held for each in claim.challenges
     ):
         clauses.append(f"averaged over the {'follow-up' if words.record.model.scale.timed else 'levels'}")
+    if given := words.record.model.scale.given:
+        clauses.append(f"for a given {words.name(given)}")
     if units := _units(words, claim):
         clauses.append(f"within each {words.name(units)}")
     if names_held and (held := held_fixed(words, claim)):

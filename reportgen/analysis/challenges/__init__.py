@@ -20,9 +20,11 @@ from reportgen.analysis.challenges import (
     shape,
     spatial_trend,
     uneven_errors,
+    weak_instruments,
     within_groups,
 )
 from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
+from reportgen.analysis.challenges.pooling import in_imputation, pooled
 from reportgen.engine.model import Unavailable
 from reportgen.record.claims import UNAVAILABLE
 
@@ -35,6 +37,7 @@ CHALLENGES: list[Challenge] = [
     copies.CHALLENGE,
     between_groups.CHALLENGE,
     hidden_units.CHALLENGE,
+    weak_instruments.CHALLENGE,
     within_groups.CHALLENGE,
     margins.CHALLENGE,
     serial_errors.CHALLENGE,
@@ -47,15 +50,36 @@ CHALLENGES: list[Challenge] = [
     many_tests.CHALLENGE,
 ]
 
+_OF_THE_POOLED_FIT = [handed_over.CHALLENGE, new_sample.CHALLENGE, many_tests.CHALLENGE]  # They need no rows.
+
 Retests = dict[str, list[Retest]]  # One estimand's, by the name of the challenge, in their order.
 
 
 def run_challenges(context: FitContext, estimands: Sequence[Estimand]) -> dict[Estimand, Retests]:
     """Each challenge takes all the estimands at once, so that they share its passes over the rows."""
+    diagnostics = context.evidence.diagnostics
+    if not (estimands and diagnostics and diagnostics.imputed):
+        return _run(CHALLENGES, context, estimands)
+    on_rows = [each for each in CHALLENGES if each not in _OF_THE_POOLED_FIT]
+    every = [
+        list(_run(on_rows, *in_imputation(context, each, estimands)).values()) for each in diagnostics.imputed
+    ]
+    found = _run(_OF_THE_POOLED_FIT, context, estimands)
+    for k, estimand in enumerate(estimands):
+        for name in (each.summary.name for each in on_rows):
+            found[estimand][name] = pooled(context, estimand, [each[k].get(name, []) for each in every])
+        names = (each.summary.name for each in CHALLENGES)
+        found[estimand] = {name: found[estimand][name] for name in names if found[estimand].get(name)}
+    return found
+
+
+def _run(
+    challenges: Sequence[Challenge], context: FitContext, estimands: Sequence[Estimand]
+) -> dict[Estimand, Retests]:
     found: dict[Estimand, Retests] = {estimand: {} for estimand in estimands}
     if not estimands:
         return found
-    for challenge in CHALLENGES:
+    for challenge in challenges:
         try:
             retests = list(challenge.retests(context, estimands))
         except Unavailable:

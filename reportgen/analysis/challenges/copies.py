@@ -18,7 +18,7 @@ from reportgen.record.claims import ChallengeSummary
 def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
     copies = context.audit.structure.copies
     # Clustered errors already count the copies within a cluster as one.
-    if copies is None or context.audit.covariance.kind == "cluster":
+    if copies is None or context.audit.covariance.has_units:
         return
     (refit,) = context.model.without_rows(context.estimates, [copies])
     explanation = Explanation(

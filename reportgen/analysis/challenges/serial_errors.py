@@ -48,7 +48,7 @@ PLAINLY_UNEVEN = 1.25  # The factor that HC3 puts on a standard error, when that
 
 def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
     for timeline in context.audit.structure.timelines:
-        if not timeline.columns and context.audit.covariance.kind == "cluster":
+        if not timeline.columns and context.audit.covariance.has_units:
             continue  # Its rows follow their clusters, which its errors allow for.
         pattern = context.model.time_pattern(context.estimates.fit, timeline)
         found = look_over_time(context.estimates, [each.contrasts for each in estimands], timeline, pattern)

@@ -37,8 +37,9 @@ class Suggested(NamedTuple):
 
 
 def terms_to_keep(design: Design, options: Options) -> set[int]:
-    """Those that --keep names, and the lower-order terms that they are built on."""
-    return _with_margins(design, terms_named(design, options.keep, "--keep"))
+    """Those that --keep names or that are instrumented, and the lower-order terms that they are built on."""
+    instrumented = [t for t, term in enumerate(design.terms) if term.name in design.formula.instrumented]
+    return _with_margins(design, [*terms_named(design, options.keep, "--keep"), *instrumented])
 
 
 def _with_margins(design: Design, terms: Iterable[int]) -> set[int]:

@@ -99,6 +99,11 @@ def _in_the_inputs(problem: Problem, sample: Rows, examined: Examined) -> Struct
     """What the model's own columns show."""
     variables, outcome = describe_variables(problem.design, sample), problem.outcome.expression
     formula, holds_follow_up = problem.design.formula, None
+    # A curve in an instrumented input, or a choice of rows by it, would be confounded as it is itself.
+    instrumented = {
+        name for term in formula.terms if term.name in formula.instrumented for name in term.inputs
+    }
+    variables = [each for each in variables if instrumented.isdisjoint(each.inputs)]
     if formula.follow_up and formula.outcome:
         outcome = event_indicator(formula.outcome, problem.outcome.event, problem.rows)
         if formula.follow_up.start is None:  # An input may rightly follow the time at which its row begins.

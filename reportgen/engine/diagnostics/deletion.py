@@ -54,7 +54,7 @@ def by_tenth(view: Contributions) -> dict[int, Segment]:
 
 
 def by_level(name: str, view: Contributions) -> dict[int, Segment]:
-    return _by_code(view.block.codes(name), view)
+    return by_code(view.block.codes(name), view)
 
 
 def by_group(working: FitRows, fit: Fit, grouping: Grouping) -> Segments:
@@ -64,10 +64,10 @@ def by_group(working: FitRows, fit: Fit, grouping: Grouping) -> Segments:
 
 
 def _by_group(grouping: Grouping, view: Contributions) -> dict[int, Segment]:
-    return _by_code(group_codes(grouping, view.block), view)
+    return by_code(group_codes(grouping, view.block), view)
 
 
-def _by_code(codes: Indices, view: Contributions) -> dict[int, Segment]:
+def by_code(codes: Indices, view: Contributions) -> dict[int, Segment]:
     return {code: segment_of(view, rows) for code, rows in rows_by_code(codes).items()}
 
 

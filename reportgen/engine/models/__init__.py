@@ -3,9 +3,11 @@
 from reportgen.engine.models.absorbed import AbsorbedLeastSquares, AbsorbedPoisson
 from reportgen.engine.models.base import Model, ModelOptions
 from reportgen.engine.models.cox import Cox
+from reportgen.engine.models.gee import EstimatingEquations
 from reportgen.engine.models.glm import GeneralisedLinear
+from reportgen.engine.models.instrumented import AbsorbedTwoStageLeastSquares, TwoStageLeastSquares
 from reportgen.engine.models.least_squares import LeastSquares
-from reportgen.engine.models.mixed import LinearMixed
+from reportgen.engine.models.mixed import GeneralisedMixed, LinearMixed
 from reportgen.engine.models.negative_binomial import NegativeBinomial
 from reportgen.engine.models.ordinal import Ordinal
 from reportgen.errors import ReportgenError
@@ -13,6 +15,10 @@ from reportgen.inputs.formula.terms import Formula
 
 MODELS: list[type[Model]] = [  # The first that accepts a model fits it.
     Cox,
+    AbsorbedTwoStageLeastSquares,
+    TwoStageLeastSquares,
+    EstimatingEquations,
+    GeneralisedMixed,
     AbsorbedLeastSquares,
     AbsorbedPoisson,
     LinearMixed,

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from reportgen.engine.algebra.arrays import Array, Indices, lengths
-from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.fit import Factored, Fit, Triangle
 from reportgen.engine.algebra.inference import SubModel, Uncertainty
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.design.design import Design
@@ -40,6 +40,7 @@ class ModelOptions:
     levels: tuple[str, ...] = ()  # Of an ordinal outcome, lowest first.
     ties: str | None = None  # How a Cox model treats events at the same time.
     likelihood: str | None = None  # What a mixed model maximises.
+    correlation: str | None = None  # A GEE's working correlation.
 
 
 class Model(FittedModel):
@@ -47,12 +48,13 @@ class Model(FittedModel):
 
     families: ClassVar[tuple[str, ...]]  # The values of --family that it answers to.
     special_parts: ClassVar[frozenset[str]] = frozenset()  # Those of `Formula.special_parts` that it fits.
+    takes_survey: ClassVar[bool] = False  # Whether it can have the errors of a survey's design.
     in_memory: ClassVar[bool] = False  # Whether its passes use arrays of rows, and so cannot go to a cluster.
-    own_options: ClassVar[tuple[str, ...]] = ()  # Those of `levels`, `ties` and `likelihood` that it uses.
+    own_options: ClassVar[tuple[str, ...]] = ()  # Those of `ModelOptions` that only it uses.
 
     @classmethod
     def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
-        return options.family in cls.families
+        return options.family.partition(":")[0] in cls.families
 
     @classmethod
     def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
@@ -225,3 +227,12 @@ def as_sub_model(fit: Fit, design_qr: Fit, columns: Sequence[int], refit: Refitt
         rise=float(np.maximum(refit.deviance - fit.deviance, 0.0)),
         change=refit.coefficients - fit.coefficients,
     )
+
+
+def factored_on(values: Array, plain: Factored) -> Factored:
+    """The factor of decorrelated rows × (columns, then outcome). `plain` is that of the rows as they were."""
+    residual = values[:, -1] - values[:, :-1] @ plain.start
+    root = Triangle.of(np.vstack([values[:, :-1].T, residual])).square()
+    # Decorrelating shrinks the constant, but not the columns' rounding error.
+    rounding = plain.noise / abs(root[0, 0])
+    return replace(plain, columns=root[:, :-1], residual=root[:, -1], rounding=rounding)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from reportgen.engine.design.recipe import Rounding
 from reportgen.engine.diagnostics.added_columns import TriedColumns, cross_products
 from reportgen.engine.diagnostics.contributions import SquaredError
 from reportgen.engine.diagnostics.deletion import Segments
-from reportgen.engine.diagnostics.univariate import UnivariateFit
-from reportgen.engine.model import FitStatistics, GroupFit
+from reportgen.engine.diagnostics.univariate import UnivariateFit, univariate_estimates
+from reportgen.engine.model import FitStatistics, GroupFit, UnivariateFits
 from reportgen.engine.models.base import ModelOptions
 from reportgen.engine.models.scored import LinearisedModel
 from reportgen.engine.problem import Outcome, Problem
@@ -34,9 +35,10 @@ from reportgen.record.base import LEAST_SQUARES
 
 
 class LeastSquares(LinearisedModel):
-    families = ("gaussian",)
+    families: ClassVar[tuple[str, ...]] = ("gaussian",)
     scale = LEAST_SQUARES
     solver_slack = 1e-4
+    takes_survey = True
 
     @classmethod
     def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
@@ -78,8 +80,8 @@ class LeastSquares(LinearisedModel):
         return np.square(factored.residual - fitted).sum(axis=1)
 
     def aic(self, deviance: float, rank: int) -> float:
-        if deviance < CANCELLATION * self.null_deviance:
-            return np.nan  # With no residual error the likelihood has no bound.
+        if self._survey or deviance < CANCELLATION * self.null_deviance:
+            return np.nan  # A survey has no likelihood, and one with no residual error has no bound.
         return normal_aic(deviance, rank, self.observations, self.problem.outcome_sums)
 
     def _is_perfect(self, fit: Fit) -> bool:
@@ -92,6 +94,11 @@ class LeastSquares(LinearisedModel):
         in_outcome = stored * np.sqrt(factored.mass) + FACTOR_ROUNDING * lengths(factored.residual)
         in_fitted = np.abs(fit.coefficients[1:]) @ factored.noise[1:]
         return bool(np.sqrt(fit.squares) <= in_outcome + in_fitted)
+
+    def univariate_fits(self, errors: Errors) -> UnivariateFits:
+        """From the fit's own factor, which a subclass may have made of other variables than the inputs."""
+        fits = [Fit(self.full.factored, self.design.raw_basis(term.columns)) for term in self.design.terms]
+        return univariate_estimates(self.working, self.design, self._fit_each_term(fits, errors))
 
     def _fit_each_term(self, design_qrs: Sequence[Fit], errors: Errors) -> list[UnivariateFit]:
         return [

@@ -210,6 +210,7 @@ THETA_HELD = Remark("Standard errors, refits and the comparison of models all tr
 class NegativeBinomial(GeneralisedLinear):
     """Counts that vary more than Poisson's, with a log link."""
 
+    takes_survey = False
     families = (FAMILY,)
 
     @classmethod

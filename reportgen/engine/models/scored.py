@@ -52,10 +52,12 @@ from reportgen.engine.diagnostics.sandwich import (
     sandwich,
     without_negative_variances,
 )
+from reportgen.engine.diagnostics.survey import SurveyDesign
 from reportgen.engine.diagnostics.univariate import UnivariateFit, univariate_estimates
 from reportgen.engine.model import (
     DiagnosticsWanted,
     GroupFit,
+    GroupJackknife,
     GroupScores,
     RowDiagnostics,
     SeriesSums,
@@ -311,6 +313,10 @@ class LinearisedModel(ScoredModel):
     def __init__(self, problem: Problem, options: ModelOptions, loss: Loss) -> None:
         super().__init__(problem, options)
         self.working = WorkingRows(problem.rows, problem.variables, loss)
+        self._survey: SurveyDesign | None = None
+        if options.covariance.kind == "survey":
+            self._survey = SurveyDesign(problem.rows, options.covariance)
+            self.grouped_by = options.covariance.groupings
         self._series: dict[Timeline, serial.TimePatterns] = {}
 
     @abstractmethod
@@ -330,11 +336,24 @@ class LinearisedModel(ScoredModel):
             classical = Uncertainty(fit.squares / fit.residual_df, fit.residual_df)
         if self.options.covariance.kind == "classical":
             return classical
+        if self._survey:
+            return Uncertainty(
+                classical.scale, self._survey.df(fit.rank), self._survey.meat(self.working, fit)
+            )
         robust = sandwich(self.working, fit, classical, self.options.covariance)
         if len(self.options.covariance.columns) > 1 and robust.matrix is not None:
             contrasts = self.design.quantities[self.design.coefficient_columns] @ fit.whitener
             return replace(robust, matrix=without_negative_variances(robust.matrix, contrasts))
         return robust
+
+    def jackknives(self, fit: Fit, contrast_sets: Sequence[Array]) -> list[GroupJackknife]:
+        if self._survey is None:
+            return []
+        return self._survey.jackknives(self.working, fit, contrast_sets, self.errors(fit).for_claims.scale)
+
+    def within_groups(self, estimates: Estimates) -> dict[str, Alternative]:
+        """Only a mixed model assumes that its groups have nothing to do with the inputs."""
+        return {}
 
     def univariate_fits(self, errors: Errors) -> UnivariateFits:
         design = self.design

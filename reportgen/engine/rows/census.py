@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -80,7 +80,7 @@ def without_uninformative(census: Census, dropped: Mapping[str, Indices]) -> Cen
         reasons = " and ".join(f"{count:,} are {reason}" for reason, count in counts.items())
         raise ReportgenError(
             f"No row is left to estimate anything from: {reasons}. After '|', name only columns that put"
-            " several rows in each level. Instrumental variables cannot be audited from a formula."
+            " several rows in each level."
         )
     parts = rearranged(rows, gather(rows, "Dropping rows"), kept).parts
     after = take_census(Data(rows.columns, parts), rows.request, rows.runner)
@@ -162,3 +162,24 @@ def _no_rows(tally: _Tally, missing: Mapping[str, int]) -> ReportgenError:
         f"No row has a value in every column that the model uses: '{worst}' is missing in "
         f"{missing[worst]:,} of {tally.stored:,} rows. Fill it in or leave it out."
     )
+
+
+def labels_as_read(rows: Rows, names: Sequence[str]) -> Counter[tuple[str, ...]]:
+    """How many of the table's rows, audited or not, have each combination of these categories' levels."""
+    keys, found = [rows.request.label_key(name) for name in names], Counter[tuple[str, ...]]()
+    for counts in rows.runner.map(_count_labels, rows.parts_as_read, [keys] * len(rows.parts_as_read)):
+        found.update(counts)
+    return found
+
+
+def _count_labels(columns: Mapping[str, Values], keys: Sequence[str]) -> dict[tuple[str, ...], int]:
+    labels = [each for key in keys if isinstance(each := columns[key], Labels)]
+    sizes, codes = [len(each.levels) for each in labels], np.array([each.codes for each in labels])
+    joint, counts = np.unique(
+        np.ravel_multi_index(codes[:, (codes >= 0).all(axis=0)], sizes), return_counts=True
+    )
+    texts = (
+        np.array(each.levels, object)[own]
+        for each, own in zip(labels, np.unravel_index(joint, sizes), strict=True)
+    )
+    return dict(zip(zip(*texts, strict=True), counts.tolist(), strict=True))

@@ -86,11 +86,6 @@ def read_absorbed(tokens: Tokens) -> list[GroupingFactor]:
         factors += read_grouping(tokens)
         while tokens.accept("+"):
             factors += read_grouping(tokens)
-    if tokens.accept("|", "~"):
-        raise tokens.error(
-            "that is how instrumental variables, or lfe's clusters, are written. Only fixed effects can "
-            "follow '|'. For clusters, use --cov cluster:COLUMN"
-        )
     if tokens.accept("["):
         raise tokens.error(
             "a slope for each level cannot be absorbed. Put it among the inputs, as C(unit):year"
@@ -414,18 +409,46 @@ class _FormulaParser:
             self._outcome = self._read_outcome()
             tokens.expect("~")
         terms = self._sum(outermost=True)
-        absorbed = read_absorbed(tokens) if tokens.accept("|") else []
+        absorbed, has_bar = [], tokens.accept("|")
+        if has_bar and not tokens.part_holds_tilde():
+            absorbed, has_bar = read_absorbed(tokens), tokens.accept("|")
+        instrumented, instruments = self._read_instruments(terms) if has_bar else ({}, {})
         tokens.expect_end()
         return Formula(
             self._outcome,
-            _in_order(terms),
+            _in_order(terms | instrumented),
             self._intercept,
             self._offset,
             absorbed=tuple(dict.fromkeys(absorbed)),
             random=tuple(dict.fromkeys(self._random)),
             follow_up=self._follow_up,
             strata=GroupingFactor.of(self._strata) if self._strata else None,
+            instrumented=tuple(term.name for term in instrumented.values()),
+            instruments=_in_order(instruments),
         )
+
+    def _read_instruments(self, exogenous: Terms) -> tuple[Terms, Terms]:
+        """Reads `x ~ z`. As in fixest, the other inputs are their own instruments."""
+        tokens = self._tokens
+        if not tokens.part_holds_tilde():
+            raise tokens.error(
+                "only fixed effects, and then instruments as x ~ z, can follow '|'. For clusters, use --cov"
+                " cluster:COLUMN"
+            )
+        instrumented = self._sum()
+        tokens.expect("~")
+        instruments = {key: term for key, term in self._sum().items() if key not in exogenous}
+        if self.dot is not None or self._outcome is None:
+            raise tokens.error("a model with instruments needs its outcome and all its inputs spelt out")
+        for term in instrumented.values():
+            for other in (*exogenous.values(), *instruments.values()):
+                if set(term.inputs) <= set(other.inputs):
+                    raise tokens.error(
+                        f"{term.name} is instrumented, so {other.name} can stand only beside it"
+                    )
+        if not instruments:
+            raise tokens.error("it needs an instrument that is not one of its inputs")
+        return instrumented, instruments
 
     def _read_outcome(self) -> Expression:
         tokens = self._tokens

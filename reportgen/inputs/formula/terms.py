@@ -12,6 +12,7 @@ SPECIAL_PARTS = {
     "random": "random effects",
     "follow_up": "Surv()",
     "strata": "strata()",
+    "instruments": "instruments",
 }
 
 
@@ -154,6 +155,8 @@ class Formula:
     random: tuple[RandomTerm, ...] = ()
     follow_up: FollowUp | None = None
     strata: GroupingFactor | None = None
+    instrumented: tuple[str, ...] = ()  # y ~ w | x ~ z: the names of those of `terms` that are like x,
+    instruments: tuple[FormulaTerm, ...] = ()  # and z.
 
     @property
     def factors(self) -> tuple[Factor, ...]:
@@ -179,7 +182,7 @@ class Formula:
 
     def __str__(self) -> str:
         pieces = [] if self.intercept else ["0"]
-        pieces += [term.code() for term in self.terms]
+        pieces += [term.code() for term in self.terms if term.name not in self.instrumented]
         if self.offset:
             pieces.append(f"offset({self.offset.code()})")
         if self.strata:
@@ -188,6 +191,9 @@ class Formula:
         right = " + ".join(pieces) or "1"
         if self.absorbed:
             right += " | " + " + ".join(factor.code("^") for factor in self.absorbed)
+        if self.instruments:
+            instrumented = " + ".join(term.code() for term in self.terms if term.name in self.instrumented)
+            right += f" | {instrumented} ~ {' + '.join(term.code() for term in self.instruments)}"
         if self.outcome is None:
             return f"~ {right}"
         left = self.outcome.code()

@@ -175,6 +175,11 @@ class Tokens:
                 return True
         return False
 
+    def part_holds_tilde(self) -> bool:
+        """Whether a tilde comes before the next bar, or the end."""
+        rest = (each.text for each in self._tokens[self._position :] if each.kind == "symbol")
+        return next((text for text in rest if text in ("~", "|")), "") == "~"
+
     def expect(self, symbol: str) -> None:
         """Move past this symbol, which must come next."""
         if not self.accept(symbol):

@@ -123,6 +123,7 @@ PERFECT_FIT = 1e-20  # Of the null deviance.
 
 class GeneralisedLinear(LinearisedModel):
     families: ClassVar[tuple[str, ...]] = (*LINKS, *QUASI)
+    takes_survey = True
     solver_slack = 1e-2
 
     @classmethod
@@ -144,7 +145,8 @@ class GeneralisedLinear(LinearisedModel):
         return replace(outcome, inspect=partial(family.inspect, name))
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
-        family = Family(options.family, options.link)
+        # A survey's weights count people and not trials, so its scale is estimated.
+        family = Family(options.family, options.link, is_quasi=options.covariance.kind == "survey")
         if family.name == "binomial":
             _check_trials(problem, options, family)
             self.event = problem.outcome.event or (None if problem.outcome_sums.proportions else "1")
@@ -156,6 +158,8 @@ class GeneralisedLinear(LinearisedModel):
         self._sums: OutcomeSums = problem.outcome_sums
         super().__init__(problem, options, self._family)
         self.scale = self._family.scale(has_offset=problem.variables.offset is not None)
+        if self._survey:
+            self.scale = Family(options.family, options.link).scale(problem.variables.offset is not None)
         self.scale_known, self.compared_by_aic = self._family.known_scale, not self._family.quasi
         self.full = solver.full
         self.null_deviance = solver.null.deviance
@@ -166,7 +170,7 @@ class GeneralisedLinear(LinearisedModel):
         )
 
     def _dispersion(self) -> tuple[Parameter, ...]:
-        if not self._family.quasi or self._is_perfect(self.full):
+        if self._survey or not self._family.quasi or self._is_perfect(self.full):
             return ()
         meaning = f"The outcome’s variance, as a multiple of what a {self.scale.distribution} model allows."
         return (Parameter("Dispersion", self.full.squares / self.full.residual_df, meaning),)

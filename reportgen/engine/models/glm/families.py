@@ -4,6 +4,7 @@ With mean μ = g⁻¹(η) and variance V(μ), a row has the working weight μ′
 where μ′ = dμ/dη (McCullagh and Nelder, 1989, section 2.5).
 """
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ LINKS = {  # The default comes first.
     "binomial": ("logit", "probit", "cloglog", "loglog", "cauchy", "log"),
     "poisson": ("log", "identity", "sqrt"),
     "gamma": ("log", "inverse", "identity"),
+    "tweedie": ("log",),
 }
 QUASI = {"quasibinomial": "binomial", "quasipoisson": "poisson"}  # The same fits, with an estimated scale.
 STATSMODELS_LINKS = {
@@ -60,8 +62,10 @@ class OutcomeSums(NamedTuple):
 class Family:
     """A distribution with its link. It is the `Loss` of a GLM."""
 
-    def __init__(self, name: str, link: str | None) -> None:
-        self.name, self.quasi = QUASI.get(name, name), name in QUASI
+    def __init__(self, name: str, link: str | None, is_quasi: bool = False) -> None:
+        name, has_power, power = name.partition(":")
+        self.name, self.quasi = QUASI.get(name, name), is_quasi or name in (*QUASI, "tweedie")
+        self.power = _tweedie_power(name, power) if has_power or name == "tweedie" else None
         links = LINKS[self.name]
         self.link = link or links[0]
         if self.link not in links:
@@ -72,16 +76,22 @@ class Family:
     def scale(self, has_offset: bool) -> Scale:
         """The words for its effects."""
         scale = glm_scale(self.name, self.link, has_offset)
+        if self.power:
+            return structs.replace(
+                scale, model=f"Tweedie regression (power {self.power:g})", distribution="Tweedie"
+            )
         if self.quasi:
             return structs.replace(scale, model=f"Quasi-{scale.distribution} regression, {self.link} link")
         return scale
 
-    def _statsmodels(self) -> Any:
+    def statsmodels(self) -> Any:
         # Importing statsmodels takes over a second, which the commonest models need not pay.
         from statsmodels.genmod import families
 
         link = getattr(families.links, STATSMODELS_LINKS[self.link])()
-        return getattr(families, self.name.capitalize())(link, check_link=False)
+        return getattr(families, self.name.capitalize())(
+            link, check_link=False, **({"var_power": self.power} if self.power else {})
+        )
 
     def predictor(self, mean: float) -> float:
         """The link function."""
@@ -89,7 +99,7 @@ class Family:
             return float(np.log(mean / (1 - mean)))
         if self.link == "log":
             return float(np.log(mean))
-        return float(self._statsmodels().link(np.array(mean)))
+        return float(self.statsmodels().link(np.array(mean)))
 
     def row_terms(self, outcome: Array, predictor: Array) -> RowTerms:
         """`predictor` may have a line for each of several fits. An impossible mean has a deviance of NaN."""
@@ -97,7 +107,7 @@ class Family:
             return _logit(outcome, predictor)
         if (self.name, self.link) == ("poisson", "log"):
             return _log_linear(outcome, predictor)
-        family = self._statsmodels()
+        family = self.statsmodels()
         mean, slope = family.link.inverse(predictor), family.link.inverse_deriv(predictor)
         ratio = slope / family.variance(mean.ravel()).reshape(mean.shape)
         deviance = np.square(family.resid_dev(outcome, mean))
@@ -112,7 +122,7 @@ class Family:
 
     def certain(self, outcome: Array, deviance: Array) -> Mask:
         """Rows predicted too closely to carry information. Without them, separation is a loss of rank."""
-        if not self.discrete:
+        if not (self.discrete or self.power):
             return np.zeros(len(outcome), dtype=bool)
         at_edge = outcome == 0
         if self.name == "binomial":
@@ -130,7 +140,9 @@ class Family:
             needs = f"0 and 1, two words, or proportions. To pick the event, write I({name} == value) ~ ..."
         elif self.name == "poisson":
             wrong, needs = outcome < 0, "counts, which are never negative."
-        elif self.name == "gamma":
+        elif self.power and self.power < 2:
+            wrong, needs = outcome < 0, "values that are never negative."
+        elif self.name == "gamma" or self.power:
             wrong, needs = outcome <= 0, "values above zero."
         else:
             return
@@ -143,6 +155,8 @@ class Family:
             )
 
     def _likelihood_sum(self, outcome: Array, block: Block) -> float:
+        if self.power:  # Its likelihood has no closed form.
+            return 0.0
         if self.name == "gaussian":
             return log_weights(outcome, block) / 2
         weight = np.ones(len(outcome)) if block.weight is None else block.weight
@@ -170,6 +184,15 @@ class Family:
             fitted_part = mass * (1 - 2 * (shape * np.log(shape) - gammaln(shape) - shape))
             return fitted_part - 2 * likelihood_sum + 2 * (rank + 1)
         return deviance - 2 * likelihood_sum + 2 * rank
+
+
+def _tweedie_power(name: str, text: str) -> float:
+    """The variance is in proportion to the mean to this power. 3 is the inverse Gaussian."""
+    if name != "tweedie" or not re.fullmatch(r"\d(\.\d+)?", text) or not 1 < float(text) <= 3:
+        raise ReportgenError(
+            "Only the Tweedie family has a power, and it needs one above 1 and up to 3, as in tweedie:1.5."
+        )
+    return float(text)
 
 
 def _is_proportion(outcome: Array) -> Mask:

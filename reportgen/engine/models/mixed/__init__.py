@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from msgspec import structs
 
 from reportgen.engine.algebra.additions import Addition
 from reportgen.engine.algebra.arrays import Array, Indices
@@ -35,6 +37,8 @@ from reportgen.engine.model import (
     UnivariateFits,
 )
 from reportgen.engine.models.base import ModelOptions, level_codes, segment_codes
+from reportgen.engine.models.glm import GeneralisedLinear
+from reportgen.engine.models.glm.families import LINKS, Family
 from reportgen.engine.models.least_squares import LeastSquares
 from reportgen.engine.problem import Outcome, Problem
 from reportgen.engine.rows.sweep import Rows
@@ -42,8 +46,13 @@ from reportgen.engine.structure import Timeline
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import Expression
 from reportgen.inputs.formula.terms import Formula
+from reportgen.phrases import joined
 from reportgen.record.base import Scale
 
+if TYPE_CHECKING:
+    from reportgen.engine.models.mixed.gls import GeneralisedRows
+
+MOST_LAPLACE_ROWS, MOST_LAPLACE_COLUMNS = 500_000, 200
 MOST_ROWS, MOST_CELLS = 5_000_000, 50_000_000  # The second is rows × columns.
 
 
@@ -51,7 +60,7 @@ class LinearMixed(LeastSquares):
     """y = Xβ + Zb + ε, where the random effects b and the errors ε are normal."""
 
     special_parts = frozenset({"random"})
-    own_options = ("likelihood",)
+    own_options: ClassVar[tuple[str, ...]] = ("likelihood",)
     in_memory = True
     solver_slack = 1e-2
     scale = Scale(
@@ -82,17 +91,9 @@ class LinearMixed(LeastSquares):
         return super().read_outcome(formula, rows, options)
 
     def __init__(self, problem: Problem, options: ModelOptions) -> None:
-        # It brings in SciPy's sparse matrices, which other audits need not wait for.
-        from reportgen.engine.models.mixed.gls import GeneralisedRows
-
         _check_size(problem.rows, problem.design.width)
         super().__init__(problem, options)
-        if self._is_perfect(self.design_qr):
-            raise NoConvergence(
-                "The inputs alone reproduce the outcome, which leaves nothing for the random effects. Check"
-                " whether an input was computed from it, or audit the formula without them."
-            )
-        self._rows = GeneralisedRows(problem, restricted=_is_restricted(options))
+        self._rows = self._held_rows(problem, options)
         self._check_clusters()
         self.working = self._rows.working
         self.grouped_by = tuple(factor.label for factor in self._rows.factors)
@@ -104,6 +105,17 @@ class LinearMixed(LeastSquares):
             parameters=parameters,
             remarks=remarks,
         )
+
+    def _held_rows(self, problem: Problem, options: ModelOptions) -> "GeneralisedRows":
+        # It brings in SciPy's sparse matrices, which other audits need not wait for.
+        from reportgen.engine.models.mixed.gls import GeneralisedRows
+
+        if self._is_perfect(self.design_qr):
+            raise NoConvergence(
+                "The inputs alone reproduce the outcome, which leaves nothing for the random effects. Check"
+                " whether an input was computed from it, or audit the formula without them."
+            )
+        return GeneralisedRows(problem, restricted=_is_restricted(options))
 
     def _fit(self, problem: Problem) -> None:
         self.problem, self.design, self.design_qr = problem, problem.design, problem.design_qr
@@ -219,6 +231,67 @@ class LinearMixed(LeastSquares):
 
     def _outcome_mean(self) -> float:
         return self._rows.outcome_mean
+
+
+class GeneralisedMixed(LinearMixed):
+    """A logistic or Poisson regression with normal random effects. See `laplace`."""
+
+    families = ("binomial", "poisson")
+    own_options = ()
+    scale_known = True
+    solver_slack = 5e-2
+
+    @classmethod
+    def accepts(cls, formula: Formula, options: ModelOptions) -> bool:
+        is_canonical = options.family in cls.families and options.link in (None, LINKS[options.family][0])
+        return bool(formula.random and formula.outcome) and is_canonical
+
+    @classmethod
+    def read_outcome(cls, formula: Formula, rows: Rows, options: ModelOptions) -> Outcome:
+        if rows.request.freq_weights or options.covariance.kind != "classical":
+            raise ReportgenError(
+                "A logistic or Poisson mixed model takes no --freq-weights or --cov. Leave it out."
+            )
+        return GeneralisedLinear.read_outcome(formula, rows, options)
+
+    def __init__(self, problem: Problem, options: ModelOptions) -> None:
+        super().__init__(problem, options)
+        scale = self._glm.scale
+        self.event = self._glm.event
+        self.scale = structs.replace(
+            scale,
+            model=f"{'Logistic' if scale.link == 'logit' else 'Poisson'} mixed model",
+            fit_measure="working R²",
+            loss="Working squared errors",
+            given=joined(self.grouped_by),
+        )
+        self.statistics = replace(self.statistics, sse=None, residual_sd=None)
+
+    def _held_rows(self, problem: Problem, options: ModelOptions) -> "GeneralisedRows":
+        from reportgen.engine.models.mixed.laplace import LaplaceRows
+
+        if problem.rows.layout.count > MOST_LAPLACE_ROWS or problem.design.width > MOST_LAPLACE_COLUMNS:
+            raise ReportgenError(
+                f"A logistic or Poisson mixed model may have {MOST_LAPLACE_ROWS:,} rows and"
+                f" {MOST_LAPLACE_COLUMNS} columns. Audit a random sample of whole groups, or fewer inputs."
+            )
+        self._glm = GeneralisedLinear(problem, options)
+        if self._glm.separated:
+            raise NoConvergence(
+                "The inputs predict some outcomes with certainty, so the mixed model has no finite estimate."
+                " Audit the formula without its random effects to find them."
+            )
+        return LaplaceRows(problem, Family(options.family, options.link), self._glm.full)
+
+    def fit_baseline(self, problem: Problem) -> FittedModel:
+        raise ReportgenError(
+            "Logistic and Poisson mixed models cannot be compared here, so leave out --baseline."
+        )
+
+    def errors(self, fit: Fit) -> Errors:
+        """Tests are Wald's, on the Hessian."""
+        own = self._rows.uncertainty(fit)
+        return Errors(own, own, robust=True, scale_estimated=False)
 
 
 def _is_restricted(options: ModelOptions) -> bool:

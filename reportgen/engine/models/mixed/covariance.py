@@ -78,13 +78,17 @@ class RandomFactor:
 
 
 def random_factors(
-    terms: Sequence[RandomTerm], rows: Rows, categories: Mapping[str, Category], root_weight: Array
+    terms: Sequence[RandomTerm],
+    rows: Rows,
+    categories: Mapping[str, Category],
+    root_weight: Array,
+    for_each_row: bool = False,
 ) -> list[RandomFactor]:
-    """One for each grouping in the formula, in its order."""
+    """One for each grouping in the formula, in its order. Only counts can have an effect `for_each_row`."""
     by_group: dict[frozenset[str], list[RandomTerm]] = {}
     for term in terms:
         by_group.setdefault(frozenset(term.group.columns), []).extend(_independent_parts(term))
-    factors = [_factor(own, rows, categories, root_weight) for own in by_group.values()]
+    factors = [_factor(own, rows, categories, root_weight, for_each_row) for own in by_group.values()]
     parameters = sum(len(factor.free[0]) for factor in factors)
     if parameters > MOST_PARAMETERS:
         raise ReportgenError(
@@ -106,7 +110,11 @@ def _independent_parts(term: RandomTerm) -> Iterator[RandomTerm]:
 
 
 def _factor(
-    terms: Sequence[RandomTerm], rows: Rows, categories: Mapping[str, Category], root_weight: Array
+    terms: Sequence[RandomTerm],
+    rows: Rows,
+    categories: Mapping[str, Category],
+    root_weight: Array,
+    for_each_row: bool,
 ) -> RandomFactor:
     group = terms[0].group
     codes = level_codes(rows, group.columns)
@@ -119,7 +127,7 @@ def _factor(
     columns, sets, width = [], [], 0
     for term in terms:
         labels, raw = _columns(term, rows, categories)
-        if count * len(raw) >= len(codes):
+        if count * len(raw) >= len(codes) + for_each_row:
             raise ReportgenError(
                 f"{term.code()} has {count * len(raw):,} random effects for {len(codes):,} rows, so they"
                 " cannot be told from the rows' own errors. Use larger groups, or fewer random slopes."

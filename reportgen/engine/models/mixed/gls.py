@@ -17,7 +17,7 @@ from reportgen.engine.algebra.arrays import (
     lengths,
     slices,
 )
-from reportgen.engine.algebra.fit import Factored, Fit, Triangle
+from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.inference import Alternative, Estimates, JointTest, Uncertainty
 from reportgen.engine.algebra.refitted import inverse_root
 from reportgen.engine.design.evaluation import Vectorised
@@ -33,7 +33,7 @@ from reportgen.engine.diagnostics.deletion import Segment
 from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.serial import TimeValues, time_values
 from reportgen.engine.model import GroupJackknife
-from reportgen.engine.models.base import RowPlaces
+from reportgen.engine.models.base import RowPlaces, factored_on
 from reportgen.engine.models.mixed.covariance import (
     Products,
     RandomDesign,
@@ -65,9 +65,14 @@ class WeightedRows:
 
     def __init__(self, problem: Problem) -> None:
         self.rows, self._recipe = problem.rows, problem.variables.recipe
-        self.root_weight = np.sqrt(self._gathered(_weights))
+        self.root_weight = self.root_prior = np.sqrt(self._gathered(_weights))
         self.values = self.weighted(partial(_model_values, problem.variables))
         self._places = RowPlaces(self._gathered(lambda block: block.numbers))
+
+    def linearise(self, columns: Array, response: Array, weight: Array) -> None:
+        """Becomes the weighted least squares of a GLM's step. `weight` includes the prior weights."""
+        self.root_weight = np.sqrt(weight)
+        self.values = np.column_stack([columns, response]) * self.root_weight[:, None]
 
     def _gathered(self, probe: Callable[[Block], np.ndarray]) -> np.ndarray:
         """What the probe gives for each row. The rows are its last axis, and the result's first."""
@@ -83,7 +88,29 @@ class WeightedRows:
     def on(self, values: Array, block: Block) -> Array:
         """A block's part of some held values, as a pass expects it: columns × rows, and not yet weighted."""
         places = self._places.of(block)
-        return values[places].T / self.root_weight[places]
+        return values[places].T / self.root_prior[places]
+
+    def additions(
+        self,
+        values: Array,
+        decorrelated: Callable[[Array], Array],
+        fit: Fit,
+        column_sets: Sequence[Sequence[Expression]],
+    ) -> Iterator[Addition]:
+        """What each set of extra columns would add to a fit of `values`, which are already decorrelated."""
+        own = values @ _as_seen_by(fit)
+        for batch in batches(column_sets, EXTRA_CELLS // len(own)):
+            columns, sizes = flattened(batch)
+            extra = decorrelated(self.weighted(Vectorised(columns)))
+            cross = own.T @ extra
+            for place in slices(sizes):
+                gram = extra[:, place].T @ extra[:, place]
+                yield Addition(AdditionSums(cross[:-1, place], gram, cross[-1, place]))
+
+    def time_values(self, decorrelated: Callable[[Array], Array], timeline: Timeline) -> TimeValues:
+        """The trend and the seasons, decorrelated as the model's columns are."""
+        values = decorrelated(self.weighted(partial(time_values, timeline)))
+        return lambda _, block: self.on(values, block)
 
     def seen_as(self, values: Array) -> WorkingRows:
         """Least squares on other values in the same layout, so that every pass over rows applies to them."""
@@ -237,7 +264,7 @@ class GeneralisedRows:
         self.factors = random_factors(terms, problem.rows, categories, held.root_weight)
         design = RandomDesign(self.factors)
         values = held.values @ _as_seen_by(self._design_qr)
-        _refuse_spanned_effects(design, values[:, :-1])
+        refuse_spanned_effects(design, values[:, :-1])
         self.variances = VarianceCriterion(design, values, restricted).maximise()
         self.covariance = self.variances.covariance
         self._decorrelated = self.covariance.decorrelated(held.values)
@@ -245,25 +272,20 @@ class GeneralisedRows:
 
     def factored(self, problem: Problem) -> Factored:
         """The audited formula or another, on the decorrelated rows."""
-        plain = problem.design_qr.factored
         values = self._decorrelated
         if problem.design_qr is not self._design_qr:
             values = self.covariance.decorrelated(WeightedRows(problem).values)
-        residual = values[:, -1] - values[:, :-1] @ plain.start
-        root = Triangle.of(np.vstack([values[:, :-1].T, residual])).square()
-        # Decorrelating shrinks the constant, but not the columns' rounding error.
-        rounding = plain.noise / abs(root[0, 0])
-        return replace(plain, columns=root[:, :-1], residual=root[:, -1], rounding=rounding)
+        return factored_on(values, problem.design_qr.factored)
 
     @property
     def outcome_mean(self) -> float:
-        return float(np.average(self._decorrelated[:, -1] / self.held.root_weight))
+        return float(np.average(self._decorrelated[:, -1] / self.held.root_prior))
 
     def scale(self, fit: Fit) -> float:
         """The residual variance σ²."""
         return fit.squares / (fit.residual_df if self._restricted else fit.factored.observations)
 
-    def uncertainty(self, fit: Fit) -> Satterthwaite:
+    def uncertainty(self, fit: Fit) -> Uncertainty:
         """The covariance is σ²(XᵀPX)⁻¹, so its relative change is that of σ² less that of XᵀPX."""
         to_plain, variances = self._design_qr.whiten_change(fit.whitener), self.variances
         of_scale = variances.squares_changes[:, None, None] * np.eye(fit.rank)
@@ -312,14 +334,7 @@ class GeneralisedRows:
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> Iterator[Addition]:
         """What each set of extra columns would add to the fit."""
-        own = self._decorrelated @ _as_seen_by(fit)
-        for batch in batches(column_sets, EXTRA_CELLS // len(own)):
-            columns, sizes = flattened(batch)
-            extra = self.covariance.decorrelated(self.held.weighted(Vectorised(columns)))
-            cross = own.T @ extra
-            for place in slices(sizes):
-                gram = extra[:, place].T @ extra[:, place]
-                yield Addition(AdditionSums(cross[:-1, place], gram, cross[-1, place]))
+        return self.held.additions(self._decorrelated, self.covariance.decorrelated, fit, column_sets)
 
     def with_group_means(self, estimates: Estimates, factor: RandomFactor) -> Alternative:
         """The fit with each column's mean in its group added, which leaves the comparisons within the groups.
@@ -339,8 +354,7 @@ class GeneralisedRows:
 
     def time_values(self, timeline: Timeline) -> TimeValues:
         """The trend and the seasons, decorrelated as the model's columns are."""
-        values = self.covariance.decorrelated(self.held.weighted(partial(time_values, timeline)))
-        return lambda _, block: self.held.on(values, block)
+        return self.held.time_values(self.covariance.decorrelated, timeline)
 
     def described(self, fit: Fit) -> tuple[tuple[Parameter, ...], tuple[Remark, ...]]:
         """The variance components, and what is to be said of them."""
@@ -360,7 +374,7 @@ def _as_seen_by(fit: Fit) -> Array:
     return np.block([[fit.whitener, -fit.coefficients[:, None]], [np.zeros((1, fit.rank)), np.ones((1, 1))]])
 
 
-def _refuse_spanned_effects(design: RandomDesign, orthonormal: Array) -> None:
+def refuse_spanned_effects(design: RandomDesign, orthonormal: Array) -> None:
     for factor, matrix in zip(design.factors, design.matrices, strict=True):
         explained = np.square(matrix.T @ orthonormal).sum()
         if explained > (1 - SPANNED) * np.square(factor.columns).sum():
