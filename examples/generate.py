@@ -206,6 +206,82 @@ def house_prices():
     return table.assign(price=price.round(-3)).convert_dtypes()
 
 
+def health_survey():
+    """Four areas are drawn in each of 15 strata, and the old are oversampled. BMI and waist measure one thing."""
+    rng, count = np.random.default_rng(31), 60
+    area = np.repeat(np.arange(count), rng.integers(32, 52, count))
+    rows = len(area)
+    age = np.where(rng.random(rows) < 0.4, rng.integers(60, 81, rows), rng.integers(20, 60, rows))
+    poverty = rng.normal(size=count)[area]
+    size = 0.25 * poverty + 0.01 * (age - 50) + rng.normal(size=rows)
+    active, smoker = rng.random((2, rows)) < [expit(-0.3 * size), expit(-1.3 + 0.3 * poverty)]
+    risk = -2 + 0.045 * (age - 50) + 0.65 * size - 0.7 * active + 0.1 * smoker + 0.3 * poverty
+    weight = (
+        np.where(age < 60, 2400, 1200) * rng.lognormal(0, 0.25, count)[area] * rng.lognormal(0, 0.25, rows)
+    )
+    columns = {
+        "stratum": 101 + area // 4,
+        "psu": 1 + area % 4,
+        "exam_weight": weight.round(),
+        "diabetes": np.where(rng.random(rows) < expit(risk), "yes", "no"),
+        "age": age,
+        "sex": rng.choice(["female", "male"], rows),
+        "bmi": (28 + 4.2 * size + rng.normal(0, 0.5, rows)).round(1),
+        "waist": (96 + 11 * size + rng.normal(0, 1.4, rows)).round(),
+        "active": np.where(active, "yes", "no"),
+        "smoker": np.where(smoker, "yes", "no"),
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
+def schooling_instruments():
+    """Unseen ability raises both schooling and pay. Growing up far from a college lowers only schooling."""
+    rng, rows = np.random.default_rng(32), 2400
+    ability, home = rng.normal(size=(2, rows))
+    mother, father = (11 + 2.6 * home + rng.normal(0, 0.7, (2, rows))).round().clip(0, 20)
+    distance, city = rng.gamma(3, 9, rows).round(), rng.random(rows) < 0.6
+    schooling = 13.6 + 0.8 * home + 0.9 * ability - 0.01 * distance + 0.3 * city + rng.normal(0, 1.6, rows)
+    schooling, age = schooling.round().clip(6, 20), rng.integers(28, 46, rows)
+    pay = 0.9 + 0.11 * schooling + 0.015 * age + 0.14 * city + 0.04 * home + 0.1 * ability
+    columns = {
+        "wage": np.exp(pay + rng.normal(0, 0.24, rows)).round(2),
+        "schooling": schooling,
+        "km_to_college": distance,
+        "age": age,
+        "city": np.where(city, "yes", "no"),
+        "mother_schooling": mother,
+        "father_schooling": father,
+    }
+    return pd.DataFrame(columns).convert_dtypes()
+
+
+def imputed_cohort():
+    """Five imputations of salt, which a third of the people lack. Weight and waist measure one thing."""
+    rng, rows = np.random.default_rng(33), 520
+    age, size = rng.integers(35, 76, rows), rng.normal(size=rows)
+    salt, exercise = 8.5 + 0.5 * size + rng.normal(0, 2, rows), rng.gamma(3, 1, rows)
+    pressure = 88 + 0.5 * age + 4.5 * size + 1.5 * salt - 0.3 * exercise + rng.normal(0, 11, rows)
+    columns = {
+        "systolic": pressure.round(),
+        "age": age,
+        "weight": (78 + 12 * size + rng.normal(0, 1.5, rows)).round(),
+        "waist": (92 + 10 * size + rng.normal(0, 1.3, rows)).round(),
+        "exercise_hours": exercise.round(1),
+    }
+    people = pd.DataFrame({".id": 1 + np.arange(rows), **columns})
+    seen = rng.random(rows) > expit(-0.8 + 0.03 * (age - 55))
+    known = np.column_stack([np.ones(rows), *columns.values()])
+    fitted, (squares,), *_ = np.linalg.lstsq(known[seen], salt[seen])
+    root = np.linalg.cholesky(np.linalg.inv(known[seen].T @ known[seen]))
+    sets = []
+    for number in range(1, 6):  # Each set draws the imputation model's parameters too.
+        spread = np.sqrt(squares / rng.chisquare(seen.sum() - len(fitted)))
+        drawn = known @ (fitted + spread * root @ rng.normal(size=len(fitted))) + rng.normal(0, spread, rows)
+        sets.append(people.assign(salt=np.where(seen, salt, drawn).round(1)))
+        sets[-1].insert(0, ".imp", number)
+    return pd.concat(sets).convert_dtypes()
+
+
 TABLES = {
     "urn": urn,
     "salary": salary,
@@ -220,6 +296,9 @@ TABLES = {
     "minimum-wage": minimum_wage,
     "relapse": relapse,
     "house-prices": house_prices,
+    "health-survey": health_survey,
+    "schooling-instruments": schooling_instruments,
+    "imputed-cohort": imputed_cohort,
 }
 
 if __name__ == "__main__":
