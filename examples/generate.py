@@ -207,7 +207,7 @@ def house_prices():
 
 
 def health_survey():
-    """Four areas are drawn in each of 15 strata, and the old are oversampled. BMI and waist measure one thing."""
+    """Each of 15 strata has four areas, and the old are oversampled. BMI and waist measure one thing."""
     rng, count = np.random.default_rng(31), 60
     area = np.repeat(np.arange(count), rng.integers(32, 52, count))
     rows = len(area)
