@@ -146,7 +146,7 @@ def coefficient_table(
     tenths = np.array(list(tenth_estimates(evidence.full).values()) or [nothing])
     errors = where_defined(estimates.errors.own.errors(estimates.contrasts), estimates.values)
     halves = estimates.errors.own.half_widths(estimates.contrasts, estimates.confidence)
-    partners = _closest_partners(collinearity)
+    partners, missing = _closest_partners(collinearity), model.missing_information()
     table = {}
     for j in design.coefficient_columns:
         column, value, ranged = design.columns[j], estimates.values[j], np.isfinite(without_row.low[j])
@@ -173,6 +173,7 @@ def coefficient_table(
             tenth_max=tenths[:, j].max(),
             partner=None if partner is None else design.terms[partner].name,
             without_partner=None if partner is None else _without(model, evidence, j, partner),
+            missing_information=missing[j],
         )
     return table
 

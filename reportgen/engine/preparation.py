@@ -223,7 +223,7 @@ class OnImputations(OnRows):
         )
 
     def fit(self) -> FittedModel:
-        models = [self.kind.kind(each, self.kind.options) for each in self._problems]
+        models = [self.kind.fit(each) for each in self._problems]
         return PooledModel(models) if len(models) > 1 else models[0]
 
     def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:

@@ -132,6 +132,7 @@ class Coefficient(Frozen, frozen=True):
     tenth_max: float | None
     partner: str | None = None  # The term that is most closely correlated with its own.
     without_partner: float | None = None
+    missing_information: float | None = None  # Of pooled imputations: Rubin's share, from 0 to 1.
 
 
 class Provenance(Frozen, frozen=True):

@@ -14,6 +14,7 @@ from reportgen.record.checks import PairCorrelation, VarianceInflation
 from reportgen.record.claims import SORTED_FILE
 from reportgen.record.model import FEW_CLUSTERS
 from reportgen.wording import figures
+from reportgen.wording.appendix import survey_design
 from reportgen.wording.catalogue import Mark
 from reportgen.wording.charts import EffectRow
 from reportgen.wording.findings import MANY_ROWS, Finding, decision
@@ -198,6 +199,29 @@ class Answer:
             "overlap.controls", len(large), controls=words.controls(), share=share, names=words.terms(large)
         )
 
+    def _instruments(self) -> str:
+        """What they cost, which is told apart from what overlap costs."""
+        words, strengths = self._words, self._record.model.instrumented
+        costs = [
+            words.say(
+                "instruments.cost",
+                name=words.terms([name]),
+                times=figures.significant(each.widening, 2),
+                f=figures.significant(each.first_stage_f),
+            )
+            for name, each in strengths.items()
+        ]
+        return (
+            sentences(
+                *costs,
+                words.say(
+                    "instruments.exclusion", len(costs), outcome=words.outcome, names=words.terms(strengths)
+                ),
+            )
+            if costs
+            else ""
+        )
+
     @cached_property
     def largest(self) -> str:
         """The largest effect that may be quoted. It compares estimates, and is no test."""
@@ -302,6 +326,10 @@ class Answer:
             )
         if record.fit and record.model.clusters and record.model.clusters < FEW_CLUSTERS:
             notes.append(words.say("notes.few_clusters", record.model.clusters))
+        lacking = [each for each in record.coefficients.values() if each.term and each.missing_information]
+        if most := max(lacking, key=lambda each: each.missing_information or 0.0, default=None):
+            share = figures.percent(most.missing_information or 0.0)
+            notes.append(words.say("notes.imputed", share=share, name=words.terms([most.term or ""])))
         shown = (*self._results.stated, *self._results.automatic)
         if spared := [
             each
@@ -319,6 +347,7 @@ class Answer:
         """The label and the items of each line under the headline."""
         lines = {
             "overlap": [self.overlap],
+            "instruments": [self._instruments()],
             "largest": [self.largest],
             "next" if self.is_ready else "conditions": self.steps,
             "notes": [sentences(*self.notes)],
@@ -435,4 +464,5 @@ def _facts(words: Words) -> Iterator[str | None]:
     yield f"adjusted for {words.controls()}" if record.controls.terms else None
     if model.cluster_columns:
         yield f"errors clustered by {listed(map(words.name, model.cluster_columns))}"
+    yield survey_design(words)
     yield presentation.author

@@ -195,8 +195,20 @@ def model_kind(words: Words) -> str:
         first, *others = model.cluster_columns
         also = "".join(f" and by {name}" for name in others)
         parts.append(f"errors clustered by {first} ({model.clusters or 0:,} clusters){also}")
+    elif survey := survey_design(words):
+        parts.append(survey)
     elif covariance == "HAC":
         parts.append(f"HAC errors, {detail} lags")
     elif covariance not in ("classical", "unknown"):
         parts.append(f"{covariance} errors")
+    if options.imputation:
+        parts.append("imputations pooled by Rubin’s rules")
     return "; ".join(parts)
+
+
+def survey_design(words: Words) -> str:
+    """The columns that give it. It is empty if the rows are no survey's."""
+    options = words.record.options
+    columns = {"weights": options.sampling_weights, "strata": options.strata, "psu": options.psu}
+    parts = [words.say(f"survey.{key}", name=words.name(name)) for key, name in columns.items() if name]
+    return words.say("survey.design", parts=joined(parts)) if parts else ""

@@ -282,6 +282,8 @@ def _fit_comparison(words: Words, check: FitComparison) -> str:
     found = [
         words.say(f"checks.fit_comparison.{key}", names=words.terms(idle, word="or"), measure=words.r_squared)
     ]
+    if words.record.model.instrumented:
+        found.append(words.say("checks.fit_comparison.instrumented"))
     found += [
         words.say("checks.fit_comparison.gaps", formula=each.formula) for each in check.models if each.gaps
     ]

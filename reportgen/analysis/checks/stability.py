@@ -217,7 +217,9 @@ def fit_comparison(
     if evidence.without_each is None:
         return FitComparison(status=Status.NOT_ASSESSED, reason="unavailable")
     without_each = _smaller(model, "without", evidence.without_each)
-    models = [_scored(model, "full", model.full.deviance, model.design_qr.rank), *without_each]
+    kept = {*collinearity.left_whole, *model.design.instrumented}
+    models = [_scored(model, "full", model.full.deviance, model.design_qr.rank)]
+    models += [each for t, each in enumerate(without_each) if t not in kept]
     if evidence.without_set_aside:
         models += _smaller(model, "reduced", [evidence.without_set_aside])
     models += [_baseline(model, baseline) for baseline in baselines]
@@ -227,7 +229,7 @@ def fit_comparison(
     if model.full.residual_df <= 0:
         return FitComparison(status=Status.NOT_ASSESSED, reason="too_few_rows", models=tuple(models))
     alone, without = _compare_blocks(model, collinearity)
-    idle_member = any(without_each[t].better for t in collinearity.group_of)
+    idle_member = any(without_each[t].better for t in collinearity.group_of if t not in kept)
     return FitComparison(
         status=Status.REVIEW if idle_member else Status.PASS,
         models=tuple(models),

@@ -200,6 +200,8 @@ def remedies(
     One member can stand for a block, or for a group that keeps only one. Any other group has to drop some.
     """
     group = collinearity.groups[index]
+    if not collinearity.left_whole.isdisjoint(group.members):
+        return (Remedy("collect_rows"),)
     options = _GroupRemedies(model, collinearity, evidence, index, combined)
     sets = (
         [group.members] if len(group.kept) == 1 else [each.members for each in collinearity.blocks_in(index)]

@@ -38,8 +38,7 @@ class Suggested(NamedTuple):
 
 def terms_to_keep(design: Design, options: Options) -> set[int]:
     """Those that --keep names or that are instrumented, and the lower-order terms that they are built on."""
-    instrumented = [t for t, term in enumerate(design.terms) if term.name in design.formula.instrumented]
-    return _with_margins(design, [*terms_named(design, options.keep, "--keep"), *instrumented])
+    return _with_margins(design, [*terms_named(design, options.keep, "--keep"), *design.instrumented])
 
 
 def _with_margins(design: Design, terms: Iterable[int]) -> set[int]:
@@ -64,7 +63,11 @@ def suggest_formula(
     if not collinearity.groups:
         return Suggested(None, None)
     claimed = {name for claim in claims if claim.kind == "stated" for name in claim.about}
-    keep = {*keep, *_with_margins(design, (t for t, term in enumerate(design.terms) if term.name in claimed))}
+    keep = {
+        *keep,
+        *collinearity.left_whole,
+        *_with_margins(design, (t for t, term in enumerate(design.terms) if term.name in claimed)),
+    }
     dropped, left = _dropped_terms(collinearity, {*keep, *_needed_margins(collinearity)}, thresholds)
     if dropped:  # An input that the controls absorb goes too, unless a product is built on it.
         idle = [t for t in collinearity.controls.absorbed if design.dependants[t] == {t} and t not in keep]

@@ -1,6 +1,6 @@
 """How the terms overlap: their correlations, their variance inflation, and the groups that they form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,7 @@ class Collinearity:
     carriers: Sequence[Sequence[int]]
     controls: TermControls
     set_aside: Sequence[int]  # The terms that the reduced model lacks.
+    left_whole: Set[int]  # The members of groups with an instrumented input. None is dropped or combined.
     spreads: Array  # Each raw column's standard deviation.
     kinds: Sequence[TermKind]
     condition_indices: Array  # Belsley's, of the raw columns.
@@ -89,9 +90,16 @@ def find_collinearity(
         for term in design.terms
     ]
 
-    groups = find_groups(inputs, thresholds) if design_qr.residual_df > 0 and is_measured else []
+    instrumented = design.instrumented
+    groups = (
+        find_groups(inputs, thresholds, instrumented) if design_qr.residual_df > 0 and is_measured else []
+    )
+    # Without an input that overlaps an instrumented one, the instruments need no longer be valid.
+    left_whole = {
+        t for group in groups if instrumented & set(group.members) for t in set(group.members) - group.exact
+    }
     numbers = {design.term_of[j] for j in subjects.directed if kinds[design.term_of[j]] == "number"}
-    blocks = find_blocks(inputs, groups, numbers, thresholds)
+    blocks = find_blocks(inputs, groups, numbers - left_whole, thresholds)
     limit = thresholds.variance_inflation.review
     return Collinearity(
         design=design,
@@ -103,10 +111,15 @@ def find_collinearity(
         blocks=blocks,
         carriers=[
             carriers(inputs, group, [block for block in blocks if block.group == index], limit)
+            if left_whole.isdisjoint(group.members)
+            else []
             for index, group in enumerate(groups)
         ],
         controls=controls,
-        set_aside=design.with_dependants(t for group in groups for t in group.partners),
+        set_aside=design.with_dependants(
+            t for group in groups for t in group.partners if t not in left_whole
+        ),
+        left_whole=left_whole,
         spreads=design_qr.factored.spreads(design.to_working),
         kinds=kinds,
         condition_indices=information.condition_indices() if is_measured else np.zeros(0),

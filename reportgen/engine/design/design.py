@@ -156,6 +156,11 @@ class Design:
         return {j: t for t, term in enumerate(self.terms) for j in term.columns}
 
     @cached_property
+    def instrumented(self) -> frozenset[int]:
+        """The terms that have instruments."""
+        return frozenset(t for t, term in enumerate(self.terms) if term.name in self.formula.instrumented)
+
+    @cached_property
     def term_starts(self) -> Indices:
         return np.array([term.columns[0] for term in self.terms], dtype=np.intp)
 

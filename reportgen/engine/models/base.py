@@ -80,7 +80,7 @@ class Model(FittedModel):
         self.problem, self.options = problem, options
         self.design, self.design_qr = problem.design, problem.design_qr
 
-    def fit_baseline(self, problem: Problem) -> FittedModel:
+    def fit_baseline(self, problem: Problem) -> "Model":
         """Another formula on the same rows, fitted so that its deviance can be compared with this one's."""
         return type(self)(problem, self.options)
 

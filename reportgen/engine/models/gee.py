@@ -19,8 +19,8 @@ from reportgen.engine.design.evaluation import all_values
 from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.sandwich import cluster_meat, fewest_clusters
 from reportgen.engine.diagnostics.serial import TimeValues
-from reportgen.engine.model import FitStatistics, FittedModel, NoConvergence
-from reportgen.engine.models.base import ModelOptions, factored_on, level_codes
+from reportgen.engine.model import FitStatistics, NoConvergence
+from reportgen.engine.models.base import Model, ModelOptions, factored_on, level_codes
 from reportgen.engine.models.glm import GeneralisedLinear
 from reportgen.engine.models.glm.families import Family
 from reportgen.engine.models.least_squares import LeastSquares
@@ -154,7 +154,7 @@ class EstimatingEquations(LeastSquares):
     def aic(self, deviance: float, rank: int) -> float:
         return np.nan
 
-    def fit_baseline(self, problem: Problem) -> FittedModel:
+    def fit_baseline(self, problem: Problem) -> Model:
         raise ReportgenError("A GEE has no likelihood by which to compare it, so leave out --baseline.")
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:

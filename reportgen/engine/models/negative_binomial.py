@@ -16,8 +16,8 @@ from reportgen.engine.algebra.arrays import Array, total
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Errors
 from reportgen.engine.diagnostics.contributions import Variables
-from reportgen.engine.model import FittedModel, NoConvergence
-from reportgen.engine.models.base import ModelOptions
+from reportgen.engine.model import NoConvergence
+from reportgen.engine.models.base import Model, ModelOptions
 from reportgen.engine.models.glm import GeneralisedLinear
 from reportgen.engine.models.glm.families import Family, RowTerms
 from reportgen.engine.models.glm.solver import Solver
@@ -240,7 +240,7 @@ class NegativeBinomial(GeneralisedLinear):
         self._sums = self._sums._replace(likelihood=saturated_likelihood(problem, found.theta))
         self.statistics = replace(self.statistics, parameters=_parameters(found), remarks=(THETA_HELD,))
 
-    def fit_baseline(self, problem: Problem) -> FittedModel:
+    def fit_baseline(self, problem: Problem) -> Model:
         if np.isinf(self._theta):
             return GeneralisedLinear(problem, replace(self.options, family="poisson"))
         return NegativeBinomial(problem, replace(self.options, family=f"{FAMILY}:{self._theta!r}"))

@@ -30,13 +30,12 @@ from reportgen.engine.diagnostics.univariate import univariate_estimates
 from reportgen.engine.model import (
     DiagnosticsWanted,
     FitStatistics,
-    FittedModel,
     GroupJackknife,
     NoConvergence,
     RowDiagnostics,
     UnivariateFits,
 )
-from reportgen.engine.models.base import ModelOptions, level_codes, segment_codes
+from reportgen.engine.models.base import Model, ModelOptions, level_codes, segment_codes
 from reportgen.engine.models.glm import GeneralisedLinear
 from reportgen.engine.models.glm.families import LINKS, Family
 from reportgen.engine.models.least_squares import LeastSquares
@@ -142,7 +141,7 @@ class LinearMixed(LeastSquares):
         codes, places = np.unique(level_codes(self.problem.rows, [name]), return_inverse=True)
         return codes.tolist(), places
 
-    def fit_baseline(self, problem: Problem) -> FittedModel:
+    def fit_baseline(self, problem: Problem) -> Model:
         """It has the audited model's variances. Only its deviance and its rank are of any use."""
         if set(problem.design.formula.random) != set(self.design.formula.random):
             raise ReportgenError(
@@ -283,7 +282,7 @@ class GeneralisedMixed(LinearMixed):
             )
         return LaplaceRows(problem, Family(options.family, options.link), self._glm.full)
 
-    def fit_baseline(self, problem: Problem) -> FittedModel:
+    def fit_baseline(self, problem: Problem) -> Model:
         raise ReportgenError(
             "Logistic and Poisson mixed models cannot be compared here, so leave out --baseline."
         )

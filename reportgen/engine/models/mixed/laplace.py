@@ -31,7 +31,8 @@ STEP = 1e-3  # Of the finite differences, in loadings and in standard errors.
 FLAT = 1e-3  # The most that one more step of the outer search may gain.
 METHOD = Remark(
     "The model is fitted by Laplace’s approximation. Refits and the comparison of models are one step"
-    " from it, with the variances held. Working R² is the share of the working response that the inputs explain."
+    " from it, with the variances held. Working R² is the share of the working response that the"
+    " inputs explain."
 )
 
 
