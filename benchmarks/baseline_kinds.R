@@ -1,6 +1,6 @@
 # Part of the checklist for one of the other kinds of model, as figures only.
-# Needs the packages data.table, fixest, lme4, survival and ordinal.
-# usage: Rscript benchmarks/baseline_kinds.R DATA.csv absorbed|mixed|cox|negbin|ordinal
+# Needs the packages data.table, fixest, lme4, survival, ordinal, survey and glmmTMB.
+# usage: Rscript benchmarks/baseline_kinds.R DATA.csv absorbed|mixed|cox|negbin|ordinal|survey|iv|glmm
 arguments <- commandArgs(trailingOnly = TRUE)
 rows <- data.table::fread(arguments[1], data.table = FALSE)
 every_input <- names(rows)[startsWith(names(rows), "x")]
@@ -12,14 +12,23 @@ fitters <- list(
   mixed = function(inputs, part) lme4::lmer(reformulate(c(inputs, "(1 | unit)"), "y"), part),
   cox = function(inputs, part) survival::coxph(reformulate(inputs, quote(survival::Surv(days, y))), part),
   negbin = function(inputs, part) fixest::fenegbin(reformulate(inputs, "y"), part, nthreads = 0),
-  ordinal = function(inputs, part) ordinal::clm(reformulate(inputs, quote(ordered(y))), data = part)
+  ordinal = function(inputs, part) ordinal::clm(reformulate(inputs, quote(ordered(y))), data = part),
+  survey = function(inputs, part) {
+    design <- survey::svydesign(ids = ~psu, strata = ~stratum, weights = ~weight, data = part)
+    survey::svyglm(reformulate(inputs, "y"), design)
+  },
+  iv = function(inputs, part) {
+    fixest::feols(as.formula(paste("y ~", paste(inputs, collapse = "+"), "| dose ~ z")), part, nthreads = 0)
+  },
+  glmm = function(inputs, part) glmmTMB::glmmTMB(reformulate(c(inputs, "(1 | unit)"), "y"), part, binomial)
 )
 fitter <- fitters[[arguments[2]]]
+fixed_part <- function(x) if (is.list(x)) x$cond else x
 estimates <- function(inputs, part) {
   model <- fitter(inputs, part)
-  (if (inherits(model, "merMod")) lme4::fixef(model) else coef(model))[inputs]
+  fixed_part(if (inherits(model, c("merMod", "glmmTMB"))) lme4::fixef(model) else coef(model))[inputs]
 }
-covariance <- as.matrix(vcov(fitter(every_input, rows)))[every_input, every_input]
+covariance <- as.matrix(fixed_part(vcov(fitter(every_input, rows))))[every_input, every_input]
 tenth <- cut(seq_len(nrow(rows)), 10, labels = FALSE)
 
 results <- list(

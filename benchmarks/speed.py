@@ -64,12 +64,22 @@ def jobs(rscript):
     events, logistic = Table(500_000, 30, "events"), ("json", None, "--family", "binomial")
     yield "logistic, 500,000 × 30", audit(events, *logistic), *r(events, "binomial")
 
+    design = ("--sampling-weights=weight", "--strata=stratum", "--psu=psu")
     for name, model, table, formula, *options in (
         ("absorbed", "absorbed", Table(1_000_000, 20, "panel"), "y ~ {} | unit + year", "--cov=cluster:unit"),
         ("mixed", "mixed", Table(200_000, 20, "panel"), "y ~ {} + (1 | unit)"),
         ("Cox", "cox", Table(200_000, 20, "survival"), "Surv(days, y) ~ {}"),
         ("negative binomial", "negbin", Table(200_000, 20, "counts"), "y ~ {}", "--family=negbin"),
         ("ordinal", "ordinal", Table(200_000, 20, "ratings"), "y ~ {}", "--family=ordinal"),
+        ("survey", "survey", Table(200_000, 20, "survey"), "y ~ {}", *design),
+        ("instruments", "iv", Table(1_000_000, 20, "instrumented"), "y ~ {} | dose ~ z"),
+        (
+            "logistic mixed",
+            "glmm",
+            Table(5_000, 20, "events_in_units"),
+            "y ~ {} + (1 | unit)",
+            "--family=binomial",
+        ),
     ):
         ours = audit(table, "json", formula.format(TWENTY), *options)
         yield f"{name}, {table.rows:,} × 20", ours, *r(table, model)

@@ -63,6 +63,24 @@ def _ratings(rng, signal, numbers):
     return {"y": np.digitize(signal / 2 + rng.logistic(size=len(signal)), [-1.6, -0.5, 0.5, 1.6])}
 
 
+def _survey(rng, signal, numbers):
+    psu = numbers // 100
+    level = rng.normal(0, 0.3, psu[-1] + 1)[psu]
+    design = {"psu": psu, "stratum": psu // 20, "weight": rng.lognormal(0, 0.5, len(signal))}
+    return _measured(rng, signal + level, numbers) | design
+
+
+def _instrumented(rng, signal, numbers):
+    z, hidden = rng.normal(size=(2, len(signal)))
+    dose = z + hidden + rng.normal(size=len(signal))
+    return _measured(rng, signal + dose / 2 + hidden, numbers) | {"dose": dose, "z": z}
+
+
+def _events_in_units(rng, signal, numbers):
+    unit = numbers // ROWS_A_UNIT
+    return _events(rng, signal + rng.normal(0, 0.8, unit[-1] + 1)[unit], numbers) | {"unit": unit}
+
+
 def _with_factors(count, levels):
     def study(rng, signal, numbers):
         labels = np.array([f"level {k}" for k in range(levels)])
@@ -80,6 +98,9 @@ STUDIES = {
     "survival": _survival,
     "counts": _counts,
     "ratings": _ratings,
+    "survey": _survey,
+    "instrumented": _instrumented,
+    "events_in_units": _events_in_units,
     "factors": _with_factors(50, 10),
     "levels": _with_factors(1, 1_000),
 }
