@@ -71,6 +71,7 @@ def model_summary(
         empty_cells=tuple(model.empty_cells()),
         rare_levels=_rare_levels(design),
         instrumented=dict(model.instrumented),
+        instruments=tuple(term.name for term in formula.instruments) if model.instrumented else (),
         no_rows=NoRows(alone.overlap_from if model.shows_overlap else None, alone.reason, alone.aliased)
         if alone
         else None,

@@ -55,6 +55,7 @@ class ModelSummary(Frozen, frozen=True):
     rare_levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Those too small to be quoted.
     no_rows: NoRows | None = None  # Set if only coefficients and their covariance were audited.
     instrumented: dict[str, InstrumentStrength] = field(default_factory=dict)  # By term.
+    instruments: tuple[str, ...] = ()
 
     @property
     def cluster_columns(self) -> list[str]:

@@ -201,7 +201,9 @@ class Answer:
 
     def _instruments(self) -> str:
         """What they cost, which is told apart from what overlap costs."""
-        words, strengths = self._words, self._record.model.instrumented
+        words, model = self._words, self._record.model
+        if not model.instrumented:
+            return ""
         costs = [
             words.say(
                 "instruments.cost",
@@ -209,18 +211,16 @@ class Answer:
                 times=figures.significant(each.widening, 2),
                 f=figures.significant(each.first_stage_f),
             )
-            for name, each in strengths.items()
+            for name, each in model.instrumented.items()
         ]
-        return (
-            sentences(
-                *costs,
-                words.say(
-                    "instruments.exclusion", len(costs), outcome=words.outcome, names=words.terms(strengths)
-                ),
-            )
-            if costs
-            else ""
+        exclusion = words.say(
+            "instruments.exclusion",
+            len(model.instruments),
+            instruments=listed(map(words.name, model.instruments)),
+            outcome=words.outcome,
+            names=words.terms(model.instrumented),
         )
+        return sentences(*costs, exclusion)
 
     @cached_property
     def largest(self) -> str:

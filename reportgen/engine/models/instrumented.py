@@ -38,8 +38,8 @@ from reportgen.record.model import InstrumentStrength, Remark
 
 STRONG = 100  # From about this first-stage F, the usual interval is right (Lee and others, 2022).
 FIRST_STAGE_HELD = Remark(
-    "Refits hold the first stage fixed. Second-stage R² is the share of the outcome that the exogenous"
-    " inputs and the first stage’s fitted values explain."
+    "Refits hold the first stage fixed, so an input that one drops stays among the instruments. Second-stage"
+    " R² is the share of the outcome that the other inputs and the first stage’s fitted values explain."
 )
 
 
@@ -88,10 +88,11 @@ class FirstStage:
         """That of the second stage."""
         values, vectors = np.linalg.eigh(self._information)
         shrinking = self._directions.T @ (vectors * (1 - np.sqrt(values))) @ vectors.T @ self.loadings
-        residual = np.zeros(len(ols.factored.residual))
-        residual[-1] = np.sqrt(self.squares)
         columns = ols.factored.columns - ols.span.orthonormal @ shrinking
-        return replace(ols.factored, columns=columns, residual=residual, start=self.coefficients)
+        # Smaller models step from the same `start`, so the residual holds all that the fit explains.
+        residual = columns @ (self.coefficients - ols.factored.start)
+        residual[-1] = np.sqrt(self.squares)
+        return replace(ols.factored, columns=columns, residual=residual)
 
     def f_statistic(self, columns: Sequence[int]) -> float:
         """The instruments' classical F for these working columns, in the direction where it is least."""
@@ -218,12 +219,15 @@ class AbsorbedTwoStageLeastSquares(TwoStageLeastSquares, AbsorbedLeastSquares):
 
 
 def _instrument_columns(problem: Problem) -> list[Expression]:
-    """Coded as inputs are, and centred, so that a far origin costs no digits."""
+    """Coded as inputs are, and centred if the model has a constant, so that a far origin costs no digits."""
     rows, design = problem.rows, problem.design
+    formula = Formula(None, design.formula.instruments, design.centred)
     columns = [
         reduce(partial(call, "*"), (call("**", atom, power) for atom, power in each.powers.items()))
-        for coded in code_terms(Formula(None, design.formula.instruments), rows, design.categories)
+        for coded in code_terms(formula, rows, design.categories)
         for each in coded
     ]
+    if not design.centred:
+        return columns
     means = rows.sweep(partial(measure, Vectorised(columns)), "Checking values", len(columns)).means
     return [call("-", each, float(mean)) for each, mean in zip(columns, means, strict=True)]
