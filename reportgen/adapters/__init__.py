@@ -25,7 +25,8 @@ READERS = {
     r"statsmodels\.duration\.hazard_regression\.PHRegResults": "statsmodels_survival",
     r"statsmodels\.miscmodels\.ordinal_model\.OrderedResults": "statsmodels_ordinal",
     r"statsmodels\.regression\.mixed_linear_model\.MixedLMResults": "statsmodels_mixed",
-    r"pyfixest\.estimation\..*\.Fe(ols|pois)$": "pyfixest_results",
+    r"pyfixest\.estimation\..*\.Fe(ols|pois|iv)$": "pyfixest_results",
+    r"linearmodels\.(iv|panel)\.results\.(IV|OLS|Panel|PanelEffects)Results$": "linearmodels_results",
     r"statsmodels\.": "statsmodels_results",
     r"lifelines\..*\.Cox(PH|TimeVarying)Fitter$": "lifelines_cox",
     r"sklearn\.": "sklearn_estimators",
@@ -50,9 +51,10 @@ def job_for_model(
         job = _refit(model, Supplied(options, X, y, sample_weight))
     except CannotRefit as reason:
         return without_rows(str(reason))
-    # These libraries' solvers often stop short, so coefficients that differ from the refit's are a finding.
     bare = partial(_refit, model, Supplied(Options(), X, y, sample_weight))
-    return replace(job, fallback=Fallback(bare, without_rows, rows_are_right=True, at_optimum=False))
+    return replace(
+        job, fallback=Fallback(bare, without_rows, rows_are_right=True, at_optimum=kind.at_optimum)
+    )
 
 
 def _refit(model: object, supplied: Supplied) -> Job:

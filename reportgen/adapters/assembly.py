@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.adapters.fitted import Fitted, ObjectTerm, constant_column
+from reportgen.adapters.no_rows import DESIGN_OPTIONS, CannotRefit
 from reportgen.adapters.table import ModelTable, is_numeric, numbers
 from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.design.coding import code_terms
@@ -154,8 +155,8 @@ def _in_span(basis: Array, targets: Array, slack: float) -> tuple[Array, Mask]:
 
     `basis` is rows × p, `targets` is rows × k, and W is p × k.
     """
-    if not targets.size:
-        return np.zeros((basis.shape[1], 0)), np.zeros(0, dtype=bool)
+    if not targets.size or not basis.size:
+        return np.zeros((basis.shape[1], targets.shape[1])), np.count_nonzero(targets, axis=0) == 0
     constant = constant_column(basis)
     if constant is None:
         means, target_means = np.zeros(basis.shape[1]), np.zeros(targets.shape[1])
@@ -325,6 +326,7 @@ def assemble(fitted: Fitted, given: Options) -> Job:
         intercept=fitted.design.intercept,
         offset=fitted.offset,
     )
+    formula = _with_instruments(formula, fitted, given.show_levels)
     _check_same_model(fitted, formula, given)
     options = _with_own_options(fitted, given)
     estimates = translation.weights @ fitted.coefficients
@@ -348,6 +350,35 @@ def assemble(fitted: Fitted, given: Options) -> Job:
     job = Job(fitted.table, formula, options, handover)
     check(job)
     return job
+
+
+def _with_instruments(formula: Formula, fitted: Fitted, show_levels: Collection[str]) -> Formula:
+    """An input is instrumented unless the first stage spans it. What else that has are the instruments."""
+    design, first = fitted.design, fitted.instruments
+    if first is None:
+        return formula
+    _, is_exogenous = _in_span(first.matrix, design.matrix, DOUBLE_SLACK)
+    if is_exogenous.all():
+        return formula
+    _, is_input = _in_span(design.matrix[:, is_exogenous], first.matrix, DOUBLE_SLACK)
+    instrumented = {
+        ours: theirs.columns
+        for ours, theirs in zip(formula.terms, design.terms, strict=True)
+        if not is_exogenous[list(theirs.columns)].any()
+    }
+    others = [set(term.inputs) for term in formula.terms if term not in instrumented]
+    is_shared = any(set(term.inputs) <= other for term in instrumented for other in others)
+    if is_shared or sum(map(len, instrumented.values())) < np.count_nonzero(~is_exogenous):
+        raise CannotRefit("the audit cannot refit a model that instruments only a part of an input")
+    terms = translate(replace(fitted, design=first), show_levels).terms
+    instruments = tuple(
+        ours
+        for ours, theirs in zip(terms, first.terms, strict=True)
+        if not is_input[list(theirs.columns)].all()
+    )
+    if not instruments:
+        raise CannotRefit("the audit cannot refit a model whose only instrument is a constant")
+    return replace(formula, instrumented=tuple(term.name for term in instrumented), instruments=instruments)
 
 
 def _own_errors(fitted: Fitted, translation: Translation, estimates: Array) -> OwnErrors | None:
@@ -417,6 +448,7 @@ def _with_own_options(fitted: Fitted, given: Options) -> Options:
         "freq_weights": fitted.freq_weights,
         "offset": fitted.offset.name() if fitted.offset else None,
         "cov": fitted.covariance.cov,
+        **dict.fromkeys(DESIGN_OPTIONS),
         **fitted.other_options,
     }
     asked = {option: getattr(given, option) for option in own} | {"cov": str(Covariance.parse(given.cov))}
@@ -452,6 +484,7 @@ def _describes(asked: Formula, own: Formula) -> bool:
         and _comparable(asked.offset or own.offset) == _comparable(own.offset)
         and asked.intercept == own.intercept
         and terms(asked) == terms(own)
+        and set(asked.instrumented) == set(own.instrumented)
         and all(getattr(asked, part) == getattr(own, part) for part in SPECIAL_PARTS)
     )
 

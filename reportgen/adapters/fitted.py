@@ -94,22 +94,34 @@ class Fitted:
     # True where thresholds, a baseline hazard or absorbed effects take the intercept's place. The design
     # still needs a column of ones, so that categories are coded as usual, but its coefficient is ignored.
     intercept_absorbed: bool = False
+    instruments: ObjectDesign | None = None  # All the first stage's columns, with the exogenous inputs.
 
 
 def with_absorbed_intercept(fitted: Fitted) -> Fitted:
     """Adds the column of ones to an object in which something else takes the intercept's place."""
-    design, own = fitted.design, fitted.covariance
-    terms = tuple(replace(term, columns=tuple(j + 1 for j in term.columns)) for term in design.terms)
-    matrix = np.column_stack([np.ones(len(design.matrix)), design.matrix])
+    own = fitted.covariance
     return replace(
         fitted,
-        design=replace(
-            design, matrix=matrix, names=(unused_name(INTERCEPT, design.names), *design.names), terms=terms
-        ),
+        design=_with_ones(fitted.design),
+        instruments=fitted.instruments and _with_ones(fitted.instruments),
         coefficients=np.append(0.0, fitted.coefficients),
         covariance=replace(own, matrix=None if own.matrix is None else np.pad(own.matrix, (1, 0))),
         intercept_absorbed=True,
     )
+
+
+def _with_ones(design: ObjectDesign) -> ObjectDesign:
+    return replace(
+        design,
+        matrix=np.column_stack([np.ones(len(design.matrix)), design.matrix]),
+        names=(unused_name(INTERCEPT, design.names), *design.names),
+        terms=tuple(replace(term, columns=tuple(j + 1 for j in term.columns)) for term in design.terms),
+    )
+
+
+def tweedie_family(power: float, link: str) -> str | None:
+    """The option for a variance in proportion to this power of the mean, if the audit can fit that."""
+    return f"tweedie:{power:.10g}" if 1 < power <= 3 and link in LINKS["tweedie"] else None
 
 
 def penalty_words(l1_share: float) -> str:
@@ -158,6 +170,8 @@ def scale_for(family: str, link: str | None) -> Scale:
     if family == NEGATIVE_BINOMIAL:
         return negative_binomial_scale(link or "log", has_offset=False)
     distribution = QUASI.get(family, family)
+    if family == "tweedie":  # Its power is not known here.
+        return glm_scale(family, link or "log", has_offset=False)
     if link is None or link in LINKS.get(distribution, ()):
         return Family(family, link).scale(has_offset=False)
     return glm_scale(distribution, link, has_offset=False)

@@ -30,7 +30,8 @@ from reportgen.record.options import Options
 
 _ASYMMETRY = 1e-3  # On the scale of correlations: what printing or a numerical Hessian may leave.
 _LEAST_EIGENVALUE = 1e-14  # Of a matrix of correlations. Below it, the inverse has no digits.
-_NEEDING_ROWS = ("baselines", "by", "time", "weights", "freq_weights", "offset")
+DESIGN_OPTIONS = ("sampling_weights", "strata", "psu", "imputation", "correlation")
+_NEEDING_ROWS = ("baselines", "by", "time", "weights", "freq_weights", "offset", *DESIGN_OPTIONS)
 _DESCRIBING_FILES = ("formula", "inputs", "family", "link", "cov")  # For an object, they would mean a refit.
 # Parameters that are no input's coefficient: an ordinal model's thresholds, scales and variances.
 _ANCILLARY = re.compile(r".+\|.+|/?cut\d+|/.+|Log\((scale|theta)\)|\.theta|\(phi\)|.+ (Var|Cov)|sigma2")
@@ -234,8 +235,8 @@ def _with_formula(alone: CovarianceAlone, text: str, is_users: bool) -> Covarian
 
 
 def _scale(family: str, link: str | None) -> Scale:
-    if family.startswith("negbin:"):  # Its θ makes no difference here.
-        family = "negbin"
+    if family.startswith(("negbin:", "tweedie:")):  # Its parameter makes no difference here.
+        family = family.partition(":")[0]
     if family not in known_families():
         raise unknown_family(family)
     return scale_for(family, link)

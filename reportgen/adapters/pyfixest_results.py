@@ -17,12 +17,12 @@ from reportgen.inputs.formula.expressions import column
 from reportgen.inputs.formula.terms import Formula, GroupingFactor
 from reportgen.inputs.job import Handover
 
-_FAMILIES = {"Feols": ("gaussian", "identity"), "Fepois": ("poisson", "log")}
+_FAMILIES = {**dict.fromkeys(("Feols", "Feiv"), ("gaussian", "identity")), "Fepois": ("poisson", "log")}
 _MEND = "Give the frame that the model was fitted on: reportgen.audit(model, X=frame)."
 
 
 def read(model: Any, supplied: Supplied) -> Fitted:
-    """Describes a Feols or a Fepois. One that was fitted with lean=True or store_data=False needs `X`."""
+    """Describes a Feols, Feiv or Fepois. One that was fitted with lean=True or store_data=False needs `X`."""
     kind = type(model).__name__
     if supplied.y is not None or supplied.sample_weight is not None:
         raise ReportgenError(
@@ -35,6 +35,7 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         )
     if not model._coefnames:
         raise ReportgenError("The model has no inputs, so there is nothing to audit. Fit it with some.")
+    cov, cov_notes = _covariance(model)
     table, recoded, notes = _rows(model, supplied.X)
     absorbed = tuple(
         GroupingFactor.of(tuple(name.strip() for name in each.split("^")))
@@ -43,11 +44,14 @@ def read(model: Any, supplied: Supplied) -> Fitted:
     outcome, columns = np.ravel(recoded._Y).astype(np.float64), pd.DataFrame(recoded._X)
     spec = recoded._model_spec["second_stage"].rhs
     design = design_from(columns, columns.columns, table, spec, model._fml.partition("|")[0])
+    instruments = None
+    if kind == "Feiv":
+        first = recoded._model_spec["first_stage"].rhs
+        instruments = design_from(recoded._Z, recoded._Z.columns, table, first, None)
 
     # A column that pyfixest dropped as collinear stays in the audit, with a coefficient of zero.
     places = np.eye(len(columns.columns))[:, columns.columns.get_indexer(model._coefnames)]
-    cov, cov_notes = _covariance(model)
-    df = float(model._df_t) if kind == "Feols" else np.inf
+    df = np.inf if kind == "Fepois" else float(model._df_t)
     counted, offset = model._weights_type == "fweights", getattr(model, "_offset_name", None)
     fitted = Fitted(
         table,
@@ -63,6 +67,7 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         offset=column(offset) if offset else None,
         formula=model._fml,
         special_parts=Formula(None, (), absorbed=absorbed),
+        instruments=instruments,
     )
     return with_absorbed_intercept(fitted) if absorbed else fitted
 
@@ -81,7 +86,8 @@ def _rows(model: Any, given: Any) -> tuple[ModelTable, Any, tuple[str, ...]]:
         raise ReportgenError(
             f"The model was fitted with lean=True or store_data=False, so it did not keep its data. {_MEND}"
         )
-    if len(dropped) and model._model_spec["second_stage"].rhs.transform_state:
+    stages = ("first_stage", "second_stage") if type(model).__name__ == "Feiv" else ("second_stage",)
+    if len(dropped) and any(model._model_spec[stage].rhs.transform_state for stage in stages):
         raise ReportgenError(
             f"The model's formula has a transform that also saw rows which the model did not keep. {_MEND}"
         )

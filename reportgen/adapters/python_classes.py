@@ -21,6 +21,7 @@ from reportgen.adapters.fitted import (
     named,
     scale_for,
 )
+from reportgen.adapters.linearmodels_results import errors_of, frame_of, own_df
 from reportgen.adapters.no_rows import job_without_rows
 from reportgen.adapters.refusals import library_of
 from reportgen.adapters.statsmodels_ordinal import link_of
@@ -44,6 +45,8 @@ class PythonClass(NamedTuple):
     figures: Callable[[Any], CovarianceAlone]  # Its coefficients, its covariance and its degrees of freedom.
     refitted: bool = False
     information: Information = "inputs"
+    # Whether a refit that differs is the audit's failing. Otherwise it is a finding, as solvers stop short.
+    at_optimum: bool = False
 
 
 def _from_statsmodels(result: Any) -> CovarianceAlone:
@@ -104,15 +107,17 @@ def _from_mixed(result: Any) -> CovarianceAlone:
 
 
 def _from_linearmodels(result: Any) -> CovarianceAlone:
+    model = result.model
     return CovarianceAlone(
         names=tuple(map(str, result.params.index)),
         estimates=result.params.to_numpy(),
         matrix=result.cov.to_numpy(),
-        kind="classical" if result.cov_type in _CLASSICAL else "robust",
-        df=float(result.df_resid) if result.debiased else np.inf,
+        kind="classical" if errors_of(result) in _CLASSICAL else "robust",
+        df=own_df(result),
         observations=int(result.nobs),
-        outcome=str(result.model.dependent.cols[0]),
-        formula=str(result.model.formula or ""),
+        outcome=str(frame_of(model.dependent).columns[0]),
+        formula=str(getattr(model, "formula", None) or ""),
+        absorbed=tuple(Control(each, "absorbed") for each in getattr(result, "included_effects", ())),
     )
 
 
@@ -151,6 +156,8 @@ _TRUNCATED = PythonClass(
     "Truncated count model", structs.replace(COUNTS, response="untruncated rates"), _from_statsmodels
 )
 _INSTRUMENTED = PythonClass(INSTRUMENTED, LEAST_SQUARES, _from_linearmodels, information="instruments")
+_TWO_STAGE = _INSTRUMENTED._replace(refitted=True, at_optimum=True)
+_LINEARMODELS = PythonClass(None, LEAST_SQUARES, _from_linearmodels, refitted=True, at_optimum=True)
 
 # By the library and the name of the model's class. A class that is not here is never audited without rows.
 CLASSES: dict[str, PythonClass] = {
@@ -166,7 +173,7 @@ CLASSES: dict[str, PythonClass] = {
     "statsmodels OrderedModel": PythonClass(None, _of_ordered_levels, _from_statsmodels, refitted=True),
     "statsmodels PHReg": PythonClass(None, Cox.scale, _from_hazards, refitted=True),
     "statsmodels MixedLM": PythonClass(LINEAR_MIXED, LEAST_SQUARES, _from_mixed, True, "correlated"),
-    "statsmodels GEE": PythonClass(GEE, _of_family, _from_statsmodels, information="correlated"),
+    "statsmodels GEE": PythonClass(GEE, _of_family, _from_statsmodels, True, "correlated", at_optimum=True),
     "statsmodels ZeroInflatedPoisson": _ZERO_INFLATED,
     "statsmodels ZeroInflatedGeneralizedPoisson": _ZERO_INFLATED,
     "statsmodels ZeroInflatedNegativeBinomialP": _ZERO_INFLATED,
@@ -182,17 +189,31 @@ CLASSES: dict[str, PythonClass] = {
     ),
     "statsmodels RLM": PythonClass("Robust regression", LEAST_SQUARES, _from_statsmodels),
     "statsmodels QuantReg": PythonClass("Quantile regression", _of_quantile, _from_statsmodels),
-    "statsmodels IV2SLS": _INSTRUMENTED._replace(figures=_from_statsmodels),
-    "linearmodels IV2SLS": _INSTRUMENTED,
+    "statsmodels IV2SLS": _TWO_STAGE._replace(figures=_from_statsmodels),
+    "linearmodels IV2SLS": _TWO_STAGE,
     "linearmodels IVLIML": _INSTRUMENTED,
     "linearmodels IVGMM": _INSTRUMENTED,
     "linearmodels IVGMMCUE": _INSTRUMENTED,
-    "linearmodels _OLS": PythonClass(None, LEAST_SQUARES, _from_linearmodels),
+    "linearmodels _OLS": _LINEARMODELS,
+    "linearmodels PooledOLS": _LINEARMODELS,
+    "linearmodels PanelOLS": _LINEARMODELS,
+    "linearmodels RandomEffects": PythonClass(
+        "Random-effects regression", LEAST_SQUARES, _from_linearmodels, information="correlated"
+    ),
+    "linearmodels BetweenOLS": PythonClass(
+        "Regression on entities’ means", LEAST_SQUARES, _from_linearmodels
+    ),
+    "linearmodels FirstDifferenceOLS": PythonClass(
+        "Regression in first differences", LEAST_SQUARES, _from_linearmodels
+    ),
+    "linearmodels AbsorbingLS": PythonClass(
+        "Linear regression with absorbed effects", LEAST_SQUARES, _from_linearmodels
+    ),
     "pyfixest Feols": PythonClass(None, LEAST_SQUARES, _from_pyfixest, refitted=True),
     "pyfixest Fepois": PythonClass(None, COUNTS, _from_pyfixest, refitted=True),
     "pyfixest Felogit": PythonClass(None, ODDS, _from_pyfixest),
     "pyfixest Feprobit": PythonClass(None, _PROBIT, _from_pyfixest),
-    "pyfixest Feiv": _INSTRUMENTED._replace(figures=_from_pyfixest),
+    "pyfixest Feiv": _TWO_STAGE._replace(figures=_from_pyfixest),
     "pyfixest Quantreg": PythonClass("Quantile regression", _of_quantile, _from_pyfixest),
 }
 
@@ -209,8 +230,8 @@ def class_of(result: Any) -> PythonClass | None:
         raise ReportgenError(
             f"This {type(model).__name__} model is not fitted. Give the result of its fit() method."
         )
-    if source in CLASSES and library_of(model) == "linearmodels" and not model.endog.shape[1]:
-        source = "linearmodels _OLS"  # Nothing is instrumented.
+    if source in CLASSES and source.startswith("linearmodels IV") and not model.endog.shape[1]:
+        return _LINEARMODELS._replace(refitted=CLASSES[source].refitted)  # Nothing is instrumented.
     return CLASSES.get(source)
 
 

@@ -4,28 +4,34 @@ import re
 
 from reportgen.errors import ReportgenError
 
+_MULTINOMIAL, _ADDITIVE = "a multinomial model", "a generalised additive model"
+_INSTEAD = {
+    _MULTINOMIAL: "Audit a logistic model of each outcome against the reference, on the rows that have one "
+    "of the two. If the outcomes have an order, fit an ordinal model.",
+    _ADDITIVE: "Audit the table, with a spline of fixed size for each smooth term, such as ns(x, df = 4).",
+}
 # Searched for in the lower-case module and name of the class. The first that matches names it.
 _KINDS = {
     r"lifelines|sksurv|\.duration\.": "a survival model of another kind than Cox’s",
     r"mixed|pymer": "a mixed model of another kind than statsmodels’ MixedLM",
     r"pyfixest.*multi": "a set of models (take one from it with fetch_model)",
-    r"linearmodels\.panel|pyfixest": "a panel model of another kind than pyfixest’s feols and fepois",
+    r"linearmodels\.panel|pyfixest": "a panel model of a kind that the audit does not know",
     r"\.iv\.|gmm": "an instrumental-variables or GMM model",
     r"\.tsa\.|recursive_ls|\.rolling\.|glsar": "a time-series model",
     r"robust_linear|huber|ransac|theilsen": "a robust regression",
     r"quant(reg|ile)": "a quantile regression",
-    r"estimating_equations": "a GEE model",
-    r"\.gam\.|pygam": "a generalised additive model",
+    r"mnlogit|multinomial|nominalgee": _MULTINOMIAL,
+    r"estimating_equations": "a GEE model of another kind than statsmodels’ GEE",
+    r"\.gam\.|pygam": _ADDITIVE,
     r"zeroinflated|hurdle|truncated": "a zero-inflated, hurdle or truncated model",
     r"tweedie": "a Tweedie model",
-    r"mnlogit": "a multinomial model",
     r"conditional": "a conditional-likelihood model",
     r"tree|forest|boost|lightgbm": "a tree model",
 }
 _ACCEPTED = (
     "Give a table, a statsmodels result (such as OLS, GLM, Logit, MixedLM or PHReg), lifelines' "
-    "CoxPHFitter, pyfixest's feols or fepois, or one of scikit-learn's linear, logistic, Poisson or gamma "
-    "regressions."
+    "CoxPHFitter, pyfixest's feols or fepois, linearmodels' IV2SLS or PanelOLS, or one of scikit-learn's "
+    "linear, logistic, Poisson, gamma or Tweedie regressions."
 )
 
 
@@ -50,6 +56,7 @@ def refusal(model: object) -> ReportgenError:
     path = full_name(model).lower()
     what = next((what for pattern, what in _KINDS.items() if re.search(pattern, path)), None)
     problem = f"{what}, which cannot be audited" if what else "not a kind of model that can be audited"
+    instead = _INSTEAD.get(what or "", _ACCEPTED)
     return ReportgenError(
-        f"{kind.__name__} is {problem}. {_ACCEPTED} To screen its inputs alone, give the table with inputs=."
+        f"{kind.__name__} is {problem}. {instead} To screen its inputs alone, give the table with inputs=."
     )

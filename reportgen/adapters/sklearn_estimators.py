@@ -14,6 +14,7 @@ from reportgen.adapters.fitted import (
     ObjectDesign,
     Supplied,
     penalty_words,
+    tweedie_family,
 )
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.sklearn_pipelines import trace
@@ -28,6 +29,13 @@ from reportgen.inputs.tables.cells import label_of
 # Tells whether a scikit-learn estimator shrinks its coefficients, in any release of that library.
 
 _EXACT_DEPENDENCY = 1e-12  # Of the largest singular value: below it, there is only rounding.
+
+
+def _shrinkage_of(estimator: Any, slopes: Array) -> str | None:
+    """Its penalty and its bound in words. A bound that no coefficient reaches has changed nothing."""
+    is_bound = getattr(estimator, "positive", False) and not slopes.all()
+    causes = (penalty_of(estimator), "a bound at zero (positive=True)" if is_bound else None)
+    return " and ".join(filter(None, causes)) or None
 
 
 def penalty_of(estimator: Any) -> str | None:
@@ -99,7 +107,7 @@ def read(model: Any, supplied: Supplied) -> Fitted:
     """Describes an estimator, a pipeline or a search. The option `outcome` names a `y` that has no name."""
     X, y, sample_weight = supplied.X, supplied.y, supplied.sample_weight
     steps, estimator, kind = _unwrapped(model)
-    family, link = _FAMILIES[kind]
+    family, link = _FAMILIES.get(kind) or _tweedie(estimator)
     if X is None or y is None:
         raise ReportgenError(
             "A scikit-learn estimator does not keep its data. Give what it was fitted on: "
@@ -126,11 +134,11 @@ def read(model: Any, supplied: Supplied) -> Fitted:
     solves_directly = kind == "LinearRegression" and not (design.single_precision or design.sparse)
     handover = Handover(
         source=f"scikit-learn {kind}{' in a Pipeline' if steps else ''}",
-        penalty=penalty_of(estimator),
+        penalty=_shrinkage_of(estimator, slopes),
         event=event,
         notes=traced.notes + truncation_notes(estimator),
         solver_slack=0.0 if solves_directly else LOOSE_SOLVER,
-        gradient_slack=0.0 if family == "gaussian" else _DEFAULT_GRADIENT,
+        gradient_slack=0.0 if kind in _LINEAR else _DEFAULT_GRADIENT,
         candidates=traced.candidates,
         imputed=traced.imputed,
     )
@@ -145,6 +153,20 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         covariance,
         weights=None if (weights == 1).all() else table.name_for(weights, weights_name),
     )
+
+
+def _tweedie(estimator: Any) -> tuple[str, str]:
+    """The family and the link of a TweedieRegressor."""
+    power, link = estimator.power, estimator.link
+    if link == "auto":
+        link = "log" if power > 0 else "identity"
+    family = {0: "gaussian", 1: "poisson", 2: "gamma"}.get(power) or tweedie_family(power, link)
+    if family is None:
+        raise ReportgenError(
+            f"A TweedieRegressor with power {power:g} and the {link} link cannot be audited. Fit it with a "
+            "power from 1 to 3 and the log link."
+        )
+    return family, link
 
 
 def _coefficients(estimator: Any, slopes: Array) -> Array:
@@ -173,7 +195,7 @@ def _is_spare(table: ModelTable, design: ObjectDesign, name: str, values: Array)
 def _unwrapped(model: Any) -> tuple[list[Any], Any, str]:
     """The steps that prepare the inputs, the final estimator, and its class."""
     steps: list[Any] = []
-    while (kind := class_in("sklearn", model)) not in _FAMILIES:
+    while (kind := class_in("sklearn", model)) not in (*_FAMILIES, "TweedieRegressor"):
         if kind == "Pipeline":
             *earlier, model = (step for _, step in model.steps)
             steps += earlier
@@ -202,11 +224,6 @@ def _slopes(estimator: Any, kind: str) -> Array:
         raise ReportgenError(
             f"This {kind} has {slopes.size:,} columns, and the limit is {MAX_TERMS:,}. Merge rare levels, "
             "or use fewer inputs."
-        )
-    if getattr(estimator, "positive", False) and not slopes.all():
-        raise ReportgenError(
-            f"This {kind} has positive=True, which holds some coefficients at zero, and a constrained fit "
-            "cannot be audited. Fit it with positive=False."
         )
     return slopes[0]
 

@@ -17,12 +17,14 @@ from reportgen.adapters.fitted import (
     ObjectTerm,
     Supplied,
     constant_column,
+    tweedie_family,
 )
 from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.table import ModelTable, as_frame, is_numeric, made_distinct, named_columns, numbers
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.design.design import INTERCEPT
+from reportgen.engine.models.gee import EstimatingEquations
 from reportgen.engine.models.glm.families import LINKS
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.coefficient_names import first_variable
@@ -121,7 +123,7 @@ def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
     rows are still those that were fitted.
     """
     data = model.data
-    dropped = getattr(data, "missing_row_idx", [])
+    dropped = _dropped_rows(model)
     length = len(model.exog) + len(dropped)
     fitted = np.setdiff1d(np.arange(length), dropped)
     source = getattr(data, "frame", None) if given is None else given
@@ -141,6 +143,14 @@ def table_of(model: Any, given: Any) -> tuple[ModelTable, tuple[str, ...]]:
     return table, (
         "The model's data frame has changed since the fit, so only the model's own columns are used.",
     )
+
+
+def _dropped_rows(model: Any) -> Any:
+    """Their positions. A GEE does not record them, so there they are those whose labels it lacks."""
+    data, frame = model.data, getattr(model.data, "frame", None)
+    if class_in("statsmodels", model) == "GEE" and isinstance(frame, pd.DataFrame) and frame.index.is_unique:
+        return np.flatnonzero(~frame.index.isin(data.row_labels))
+    return getattr(data, "missing_row_idx", [])
 
 
 def _table_from(source: Any, model: Any, length: int, fitted: Indices) -> ModelTable | None:
@@ -210,16 +220,21 @@ def _formula_terms(spec: Any, table: ModelTable) -> Iterator[ObjectTerm]:
         codes = [str(getattr(each, "code", None) or each.expr) for each in term.factors]
         columns = tuple(range(stretch.start, stretch.stop))
         if columns and codes not in ([], ["1"]):
-            factors = [factor for code in codes if (factor := _factor(code, table))]
-            inputs = dict.fromkeys(name for code in codes for name in _inputs(code, table))
-            translation = FormulaTerm(tuple(factors)) if len(factors) == len(codes) else None
-            names = spec.column_names[stretch]
-            if translation is None and len(codes) == 1 and _is_plain_matrix(codes[0], names):
+            whole, names = product_term(codes, columns, table), spec.column_names[stretch]
+            if whole.translation is None and len(codes) == 1 and _is_plain_matrix(codes[0], names):
                 yield from (
                     ObjectTerm(name, (j,), (name,), None) for name, j in zip(names, columns, strict=True)
                 )
             else:
-                yield ObjectTerm(":".join(codes), columns, tuple(inputs), translation)
+                yield whole
+
+
+def product_term(codes: Sequence[str], columns: tuple[int, ...], table: ModelTable) -> ObjectTerm:
+    """The term of these columns, given the Python code of each of its factors."""
+    factors = [factor for code in codes if (factor := _factor(code, table))]
+    inputs = dict.fromkeys(name for code in codes for name in _inputs(code, table))
+    translation = FormulaTerm(tuple(factors)) if len(factors) == len(codes) else None
+    return ObjectTerm(":".join(codes), columns, tuple(inputs), translation)
 
 
 def _is_plain_matrix(code: str, names: Sequence[str]) -> bool:
@@ -269,7 +284,7 @@ def _in_written_order(terms: list[ObjectTerm], formula: object) -> list[ObjectTe
 
 # Reads a statsmodels result: its family, outcome, weights and offset.
 
-_LEAST_SQUARES = ("OLS", "WLS", "GLS")
+_LEAST_SQUARES = ("OLS", "WLS", "GLS", "IV2SLS")
 _FAMILIES = {  # Each class's family and link.
     **dict.fromkeys(_LEAST_SQUARES, ("gaussian", "identity")),
     "Logit": ("binomial", "logit"),
@@ -279,6 +294,7 @@ _FAMILIES = {  # Each class's family and link.
 }
 _POWER_LINKS = {1.0: "identity", 0.5: "sqrt", -1.0: "inverse", -2.0: "inverse-square"}
 _FAMILY_NAMES = {"negativebinomial": "negbin", "inversegaussian": "inverse Gaussian"}
+_CORRELATIONS = {"Independence": "independence", "Exchangeable": "exchangeable", "Autoregressive": "ar1"}
 _EXACT_METHODS = ("newton", "irls")
 _LEVEL = re.compile(r"(?P<column>.+?)\[(?P<level>.*)\]")
 _LOG_ROUNDING = 1e-14  # Between two computations of one logarithm, both relative and absolute.
@@ -306,7 +322,7 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     table, notes = table_of(model, supplied.X)
     design = design_of(model, table)
     response = _response(model, table)
-    precision = response.trials * _per_row(model, "weights" if kind == "WLS" else "var_weights")
+    precision = response.trials * _per_row(model, "weights" if kind in ("WLS", "GEE") else "var_weights")
     counts = _per_row(model, "freq_weights")
     if (counts % 1).any():
         raise CannotRefit("the audit can refit it only with frequency weights that are whole numbers")
@@ -314,8 +330,12 @@ def read(given: Any, supplied: Supplied) -> Fitted:
     freq_weights = _weights(table, counts, "freq_weights")
     offset = offset_of(model, table)
 
-    penalty = _penalty(result)
-    if penalty:
+    penalty, other_options = _penalty(result), {}
+    if kind == "GEE":
+        other_options["correlation"] = _working_correlation(result, family, weights)
+        matrix = None if penalty else np.asarray(result.cov_params(), dtype=np.float64)
+        covariance = ObjectCovariance(f"cluster:{_clusters(model.groups, table)}", matrix)
+    elif penalty:
         covariance = ObjectCovariance()
     else:
         weightless = int(((precision == 0) & (counts > 0)).sum())
@@ -341,14 +361,42 @@ def read(given: Any, supplied: Supplied) -> Fitted:
         freq_weights=freq_weights,
         offset=offset,
         formula=str(getattr(model, "formula", "")),
+        other_options=other_options,
+        instruments=_first_stage(model, table) if kind == "IV2SLS" else None,
     )
+
+
+def _working_correlation(result: Any, family: str, weights: str | None) -> str:
+    """The option that refits this GEE."""
+    structure = class_in("statsmodels", result.model.cov_struct) or "unlisted"
+    if structure not in _CORRELATIONS:
+        raise CannotRefit(f"the audit cannot refit its {structure} working correlation")
+    if family not in EstimatingEquations.families:
+        raise CannotRefit(f"the audit cannot refit a GEE of the {family.partition(':')[0]} family")
+    if weights or result.model.constraint is not None:
+        raise CannotRefit("the audit cannot refit a GEE with weights or constraints")
+    if result.cov_type.lower() != "robust":
+        raise CannotRefit(f"the audit cannot reproduce its {result.cov_type} errors")
+    return _CORRELATIONS[structure]
+
+
+def _first_stage(model: Any, table: ModelTable) -> ObjectDesign:
+    """IV2SLS has its instruments as an array, whose columns may lack names, or have those of the inputs."""
+    matrix = np.asarray(model.instrument, dtype=np.float64)
+    given = model.instrument_names if np.ndim(model.instrument_names) else range(1, matrix.shape[1] + 1)
+    constant = constant_column(matrix)
+    names = [
+        INTERCEPT if j == constant else table.name_for(values, name if isinstance(name, str) else f"z{name}")
+        for j, (name, values) in enumerate(zip(given, matrix.T, strict=True))
+    ]
+    return design_from(pd.DataFrame(matrix), names, table, None, None)
 
 
 def _model_of(result: Any) -> tuple[Any, str]:
     """The result's model and the name of its class. Refuses one that cannot be audited."""
     model = getattr(result, "model", result)
     kind = class_in("statsmodels", model)
-    known = (*_FAMILIES, "GLM")
+    known = (*_FAMILIES, "GLM", "GEE")
     if kind is None or kind not in known:
         raise refusal(model)
     return model, kind
@@ -394,6 +442,13 @@ def _family_of(family: Any) -> tuple[str, str]:
     name, link = family_and_link(family)
     if (name, link) == ("negbin", "log"):  # A GLM takes its α as given, and θ is 1/α.
         return f"negbin:{1 / family.alpha:.10g}", link
+    if name in ("tweedie", "inverse Gaussian"):
+        power = getattr(family, "var_power", 3)
+        if option := tweedie_family(power, link):
+            return option, link
+        raise CannotRefit(
+            f"the audit cannot refit the {name} family with power {power:g} and the {link} link"
+        )
     if link not in LINKS.get(name, ()):
         raise CannotRefit(f"the audit cannot refit the {name} family with the {link} link")
     return name, link
@@ -409,6 +464,8 @@ def _penalty(result: Any) -> str | None:
     name = type(result).__name__
     if name.startswith("L1"):
         return "an L1 (lasso) penalty"
+    if name == "GEEResults" and not hasattr(result, "cov_naive"):  # Only that tells fit_regularized().
+        return "a SCAD penalty"
     if name == "RegularizedResults" or hasattr(result, "regularized"):
         return "an elastic-net penalty"
     return None

@@ -204,7 +204,7 @@ def test_a_family_has_the_words_that_its_refit_would_have(family):
 OBJECTS = {
     "estimating equations": lambda: smf.gee(
         "visits ~ a + b + c", "site", DATA, family=sm.families.Poisson()
-    ).fit(),
+    ).fit(cov_type="bias_reduced"),
     "zero-inflated": lambda: sm.ZeroInflatedNegativeBinomialP.from_formula("visits ~ a + c", COUNTS).fit(
         disp=0, maxiter=200
     ),
@@ -214,8 +214,8 @@ OBJECTS = {
     "truncated": lambda: sm.TruncatedLFNegativeBinomialP.from_formula(
         "visits ~ a + c", COUNTS[COUNTS.visits > 0]
     ).fit(disp=0, maxiter=200),
-    "instrumental": lambda: IV2SLS(
-        DATA.y, sm.add_constant(DATA[["a", "c"]]), sm.add_constant(DATA[["b", "c"]])
+    "instrumental": lambda: IV2SLS(  # Its constant is instrumented.
+        DATA.y, sm.add_constant(DATA[["a", "c"]]), DATA[["b", "c", "w"]]
     ).fit(),
     "robust": lambda: smf.rlm("y ~ a + c", DATA).fit(),
     "quantile": lambda: smf.quantreg("y ~ a + c", DATA).fit(),
@@ -235,9 +235,10 @@ def test_an_object_that_cannot_be_refitted_keeps_its_own_intervals(kind):
     assert reportgen.verify(audit, result)
 
 
-def test_a_gee_of_a_boolean_speaks_of_the_level_that_it_models():
+@pytest.mark.parametrize("errors", ["robust", "naive"])
+def test_a_gee_of_a_boolean_speaks_of_the_level_that_it_models(errors):
     data = DATA.assign(high=DATA.y > DATA.y.median())
-    result = smf.gee("high ~ a", "site", data, family=sm.families.Binomial()).fit()
+    result = smf.gee("high ~ a", "site", data, family=sm.families.Binomial()).fit(cov_type=errors)
     modelled = str(data.high[result.model.endog == 1].iloc[0])
     audit = reportgen.audit(result)
     assert (audit.record.model.outcome, audit.record.model.event) == ("high", modelled)
@@ -245,7 +246,7 @@ def test_a_gee_of_a_boolean_speaks_of_the_level_that_it_models():
 
 
 def test_overlap_is_measured_in_the_classical_covariance():
-    result = smf.gee("y ~ a + b + c", "site", DATA).fit()
+    result = smf.gee("y ~ a + b + c", "site", DATA).fit(cov_type="bias_reduced")
     with_rows = reportgen.audit(DATA, "y ~ a + b + c", independent=True)
     assert reportgen.audit(result).terms["a"].vif == pytest.approx(with_rows.terms["a"].vif)
     assert alone(result, cov="cluster:site").record.model.no_rows.overlap_from == "robust"

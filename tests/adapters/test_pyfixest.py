@@ -108,8 +108,8 @@ def test_the_whole_sample_of_a_split_on_arrow_text(data):
     assert_reproduced(reportgen.audit(model, X=frame), estimates, errors)
 
 
-def test_a_stand_in_with_instruments_is_audited_from_its_covariance(data):
-    model, _, errors = like_pyfixest("Feiv", "y ~ a + b", data)
+def test_a_stand_in_with_instruments_and_other_errors_is_audited_from_its_covariance(data):
+    model, _, errors = like_pyfixest("Feiv", "y ~ a + b", data, _vcov_type_detail="DK")
     audit = reportgen.audit(model)
     assert audit.record.coefficients["a"].se == pytest.approx(errors["a"])
     assert [each.verdict for each in audit.claims] == ["unchallenged", "unchallenged"]

@@ -267,6 +267,34 @@ def test_x_may_hold_more_columns_than_the_model_uses(data):
     ).size().tolist()
 
 
+@pytest.mark.parametrize(
+    "model", [lm.LinearRegression(positive=True), lm.Lasso(0.01, positive=True)], ids=str
+)
+def test_a_fit_that_is_held_at_zero_is_judged_on_the_free_refit(model, data):
+    X = data[["a", "b"]]
+    audit = reportgen.audit(model.fit(X, data.y), X=X, y=data.y, claims=["b < 0", "b > -0.01"])
+    assert "positive=True" in audit.record.model.penalty
+    assert audit.record.checks["reproduction"].status == "review"
+    assert audit.coefficients["b"].estimate == pytest.approx(smf.ols("y ~ a + b", data).fit().params["b"])
+    # The rows bear out the first claim and the model the second, so neither stands.
+    assert "supported" not in [each.verdict for each in audit.claims[:2]]
+
+
+def test_a_bound_that_is_not_reached_is_reproduced(data):
+    X = data[["a"]].assign(b=-data.b)
+    model = lm.LinearRegression(positive=True).fit(X, data.y)
+    assert_same(audited(model, X, data.y), smf.ols("y ~ a + b", X.assign(y=data.y)).fit())
+    assert audited(model, X, data.y + X.b)["checks"]["reproduction"]["status"] == "fail"
+
+
+@pytest.mark.parametrize("power", [0, 1.5, 2, 3])
+def test_a_tweedie_regressor(power, data):
+    X, link = data[["b", "w"]], sm.families.links.Log() if power else sm.families.links.Identity()
+    family = sm.families.Tweedie(link, power) if power else sm.families.Gaussian()
+    model = lm.TweedieRegressor(power=power, alpha=0).fit(X, data.cost)
+    assert_same(audited(model, X, data.cost), smf.glm("cost ~ b + w", data, family=family).fit(tol=1e-12))
+
+
 REFUSED = {
     "tree model": lambda X, d: (RandomForestRegressor(2).fit(X, d.y), X, d.y),
     "robust regression": lambda X, d: (make_pipeline(PCA(), lm.HuberRegressor()), X, d.y),
@@ -274,7 +302,7 @@ REFUSED = {
     "does not keep its data": lambda X, d: (lm.Ridge().fit(X, d.y), X, None),
     "multinomial": lambda X, d: (lm.LogisticRegression().fit(X, d.k), X, d.k),
     "several outcomes": lambda X, d: (lm.Ridge().fit(X, d[["y", "w"]]), X, d.y),
-    "positive=True": lambda X, d: (lm.LinearRegression(positive=True).fit(X, d.y), X, d.y),
+    "power 4 and": lambda X, d: (lm.TweedieRegressor(power=4).fit(X, d.cost), X, d.cost),
     "lacks the column 'b'": lambda X, d: (lm.Ridge().fit(X, d.y), d[["a"]], d.y),
     "one value for each row": lambda X, d: (lm.Ridge().fit(X, d.y), X, d.y[1:]),
     "without gaps": lambda X, d: (lm.Ridge().fit(X, d.y), X.shift(), d.y),

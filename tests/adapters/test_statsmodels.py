@@ -6,6 +6,9 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula
 import statsmodels.formula.api as smf
+from statsmodels.gam.api import BSplines, GLMGam
+from statsmodels.sandbox.regression.gmm import IV2SLS
+from support import assert_reproduced, refusal
 
 import reportgen
 from reportgen import ReportgenError
@@ -231,6 +234,70 @@ def test_a_regularised_fit_is_judged_on_the_refit(fit, data):
     assert record["coefficients"]["b"]["se"] == pytest.approx(result.model.fit(disp=0).bse["b"])
 
 
+@pytest.mark.parametrize(
+    ("outcome", "family", "option"),
+    [
+        ("visits", F.Tweedie(var_power=1.5), "tweedie:1.5"),
+        ("cost", F.Tweedie(var_power=2), "tweedie:2"),
+        ("cost", F.InverseGaussian(L.Log()), "tweedie:3"),
+    ],
+)
+def test_a_variance_that_is_a_power_of_the_mean(outcome, family, option, data):
+    result = smf.glm(f"{outcome} ~ a + b + g", data, family=family, var_weights=data.w).fit()
+    audit = reportgen.audit(result)
+    assert_reproduced(audit, result.params, result.bse)
+    assert audit.record.options.family == option
+
+
+def gee(data, formula="y ~ a + b", structure="Exchangeable", **settings):
+    return smf.gee(formula, "site", data, cov_struct=getattr(sm.cov_struct, structure)(), **settings)
+
+
+@pytest.mark.parametrize(
+    ("structure", "option"),
+    [
+        (sm.cov_struct.Independence, "independence"),
+        (sm.cov_struct.Exchangeable, "exchangeable"),
+        (lambda: sm.cov_struct.Autoregressive(grid=True), "ar1"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("outcome", "family"), [("y", F.Gaussian()), ("event", F.Binomial()), ("visits", F.Poisson())]
+)
+def test_a_gee_is_refitted_on_its_clusters(outcome, family, structure, option, data):
+    data.loc[4, "a"] = np.nan
+    exposure = {"exposure": data.w.to_numpy()} if outcome == "visits" else {}
+    formula = f"{outcome} ~ a + b + g"
+    result = smf.gee(formula, "site", data, family=family, cov_struct=structure(), **exposure).fit()
+    audit = reportgen.audit(result)
+    assert_reproduced(audit, result.params, result.bse)
+    assert (audit.record.options.correlation, audit.record.options.cov) == (option, "cluster:site")
+    assert audit.record.rows.used == 179
+
+
+def test_a_penalised_gee_is_judged_on_the_refit(data):
+    audit = reportgen.audit(gee(data).fit_regularized(0.1))
+    assert audit.record.checks["reproduction"].status == "review"
+    assert audit.coefficients["b"].se == pytest.approx(gee(data).fit().bse["b"], rel=1e-4)
+
+
+@pytest.mark.parametrize("option", [{"correlation": "ar1"}, {"psu": "site"}, {"imputation": "k"}], ids=str)
+def test_a_design_cannot_be_added_to_an_object(option, data):
+    assert "contradicts" in refusal(gee(data).fit(), **option)
+    assert "needs rows" in refusal(smf.rlm("y ~ a", data).fit(), **option)
+
+
+@pytest.mark.parametrize(
+    ("convert", "formula"), [(pd.DataFrame, "y ~ b | a ~ z"), (np.asarray, "y ~ x2 | x1 ~ z2")]
+)
+def test_two_stage_least_squares(convert, formula, data):
+    data = sm.add_constant(data.assign(z=data.a + 5 * data.w))
+    result = IV2SLS(data.y, convert(data[["const", "a", "b"]]), convert(data[["const", "z", "b"]])).fit()
+    audit = reportgen.audit(result)
+    assert_reproduced(audit, result.params, result.bse)
+    assert audit.record.model.formula == formula
+
+
 def without_data(result):
     result.remove_data()
     return result
@@ -243,7 +310,14 @@ class Tweaked(sm.OLS):
 NOT_REFITTED = {
     "errors’ own covariance": lambda d: smf.gls("y ~ a", d, sigma=d.w).fit(),
     "sqrt link": lambda d: smf.glm("visits ~ a", d, family=F.NegativeBinomial(L.Sqrt(), 1)).fit(),
-    "tweedie family": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
+    "tweedie family with power 1 and": lambda d: smf.glm("cost ~ a", d, family=F.Tweedie()).fit(),
+    "inverse-square link": lambda d: smf.glm("a ~ b", d, family=F.InverseGaussian()).fit(),
+    "Stationary working correlation": lambda d: gee(d, structure="Stationary").fit(),
+    "GEE of the tweedie": lambda d: gee(d, "cost ~ b", family=F.Tweedie(var_power=1.5)).fit(),
+    "GEE with weights": lambda d: gee(d, weights=d.site + 1.0).fit(),
+    "naive errors": lambda d: gee(d).fit(cov_type="naive"),
+    "bias_reduced errors": lambda d: gee(d).fit(cov_type="bias_reduced"),
+    "does not give": lambda d: gee(d.assign(y=d.y + d.site), update_dep=False).fit(),
     "power link": lambda d: smf.glm("cost ~ b", d, family=F.Gaussian(L.Power(0.3), check_link=False)).fit(),
     "whole numbers": lambda d: smf.glm("y ~ a", d, freq_weights=d.w).fit(),
     "hac-panel": lambda d: ols(d, cov_type="hac-panel", cov_kwds={"groups": np.sort(d.site), "maxlags": 1}),
@@ -265,7 +339,8 @@ def test_what_cannot_be_refitted_is_audited_from_its_covariance_and_says_why(wor
 REFUSED = {
     "MixedLM model is not fitted": lambda d: smf.mixedlm("y ~ a", d, groups=d.site),
     "time-series": lambda d: sm.GLSAR(d.y, d[["a"]], rho=1).fit(),
-    "multinomial": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
+    "additive model.*spline": lambda d: GLMGam(d.y, d[["b"]], BSplines(d[["a"]], [5], [3])).fit(),
+    "multinomial.*each outcome against": lambda d: smf.mnlogit("k ~ a", d).fit(disp=0),
     "ZeroInflatedPoisson model is not fitted": lambda d: sm.ZeroInflatedPoisson(d.visits, d[["b"]]),
     "Tweaked is not": lambda d: Tweaked(d.y, d[["a"]]).fit(),
     "not fitted": lambda d: smf.ols("y ~ a", d),
