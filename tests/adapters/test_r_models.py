@@ -19,15 +19,10 @@ MODELS, DATA = R_FILES / "models.rds", R_FILES / "data.csv"
 EXPECTED = json.loads((R_FILES / "expected.json").read_text())
 NOT_REFITTED = (
     "inverse_gaussian",
-    "glmer",
-    "instrumented",
     "weibull",
     "lme",
     "gls",
-    "gee",
     "zeroinfl",
-    "ivreg",
-    "svyglm",
     "fenegbin",
     "femlm",
     "clogit",
@@ -36,7 +31,6 @@ NOT_REFITTED = (
     "lm_robust",
     "iv_robust",
 )
-INSTRUMENTED = ("instrumented", "ivreg", "iv_robust")
 HOLDING_NO_ROWS = (
     "lm_no_frame",
     "cox",
@@ -53,6 +47,7 @@ HOLDING_NO_ROWS = (
     "feols_events",
     "fepois_default",
     "cox_strata",
+    "instrumented",
 )
 REFITTED = [name for name in EXPECTED if name not in (*NOT_REFITTED, "lm_aliased", "lm_person")]
 read_once = functools.cache(r.objects_in)
@@ -82,7 +77,8 @@ def assert_as_in_r(audit, name, tolerance):
 @pytest.mark.parametrize("name", REFITTED)
 def test_the_refit_is_rs_model(name, data):
     audit = audited(name, data)
-    assert_as_in_r(audit, name, 2e-3)
+    # geepack and statsmodels estimate the working correlation with different degrees of freedom.
+    assert_as_in_r(audit, name, 2e-2 if name == "gee" else 2e-3)
     if data is None and name in HOLDING_NO_ROWS:
         assert "does not hold its rows" in audit.record.model.no_rows.reason
     else:
@@ -93,7 +89,7 @@ def test_the_refit_is_rs_model(name, data):
 def test_what_cannot_be_refitted_is_audited_from_its_covariance(name):
     audit = audited(name)
     assert_as_in_r(audit, name, 1e-7)
-    overlap_from = None if name in INSTRUMENTED else "unknown" if name == "lm_robust" else "classical"
+    overlap_from = None if name == "iv_robust" else "unknown" if name == "lm_robust" else "classical"
     assert audit.record.model.no_rows.overlap_from == overlap_from
     assert "supported" not in {each.verdict for each in audit.claims}
 
@@ -111,9 +107,7 @@ def test_fixests_p_values_are_those_of_its_summary(name, data):
         ("weibull", "Accelerated failure time model (weibull)", "time ratio", "Surv(days, died) ~ a + g"),
         ("clogit", "Conditional logistic regression", "odds ratio", "died ~ a + size + strata(site)"),
         ("fenegbin", "Negative binomial regression", "rate ratio", "visits ~ a + g"),
-        ("glmer", "Generalised linear mixed model, logit link", "odds ratio", "state ~ a + g + (1 | site)"),
-        ("svyglm", "Survey-weighted regression, identity link", None, "y ~ a + g"),
-        ("ivreg", "Instrumental-variables regression", None, "y ~ a + size | b + size"),
+        ("ivreg", "Two-stage least squares", None, "y ~ size | a ~ b"),
         ("iv_robust", "Instrumental-variables regression", None, "y ~ a + size | b + size"),
         ("lm_robust", "Least squares with fixed effects", None, "y ~ a + size | site"),
     ],
@@ -231,7 +225,7 @@ def test_what_does_not_go_with_the_object_is_refused():
     assert "no column 'size'" in refusal(data.drop(columns="size"), **model)
     assert "cannot be found" in refusal(data.sort_values("y"), model=MODELS, r_object="lm_subset")
     assert "holds only data" in refusal(R_FILES / "values.rds")
-    assert "--cov needs rows" in refusal(MODELS, r_object="glmer", cov="HC3")
+    assert "--cov needs rows" in refusal(MODELS, r_object="weibull", cov="HC3")
 
 
 def test_another_covariance_may_be_asked_for():

@@ -5,6 +5,8 @@
 | `model` | what is known of a model, whichever class it has |
 | `classes` | the table of what each class means |
 | `parts` | finds a class's formula, coefficients and rows |
+| `rms` | does so for the fits of the package rms |
+| `wrappers` | opens caret's and tidymodels' objects, and pools mice's |
 | `covariances` | rebuilds the covariance that vcov() would give |
 | `frame` | the values that the model keeps of its variables |
 | `rows` | finds the fitted rows among the data |
@@ -23,7 +25,7 @@ from functools import cache, partial
 import numpy as np
 
 from reportgen.adapters.no_rows import CannotRefit, job_without_rows
-from reportgen.adapters.r.classes import read_model
+from reportgen.adapters.r.classes import is_model, read_model
 from reportgen.adapters.r.contrasts import on_treatment_contrasts
 from reportgen.adapters.r.formula import RTranslation
 from reportgen.adapters.r.model import (
@@ -34,7 +36,8 @@ from reportgen.adapters.r.model import (
     outcome_levels,
     variables_of,
 )
-from reportgen.adapters.r.rows import RowsNotFound, SeenRows, rows_among, rows_of_frame
+from reportgen.adapters.r.rows import RowsNotFound, SeenRows, holds_frame, rows_among, rows_of_frame
+from reportgen.adapters.r.wrappers import unwrapped
 from reportgen.adapters.table import ModelTable
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import (
@@ -47,7 +50,7 @@ from reportgen.inputs.job import (
     with_own_options,
 )
 from reportgen.inputs.r.files import chosen, objects_in, reading_r
-from reportgen.inputs.r.frames import as_pandas, is_data_frame, row_names
+from reportgen.inputs.r.frames import as_pandas, is_data_frame, is_table, row_names
 from reportgen.inputs.r.language import column_in, deparse, first_argument, function_of, names_in
 from reportgen.inputs.r.serialisation import NULL, RValue
 from reportgen.inputs.tables.base import Role, Table
@@ -75,9 +78,12 @@ def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: O
         try:
             if model.cannot_refit:
                 raise CannotRefit(model.cannot_refit)
-            rows = own_rows() if data is None or _names_no_column(model, data) else rows_among(data, model)
+            rows = _rows_given(model, data) or own_rows()
             if rows is None:
-                raise CannotRefit("the R object does not hold its rows, and no data were given")
+                lack = (
+                    "no data were given" if data is None else "the data are not those that it was fitted on"
+                )
+                raise CannotRefit(f"the R object does not hold its rows, and {lack}")
             job = _job_on_rows(model, rows, options, source)
         except CannotRefit as reason:
             return without_rows(str(reason))
@@ -94,7 +100,7 @@ def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: O
 
 def _models_among(objects: Mapping[str, RValue], file: str) -> dict[str, RValue]:
     """Those in the file or, if it has none, in its lists."""
-    others = {name: value for name, value in objects.items() if not is_data_frame(value)}
+    others = {name: value for name, value in objects.items() if not is_table(value)}
     listed = {
         f"{name}${key or place}": item
         for name, value in others.items()
@@ -102,11 +108,11 @@ def _models_among(objects: Mapping[str, RValue], file: str) -> dict[str, RValue]
         for place, (key, item) in enumerate(value.named_items, start=1)
     }
     for values in (others, listed):
-        if models := {name: value for name, value in values.items() if _is_model(value)}:
+        if models := {name: value for name, value in values.items() if is_model(value)}:
             return models
     fits = [
         each
-        for each in (*others.values(), *listed.values())
+        for each in map(unwrapped, (*others.values(), *listed.values()))
         if each.classes and each.type in ("list", "other")
     ]
     if unread := [each.classes[0] for each in fits if not is_data_frame(each)]:
@@ -121,15 +127,18 @@ def _models_among(objects: Mapping[str, RValue], file: str) -> dict[str, RValue]
     raise ReportgenError(f"{file} holds no model. Save one fit, such as that of lm or glm, with saveRDS().")
 
 
-def _is_model(value: RValue) -> bool:
-    has_estimates = value["coefficients"] or value.attribute("beta")
-    return bool(value.classes and has_estimates) and not is_data_frame(value)
+def _rows_given(model: RModel, data: Table | None) -> SeenRows | None:
+    """None if the audit must turn to the rows that the object holds."""
+    if data is None or _names_no_column(model, data):
+        return None
+    rows = rows_among(data, model)
+    return None if model.is_derived and not holds_frame(rows, model) else rows
 
 
 def _own_rows(model: RModel, workspace: Mapping[str, RValue]) -> SeenRows | None:
     """A whole data frame is preferred to the model's frame, because it has other columns to examine."""
     for saved in (model.data, workspace.get(model.call["data"].symbol, NULL)):
-        if is_data_frame(saved):
+        if is_data_frame(saved) and not model.is_derived:
             frame = as_pandas(saved)
             with suppress(RowsNotFound):  # A workspace's data frame may have changed since the fit.
                 rows = rows_among(ModelTable(len(frame), frame=frame), model, row_names(saved))
@@ -198,7 +207,7 @@ def _job_without_rows(model: RModel, options: Options, source: str, reason: str)
         model.covariance_kind,
         model.classical,
         model.df,
-        model.observations,
+        model.observations // (model.imputations or 1),
         outcome,
         event,
         model.scale,

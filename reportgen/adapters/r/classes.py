@@ -18,7 +18,7 @@ from reportgen.adapters.fitted import (
     named,
     scale_for,
 )
-from reportgen.adapters.r import parts
+from reportgen.adapters.r import parts, rms
 from reportgen.adapters.r.model import RModel
 from reportgen.adapters.r.parts import (
     Covariances,
@@ -43,11 +43,13 @@ from reportgen.adapters.r.parts import (
     ordinal_link,
     with_gaps_for_aliased,
 )
+from reportgen.adapters.r.wrappers import pooled, unwrapped, with_its_outcome
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.models.covariance_only import UNKNOWN_SCALE
 from reportgen.engine.models.cox import Cox
 from reportgen.errors import ReportgenError
 from reportgen.inputs.job import Information
+from reportgen.inputs.r.frames import is_data_frame
 from reportgen.inputs.r.serialisation import RValue
 from reportgen.record.base import LEAST_SQUARES, Scale
 
@@ -128,7 +130,9 @@ def _of_survival_time(model: RValue) -> Scale:
 _LM = RClass(None, LEAST_SQUARES, of_lm, _residual_df, parts.lm, refitted=True)
 _LMER = RClass(LINEAR_MIXED, LEAST_SQUARES, of_lme4, _z, parts.lme4, True, "correlated")
 _GLMER = "Generalised linear mixed model, {} link"
-_SURVEY = RClass("Survey-weighted regression, {} link", _of_family, of_survey, _residual_df)
+_SURVEY = RClass(
+    "Survey-weighted regression, {} link", _of_family, of_survey, _residual_df, parts.survey, True
+)
 _SURVREG = RClass(None, _of_survival_time, of_survival, _z, parts.survreg)
 _FIXEST = RClass(None, _of_fixest_family, of_fixest, _fixest_df, parts.fixest)
 _ESTIMATR = RClass(None, LEAST_SQUARES, of_vcov, _estimatr_df, parts.estimatr)
@@ -147,27 +151,23 @@ CLASSES: dict[str, RClass] = {
     "tobit": _SURVREG,
     "lmerMod": _LMER,
     "lmerModLmerTest": _LMER,
-    "glmerMod": _LMER._replace(called=_GLMER, measures=_of_mixed_family, refitted=False),
+    "glmerMod": _LMER._replace(called=_GLMER, measures=_of_mixed_family, parts=parts.glmer),
     "lme": RClass(LINEAR_MIXED, LEAST_SQUARES, of_lme, _lme_df, parts.lme, False, "correlated"),
     "gls": RClass(GLS, LEAST_SQUARES, of_gls, _gls_df, information="correlated"),
-    "geeglm": RClass(GEE, _of_family, of_gee, _z, information="correlated"),
+    "geeglm": RClass(GEE, _of_family, of_gee, _z, parts.gee, True, "correlated"),
     "svyglm": _SURVEY,
     "svrepglm": _SURVEY,
     "zeroinfl": RClass(ZERO_INFLATED, COUNT_PART, of_count_part, _z, parts.count_part),
     "hurdle": RClass("Hurdle model", COUNT_PART, of_count_part, _z, parts.count_part),
-    "ivreg": RClass(
-        INSTRUMENTED,
-        LEAST_SQUARES,
-        of_ivreg,
-        _residual_df,
-        parts.ivreg,
-        False,
-        "instruments",
-    ),
+    "ivreg": RClass(INSTRUMENTED, LEAST_SQUARES, of_ivreg, _residual_df, parts.ivreg, True, "instruments"),
+    "ols": RClass(None, LEAST_SQUARES, rms.covariance, _residual_df, rms.ols, refitted=True),
+    "lrm": RClass(None, rms.scale_of_lrm, rms.covariance, _z, rms.lrm, refitted=True),
+    "Glm": RClass(None, _of_family, rms.covariance, _glm_df, rms.glm, refitted=True),
+    "cph": RClass(None, Cox.scale, rms.covariance, _z, rms.cph, refitted=True),
     "lm_robust": _ESTIMATR,
     "iv_robust": _ESTIMATR._replace(called=INSTRUMENTED, information="instruments"),
     "fixest feols": _FIXEST._replace(refitted=True),
-    "fixest feols iv": _FIXEST._replace(called=INSTRUMENTED, information="instruments"),
+    "fixest feols iv": _FIXEST._replace(called=INSTRUMENTED, refitted=True, information="instruments"),
     "fixest feglm": _FIXEST._replace(refitted=True),
     "fixest fepois": _FIXEST._replace(refitted=True),
     "fixest fenegbin": _FIXEST,
@@ -177,9 +177,40 @@ CLASSES: dict[str, RClass] = {
 # Any other class has no name, scale or direction, and must keep its `vcov` beside its `coefficients`.
 _UNKNOWN = RClass(None, UNKNOWN_SCALE, of_vcov, _residual_df, information="correlated")
 
+_MULTINOMIAL = (
+    "a multinomial model, which cannot be audited. Fit a logistic regression of each level against the "
+    "reference level, and audit each. If the levels have an order, use polr."
+)
+_ADDITIVE = (
+    "an additive model, which cannot be audited. Fit it with lm or glm, with a spline such as ns(x, 4) for "
+    "each smooth term."
+)
+_REFUSED = {
+    **dict.fromkeys(("multinom", "mlogit", "mblogit", "brmultinom"), _MULTINOMIAL),
+    **dict.fromkeys(("gam", "Gam", "gamm", "vgam", "gamlss", "scam"), _ADDITIVE),
+}
+
+
+def is_model(value: RValue) -> bool:
+    """Whether it is a fit, even one that will be refused by name."""
+    value = unwrapped(value)
+    if _REFUSED.keys() & value.classes:
+        return True
+    has_estimates = value["coefficients"] or value.attribute("beta") or value["analyses"]
+    return bool(value.classes and has_estimates) and not is_data_frame(value)
+
 
 def read_model(value: RValue) -> RModel:
+    """The model that the object is, wraps or pools."""
+    if "mira" in value.classes:
+        return pooled([_read_fit(each) for each in value["analyses"].items])
+    return with_its_outcome(_read_fit(unwrapped(value)), value)
+
+
+def _read_fit(value: RValue) -> RModel:
     """The object, as its line of the table describes it."""
+    if refused := next(filter(None, map(_REFUSED.get, value.classes)), None):
+        raise ReportgenError(f"R's {value.classes[0]} is {refused}")
     key = value.classes[0]
     if key == "fixest":
         key += f" {value['method'].text}{' iv' if value['fml_all']['iv'] else ''}"

@@ -10,12 +10,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.adapters.no_rows import CannotRefit
 from reportgen.adapters.r.model import (
     KEEPING_LEVELS,
     OPERATORS,
     SIDE_BY_SIDE,
+    KeptColumn,
     RModel,
     factors_by_name,
     holds_several_inputs,
@@ -23,7 +25,6 @@ from reportgen.adapters.r.model import (
     kept_values,
     levels_of_factors,
     outcome_levels,
-    variables_of,
 )
 from reportgen.adapters.r.rows import RowsNotFound, RTable, SeenRows
 from reportgen.adapters.table import ModelTable
@@ -119,7 +120,7 @@ class RTranslation:
 
     def __init__(self, model: RModel, rows: SeenRows, show_levels: Collection[str]) -> None:
         self._model, self._rows = model, rows
-        self._hidden = QuotedNames(map(deparse, (model.outcome, *variables_of(model.inputs))), show_levels)
+        self._hidden = QuotedNames(map(deparse, model.variables), show_levels)
         self._kept = kept_values(model)
         self._own = ModelTable(rows.table.length)
         self._blocks: dict[str, Factor] = {}  # By the name that stands for each in the formula's text.
@@ -137,26 +138,33 @@ class RTranslation:
             if deparse(variable) != deparse(computed) and model.observations != model.given_rows
         }
 
-        text = self._formula()
+        text, instruments = self._formula(), model.instruments and deparse(model.instruments, self._term)
         try:
+            if instruments:
+                text = str(_instrumented(parse_formula(text), parse_formula(f"~ {instruments}")))
             formula = parse_formula(text)
         except ReportgenError as error:
             raise CannotRefit("the audit cannot refit its formula") from error
         self.options: dict[str, object] = {"formula": text, **self._weights(formula)}
-        if model.clusters:
-            self.options["cov"] = str(Covariance("cluster", tuple(map(self._clusters, model.clusters))))
+        design = self._design()
+        clusters = (design.pop("cov"),) if "cov" in design else tuple(map(self._clusters, model.clusters))
+        self.options |= design
+        if clusters:
+            self.options["cov"] = str(Covariance("cluster", clusters))
         self.notes: list[str] = []
         self.table = self._table(formula)
+        if "strata" in design and rows.fitted is not None:
+            self._check_units(design["strata"], design.get("psu"))
         if self._ready_made:
             self.notes.append(f"These are audited as the R object holds them: {', '.join(self._ready_made)}.")
 
     def with_inputs(self, formula: Formula) -> Formula:
         """The parsed formula, in which each ready-made variable has its columns and is about its inputs."""
-        terms = (
-            FormulaTerm(tuple(self._blocks.get(factor.name, factor) for factor in term.factors))
-            for term in formula.terms
+        terms, instruments = (
+            tuple(FormulaTerm(tuple(self._blocks.get(f.name, f) for f in term.factors)) for term in each)
+            for each in (formula.terms, formula.instruments)
         )
-        return replace(formula, terms=tuple(terms))
+        return replace(formula, terms=terms, instruments=instruments)
 
     def renamed(self, coefficient: str) -> str:
         """One of R's names, with its variables as the audit's formula spells them."""
@@ -340,6 +348,48 @@ class RTranslation:
         self._ready_made.append(f"the weights ({name})" if given.symbol else "the weights")
         return {option: self._put(name, weights)}
 
+    def _design(self) -> dict[str, str]:
+        """Each option's column: the data's if that has the object's values, or else the object's own."""
+        found: dict[str, str] = {}
+        for option, kept in self._model.design.items():
+            if self._data_have(kept, option, found.get("strata")):
+                found[option] = kept.name
+            else:
+                is_taken = not kept.name or self._rows.table.find(kept.name) or self._own.find(kept.name)
+                name = f"({option.replace('cov', 'clusters')})" if is_taken else kept.name
+                found[option] = self._put(name, next(columns_of(name, kept.values))[1])
+        return found
+
+    def _data_have(self, kept: KeptColumn, option: str, strata: str | None) -> bool:
+        """Weights may be in another unit. Groups may have other labels, which each stratum may use again."""
+        table, fitted = self._rows.table, self._rows.fitted
+        if not kept.name or not table.find(kept.name):
+            return False
+        if fitted is None:
+            return True
+        if option == "sampling_weights":
+            ours = table.numbers_in([kept.name]).get(kept.name, np.full(table.length, np.nan))[fitted]
+            return np.allclose(ours / ours.mean(), kept.values.numbers / kept.values.numbers.mean())
+        groups = self._labels(strata, kept.name).iloc[fitted].groupby([0, 1], sort=False).ngroup()
+        return np.array_equal(groups, pd.factorize(np.array(kept.values.content))[0])
+
+    def _labels(self, *names: str | None) -> pd.DataFrame:
+        """Every row's label in each of these columns. A gap is NaN, and None stands for a constant."""
+        table, own = self._rows.table, self._own.columns
+        columns = (
+            np.zeros(table.length) if not name else own[name] if name in own else table.labels_in(name)
+            for name in names
+        )
+        return pd.DataFrame(dict(enumerate(np.asarray(each) for each in columns))).replace("", np.nan)
+
+    def _check_units(self, strata: str, psu: str | None) -> None:
+        """The audit must count as many PSUs in each stratum as R did. Those of incomplete rows count too."""
+        labels = self._labels(strata, psu)
+        read = labels if self.table.audited is None else labels[self.table.audited]
+        counts = read.groupby(0)[1].nunique() if psu else read.groupby(0).size()
+        if (labels[0].iloc[self._rows.fitted].map(counts) != self._model.drawn).any():
+            raise CannotRefit("its errors count sampling units of the survey that are not among its rows")
+
     def _clusters(self, text: str) -> str:
         """The column for clusters that the call has as a column, as fixest's a^b, or as any expression."""
         table, frame = self._rows.table, self._model.frame
@@ -377,6 +427,7 @@ class RTranslation:
             formula.outcome,
             formula.offset,
             *(each for f in formula.factors for each in f.expressions),
+            *(each for term in formula.instruments for f in term.factors for each in f.expressions),
         ]
         if (
             formula.absorbed
@@ -390,6 +441,19 @@ class RTranslation:
         if others := int((~audited).sum()):
             self.notes.append(f"R left out {counted(others, 'complete row')}, and so does the audit.")
         return replace(table, audited=audited)
+
+
+def _instrumented(formula: Formula, instruments: Formula) -> Formula:
+    """An input is instrumented unless it is among the instruments."""
+    if formula.intercept != instruments.intercept:
+        raise CannotRefit("only one of its two stages has an intercept")
+    inputs, given = (
+        {frozenset(factor.name for factor in term.factors): term for term in each.terms}
+        for each in (formula, instruments)
+    )
+    instrumented = tuple(term.name for key, term in inputs.items() if key not in given)
+    excluded = tuple(term for key, term in given.items() if key not in inputs)
+    return replace(formula, instrumented=instrumented, instruments=excluded) if instrumented else formula
 
 
 def _is_sum_of_random_effects(part: RValue) -> bool:

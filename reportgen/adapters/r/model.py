@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,13 @@ from reportgen.inputs.r.language import (
 )
 from reportgen.inputs.r.serialisation import NULL, Damaged, RValue
 from reportgen.record.base import CovarianceKind, Scale
+
+
+class KeptColumn(NamedTuple):
+    """Values on the fitted rows, and the column of the data that they seem to come from."""
+
+    name: str
+    values: RValue
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +56,13 @@ class RModel:
     # The rest is needed only for a refit.
     options: Mapping[str, Any] = field(default_factory=dict)  # Fields of `Options`, such as the family.
     clusters: tuple[str, ...] = ()  # Of its errors, as its call has them.
+    instruments: RValue = NULL  # A sum of them all, with the inputs that are their own.
+    design: Mapping[str, KeptColumn] = field(default_factory=dict)  # By option. "cov" has a GEE's clusters.
+    drawn: Array | None = None  # For each fitted row of a stratified survey, the PSUs in its stratum.
+    imputations: int = 0  # How many sets of rows its frame stacks.
+    is_derived: bool = (
+        False  # Its frame was made by imputing or recoding, so the data may not have its values.
+    )
     solver_slack: float = 0.0
     at_optimum: bool = True  # False if it shows that it did not converge, or that it has been edited.
     sets_own_factor: bool = False  # Its variances may be a multiple of the refit's.
@@ -90,6 +104,11 @@ class RModel:
         """The right side of its formula."""
         return next(reversed(arguments_of(self.formula)), NULL)
 
+    @property
+    def variables(self) -> tuple[RValue, ...]:
+        """Its outcome, and the variables of its inputs and its instruments."""
+        return (self.outcome, *variables_of(self.inputs), *variables_of(self.instruments))
+
     def check(self) -> None:
         """Refuses a model with no coefficients, and one whose parts do not fit together."""
         if not len(self.estimates):
@@ -127,7 +146,7 @@ def variables_of(inputs: RValue) -> Iterator[RValue]:
 def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
     """For each column that R took as a factor: its name, whether it was one already, and its levels."""
     kept = kept_values(model)
-    for variable in (model.outcome, *variables_of(model.inputs)):
+    for variable in model.variables:
         text = deparse(variable)
         levels = model.levels[variable.symbol or text].texts or kept.get(text, NULL).attribute("levels").texts
         is_plain_call = function_of(variable) in KEEPING_LEVELS and len(arguments_of(variable)) == 1
@@ -139,9 +158,8 @@ def levels_of_factors(model: RModel) -> Iterator[tuple[str, bool, list[str]]]:
 def outcome_levels(model: RModel) -> list[str]:
     """Its levels, if it is a factor and the object holds them."""
     outcome = model.outcome
-    return (
-        (kept_values(model).get(deparse(outcome)) or model.data[column_in(outcome)]).attribute("levels").texts
-    )
+    values = kept_values(model).get(deparse(outcome)) or model.data[column_in(outcome)]
+    return values.attribute("levels").texts or model.levels[deparse(outcome)].texts
 
 
 def is_part(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Where each of R's classes keeps its formula, its coefficients and its rows, and what a refit needs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,13 +9,15 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from reportgen.adapters.fitted import COUNT_PART_ONLY, LOOSE_SOLVER
-from reportgen.adapters.r.model import RModel
+from reportgen.adapters.r.model import KeptColumn, RModel
 from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.models.gee import CORRELATIONS
 from reportgen.engine.models.glm.families import LINKS, QUASI
 from reportgen.engine.models.ordinal import LINKS as ORDINAL_LINKS
 from reportgen.inputs.r.frames import row_count, row_names
 from reportgen.inputs.r.language import (
     arguments_of,
+    call_of,
     column_in,
     deparse,
     first_argument,
@@ -215,9 +217,10 @@ def _from_hessian(hessian: RValue, kept: slice) -> Array | None:
 
 # R's names, where they are not the audit's.
 _FAMILIES = {"Gamma": "gamma", "inverse.gaussian": "inverse Gaussian"}
-_LINKS = {"cauchit": "cauchy", "logistic": "logit", "1/mu^2": "inverse-square"}
+_LINKS = {"cauchit": "cauchy", "logistic": "logit", "1/mu^2": "inverse-square", "mu^0": "log"}
 _FEMLM_FAMILIES = {"logit": ("binomial", "logit"), "poisson": ("poisson", "log"), "negbin": ("negbin", "log")}
 _FIXEST_ERRORS = {"IID": "classical", "Heteroskedasticity-robust": "HC1"}
+_ROUNDED_POWER = 0.01  # In standard errors: what rounding a Tweedie power may do to an estimate.
 _JOINED = re.compile(r"combine_\w+\((.+?)\)")
 _CLUSTERED = re.compile(r"(?:Clustered|Two-way) \((?P<columns>.+)\)")
 
@@ -257,14 +260,17 @@ def family_of(family: RValue) -> tuple[str, str]:
     return name, _LINKS.get(link, link)
 
 
+def unless(model: RModel, obstacles: Mapping[str, object]) -> RModel:
+    """The model, which cannot be refitted if it has one of these."""
+    reasons = (f"the audit cannot refit {what}" for what, is_there in obstacles.items() if is_there)
+    return replace(model, cannot_refit=model.cannot_refit or next(reasons, None))
+
+
 def _with_family(model: RModel, name: str, link: str) -> RModel:
-    known = link in LINKS.get(QUASI.get(name, name), ())  # Not MASS's negative binomial with a fixed θ.
-    why_not = None if known else f"the audit cannot refit the {name} family with the {link} link"
-    return replace(
-        model,
-        options={**model.options, "family": name, "link": link},
-        cannot_refit=model.cannot_refit or why_not,
-    )
+    # Not MASS's negative binomial with a fixed θ.
+    known = link in LINKS.get(QUASI.get(name, name.partition(":")[0]), ())
+    model = replace(model, options={**model.options, "family": name, "link": link})
+    return unless(model, {f"the {name} family with the {link} link": not known})
 
 
 def _is_as_fitted(model: RValue) -> bool:
@@ -292,7 +298,79 @@ def glm(model: RValue) -> RModel:
         found = replace(found, is_event=model["residuals"].numbers > 0)
     # Weighted counts are refitted as repeated rows, which have more degrees of freedom than R gives them.
     found = replace(found, sets_own_factor=has_counts and bool(found.call["weights"]))
-    return _with_family(found, *family_of(model["family"]))
+    name, link = family_of(model["family"])
+    if name.startswith("Tweedie") and link == "log":
+        name, found = f"tweedie:{_tweedie_power(model):g}", replace(found, solver_slack=_ROUNDED_POWER)
+    return _with_family(found, name, link)
+
+
+def _tweedie_power(model: RValue) -> float:
+    """statmod keeps the power p only inside a function. With a log link, the working weights are w·μ^(2 − p).
+
+    They are those of the last step but one, so only three decimals are sure.
+    """
+    prior = model["prior.weights"].numbers
+    used = prior > 0
+    predictor = model["linear.predictors"].numbers[used]
+    logs = np.log(model["weights"].numbers[used] / prior[used])
+    return round(float(2 - predictor @ logs / (predictor @ predictor)), 3)
+
+
+def survey(model: RValue) -> RModel:
+    """Without a finite-population correction, only the first stage of sampling counts."""
+    found, design = usual(model), model["survey.design"]
+    found = unless(
+        _with_family(found, *family_of(model["family"])),
+        {
+            "a survey with replicate weights": design["repweights"],
+            "a survey that is calibrated or post-stratified": design["postStrata"],
+            "a survey with a finite-population correction": design["fpc"]["popsize"],
+            "its kind of survey design": design.classes[:1] != ["survey.design2"]
+            or len(design["prob"].numbers) != found.observations,
+            "a survey with weights beside its design’s": found.call["weights"],
+            "its kind of standard errors": found.call["std.errors"] or found.call["degf"],
+        },
+    )
+    if found.cannot_refit:
+        return found
+    weights, strata, psu = (
+        KeptColumn(*design[each].named_items[0]) for each in ("allprob", "strata", "cluster")
+    )
+    columns = {"sampling_weights": weights._replace(values=RValue("double", 1 / design["prob"].numbers))}
+    if design["has.strata"].number:
+        columns["strata"] = strata
+        found = replace(found, drawn=design["fpc"]["sampsize"].matrix[:, 0])
+    if len(set(psu.values.content)) < found.observations:
+        columns["psu"] = psu
+    return replace(found, design=columns)
+
+
+def gee(model: RValue) -> RModel:
+    """geeglm starts a new cluster wherever the id changes."""
+    found, correlation, ids = usual(model), model["corstr"].text, model["id"]
+    found = replace(
+        found,
+        options={"correlation": correlation},
+        design={"cov": KeptColumn(_column_of_groups(found.call["id"]), ids)},
+    )
+    return unless(
+        _with_family(found, *family_of(model["family"])),
+        {
+            f"its {correlation} correlation": correlation not in CORRELATIONS or found.call["zcor"],
+            "a correlation that depends on its waves": correlation == "ar1" and found.call["waves"],
+            "its jackknife errors": model["std.err"].text in _GEE_ERRORS,
+            "a GEE with weights": (model["prior.weights"].numbers != 1).any(),
+            "clusters that are not those of its id, as happens when the rows are not sorted by it": (
+                len(model["geese"]["clusz"].numbers) != len(set(ids.content))
+            ),
+        },
+    )
+
+
+def _column_of_groups(given: RValue) -> str:
+    if function_of(given) in ("factor", "as.factor"):
+        given = first_argument(given)
+    return column_in(given) or deparse(given)
 
 
 def negative_binomial(model: RValue) -> RModel:
@@ -308,7 +386,7 @@ def ordinal_link(model: RValue) -> str:
 
 
 def polr(model: RValue) -> RModel:
-    found = _ordinal(usual(model), ordinal_link(model), model["lev"].texts)
+    found = ordinal(usual(model), ordinal_link(model), model["lev"].texts)
     # Its optimiser uses no second derivatives.
     return replace(found, solver_slack=LOOSE_SOLVER, at_optimum=not model["convergence"].number)
 
@@ -319,13 +397,13 @@ def clm(model: RValue) -> RModel:
         found = replace(
             found, estimates=-found.estimates, notes=("The signs are reversed, as clm has them by default.",)
         )
-    found = _ordinal(found, ordinal_link(model), model["y.levels"].texts)
+    found = ordinal(found, ordinal_link(model), model["y.levels"].texts)
     if model["threshold"].text != "flexible" or model["S.terms"] or model["nom.terms"]:
         return replace(found, cannot_refit="the audit cannot refit its thresholds or its scale")
     return found
 
 
-def _ordinal(model: RModel, link: str, levels: Sequence[str]) -> RModel:
+def ordinal(model: RModel, link: str, levels: Sequence[str]) -> RModel:
     return replace(
         model,
         options={"family": "ordinal", "link": link, "levels": tuple(levels)},
@@ -350,9 +428,7 @@ def coxph(model: RValue) -> RModel:
     cluster = found.call["cluster"] or found.call["id"]
     if not cluster:
         return replace(found, options={**found.options, "cov": "HC0"})
-    if function_of(cluster) in ("factor", "as.factor"):
-        cluster = first_argument(cluster)
-    return replace(found, clusters=(column_in(cluster) or deparse(cluster),))
+    return replace(found, clusters=(_column_of_groups(cluster),))
 
 
 def clogit(model: RValue) -> RModel:
@@ -380,6 +456,18 @@ def lme4(model: RValue) -> RModel:
     )
 
 
+def glmer(model: RValue) -> RModel:
+    name, link = family_of(field_of(model.attribute("resp"), "family"))
+    return unless(
+        replace(lme4(model), options={"family": name, "link": link}),
+        {
+            f"a mixed model of the {name} family with the {link} link": (name, link)
+            not in (("binomial", "logit"), ("poisson", "log")),
+            "a mixed model whose nAGQ is not 1": by_name(model, "dims")["nAGQ"] != 1,
+        },
+    )
+
+
 def lme(model: RValue) -> RModel:
     """Its random effects are no part of its formula, and are written after it as lme4 would."""
     found, fixed = usual(model), model["coefficients"]["fixed"]
@@ -404,7 +492,16 @@ def count_part(model: RValue) -> RModel:
 
 
 def ivreg(model: RValue) -> RModel:
-    return replace(usual(model), formula=model["terms"]["regressors"], written=deparse(model["formula"]))
+    terms = model["terms"]
+    return replace(
+        usual(model),
+        formula=terms["regressors"],
+        written=deparse(model["formula"]),
+        instruments=next(reversed(arguments_of(terms["instruments"])), NULL),
+        terms=terms["full"],
+        levels=model["levels"],
+        contrasts=model["contrasts"]["regressors"],
+    )
 
 
 def estimatr(model: RValue) -> RModel:
@@ -458,6 +555,11 @@ def fixest(model: RValue) -> RModel:
         given_rows=given,
         positions=positions,
     )
+    if instruments:
+        outcome, exogenous = arguments_of(linear)
+        inputs_sum, instruments_sum = (call_of("+", exogenous, each) for each in arguments_of(instruments))
+        found = replace(found, formula=call_of("~", outcome, inputs_sum), instruments=instruments_sum)
+        found = unless(found, {"a first stage alone": model["iv_stage"].number == 1})
     family, errors = fixest_family(model), fixest_errors(model)
     if absorbed and family not in (("gaussian", "identity"), ("poisson", "log"), ("quasipoisson", "log")):
         return replace(found, cannot_refit="the audit refits fixed effects only in linear and Poisson models")

@@ -18,7 +18,7 @@ from reportgen.engine.algebra.arrays import Array, Indices, Mask
 from reportgen.engine.rows.census import in_sorted_order
 from reportgen.engine.rows.sweep import ROW_NUMBER, gaps
 from reportgen.errors import ReportgenError
-from reportgen.inputs.r.frames import columns_of
+from reportgen.inputs.r.frames import IMPUTATION, columns_of
 from reportgen.inputs.tables.base import (
     Column,
     Data,
@@ -208,6 +208,8 @@ def rows_of_frame(model: RModel) -> SeenRows:
     for name, values in raw_columns(model).items():
         for _, column in columns_of(name, values):
             table.put(name, column)
+    if model.imputations:
+        table.put(IMPUTATION, np.arange(model.observations) * model.imputations // model.observations + 1)
     notes = ["The rows are those that the R object holds. It has no other columns to examine."]
     if model.positions is None:
         notes.append("Row numbers count only the rows that were fitted.")
@@ -238,6 +240,17 @@ def rows_among(data: Table, model: RModel, names: Sequence[str] = ()) -> SeenRow
         f"The {counted(model.observations, 'row')} that R fitted were not found as such, so all are audited."
     )
     return SeenRows(table, None, notes=(note,))
+
+
+def holds_frame(rows: SeenRows, model: RModel) -> bool:
+    """Whether the data have every column of the model's frame, with the same numbers on the fitted rows."""
+    table, kept = rows.table, raw_columns(model)
+    if rows.fitted is None or not all(map(table.find, [*kept, *[IMPUTATION][: model.imputations]])):
+        return False
+    found = table.numbers_in(
+        name for name, values in kept.items() if values.is_numeric and not values.classes
+    )
+    return all(_same(values[rows.fitted], kept[name].numbers) for name, values in found.items())
 
 
 def _guesses(table: RTable, model: RModel, names: Sequence[str]) -> Iterator[Indices]:

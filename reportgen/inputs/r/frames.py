@@ -16,12 +16,18 @@ from reportgen.inputs.tables.source import Source
 
 # An R data frame as pandas columns.
 
+IMPUTATION = ".imp"  # The column in which mice numbers stacked imputations.
 _NA_INTEGER_64 = -(2**63)
 
 
 def is_data_frame(value: RValue) -> bool:
     """Whether it is a data frame, a tibble or a data.table."""
     return value.type == "list" and "data.frame" in value.classes
+
+
+def is_table(value: RValue) -> bool:
+    """Whether it is a data frame, or mice's imputations of one."""
+    return is_data_frame(value) or "mids" in value.classes
 
 
 def row_names(frame: RValue) -> list[str]:
@@ -121,9 +127,27 @@ def _clock_times(seconds: Any, zone: str) -> Any:
 DECLARED_MISSING = "Codes that the file declares missing were read as missing."
 
 
+def _completed(imputed: RValue) -> pd.DataFrame:
+    """mice's completed data sets, one below another, as complete(action = "long") gives them."""
+    data, where = as_pandas(imputed["data"]), imputed["where"]
+    fills = {name: as_pandas(each) for name, each in imputed["imp"].named_items}
+    fills = {name: each for name, each in fills.items() if each.notna().any(axis=None)}
+    if not fills:
+        raise Damaged("it holds no imputed values")
+    sets = []
+    for number in range(min(each.shape[1] for each in fills.values())):
+        filled = {}
+        for name, values in fills.items():
+            is_gap = where.matrix[:, where.column_names.index(name)] != 0
+            fill = values.iloc[:, number].set_axis(data.index[is_gap])
+            filled[name] = pd.concat([data[name][~is_gap], fill]).sort_index()
+        sets.append(data.assign(**filled, **{IMPUTATION: number + 1}))
+    return pd.concat(sets, ignore_index=True)
+
+
 def r_source(path: Path, name: str, sheet: str | None) -> Source:
     """The file's data frame. `sheet` names one among several."""
-    frames = {each: value for each, value in objects_in(path).items() if is_data_frame(value)}
+    frames = {each: value for each, value in objects_in(path).items() if is_table(value)}
     if not frames:
         raise ReportgenError(
             f"{name} holds no data frame. If it holds a model, give it as --model, or alone and with no "
@@ -131,7 +155,7 @@ def r_source(path: Path, name: str, sheet: str | None) -> Source:
         )
     with reading_r(name):
         frame = chosen(frames, sheet, name, "data frame", "--sheet")
-        source = PandasSource(as_pandas(frame))
+        source = PandasSource(as_pandas(frame) if is_data_frame(frame) else _completed(frame))
     source.name = name
     if any(map(declares_missing_codes, frame.items)):
         source.notes = [*source.notes, DECLARED_MISSING]

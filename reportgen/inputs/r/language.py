@@ -38,6 +38,11 @@ def first_argument(call: RValue) -> RValue:
     return next(iter(arguments_of(call)), NULL)
 
 
+def call_of(function: str, *arguments: RValue) -> RValue:
+    """A call with no named arguments."""
+    return RValue("call", [RValue("symbol", function), *arguments], tags=[""] * (len(arguments) + 1))
+
+
 def walk(expression: RValue, descends: Callable[[RValue], bool] = bool) -> Iterator[RValue]:
     """The parts of an expression that are not taken apart, from left to right."""
     pending = [expression]
