@@ -351,6 +351,10 @@ class FittedModel(ABC):
             raise Unavailable
         return {}
 
+    def first_stage_scores(self, groupings: Sequence[Grouping]) -> Iterator[tuple[GroupScores, float]]:
+        """Those of any first stage in each grouping, with the factor by which its units widen the errors."""
+        return iter(())
+
     def anderson_rubin(self, estimates: Estimates, widening: float) -> Alternative | None:
         """What holds however weak the instruments are. None if there are none, or if they are strong."""
         return None

@@ -15,6 +15,7 @@ from reportgen.analysis.challenges.base import (
     retests_under,
     widening_of,
 )
+from reportgen.analysis.challenges.hidden_units import dependence
 from reportgen.record.claims import ChallengeSummary
 
 EXPLANATION = Explanation(
@@ -25,9 +26,16 @@ EXPLANATION = Explanation(
 
 
 def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Retest]:
-    for estimand in estimands if context.model.instrumented else ():
+    if not context.model.instrumented:
+        return
+    # Units can show in the first stage alone, because a biased fit takes their share out of its residuals.
+    structure = context.audit.structure
+    groupings = [each for each in structure.units if structure.unused.units[each.column] is None]
+    found = context.model.first_stage_scores(groupings)
+    by_units = [factor for scores, factor in found if dependence(scores, len(groupings)) > 1]
+    for estimand in estimands:
         own = widening_of(context, context.estimates.errors.for_claims, estimand)
-        widening = max(own, context.widening.get(estimand, 1.0))
+        widening = max(own, context.widening.get(estimand, 1.0), *by_units)
         if robust := context.model.anderson_rubin(context.estimates, widening):
             yield from retests_under(context, robust, [estimand], EXPLANATION)
 

@@ -4,9 +4,9 @@ With V the first stage's residuals, the fit is least squares of y − Vβ on X �
 structural ones, y − Xβ. So every diagnostic of least squares applies. They all hold the first stage fixed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from msgspec import structs
@@ -21,22 +21,27 @@ from reportgen.engine.design.atoms import call
 from reportgen.engine.design.coding import code_terms
 from reportgen.engine.design.evaluation import Vectorised, all_values, measure
 from reportgen.engine.diagnostics.added_columns import TriedColumns, cross_products
-from reportgen.engine.diagnostics.contributions import ModelBlock, Variables
-from reportgen.engine.model import FitStatistics
+from reportgen.engine.diagnostics.contributions import ModelBlock, Variables, WorkingRows
+from reportgen.engine.diagnostics.group_sums import group_scores
+from reportgen.engine.diagnostics.sandwich import sandwich
+from reportgen.engine.model import FitStatistics, GroupScores
 from reportgen.engine.models.absorbed.effects import WithinFactored, WithinVariables, absorb_columns
 from reportgen.engine.models.absorbed.least_squares import AbsorbedLeastSquares
 from reportgen.engine.models.base import ModelOptions
 from reportgen.engine.models.least_squares import LeastSquares
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block
+from reportgen.engine.structure import Grouping
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import Expression
 from reportgen.inputs.formula.terms import Formula
+from reportgen.inputs.request import Covariance
 from reportgen.phrases import counted
 from reportgen.record.base import LEAST_SQUARES
 from reportgen.record.model import InstrumentStrength, Remark
 
 STRONG = 100  # From about this first-stage F, the usual interval is right (Lee and others, 2022).
+UNEVEN = 1.2  # HC3 errors this many times the first stage's classical ones are more than chance.
 FIRST_STAGE_HELD = Remark(
     "Refits hold the first stage fixed, so an input that one drops stays among the instruments. Second-stage"
     " R² is the share of the outcome that the other inputs and the first stage’s fitted values explain."
@@ -114,6 +119,21 @@ class _SecondStageVariables(Variables):
         )
 
 
+@dataclass(frozen=True)
+class _FirstStageVariables(Variables):
+    """The second stage's columns, with an outcome whose residuals are one column of V."""
+
+    plain: Variables
+    second_stage: Variables
+    coefficients: Array
+    column: int
+
+    def on(self, block: Block, spare_lines: int = 0) -> ModelBlock:
+        model = self.second_stage.on(block, spare_lines)
+        residuals = self.plain.on(block).columns[self.column] - model.columns[self.column]
+        return replace(model, outcome=model.predictor(self.coefficients) + residuals)
+
+
 class TwoStageLeastSquares(LeastSquares):
     """y ~ w | x ~ z"""
 
@@ -132,7 +152,14 @@ class TwoStageLeastSquares(LeastSquares):
             raise ReportgenError(
                 "The instrumented inputs are the dummies of one category. Give them as one column."
             )
-        instruments = _instrument_columns(problem)
+        for term in terms:
+            if not ols.determines(design.to_raw[list(term.columns)]).all():
+                raise ReportgenError(
+                    f"{term.name} is instrumented, and yet the other inputs determine it. Leave one out."
+                )
+        if any(term.inputs == design.formula.outcome_columns for term in design.formula.instruments):
+            raise ReportgenError("The outcome cannot be its own instrument. Leave it out of the instruments.")
+        instruments, self._plain = _instrument_columns(problem), self.working.variables
         (added,) = self.additions(ols, [instruments])
         self._first = FirstStage(ols, [j for term in terms for j in term.columns], added.sums)
         self.full = Fit(self._use_second_stage(self._first.factored(ols), instruments), design.basis())
@@ -168,6 +195,42 @@ class TwoStageLeastSquares(LeastSquares):
     def aic(self, deviance: float, rank: int) -> float:
         return np.nan
 
+    def _first_stage_rows(self) -> Iterator[tuple[WorkingRows, Array, float]]:
+        """For each column of V: rows with those residuals, its coefficient's direction, and its variance."""
+        first, working, plain = self._first, self.working, self._plain
+        for j in first.columns:
+            variables = _FirstStageVariables(
+                plain.recipe, None, None, plain, working.variables, self.full.coefficients, j
+            )
+            rows = WorkingRows(working.rows, variables, working.loss, None, working.nested_in_clusters)
+            along, loadings = self.full.whitener[[j]], first.loadings[:, j]
+            squares = max(loadings @ first.unexplained @ loadings, NEGLIGIBLE * loadings @ loadings)
+            yield rows, along / np.linalg.norm(along), float(squares / first.df)
+
+    def _allowing_for_instruments(self, ratio: float, df: float) -> float:
+        """The root of a robust variance's ratio. Each spare instrument costs it a degree of freedom."""
+        return float(np.sqrt(ratio * df / max(df - self._first.count + len(self._first.step), 1)))
+
+    @cached_property
+    def _first_stage_widening(self) -> float:
+        """By how much robust errors widen the first stage's classical ones. Unasked, HC3 counts if it is far.
+
+        Weak instruments pull the fit towards least squares, whose residuals have lost what they share with
+        V. So those residuals alone can hide that the rows move together, or that their errors are uneven.
+        """
+        asked, found = self.options.covariance, []
+        covariance = Covariance("HC3") if asked.kind == "classical" else asked
+        for rows, along, variance in self._first_stage_rows():
+            robust = sandwich(rows, self.full, Uncertainty(1.0, self.full.residual_df), covariance)
+            found.append(self._allowing_for_instruments(robust.covariance(along)[0, 0] / variance, robust.df))
+        return max(found) if max(found) > (1.0 if covariance is asked else UNEVEN) else 1.0
+
+    def first_stage_scores(self, groupings: Sequence[Grouping]) -> Iterator[tuple[GroupScores, float]]:
+        for rows, along, variance in self._first_stage_rows() if groupings else ():
+            for units, _, sums in group_scores(rows, self.full, groupings, [along]):
+                ratio = np.square(sums.scores / np.maximum(1 - sums.shares, NEGLIGIBLE)).sum() / variance
+                yield sums, self._allowing_for_instruments(ratio, len(units) - 1)
+
     def anderson_rubin(self, estimates: Estimates, widening: float) -> Alternative | None:
         """The coefficients b with eᵀPe ≤ κ·eᵀMe, where e = y − Xb and P projects on all the instruments.
 
@@ -176,7 +239,7 @@ class TwoStageLeastSquares(LeastSquares):
         `widening`.
         """
         first, fit, confidence = self._first, estimates.fit, estimates.confidence
-        widening = max(widening, 1.0)
+        widening = max(widening, self._first_stage_widening)
         if first.f_statistic(first.columns) / widening**2 >= STRONG:
             return None
         tested, df = first.count - len(first.step) + 1, min(first.df, estimates.errors.for_claims.df)
@@ -194,7 +257,7 @@ class TwoStageLeastSquares(LeastSquares):
         slope = kappa * with_residuals @ loadings @ root
         # If the set is empty, the instruments disagree, which says nothing of their strength.
         reach = max(kappa * beyond - in_span + slope @ slope, 0.0) / critical(confidence, df) ** 2
-        if not reach:
+        if not reach and not unbounded.size:
             return None
         scale = estimates.errors.for_claims.scale
         return Alternative(Uncertainty(scale, df, reach * root @ root.T), -root @ slope, unbounded)
