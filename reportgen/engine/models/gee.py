@@ -86,10 +86,10 @@ class EstimatingEquations(LeastSquares):
         (outcome,) = all_values(list(filter(None, [problem.variables.outcome])), problem.rows)
         columns, offset = held.values[:, :-1], outcome - held.values[:, -1]
         start = columns @ glm.full.coefficients
-        step, self._correlation = self._solved(
-            family, outcome, columns @ glm.full.whitener, offset + start, clusters
-        )
-        coefficients = glm.full.coefficients + glm.full.whitener @ step
+        # The solver's tolerance on the score is absolute, so the score is put in units of the residuals.
+        whitener = glm.full.whitener / (np.sqrt(glm.full.squares / len(outcome)) or 1.0)
+        step, self._correlation = self._solved(family, outcome, columns @ whitener, offset + start, clusters)
+        coefficients = glm.full.coefficients + whitener @ step
         terms = family.row_terms(outcome, offset + columns @ coefficients)
         held.linearise(columns, columns @ coefficients + terms.score / terms.weight, terms.weight)
         self._values = self._decorrelated(held.values)
@@ -115,7 +115,8 @@ class EstimatingEquations(LeastSquares):
         self, family: Family, outcome: Array, columns: Array, offset: Array, clusters: Indices
     ) -> tuple[Array, float]:
         """The coefficients of these columns, and the working correlation's parameter."""
-        if self.options.correlation == "independence":
+        is_perfect = family.link == "identity" and self._is_perfect(self.design_qr)
+        if self.options.correlation == "independence" or is_perfect:
             return np.zeros(columns.shape[1]), 0.0
         from statsmodels.genmod.cov_struct import Autoregressive, Exchangeable
         from statsmodels.genmod.generalized_estimating_equations import GEE
@@ -148,6 +149,8 @@ class EstimatingEquations(LeastSquares):
         return result
 
     def _uncertainty(self, fit: Fit) -> Uncertainty:
+        if self._is_perfect(fit):
+            return Uncertainty(np.nan, np.nan)
         meat = cluster_meat(self.working, fit, self.options.covariance.columns)
         return Uncertainty(fit.squares / fit.residual_df, np.inf, meat)
 

@@ -28,6 +28,8 @@ from reportgen.record.model import Parameter, Remark
 
 SETTLED = 1e-10  # The fall in deviance at which the search for the mode stops.
 STEP = 1e-3  # Of the finite differences, in loadings and in standard errors.
+LONGEST_FIRST_STEP = 2.0  # It cannot be halved, so with a longer one the search begins again, from zero.
+NEAR, MOST_FIRST_STEPS = 5.0, 20  # In standard errors, and the steps that may be taken to come so near.
 FLAT = 1e-3  # The most that one more step of the outer search may gain.
 METHOD = Remark(
     "The model is fitted by Laplace’s approximation. Refits and the comparison of models are one step"
@@ -93,6 +95,9 @@ class LaplaceDeviance:
             covariance = RowCovariance(design, loadings, design.products(values))
             left = covariance.inverse_times(values)[:, 0]
             move = np.append(step - left / root, left * root - pull)
+            if is_first and np.abs(move[:rows]).max() > LONGEST_FIRST_STEP:
+                search, is_first = NewtonSearch(np.zeros(2 * rows), SETTLED), False
+                continue
             # The first trial's penalty is unknown, since its effects were found at other loadings.
             decrement = np.inf if is_first else float(weight @ move[:rows] ** 2 + move[:rows] @ move[rows:])
             search.take(move, np.inf if is_first else deviance, decrement)
@@ -164,12 +169,9 @@ class LaplaceRows(GeneralisedRows):
         offset = outcome - plain[:, -1]
         refuse_spanned_effects(RandomDesign(self.factors), np.linalg.qr(columns @ start.whitener)[0])
 
-        # The coefficients are searched in standard errors, as they are at the first loadings.
         rough = LaplaceDeviance(self.factors, family, columns, outcome, offset, prior)
-        mode = rough.mode(np.append(rough.start, start.coefficients))
-        weighted = mode.covariance.decorrelated(columns @ start.whitener * np.sqrt(mode.weight)[:, None])
-        self._whitener = start.whitener @ inverse_root(weighted.T @ weighted, 0.0)[0]
-        fixed = columns @ start.coefficients
+        coefficients, self._whitener = _approached(rough, columns, start)
+        fixed = columns @ coefficients
         laplace = LaplaceDeviance(
             self.factors, family, columns @ self._whitener, outcome, offset + fixed, prior
         )
@@ -205,6 +207,24 @@ class LaplaceRows(GeneralisedRows):
         loaded = [(each, loadings[each.label]) for each in self.factors]
         *parameters, _residual_sd = components(loaded, 1.0)
         return tuple(parameters), (*remarks(loaded, identified=True), METHOD)
+
+
+def _approached(laplace: LaplaceDeviance, columns: Array, start: Fit) -> tuple[Array, Array]:
+    """Coefficients near the best for the first loadings, and the whitener in which to search from there.
+
+    With large counts, the plain GLM's can be thousands of standard errors away.
+    """
+    coefficients = start.coefficients
+    for _ in range(MOST_FIRST_STEPS):
+        parameters = np.append(laplace.start, coefficients)
+        mode = laplace.mode(parameters)
+        weighted = mode.covariance.decorrelated(columns @ start.whitener * np.sqrt(mode.weight)[:, None])
+        whitener = start.whitener @ inverse_root(weighted.T @ weighted, 0.0)[0]
+        step = -laplace.of_coefficients(parameters)[1] @ whitener / 2
+        if np.linalg.norm(step) < NEAR:
+            break
+        coefficients = coefficients + whitener @ step
+    return coefficients, whitener
 
 
 def _maximised(laplace: LaplaceDeviance, width: int) -> tuple[Array, Array]:
