@@ -216,7 +216,13 @@ class OnImputations(OnRows):
         self.problem = replace(self._problems[0], data_hash=stack.data_hash)
         self.loaded = replace(self.loaded, sample=thinned(sets[0], self.loaded.sample.layout.count))
         self.wanted = diagnostics_for(self.job, self.problem)
-        given = max(count for (level,), count in labels_as_read(stack.rows, [name]).items() if level != "0")
+        as_read = labels_as_read(stack.rows, [name])
+        original, given = as_read.pop(("0",), 0), max(as_read.values())
+        if original > given:
+            raise ReportgenError(
+                f"In '{name}', the data before imputing have {original:,} rows, and each imputation has only"
+                f" {given:,}. Stack whole data sets. In Stata, run: mi convert flong"
+            )
         used, dropped = sets[0].layout.count, given - sets[0].layout.count
         self.count = RowCount(
             used, dropped, sets[0].observations, {"some value": dropped} if dropped else {}, 0

@@ -220,6 +220,7 @@ class PooledModel(FittedModel):
         """The means of the imputations' ranges and refits."""
         imputed = [self._imputed(model, part, estimates, wanted) for model, part in self._each(estimates.fit)]
         every = [each.diagnostics for each in imputed]
+        alone = [{group.level: group for group in each.groups_alone} for each in every]
         low, high = (
             np.mean([getattr(each.leave_one_out, end) for each in every], axis=0) for end in ("low", "high")
         )
@@ -231,8 +232,8 @@ class PooledModel(FittedModel):
                 k: _mean([each.without_tenths[k] for each in every]) for k in every[0].without_tenths
             },
             groups_alone=[
-                replace(alike[0], refit=_mean([each.refit for each in alike]))
-                for alike in zip(*(each.groups_alone for each in every), strict=False)
+                replace(group, refit=_mean([each[level].refit for each in alone if level in each]))
+                for level, group in alone[0].items()
             ],
             imputed=imputed,
         )
