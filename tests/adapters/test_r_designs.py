@@ -107,7 +107,8 @@ def test_a_report_verifies_against_the_file(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("multinom", "a multinomial model"), ("gam", "an additive model")]
+    ("name", "kind"),
+    [("multinom", "a multinomial model"), ("gam", "an additive model"), ("mipo", "before pool()")],
 )
 def test_other_models_are_refused_by_name(name, kind):
     assert kind in refusal(MODELS, r_object=name)

@@ -100,7 +100,7 @@ def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: O
 
 def _models_among(objects: Mapping[str, RValue], file: str) -> dict[str, RValue]:
     """Those in the file or, if it has none, in its lists."""
-    others = {name: value for name, value in objects.items() if not is_table(value)}
+    others = {name: value for name, value in objects.items() if is_model(value) or not is_table(value)}
     listed = {
         f"{name}${key or place}": item
         for name, value in others.items()

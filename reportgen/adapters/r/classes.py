@@ -186,6 +186,7 @@ _ADDITIVE = (
     "each smooth term."
 )
 _REFUSED = {
+    "mipo": "only a table of pooled estimates. Save the result of with(), before pool().",
     **dict.fromkeys(("multinom", "mlogit", "mblogit", "brmultinom"), _MULTINOMIAL),
     **dict.fromkeys(("gam", "Gam", "gamm", "vgam", "gamlss", "scam"), _ADDITIVE),
 }

@@ -251,7 +251,9 @@ class RTranslation:
         spelt = None if is_rs_own and text in self._kept else spelling_of(part, self._fixed_by_r.get(text))
         is_in_data = all(map(self._rows.table.find, names_in(part)))
         if spelt is None and function == "i" and is_in_data:
-            self._indicators |= (found := indicators_of(part, self._model.names))
+            self._indicators |= (
+                found := indicators_of(part, [*self._model.names, *self._model.instrument_names])
+            )
             spelt = f"({' + '.join(found.values())})" if found else None
         if spelt is None or not is_in_data:
             own = self._own_columns(part)

@@ -57,6 +57,7 @@ class RModel:
     options: Mapping[str, Any] = field(default_factory=dict)  # Fields of `Options`, such as the family.
     clusters: tuple[str, ...] = ()  # Of its errors, as its call has them.
     instruments: RValue = NULL  # A sum of them all, with the inputs that are their own.
+    instrument_names: Sequence[str] = ()  # Of their columns, where only those show the factors.
     design: Mapping[str, KeptColumn] = field(default_factory=dict)  # By option. "cov" has a GEE's clusters.
     drawn: Array | None = None  # For each fitted row of a stratified survey, the PSUs in its stratum.
     imputations: int = 0  # How many sets of rows its frame stacks.
@@ -196,8 +197,8 @@ def inputs_in(variable: RValue, model: RModel) -> list[str]:
 
 def factors_by_name(model: RModel) -> set[str]:
     """The columns whose coefficients are named after levels. fixest keeps no other sign of a factor."""
-    columns = {deparse(each): column_in(each) for each in variables_of(model.inputs)}
-    pieces = (piece for name in model.names for piece in pieces_of(name, columns))
+    columns = {deparse(each): column_in(each) for each in model.variables[1:]}
+    pieces = (piece for name in (*model.names, *model.instrument_names) for piece in pieces_of(name, columns))
     return {columns.get(each.variable, "") for each in pieces if each.level not in (None, "TRUE")} - {""}
 
 

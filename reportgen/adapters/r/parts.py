@@ -559,7 +559,7 @@ def fixest(model: RValue) -> RModel:
         outcome, exogenous = arguments_of(linear)
         inputs_sum, instruments_sum = (call_of("+", exogenous, each) for each in arguments_of(instruments))
         found = replace(found, formula=call_of("~", outcome, inputs_sum), instruments=instruments_sum)
-        found = unless(found, {"a first stage alone": model["iv_stage"].number == 1})
+        found = replace(found, instrument_names=model["iv_inst_names_xpd"].texts)
     family, errors = fixest_family(model), fixest_errors(model)
     if absorbed and family not in (("gaussian", "identity"), ("poisson", "log"), ("quasipoisson", "log")):
         return replace(found, cannot_refit="the audit refits fixed effects only in linear and Poisson models")
