@@ -7,6 +7,7 @@ structural ones, y − Xβ. So every diagnostic of least squares applies. They a
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from math import isqrt
 
 import numpy as np
 from msgspec import structs
@@ -41,7 +42,8 @@ from reportgen.record.base import LEAST_SQUARES
 from reportgen.record.model import InstrumentStrength, Remark
 
 STRONG = 100  # From about this first-stage F, the usual interval is right (Lee and others, 2022).
-UNEVEN = 1.2  # HC3 errors this many times the first stage's classical ones are more than chance.
+FAR = 1.2  # Robust errors this many times the first stage's classical ones are seldom chance.
+MOST_LAGS = 1_000
 FIRST_STAGE_HELD = Remark(
     "Refits hold the first stage fixed, so an input that one drops stays among the instruments. Second-stage"
     " R² is the share of the outcome that the other inputs and the first stage’s fitted values explain."
@@ -211,19 +213,29 @@ class TwoStageLeastSquares(LeastSquares):
         """The root of a robust variance's ratio. Each spare instrument costs it a degree of freedom."""
         return float(np.sqrt(ratio * df / max(df - self._first.count + len(self._first.step), 1)))
 
+    def _widening_under(self, covariance: Covariance) -> float:
+        """By how much these robust errors widen the first stage's classical ones, at most."""
+        found = [1.0]
+        for rows, along, variance in self._first_stage_rows():
+            robust = sandwich(rows, self.full, Uncertainty(1.0, self.full.residual_df), covariance)
+            # Bartlett's window leaves about 1.5 degrees of freedom for each of its lengths.
+            df = min(robust.df, 1.5 * self.observations / (covariance.lags + 1))
+            found.append(self._allowing_for_instruments(robust.covariance(along)[0, 0] / variance, df))
+        return max(found)
+
     @cached_property
     def _first_stage_widening(self) -> float:
-        """By how much robust errors widen the first stage's classical ones. Unasked, HC3 counts if it is far.
+        """Under the errors that were asked for, and under others if they are far from the classical ones.
 
         Weak instruments pull the fit towards least squares, whose residuals have lost what they share with
         V. So those residuals alone can hide that the rows move together, or that their errors are uneven.
         """
-        asked, found = self.options.covariance, []
-        covariance = Covariance("HC3") if asked.kind == "classical" else asked
-        for rows, along, variance in self._first_stage_rows():
-            robust = sandwich(rows, self.full, Uncertainty(1.0, self.full.residual_df), covariance)
-            found.append(self._allowing_for_instruments(robust.covariance(along)[0, 0] / variance, robust.df))
-        return max(found) if max(found) > (1.0 if covariance is asked else UNEVEN) else 1.0
+        asked, rows = self.options.covariance, self.problem.rows
+        found = [1.0 if asked.kind == "classical" else self._widening_under(asked)]
+        unasked = [Covariance("HC3")] if asked.kind == "classical" else []
+        if rows.request.time_key:
+            unasked.append(Covariance("HAC", lags=min(isqrt(rows.layout.count), MOST_LAGS)))
+        return max(found + [each for each in map(self._widening_under, unasked) if each > FAR])
 
     def first_stage_scores(self, groupings: Sequence[Grouping]) -> Iterator[tuple[GroupScores, float]]:
         for rows, along, variance in self._first_stage_rows() if groupings else ():
