@@ -155,6 +155,26 @@ MODELS = {
         step_error=0.04,
         df=56,
     ),
+    "tweedie": Model(
+        "visits ~ a + b + c",
+        {"family": "tweedie:1.5"},
+        partial(glm, "visits", families.Tweedie(var_power=1.5)),
+        step_error=0.04,
+        df=56,
+    ),
+    "survey": Model(
+        "y ~ a + b + c",
+        {"sampling_weights": "w", "strata": "half"},
+        partial(glm, "y", GAUSSIAN, weights="w"),
+        df=56,
+    ),
+    "survey logit": Model(
+        "event ~ a + b + c",
+        {"family": "binomial", "sampling_weights": "w", "strata": "half"},
+        partial(glm, "event", families.Binomial(), weights="w"),
+        step_error=0.05,
+        df=56,
+    ),
     "negative binomial": Model("calls ~ a + b + c", {"family": "negbin"}, negative_binomial, step_error=0.06),
     "absorbed least squares": Model(
         "score ~ a + b + c | site",

@@ -169,3 +169,28 @@ def test_separation_agrees_with_linear_programming(link):
         for unit, (name, each) in zip(np.eye(4), found.coefficients.items(), strict=True):
             reach = max(-linprog(side * unit, -signed, np.zeros(14), bounds=(-1, 1)).fun for side in (1, -1))
             assert (each.unidentified == "separation") == (reach > 1e-7), (seed, name)
+
+
+@pytest.mark.parametrize(("outcome", "power"), [("loss", 1.2), ("loss", 1.8), ("cost", 2), ("cost", 3)])
+def test_tweedie_is_statsmodels(outcome, power):
+    data = design(200).assign(loss=lambda d: d.cost * d.visits)
+    found = reportgen.audit(data, f"{outcome} ~ a + c", family=f"tweedie:{power}", weights="w").coefficients
+    model = smf.glm(
+        f"{outcome} ~ a + c", data, family=sm.families.Tweedie(var_power=power), var_weights=data.w
+    )
+    expected = model.fit(tol=1e-12, tol_criterion="params")
+    assert [each.estimate for each in found.values()] == pytest.approx(list(expected.params), abs=1e-5)
+    assert [each.se for each in found.values()] == pytest.approx(list(expected.bse), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "family", "words"),
+    [
+        ("y", "tweedie:1.5", "never negative"),
+        ("visits", "tweedie:2.5", "above zero"),
+        ("cost", "tweedie", "as in tweedie:1.5"),
+        ("cost", "tweedie:1", "above 1 and up to 3"),
+    ],
+)
+def test_tweedie_refusals(outcome, family, words):
+    assert words in refusal(design(), f"{outcome} ~ a", family=family)

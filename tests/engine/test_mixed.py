@@ -270,7 +270,7 @@ def test_incomplete_rows_are_simply_dropped():
         ("y ~ x + (1 | pupil)", {"cov": "HC3"}, "does not suit a mixed model"),
         ("y ~ x + (1 | pupil)", {"cov": "cluster:rater"}, "more than one cluster"),
         ("y ~ x + (1 | pupil)", {"freq_weights": "one"}, "takes no --freq-weights"),
-        ("w ~ x + (1 | pupil)", {"family": "poisson"}, "cannot have random effects"),
+        ("w ~ x + (1 | pupil)", {"family": "gamma"}, "cannot have random effects"),
     ],
 )
 def test_refusals(formula, options, message):

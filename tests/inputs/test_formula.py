@@ -152,7 +152,7 @@ def test_a_formula_runs_no_code(right, tmp_path):
         ("y ~ a + strata(g)", "strata()"),
         ("y ~ a:(1 | site)", "stands alone"),
         ("y ~ a + (0 | site)", "stands alone"),
-        ("y ~ a | site | b ~ c", "instrumental"),
+        ("y ~ a | site | b ~ a", "needs an instrument"),
         ("y ~ a | site[b]", "C(unit):year"),
         ("y ~ log(factor(g))", "stands alone"),
         ("y ~ lg(a)", "They are log, log2"),
