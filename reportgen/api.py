@@ -15,7 +15,7 @@ from reportgen.inputs.tables.opening import hashes_of_files
 from reportgen.paths import expand_home, paths_among
 from reportgen.rendering.outputs import output_paths
 from reportgen.results import Audit
-from reportgen.sources import job_from
+from reportgen.sources import job_from, with_fitted_baselines
 
 if TYPE_CHECKING:
     from reportgen.archive.changes import Changes
@@ -55,7 +55,7 @@ def audit(
     claims: str | Iterable[str | Mapping[str, str]] | None = None,
     labels: Mapping[str, str | Mapping[str, str | float]] | None = None,
     dictionary: object = None,
-    baselines: str | Iterable[str] | None = None,
+    baselines: object = None,
     controls: str | Iterable[str] | None = None,
     keep: str | Iterable[str] | None = None,
     by: str | None = None,
@@ -65,6 +65,9 @@ def audit(
     reported: object = None,
     covariance: object = None,
     new_data: object = None,
+    previous: FilePath | Audit | None = None,
+    responses: Iterable[Mapping[str, str]] | None = None,
+    findings: Iterable[Mapping[str, str]] | None = None,
     purpose: Literal["explanation", "prediction"] | None = None,
     confidence: float | None = None,
     thresholds: Mapping[str, Mapping[str, float]] | None = None,
@@ -149,8 +152,8 @@ def audit(
         may give any of `label`, `unit`, `step` and `sign`.
     dictionary : path or frame
         A table of each column's name, label, unit, step and expected sign. An expected sign is a claim.
-    baselines : list of str
-        Formulas of other models to compare the fit with.
+    baselines : list of formulas or fitted models
+        Other specifications, through which each claim is followed. A formula's fit is compared too.
     controls : list of str, or str with commas
         Inputs that are only adjusted for. They get no automatic claim, group or remedy.
     keep : list of str, or str with commas
@@ -171,6 +174,13 @@ def audit(
         you do not have.
     new_data : path or frame
         Rows that the model will be used on.
+    previous : path or Audit
+        The audit of the model's last version. The report says which of its findings are closed.
+    responses : list of dict
+        The owner's answers. Each has a `finding`'s id, a `status` ("accepted", "disputed" or "waived"), and
+        the `response`.
+    findings : list of dict
+        The reviewer's own. Each has a `severity` ("high", "medium" or "low") and a `text`.
     purpose : {"explanation", "prediction"}, default "explanation"
         With "prediction", the report puts the risk to predictions first.
     confidence : float, default 0.95
@@ -250,12 +260,17 @@ def audit(
 def audit_with(settings: Settings, **fitted_on: object) -> Audit:
     """The audit that checked settings describe. `fitted_on` is an estimator's X, y and sample_weight."""
     run = settings.run
+    previous = run.previous if isinstance(run.previous, Audit | None) else load(run.previous)
     job = job_from(run.data, settings.options, fitted_on, run.reported, run.model, run.covariance)
-    job = with_labels(job, run.data, run.dictionary)
+    job = with_fitted_baselines(with_labels(job, run.data, run.dictionary), settings.fitted_baselines)
     with ThreadPoolExecutor(1) as pool:  # A large file is hashed while it is audited.
         hashes = pool.submit(hashes_of_files, run.audited)
         record = pipeline.compute(job, settings.presentation, run.data, run.new_data, run.scheduler)
         record = replace(record, provenance=replace(record.provenance, file_hashes=hashes.result()))
+    if previous or settings.remarks.responses or settings.remarks.findings:
+        from reportgen.archive.review import with_review
+
+        record = with_review(record, settings.remarks, previous.record if previous else None)
     embedded = None
     if run.embed_data and record.model.no_rows:
         raise ReportgenError(f"There are no rows to embed, because {record.model.no_rows.reason}.")

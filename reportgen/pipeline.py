@@ -1,6 +1,7 @@
 """From settings to a record: the steps of an audit, in order."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,9 @@ from reportgen.analysis.checks import population_shift, run_checks
 from reportgen.analysis.checks.reproduction import reproduction
 from reportgen.analysis.checks.stability import Baseline
 from reportgen.analysis.claims import Judged, judge_claims, prediction_claim
+from reportgen.analysis.claims.specifications import followed
 from reportgen.analysis.claims.stated import check_ratios, expected_signs, read_claims
+from reportgen.analysis.claims.vif import judge_vif_claim, read_vif_claim
 from reportgen.analysis.evidence import gather_evidence
 from reportgen.analysis.forms import describe_forms, profiled_inputs, profiles, with_fitted_slopes
 from reportgen.analysis.groups import describe_groups
@@ -30,17 +33,21 @@ from reportgen.analysis.summary import (
     structure_summary,
     term_table,
 )
-from reportgen.engine.preparation import prepare_job
+from reportgen.engine.model import FittedModel, SecondSample, Unavailable
+from reportgen.engine.preparation import Prepared, prepare_job
 from reportgen.engine.rows.dask_runner import runner_for
 from reportgen.engine.rows.runner import Runner
 from reportgen.engine.structure import Structure
 from reportgen.errors import ReportgenError
-from reportgen.inputs.job import Job, reading_of
+from reportgen.inputs.formula.terms import Formula
+from reportgen.inputs.job import Handover, Job, reading_of
 from reportgen.inputs.tables import open_table
 from reportgen.inputs.tables.base import Table
 from reportgen.record import FORMAT_VERSION, METHOD_VERSION, Record
-from reportgen.record.base import Status
+from reportgen.record.base import Status, is_from_r
 from reportgen.record.checks import Reproduction
+from reportgen.record.claims import Claim
+from reportgen.record.model import Accuracy, Specification
 from reportgen.record.names import Names
 from reportgen.record.options import Presentation
 from reportgen.wording.findings import with_decision
@@ -62,6 +69,8 @@ def compute(
     new_table = None
     if new_data is not None:
         new_table = open_table(new_data, replace(reading_of(job.options), sheet=None))
+        if job.on_new_rows:
+            new_table = job.on_new_rows(new_data, new_table)
     with runner_for(scheduler, dask_frame=type(source).__module__.startswith("dask")) as runner:
         try:
             record = _audit(job, presentation, runner, new_table)
@@ -102,6 +111,7 @@ def _without_rows(job: Job, reason: str) -> Job:
     return replace(
         instead,
         options=structs.replace(instead.options, claims=job.options.claims, labels=job.options.labels),
+        fitted_baselines=job.fitted_baselines,
     )
 
 
@@ -117,10 +127,12 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     job, design, wanted = prepared.job, prepared.design, prepared.wanted
     options, handover, slopes = job.options, job.handover, prepared.slopes
     expected = expected_signs(design, options, prepared.is_reversed)
-    stated, assertions = read_claims(
-        design, [*options.claims, *expected.claims], handover.aliases, slopes.read
-    )
-    options = structs.replace(options, claims=tuple(stated[: len(options.claims)]))
+    typed = [*options.claims, *expected.claims]
+    on_vifs = {k: asked for k, each in enumerate(typed) if (asked := read_vif_claim(design, each))}
+    on_effects = [k for k in range(len(typed)) if k not in on_vifs]
+    stated, assertions = read_claims(design, [typed[k] for k in on_effects], handover.aliases, slopes.read)
+    shown = dict(enumerate(typed)) | dict(zip(on_effects, stated, strict=True))
+    options = structs.replace(options, claims=tuple(shown.values())[: len(options.claims)])
     second = prepared.second_sample(new_table) if new_table else None
     if second and second.refit_error:
         _tell(f"The claims were not refitted on the new data. {second.refit_error}")
@@ -133,7 +145,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
     # Fit the model, and find which of its terms overlap.
     model = prepared.fit()
     check_ratios(stated, assertions, model)
-    baselines = [Baseline(str(each), *prepared.fit_baseline(model, each)) for each in job.baselines()]
+    baselines = [_baseline(prepared, model, each) for each in job.baselines()]
     collinearity = find_collinearity(
         model.design,
         model.design_qr,
@@ -161,11 +173,13 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
             refitted=second.refit.model if second and second.refit else None,
         )
         judged = judge_claims(model, collinearity, evidence, audit, stated, assertions)
-    claims = judged.claims
+    claims, specifications = _in_specifications(job, model, judged.claims, runner)
+    for k, asked in on_vifs.items():
+        claims.insert(k, judge_vif_claim(collinearity, asked))
     shift = population_shift(collinearity, second) if second else None
     if second and shift:
         prediction = prediction_claim(collinearity, model.separated, prepared.count, second, shift.status)
-        claims.insert(len(assertions), prediction)
+        claims.insert(len(typed), prediction)
 
     # Run the checks, describe the groups, and write it all down.
     suggested = suggest_formula(model, job.formula, collinearity, evidence, keep, claims, options.thresholds)
@@ -201,9 +215,81 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
         structure=structure_summary(model.design, structure, judged, options, job.covariance),
         controls=collinearity.controls.summary,
         first_stage_f={name: each.first_stage_f for name, each in model.instrumented.items()},
+        specifications=specifications,
+        accuracy=_accuracy(model, second, handover) if second else None,
         suggested_formula=suggested.formula,
         suggestion=suggested.suggestion,
         provenance=provenance(
             prepared.data_hash, data_hash, second.extrapolation.data_hash if second else None
         ),
     )
+
+
+def _baseline(prepared: Prepared, model: FittedModel, formula: Formula) -> Baseline:
+    """Its R² is compared only if it is the same kind of fit, within the same effects."""
+    audited = prepared.job.formula
+    same_effects = set(formula.absorbed) == set(audited.absorbed) and set(formula.random) == set(
+        audited.random
+    )
+    if same_effects and not (formula.instruments or audited.instruments):
+        with suppress(Unavailable):
+            return Baseline(str(formula), *prepared.fit_baseline(model, formula))
+    return Baseline(str(formula), None, 0)
+
+
+def _in_specifications(
+    job: Job, audited: FittedModel, claims: list[Claim], runner: Runner
+) -> tuple[list[Claim], tuple[Specification, ...]]:
+    """The claims with their estimates in each baseline, and the baselines that have any."""
+    found: list[Specification] = []
+    for other in job.specifications():
+        if not other.formula.terms:
+            continue
+        prepared, model = _fit_specification(other, runner)
+        formula = (other.handover.alone and other.handover.alone.formula) or str(prepared.job.formula)
+        in_python = other.handover.source is not None and not is_from_r(other.handover.source)
+        if _measured(job, audited) == _measured(other, model):
+            before = claims
+            claims = followed(claims, audited.design, model, len(found) + 2, formula, job.options.confidence)
+            if any(new is not old for new, old in zip(claims, before, strict=True)):
+                found.append(Specification(formula, prepared.count.used, in_python))
+        elif in_python:
+            raise ReportgenError(
+                f"The baseline '{formula}' has another outcome or link than the audited model, so their"
+                " coefficients cannot be compared. Leave it out."
+            )
+    return claims, tuple(found)
+
+
+def _fit_specification(job: Job, runner: Runner) -> tuple[Prepared, FittedModel]:
+    """An object that the refit does not reproduce is taken at its own figures."""
+    try:
+        prepared = prepare_job(job, runner)
+        model = prepared.fit()
+        check, _ = reproduction(model, model.errors(model.full), job.handover)
+        if check and (check.status is Status.FAIL or job.handover.penalty):
+            raise ReportgenError("The audit’s own fit does not give its coefficients.")
+    except ReportgenError as error:
+        if job.fallback is None:
+            raise ReportgenError(f"In the baseline '{job.formula}': {error}") from error
+        prepared = prepare_job(job.fallback.without_rows("it could not be fitted again"), runner)
+        model = prepared.fit()
+    return prepared, model
+
+
+def _measured(job: Job, model: FittedModel) -> tuple[str | None, ...]:
+    """What a model's coefficients are effects on."""
+    outcome = job.formula.outcome
+    return outcome.label() if outcome else None, model.scale.link, job.handover.event or model.event
+
+
+def _accuracy(model: FittedModel, second: SecondSample, handover: Handover) -> Accuracy | None:
+    """A penalised model predicts with its own coefficients, which are not the refit's."""
+    if second.accuracy_at is None or model.separated:
+        return None
+    if not handover.penalty:
+        return second.accuracy_at(model.full.coefficients)
+    design, own = model.design, handover.of_object or handover.reported
+    quantities = design.quantities[[design.column_of(each.name) for each in own]] @ design.basis()
+    values = np.array([each.estimate or 0.0 for each in own])
+    return second.accuracy_at(design.basis() @ np.linalg.lstsq(quantities, values)[0])

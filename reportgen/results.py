@@ -17,6 +17,7 @@ from reportgen.record.model import Coefficient, Term
 from reportgen.rendering import outputs, terminal
 from reportgen.wording.document import Document
 from reportgen.wording.printable import printable
+from reportgen.wording.review import TrackedFinding
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,6 +111,24 @@ class Audit:
         self._templates = templates
         self._data = data
         self._inputs = inputs
+
+    @property
+    def findings(self) -> tuple[TrackedFinding, ...]:
+        """The audit's findings, the reviewer's own, and those of the previous version that are closed.
+
+        Each has an `id` that lasts from one version to the next, a `severity`, `text` and `action`, a
+        `status` and the owner's `response`. The status is "open", "closed", or that of the response.
+
+        Examples
+        --------
+        >>> import reportgen
+        >>> from reportgen.demo import TEN_MONTHS
+        >>> first = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra + chandana")
+        >>> second = reportgen.audit(TEN_MONTHS, "vasant ~ nakshatra", previous=first)
+        >>> [each.status for each in second.findings if each.id == first.findings[0].id]
+        ['closed']
+        """
+        return tuple(Document(self.record).review.entries)
 
     def to_dict(self) -> dict[str, Any]:
         """The record as plain dicts and lists, as it is stored in a report.

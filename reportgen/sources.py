@@ -1,7 +1,7 @@
 """Makes the job from whatever was handed over: a table, a fitted model, an R file, or a covariance."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -51,6 +51,19 @@ def job_from(
 
         job = job_for_model(source, options, **fitted_on)
     return job if reported is None else _with_reported(job, reported)
+
+
+def with_fitted_baselines(job: Job, models: Sequence[object]) -> Job:
+    """The job with these fitted objects as further specifications."""
+    if not models:
+        return job
+    from reportgen.adapters import job_for_model
+
+    options = Options(show_levels=job.options.show_levels, independent=True)
+    others = tuple(job_for_model(each, options) for each in models)
+    job = replace(job, fitted_baselines=(*job.fitted_baselines, *others))
+    check(job)
+    return job
 
 
 def _refuse_estimator_data(fitted_on: Mapping[str, Any]) -> None:

@@ -347,7 +347,7 @@ def assemble(fitted: Fitted, given: Options) -> Job:
         notes=tuple(notes),
         aliases=_aliases(fitted, translation),
     )
-    job = Job(fitted.table, formula, options, handover)
+    job = Job(fitted.table, formula, options, handover, on_new_rows=fitted.on_new_rows)
     check(job)
     return job
 

@@ -1,6 +1,6 @@
 """A fitted object, described in the same way whichever library made it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from reportgen.engine.models.ordinal import ordinal_scale
 from reportgen.inputs.formula.expressions import Expression
 from reportgen.inputs.formula.terms import Formula, FormulaTerm
 from reportgen.inputs.job import Handover
+from reportgen.inputs.tables.base import Table
 from reportgen.record.base import FALLING_LINKS, LEAST_SQUARES, Scale, glm_scale
 from reportgen.record.options import Options
 
@@ -94,6 +95,7 @@ class Fitted:
     # True where thresholds, a baseline hazard or absorbed effects take the intercept's place. The design
     # still needs a column of ones, so that categories are coded as usual, but its coefficient is ignored.
     intercept_absorbed: bool = False
+    on_new_rows: Callable[[object, Table], Table] | None = None  # As in a job.
     instruments: ObjectDesign | None = None  # All the first stage's columns, with the exogenous inputs.
 
 

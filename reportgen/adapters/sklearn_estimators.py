@@ -1,6 +1,9 @@
 """Reads a scikit-learn estimator, with the data that it was fitted on."""
 
 import inspect
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -18,12 +21,13 @@ from reportgen.adapters.fitted import (
 )
 from reportgen.adapters.refusals import class_in, refusal
 from reportgen.adapters.sklearn_pipelines import trace
-from reportgen.adapters.table import ModelTable, as_frame
+from reportgen.adapters.table import ModelTable, as_frame, is_numeric
 from reportgen.engine.algebra.arrays import Array
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import column
 from reportgen.inputs.formula.parser import MAX_TERMS
 from reportgen.inputs.job import Handover
+from reportgen.inputs.tables.base import Labels, Role, Table, Values, Wanted
 from reportgen.inputs.tables.cells import label_of
 
 # Tells whether a scikit-learn estimator shrinks its coefficients, in any release of that library.
@@ -142,7 +146,7 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         candidates=traced.candidates,
         imputed=traced.imputed,
     )
-    return Fitted(
+    fitted = Fitted(
         table,
         design,
         _coefficients(estimator, slopes),
@@ -152,6 +156,77 @@ def read(model: Any, supplied: Supplied) -> Fitted:
         handover,
         covariance,
         weights=None if (weights == 1).all() else table.name_for(weights, weights_name),
+    )
+    return replace(fitted, on_new_rows=partial(_on_new_rows, model, X, fitted))
+
+
+def _on_new_rows(model: Any, X: pd.DataFrame, fitted: Fitted, new_data: object, given: Table) -> Table:
+    """The new rows, with the columns that the pipeline makes of them and the outcome as the model codes it.
+
+    Rows that lack the model's raw inputs are left as they are, since they may hold the made columns.
+    """
+    if not all(given.find(str(name)) for name in X.columns):
+        return given
+    steps, estimator, kind = _unwrapped(model)
+    outcome = fitted.outcome.text
+    frame = _as_fitted(new_data, given, X, outcome, getattr(estimator, "classes_", np.zeros(0)))
+    table = ModelTable(len(frame), frame=frame)
+    if steps:
+        # A row with a gap that no step would fill is left out, as it is for any model.
+        can_fill = any("Imputer" in type(each).__name__ for each in model.get_params().values())
+        if not can_fill:
+            table.fitted = np.flatnonzero(frame[X.columns].notna().all(axis=1))
+        try:
+            inputs = frame[X.columns].iloc[table.fitted]
+            made = _made_columns(
+                steps, inputs, fitted, bool(estimator.fit_intercept), len(_slopes(estimator, kind))
+            )
+        except ReportgenError as error:
+            raise ReportgenError(f"The pipeline cannot be run on the new data. {error}") from error
+        for name, values in made.items():
+            table.put(name, values)
+    table.fitted = np.arange(table.length)
+    if fitted.family == "binomial" and outcome in table.columns:
+        codes = dict(zip(estimator.classes_.tolist(), (0.0, 1.0), strict=True))
+        table.put(outcome, table.columns[outcome].astype(object).map(codes).astype(float))
+    if fitted.weights and fitted.weights not in table.columns:
+        table.put(fitted.weights, np.ones(table.length))
+    return table
+
+
+def _made_columns(
+    steps: Sequence[Any], inputs: pd.DataFrame, fitted: Fitted, intercept: bool, width: int
+) -> dict[str, Any]:
+    """By the names that they have among the fitted rows."""
+    table = ModelTable(len(inputs), frame=inputs)
+    matrix = trace(steps, inputs, table, intercept, width).design.matrix
+    made: dict[str, Any] = dict(table.columns)
+    for j, name in enumerate(fitted.design.names):
+        if fitted.table.holds(name, fitted.design.matrix[:, j]):
+            made[name] = matrix[:, j]
+    return made
+
+
+def _as_fitted(new_data: object, given: Table, X: pd.DataFrame, outcome: str, classes: Any) -> pd.DataFrame:
+    """The new data as a frame. From a file, each column is read as numbers if it was numbers in the fit."""
+    if isinstance(new_data, pd.DataFrame) and all(name in new_data.columns for name in X.columns):
+        return new_data
+    is_number = {name: is_numeric(values) for name, values in X.items()}
+    if given.find(outcome):
+        is_number[outcome] = is_numeric(classes)
+    roles = {str(name): Role.NUMBER if number else Role.CATEGORY for name, number in is_number.items()}
+    parts = (
+        part.load() for part in given.read({name: Wanted(name, role) for name, role in roles.items()}).parts
+    )
+    frames = [pd.DataFrame({name: _plain(part[str(name)]) for name in is_number}) for part in parts]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _plain(values: Values) -> Any:
+    return (
+        np.array([*values.levels, np.nan], dtype=object)[values.codes]
+        if isinstance(values, Labels)
+        else values
     )
 
 

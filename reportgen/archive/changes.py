@@ -83,7 +83,12 @@ def _claims_by_topic(words: Words) -> dict[Hashable, Claim]:
         if any(claim is each for each in words.separate):
             continue
         if claim.kind == "stated":
-            found[claim.kind, frozenset(claim.weights.items()), claim.above, claim.below] = claim
+            found[
+                claim.kind,
+                claim.as_typed if claim.of_vif else frozenset(claim.weights.items()),
+                claim.above,
+                claim.below,
+            ] = claim
         else:
             found[claim.kind, claim.subject] = claim
     return found

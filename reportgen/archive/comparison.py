@@ -293,7 +293,7 @@ def _audited_rows_change(stored: Record, fresh: Record) -> str:
 # Compares a report of today's method with the same audit computed again. All of it must agree.
 
 # How the data were read and the report dressed. A copy saved another way may differ in these.
-_NOT_FINDINGS = ("method_version", "options", "presentation", "provenance", "reported", "data")
+_NOT_FINDINGS = ("method_version", "options", "presentation", "provenance", "reported", "data", "review")
 # The parts of a record, and of a claim, that are compared value by value.
 FINDINGS = tuple(field for field in Record.__struct_fields__ if field not in (*_NOT_FINDINGS, "claims"))
 CLAIM_FINDINGS = tuple(field for field in Claim.__struct_fields__ if field not in ("verdict", "text"))

@@ -117,8 +117,10 @@ def _entry(filed: _Filed, previous: _Filed | None, latest: bool) -> Entry:
         latest=latest,
         decision=document.answer.mark,
         findings={
-            mark.word: sum(each.mark == mark for each in document.findings)
-            for mark in map(document.words.mark, SEVERITIES)
+            document.words.mark(severity).word: sum(
+                each.severity == severity for each in document.review.still_open
+            )
+            for severity in SEVERITIES
         },
         worst_term=term,
         worst_vif=vif,

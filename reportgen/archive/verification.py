@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from reportgen.archive.comparison import compare_same_method, data_changes
+from reportgen.archive.comparison import compare_same_method, data_changes, pair_claims
 from reportgen.archive.earlier_method import compare_earlier_method
 from reportgen.archive.pages import check_pages
 from reportgen.archive.recomputation import GivenData, recompute
@@ -20,6 +20,7 @@ from reportgen.record import METHOD_VERSION, Record
 from reportgen.record.base import is_from_r
 from reportgen.record.checks import PopulationShift
 from reportgen.resources import wording_fingerprint
+from reportgen.wording.findings import with_decision
 from reportgen.wording.statements import with_texts
 
 # Are the sentences that a record keeps for its automatic claims those that its figures give?
@@ -68,13 +69,14 @@ def compare_without_new_data(stored: Record, fresh: Record) -> Verification:
     ]
     checks = {name: check for name, check in stored.checks.items() if not isinstance(check, PopulationShift)}
     return compare_same_method(
-        replace(stored, claims=tuple(claims), checks=checks, decision=fresh.decision), fresh
+        replace(stored, claims=tuple(claims), checks=checks, accuracy=None, decision=fresh.decision), fresh
     )
 
 
 # Does a stored report follow from this data, and do its pages show what its record holds?
 
 __all__ = ["Verification", "verify_report"]
+_NOT_REFITTED = "The baselines that came as fitted objects were taken at their stored figures."
 
 
 def verify_report(
@@ -153,12 +155,33 @@ def _check_record(stored: StoredReport, given: GivenData) -> Verification:
     lacks_new_data = record.provenance.new_data_hash and given.new_data is None
     if record.method_version == METHOD_VERSION:
         compare = compare_without_new_data if lacks_new_data else compare_same_method
-        result = compare(record, recompute(stored, given).record)
+        fresh = recompute(stored, given).record
+        if any(each.handed_over for each in record.specifications):
+            result = compare(record, _with_handed_over(record, fresh)) + Verification(notes=(_NOT_REFITTED,))
+        else:
+            result = compare(record, fresh)
     else:
         result = compare_earlier_method(stored, given)
     if lacks_new_data:
         result += _not_compared("the claim about new rows. Give them again with --new-data.")
     return result
+
+
+def _with_handed_over(stored: Record, fresh: Record) -> Record:
+    """The fresh record with the stored figures of the baselines that came as objects. They come last."""
+    last_refitted = 1 + len(fresh.specifications)
+    pairs, _ = pair_claims(stored, fresh)
+    kept = {
+        id(pair.fresh): tuple(each for each in pair.stored.specifications if each.number > last_refitted)
+        for pair in pairs
+    }
+    claims = (
+        replace(each, specifications=each.specifications + kept.get(id(each), ())) for each in fresh.claims
+    )
+    handed_over = tuple(each for each in stored.specifications if each.handed_over)
+    return with_decision(
+        replace(fresh, claims=tuple(claims), specifications=fresh.specifications + handed_over)
+    )
 
 
 def _not_compared(what: str) -> Verification:

@@ -61,7 +61,10 @@ OPTIONS = {
         "FILE", "A table of each column's name, label, unit, step and expected sign."
     ),
     "baselines": CommandOption(
-        "FORMULA", "Another model to compare the fit with. Repeatable.", "listed", ("--baseline",)
+        "FORMULA",
+        "Another specification to follow the claims through. Repeatable.",
+        "listed",
+        ("--baseline",),
     ),
     "controls": CommandOption("A,B", "Inputs that are only adjusted for, and need no claims.", "joined"),
     "keep": CommandOption("A,B", "Inputs that the suggested formula must keep.", "joined"),
@@ -71,6 +74,7 @@ OPTIONS = {
     "reported": CommandOption("FILE", "The author's table of coefficients, to reconcile with the refit."),
     "covariance": CommandOption("FILE", "The covariance of the reported coefficients, in place of DATA."),
     "new_data": CommandOption("FILE", "Rows that the model will be used on."),
+    "previous": CommandOption("REPORT", "The audit of the model's last version."),
     "purpose": CommandOption("NAME", "explanation (default) or prediction."),
     "confidence": CommandOption("SHARE", "The level of the intervals. Default: 0.95.", value_type=float),
     "fail_on": CommandOption(

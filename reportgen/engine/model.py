@@ -1,7 +1,7 @@
 """What the analysis may ask of any fitted model, and the small, frozen results that it answers with."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from reportgen.engine.structure import Grid, Grouping, Timeline
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import Expression
 from reportgen.record.base import Scale
-from reportgen.record.model import Controls, InstrumentStrength, Parameter, Remark, RowCount
+from reportgen.record.model import Accuracy, Controls, InstrumentStrength, Parameter, Remark, RowCount
 
 # What a fitted model answers with. All of it is small, frozen, and holds no rows.
 
@@ -437,3 +437,4 @@ class SecondSample:
     design_qr: Fit | None  # Of the new rows' inputs, if it can be compared with the fitted rows'.
     refit: SampleRefit | None = None
     refit_error: ReportgenError | None = None  # Why there is no refit, if the new data do have the outcome.
+    accuracy_at: Callable[[Array], Accuracy | None] | None = None  # Given the working coefficients.

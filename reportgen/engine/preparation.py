@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 
 import numpy as np
@@ -11,6 +12,7 @@ from reportgen.engine.design.categories import without_private_levels
 from reportgen.engine.design.design import Design
 from reportgen.engine.design.slopes import Slopes
 from reportgen.engine.detection import find_structure, hash_with_found_columns
+from reportgen.engine.diagnostics.accuracy import accuracy
 from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.profiles import compare_values
 from reportgen.engine.diagnostics.tabulation import bin_edges, extrapolation, histograms
@@ -51,10 +53,14 @@ def second_sample(kind: ChosenModel, problem: Problem, sample: Rows, table: Tabl
     except ReportgenError as error:
         raise ReportgenError(f"In the new data: {error}") from error
 
-    refit, refit_error, new_rows = None, None, census.rows
+    refit, refit_error, accuracy_at, new_rows = None, None, None, census.rows
     if formula.outcome and all(table.find(name) for name in formula.outcome_columns):
         try:
             complete = _complete_rows(kind, problem, table)
+            if not (formula.absorbed or formula.follow_up or kind.options.family == "ordinal"):
+                family = kind.options.family
+                link = kind.options.link or ("identity" if family == "gaussian" else "log")
+                accuracy_at = partial(accuracy, problem.variables, family, link, (rows, complete.rows))
             refit = _refit(kind, problem, complete)
             new_rows = complete.rows if rows.request.freq_weights else new_rows
         except ReportgenError as error:  # The inputs can still be compared.
@@ -68,7 +74,7 @@ def second_sample(kind: ChosenModel, problem: Problem, sample: Rows, table: Tabl
         design_qr = on_other_rows(inputs_alone, census.rows).design_qr
     edges, counted = bin_edges(sample, keys), bool(new_rows.request.freq_weights)
     then, now = (histograms(each, keys, edges, counted) for each in (rows, new_rows))
-    return SecondSample(census.count, placed, then, now, design_qr, refit, refit_error)
+    return SecondSample(census.count, placed, then, now, design_qr, refit, refit_error, accuracy_at)
 
 
 def _as_fitted(rows: Rows, keys: tuple[str, ...]) -> dict[str, Wanted]:

@@ -1,5 +1,6 @@
 """An audit's inputs, resolved against the table's header and checked before any row is read."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -110,6 +111,7 @@ class Handover:
 
 # How mice, Stata, SAS and SPSS number stacked imputations, and what else they add.
 _IMPUTATION_COLUMNS = (".imp", "_mi_m", "_Imputation_", "Imputation_")
+_NO_EFFECTS = re.compile(r"\|\s*0\s*(?=\||$)")  # As fixest writes it.
 _BESIDE_IMPUTATIONS = (".id", "_mi_id", "_mi_miss")
 
 
@@ -136,6 +138,9 @@ class Job:
     fallback: Fallback | None = None
     # Set for a report's embedded data, which lack most of the unused columns that its audit tried.
     unused_columns: UnusedColumns | None = None
+    fitted_baselines: tuple["Job", ...] = ()  # Other specifications, which came as fitted objects.
+    # Set if the model makes columns of its own. From new data and their table, it makes those too.
+    on_new_rows: Callable[[object, Table], Table] | None = None
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -143,16 +148,21 @@ class Job:
         return Covariance.of(self.options)
 
     def baselines(self) -> list[Formula]:
-        """The models to compare with. Each has the audited outcome and absorbed effects.
+        """The formulas to compare with. Each has the audited outcome.
 
-        It also takes the audited offset, strata and random effects, unless it states its own.
+        It also takes the audited offset, strata, and absorbed and random effects, unless it states its own.
         """
         return [self._baseline(text) for text in self.options.baselines]
 
+    def specifications(self) -> list["Job"]:
+        """Each baseline as a job of its own, so that it is fitted to all the rows that it can use."""
+        options = msgspec.structs.replace(self.options, baselines=(), claims=(), by=None, independent=True)
+        own = [Job(self.table, each, options, chosen=self.chosen) for each in self.baselines()]
+        return [*own, *self.fitted_baselines]
+
     def _baseline(self, text: str) -> Formula:
         audited = self.formula
-        if audited.instruments:
-            raise ReportgenError("Fits with instruments cannot be compared by R², so leave out --baseline.")
+        text, has_no_effects = _NO_EFFECTS.subn("", text)
 
         def other_columns(named: Collection[str]) -> tuple[str, ...]:
             taken = (*named, *audited.outcome_columns, *audited.grouping_columns)
@@ -165,17 +175,12 @@ class Job:
                 f"The baseline '{text}' has another outcome than the audited model, so the two fits "
                 "cannot be compared. Give it the same outcome."
             )
-        if baseline.absorbed and set(baseline.absorbed) != set(audited.absorbed):
-            raise ReportgenError(
-                f"The baseline '{text}' absorbs other effects than the audited model. Fits are compared "
-                "within the same effects, so leave out its '|' and what follows."
-            )
         return replace(
             baseline,
             outcome=audited.outcome,
             follow_up=audited.follow_up,
             offset=baseline.offset or audited.offset,
-            absorbed=audited.absorbed,
+            absorbed=() if has_no_effects else baseline.absorbed or audited.absorbed,
             random=baseline.random or audited.random,
             strata=baseline.strata or audited.strata,
         )
@@ -293,7 +298,7 @@ def check(job: Job) -> None:
 def _check_nothing_needs_a_fit(job: Job) -> None:
     given = {
         "--claim": job.options.claims,
-        "--baseline": job.options.baselines,
+        "--baseline": job.options.baselines or job.fitted_baselines,
         "--reported": job.handover.reported,
     }
     for option, value in given.items():

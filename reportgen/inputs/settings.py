@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeGuard, TypeVar
 
@@ -17,7 +17,8 @@ from reportgen.inputs.labels import labels_given
 from reportgen.inputs.r import is_r_file
 from reportgen.paths import expand_home, file_contents, is_inside
 from reportgen.record.base import Verdict
-from reportgen.record.options import Limits, Options, Presentation, StatedClaim, Thresholds
+from reportgen.record.options import MOST_BASELINES, Limits, Options, Presentation, StatedClaim, Thresholds
+from reportgen.record.review import OwnFinding, Remarks, Response
 
 # Reads the logo that a report shows on its first page.
 
@@ -49,7 +50,7 @@ def logo_uri(path: Path) -> str:
 # it can copy nothing into a report from outside its own folder, and write nothing outside it.
 
 MAX_BYTES = 1_000_000
-_COPIED_INTO_REPORT = ("logo", "templates", "reported", "dictionary", "model", "covariance")
+_COPIED_INTO_REPORT = ("logo", "templates", "reported", "dictionary", "model", "covariance", "previous")
 # What each of these keys puts in a report, and the option that allows it.
 _DISCLOSING = {
     "embed_data": ("copy the rows of", "--embed-data"),
@@ -147,6 +148,7 @@ class RunOptions(msgspec.Struct, frozen=True):
     covariance: Any = None  # A path, a frame or an array.
     reported: Any = None  # A path, a mapping or a frame.
     dictionary: Any = None  # A path or a frame.
+    previous: Any = None  # The path of a report, or an audit.
     templates: Any = None  # A Path, which msgspec cannot check.
     outputs: tuple[Any, ...] = ()
     fail_on: Verdict | None = None
@@ -162,7 +164,7 @@ class RunOptions(msgspec.Struct, frozen=True):
     @property
     def sources(self) -> tuple[object, ...]:
         """All that the audit reads."""
-        return *self.audited.values(), self.dictionary
+        return *self.audited.values(), self.dictionary, self.previous
 
 
 @dataclass(frozen=True)
@@ -173,11 +175,28 @@ class Settings:
     presentation: Presentation
     run: RunOptions
     outputs_named_by: Path | None = None  # The settings file, if the outputs are its choice.
+    remarks: Remarks = field(default_factory=Remarks)
+    fitted_baselines: tuple[object, ...] = ()
 
 
-KEYS = (*Options.__struct_fields__, *Presentation.__struct_fields__, *RunOptions.__struct_fields__)
+KEYS = (
+    *Options.__struct_fields__,
+    *Presentation.__struct_fields__,
+    *RunOptions.__struct_fields__,
+    *Remarks.__struct_fields__,
+)
 
-_PATH_KEYS = ("data", "new_data", "model", "covariance", "reported", "dictionary", "logo", "templates")
+_PATH_KEYS = (
+    "data",
+    "new_data",
+    "model",
+    "covariance",
+    "reported",
+    "dictionary",
+    "logo",
+    "templates",
+    "previous",
+)
 _MAY_BE_EMPTY = (
     "claims",
     "baselines",
@@ -187,6 +206,7 @@ _MAY_BE_EMPTY = (
     "outputs",
     "show_levels",
     *Presentation.__struct_fields__,
+    *Remarks.__struct_fields__,
 )
 _PLURALS = {"claim": "claims", "baseline": "baselines", "label": "labels", "output": "outputs"}
 _CHOICES = {
@@ -200,6 +220,10 @@ _CHOICES = {
 _HINTS = {
     **dict.fromkeys(("weights", "freq_weights", "offset", "by", "time", "outcome"), "Give a column's name."),
     **dict.fromkeys(("sampling_weights", "strata", "psu", "imputation"), "Give a column's name."),
+    "responses": "Give its finding, its status and the response.",
+    "responses.status": "Use accepted, disputed or waived.",
+    "findings": "Give its severity and its text.",
+    "findings.severity": "Use high, medium or low.",
     "confidence": "Write it as a share, such as 0.95.",
     "candidates": "Give the number of inputs that were searched, such as 30.",
     "accent": 'Write it like "#1f4e79".',
@@ -233,12 +257,20 @@ def resolve(source: object, given: Mapping[str, Any]) -> Settings:
     else:
         values["data"] = source
     values = {key: _normalised(key, value) for key, value in values.items()}
+    baselines = values.get("baselines", [])
+    if len(baselines) > MOST_BASELINES:
+        raise ReportgenError(f"There are {len(baselines):,} baselines, and the limit is {MOST_BASELINES}.")
+    fitted = tuple(
+        each for each in baselines if type(each).__module__ != "builtins" and not isinstance(each, str)
+    )
+    values["baselines"] = [each for each in baselines if not any(each is one for one in fitted)]
     options = _convert(values, Options)
     if options.independent and options.time:
         raise ReportgenError(
             "--independent says that the rows are in no time order, and --time gives one. Keep one of them."
         )
-    return Settings(options, _convert(values, Presentation), _convert(values, RunOptions), outputs_named_by)
+    presentation, run = _convert(values, Presentation), _convert(values, RunOptions)
+    return Settings(options, presentation, run, outputs_named_by, _convert(values, Remarks), fitted)
 
 
 def sources_named_in(source: str | os.PathLike[str]) -> RunOptions:
@@ -339,7 +371,7 @@ def _normalised(key: str, value: Any) -> Any:
             return _listed_names(value) if isinstance(value, str) else _as_list(value)
         case "levels":  # A level may be a number, which is written without quotes.
             return _listed_names(value) if isinstance(value, str) else [str(each) for each in _as_list(value)]
-        case "baselines" | "outputs":
+        case "baselines" | "outputs" | "responses" | "findings":
             return _as_list(value)
         case "labels":
             return labels_given(value)
@@ -413,14 +445,20 @@ def _explanation(error: msgspec.ValidationError) -> str:
     if unknown := re.fullmatch("Object contains unknown field `(?P<key>.*)`", problem, re.DOTALL):
         return f"{where} has no key '{unknown['key']}'. {_hint_for_inner_key(unknown['key'], where)}"
     problem = problem.replace("`", "").replace(" | null", "")
-    return f"The setting {where} is not valid: {problem}. {_HINTS.get(where, 'Correct it.')}"
+    hint = _HINTS.get(re.sub(r"\[\d+\]", "", where), "Correct it.")
+    return f"The setting {where} is not valid: {problem}. {hint}"
 
 
 def _hint_for_inner_key(key: str, where: str) -> str:
     if key in KEYS:  # In TOML, every key below a heading in square brackets belongs to that heading.
         return "Move it above the first line in square brackets."
-    if where.startswith("claims"):
-        return suggestion(key, StatedClaim.__struct_fields__)
+    entries: dict[str, type[msgspec.Struct]] = {
+        "claims": StatedClaim,
+        "responses": Response,
+        "findings": OwnFinding,
+    }
+    if entry := entries.get(where.partition("[")[0]):
+        return suggestion(key, entry.__struct_fields__)
     if where == "thresholds":
         return suggestion(key, Thresholds.__struct_fields__)
     return suggestion(key, Limits.__struct_fields__)

@@ -84,9 +84,10 @@ def draw_range(axes: Axes, words: Words, panel: Panel, lines: Sequence[str]) -> 
             continue
         ends = [gauge.place(end) for end in panel.lines[line]]
         colour = RED if panel.reverses(line) else accent
-        if line == "fit":
-            axes.plot(ends, [y, y], color=accent, linewidth=1.3)
-            axes.plot(estimate, y, "o", color=accent, markersize=DOT, clip_on=False)
+        if line == "fit" or line.isdigit():
+            centre = estimate if line == "fit" else gauge.place(sum(panel.lines[line]) / 2)
+            axes.plot(ends, [y, y], color=colour, linewidth=1.3)
+            axes.plot(centre, y, "o", color=colour, markersize=DOT, clip_on=False)
         elif line in ("partner", "alone"):
             axes.plot(ends[0], y, "D", color=colour, markersize=DOT - 0.6, clip_on=False)
         else:  # With many rows a range has no width to speak of, and its end marks still show.

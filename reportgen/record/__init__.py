@@ -9,6 +9,7 @@ from reportgen.record.checks import AnyCheck, ReportedValue
 from reportgen.record.claims import ChallengeSummary, Claim
 from reportgen.record.groups import Centring, Group, Shrinkage, Suggestion
 from reportgen.record.model import (
+    Accuracy,
     Coefficient,
     Controls,
     DataNotes,
@@ -19,9 +20,11 @@ from reportgen.record.model import (
     Provenance,
     RowCount,
     RowStructure,
+    Specification,
     Term,
 )
 from reportgen.record.options import Options, Presentation
+from reportgen.record.review import Review
 
 # How a record is laid out. A new optional field does not change it.
 FORMAT_VERSION: Literal[2] = 2
@@ -61,6 +64,9 @@ class Record(Frozen, frozen=True):
     suggested_formula: str | None = None  # A smaller model with no group.
     suggestion: Suggestion | None = None  # What it drops, and what that costs.
     profiles: dict[str, Profile] = msgspec.field(default_factory=dict)  # By input.
+    specifications: tuple[Specification, ...] = ()
+    accuracy: Accuracy | None = None
+    review: Review = Review()
     decision: Readiness = Readiness.NOT_READY  # It is worked out last, from all the rest.
 
     def check(self, kind: type[CheckT]) -> CheckT | None:

@@ -57,6 +57,16 @@ class Slope(Frozen, frozen=True):
     levels: tuple[str, str] | None = None
 
 
+class SpecifiedEstimate(Frozen, frozen=True):
+    """A claim's quantity in another of the author's specifications."""
+
+    number: int  # The audited model is 1, and the record's `specifications` follow.
+    formula: str
+    estimate: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
 class Claim(Frozen, frozen=True):
     kind: Literal["stated", "prediction", "combined", "direction", "term"]
     about: tuple[str, ...]
@@ -90,6 +100,8 @@ class Claim(Frozen, frozen=True):
     slopes: tuple[Slope, ...] = ()  # Set when the quantity is one slope, or one less another.
     ratio_per: float | None = None  # Set when it was typed as a ratio: exp(ratio_per × quantity).
     typed: str | None = None  # A stated claim as typed, where `text` adds the ratio that its bounds mean.
+    specifications: tuple[SpecifiedEstimate, ...] = ()  # For each that has its terms.
+    of_vif: bool = False  # It bounds the highest graded VIF of its terms, which is then its estimate.
 
     @property
     def as_typed(self) -> str:

@@ -64,6 +64,23 @@ class ModelSummary(Frozen, frozen=True):
         return [name.strip("`") for name in re.findall("`[^`]+`|[^,]+", names)] if kind == "cluster" else []
 
 
+class Specification(Frozen, frozen=True):
+    """Another model of the same outcome, fitted to its own rows."""
+
+    formula: str
+    rows: int  # 0 if unknown.
+    handed_over: bool = False  # It came as an object in Python, so `verify` cannot fit it again.
+
+
+class Accuracy(Frozen, frozen=True):
+    """How well the model predicts the rows that it was fitted on, and those of a second sample."""
+
+    measure: Literal["AUC", "R²"]
+    fitted: float
+    new: float
+    has_fallen: bool  # By more than chance.
+
+
 class Parameter(Frozen, frozen=True):
     """An estimate that is no coefficient, such as the spread of a random effect."""
 

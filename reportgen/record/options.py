@@ -28,6 +28,7 @@ class ColumnLabel(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
 # What the user asked for. It is kept in the record so that the audit can be run again.
 
 LONGEST_ROW_NAME = 40
+MOST_BASELINES = 20
 Line = Annotated[str, Meta(max_length=200)]
 
 
@@ -93,7 +94,7 @@ class Options(Setting, frozen=True):
     offset: str | None = None
     cov: str = "classical"
     claims: Annotated[tuple[StatedClaim, ...], Meta(max_length=500)] = ()
-    baselines: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
+    baselines: Annotated[tuple[str, ...], Meta(max_length=MOST_BASELINES)] = ()
     controls: tuple[str, ...] = ()  # Terms that are only adjusted for.
     keep: tuple[str, ...] = ()  # Inputs that the suggested formula must keep.
     by: str | None = None

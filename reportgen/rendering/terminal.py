@@ -22,8 +22,11 @@ def summary(record: Record, width: int = 100) -> str:
         "quotes": [("", each.quote) for each in document.quotes],
         "standings": document.standings,
         "findings": [
-            (f"{each.number} {each.mark.word}", sentences(each.text, each.action))
-            for each in document.findings
+            (
+                f"{row.finding.id} {row.mark.word}",
+                sentences(row.note, row.finding.text, row.finding.action, row.answer),
+            )
+            for row in document.review.rows
         ],
         "checks": [
             (each.title, each.found) for each in document.checks if each.terms or each.id == "reproduction"

@@ -3,7 +3,7 @@
 The terminal, Markdown, email and a notebook lead with it too.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -45,13 +45,18 @@ class Ruling:
 
 
 class Answer:
-    """`effects` are all the rows of the chart of effects."""
+    """`effects` are all the rows of the chart of effects. `others` are the lines that other parts word."""
 
     def __init__(
-        self, results: Results, findings: Sequence[Finding], effects: Sequence[EffectRow], embedded_data: bool
+        self,
+        results: Results,
+        findings: Sequence[Finding],
+        effects: Sequence[EffectRow],
+        embedded_data: bool,
+        others: Mapping[str, str],
     ) -> None:
         self._results, self._findings, self._effects = results, findings, effects
-        self._embedded_data = embedded_data
+        self._embedded_data, self._others = embedded_data, others
         self._words = words = results.words
         self._record = record = words.record
         self.kind = words.say("heading.audit" if record.fit else "heading.screen")
@@ -116,7 +121,9 @@ class Answer:
         if inflation and inflation.reason == "instruments":
             return say("overlap.instruments")
         if not words.sets:
-            return sentences(self._no_sets(), self._reversal(), self._taken_by_controls())
+            return sentences(
+                self._on_claims() or self._no_sets(), self._reversal(), self._taken_by_controls()
+            )
         shown = results.stated or results.separate
         blurred = [each for each in shown if each.blurred_by]
         sets = results.sets
@@ -124,6 +131,9 @@ class Answer:
         ties = [_tie(words, inputs) for inputs in told]
         if len(sets) > len(told):
             ties.append(say("overlap.more", number=in_words(len(sets) - len(told))))
+        if (claims := self._on_claims()) and not any(map(results.is_claimed, sets)):
+            remark = say("overlap.among_others", ties=sentences(*ties))
+            return sentences(claims, remark, self._reversal(), self._taken_by_controls())
         if record.fit is None:
             verdict = ""
         elif blurred and (results.stated or record.options.purpose != "prediction"):
@@ -150,7 +160,28 @@ class Answer:
         else:
             is_held = any(each.must_hold and each.claim.about[0] in words.set_of for each in shown)
             verdict = say("overlap.only_held" if is_held else "overlap.harmless")
-        return sentences(*ties, verdict, self._reversal(), self._taken_by_controls())
+        return sentences(*ties, verdict, claims, self._reversal(), self._taken_by_controls())
+
+    def _on_claims(self) -> str:
+        """Which of the author's claims overlap touches, with their VIFs."""
+        words, results, told = self._words, self._results, []
+        on_effects = [each for each in results.stated if not each.claim.of_vif]
+        touched = [each for each in on_effects if words.inflated.intersection(each.claim.about)]
+        for key, some in (
+            ("touches", touched),
+            ("spares", [each for each in on_effects if each not in touched]),
+        ):
+            terms = {name for each in some for name in each.claim.about}
+            vifs = {name: each.graded for name, each in words.inflations.items() if name in terms}
+            if vifs and None not in vifs.values():
+                highest = max(vifs, key=lambda name: vifs[name] or 0.0)
+                fields = {
+                    "claims": results.numbers(some),
+                    "name": words.term(highest),
+                    "vif": words.vif_text(vifs[highest]),
+                }
+                told.append(words.say(f"overlap.{key}", len(vifs), **fields))
+        return sentences(*told)
 
     def _no_sets(self) -> str:
         words, check = self._words, self._record.check(PairCorrelation)
@@ -198,6 +229,13 @@ class Answer:
         return words.say(
             "overlap.controls", len(large), controls=words.controls(), share=share, names=words.terms(large)
         )
+
+    def _accuracy(self) -> str:
+        if (accuracy := self._record.accuracy) is None:
+            return ""
+        fitted, new = (figures.fixed(each, 3) for each in (accuracy.fitted, accuracy.new))
+        key = "fallen" if accuracy.has_fallen else "chance" if accuracy.new < accuracy.fitted else "kept"
+        return self._words.say(f"accuracy.{key}", measure=accuracy.measure, fitted=fitted, new=new)
 
     def _instruments(self) -> str:
         """What they cost, which is told apart from what overlap costs."""
@@ -348,8 +386,11 @@ class Answer:
         lines = {
             "overlap": [self.overlap],
             "instruments": [self._instruments()],
+            "specifications": [self._others["specifications"]],
+            "accuracy": [self._accuracy()],
             "largest": [self.largest],
             "next" if self.is_ready else "conditions": self.steps,
+            "review": [self._others["review"]],
             "notes": [sentences(*self.notes)],
         }
         return [(self._words.say(f"labels.{key}"), items) for key, items in lines.items() if any(items)]
@@ -363,7 +404,9 @@ class Answer:
             # A fragile claim's own interval agrees with it, and would read as support.
             grounds = sentences(result.reason, "" if result.is_fragile else result.figures)
             repeats = not claim.sentence and result.quote.startswith(result.statement.removesuffix("."))
-            if result.quote and (claim.sentence or is_directed(claim)) and not repeats:
+            if claim.of_vif:
+                detail = result.figures
+            elif result.quote and (claim.sentence or is_directed(claim)) and not repeats:
                 detail = result.quote
             elif instead in offered:
                 earlier = self._results.numbers([offered[instead]])
@@ -373,7 +416,9 @@ class Answer:
             else:
                 detail = grounds
             # Whatever the author's words say of cause, only an association was tested.
-            qualifier = say("labels.association") if claim.sentence and result.quote else ""
+            qualifier = (
+                say("labels.association") if claim.sentence and result.quote and not claim.of_vif else ""
+            )
             own_words = f"“{claim.sentence}”" if claim.sentence else ""
             rulings.append(
                 Ruling(

@@ -159,7 +159,8 @@ class Panel:
     title: str
     text: str  # Its main figures.
     estimate: float
-    lines: dict[str, Span]  # By the catalogue's key. A single refit has both its ends at one place.
+    # By the catalogue's key, or a specification's number. A single refit has both its ends at one place.
+    lines: dict[str, Span]
 
     @property
     def error(self) -> float:
@@ -169,6 +170,8 @@ class Panel:
 
     def reverses(self, line: str) -> bool:
         """Whether some refit on this line gives the other sign."""
+        if line.isdigit():  # An interval, whose middle is the estimate.
+            return sum(self.lines.get(line, ())) * self.estimate < 0
         return line != "fit" and any(end * self.estimate < 0 for end in self.lines.get(line, ()))
 
     @property
@@ -247,6 +250,10 @@ def _panel(words: Words, name: str, result: Result | None) -> Panel:
         for key, (low, high) in ends.items()
         if low is not None and high is not None
     }
+    own = (claim for claim in words.record.claims if claim.coefficient == name and claim.specifications)
+    for other in next((claim.specifications for claim in own), ()):
+        if other.ci_low is not None and other.ci_high is not None:
+            lines[str(other.number)] = (change.size * other.ci_low, change.size * other.ci_high)
     estimate = change.size * (each.estimate or 0.0)
     told = [words.say("charts.figures.fit", figure=gauge.text(estimate))]
     for key in ("partner", "alone"):

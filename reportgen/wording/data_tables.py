@@ -6,6 +6,7 @@ from datetime import datetime
 
 from reportgen.wording.document import Document
 from reportgen.wording.effects import exponential
+from reportgen.wording.words import sentences
 
 Cell = str | float | datetime | None  # A figure that does not exist is None.
 
@@ -57,6 +58,8 @@ def _claims(document: Document) -> DataTable:
             for value in (claim.estimate, claim.ci_low, claim.ci_high)
         ]
         measure = effect.measure if any(value is not None for value in values) else None
+        if claim.of_vif:
+            measure, values = claim.subject, [claim.estimate, None, None]
         typed = claim.as_typed if each.is_stated else None
         rows.append(
             [
@@ -121,5 +124,8 @@ def _checks(document: Document) -> DataTable:
 
 
 def _findings(document: Document) -> DataTable:
-    rows = [[each.number, each.mark.word, each.text, each.action, ""] for each in document.findings]
+    rows = [
+        [row.finding.id, row.mark.word, sentences(row.note, row.finding.text), row.finding.action, row.answer]
+        for row in document.review.rows
+    ]
     return DataTable("Findings", ["Finding", "Severity", "Text", "Action", "Owner’s response"], rows)

@@ -14,6 +14,8 @@ from reportgen.wording.findings import Finding, findings
 from reportgen.wording.lookups import Lookups
 from reportgen.wording.remedies import Remedies, remedies, suggestion
 from reportgen.wording.results import Result, Results
+from reportgen.wording.review import FindingLog
+from reportgen.wording.specifications import Specifications
 from reportgen.wording.words import Words
 
 # By `squeeze`: how many sentences to quote, claims and inputs page one has.
@@ -47,15 +49,22 @@ class Document:
         self.results = Results(self.words)
         self.appendix = Appendix(self.results)
         self.gauge = Gauge(self.words)
+        self.specifications = Specifications(self.results)
 
     @cached_property
     def findings(self) -> list[Finding]:
         return findings(self.results)
 
     @cached_property
+    def review(self) -> FindingLog:
+        """The findings with the reviewer's own, their history and the owner's responses."""
+        return FindingLog(self.words, self.findings)
+
+    @cached_property
     def answer(self) -> Answer:
         """The heading and the decision."""
-        return Answer(self.results, self.findings, self._all_effects, self.embedded_data)
+        others = {"specifications": self.specifications.summary, "review": self.review.summary}
+        return Answer(self.results, self.findings, self._all_effects, self.embedded_data, others)
 
     @cached_property
     def rulings(self) -> list[Ruling]:
@@ -123,7 +132,11 @@ class Document:
     def range_lines(self) -> dict[str, str]:
         """The label of each line that some panel has."""
         lines = [line for line in charts.LINES if any(line in each.lines for each in self.panels)]
-        return {line: self.words.say(f"charts.lines.{line}") for line in lines}
+        labels = {line: self.words.say(f"charts.lines.{line}") for line in lines}
+        for line in map(str, range(2, len(self.specifications.formulas) + 1)):
+            if any(line in each.lines for each in self.panels):
+                labels[line] = self.words.say("charts.lines.specification", number=line)
+        return labels
 
     @property
     def range_title(self) -> str:
@@ -145,7 +158,8 @@ class Document:
     @cached_property
     def remedies(self) -> list[Remedies]:
         """For the sets that matter or, if none does, for the first."""
-        sets = list(filter(self.results.matters, self.results.sets))[:MOST_REMEDIED] or self.results.sets[:1]
+        sets = list(filter(self.results.calls_for_advice, self.results.sets))
+        sets = list(filter(self.results.matters, sets))[:MOST_REMEDIED] or sets[:1]
         is_moot = self.record.fit is None or any(each.is_fatal for each in self.findings)
         priced = [] if is_moot else [remedies(self.results, each) for each in sets]
         return [each for each in priced if each.options]
@@ -153,7 +167,10 @@ class Document:
     @cached_property
     def suggestion(self) -> str:
         """What the suggested formula drops and costs."""
-        return "" if any(each.is_fatal for each in self.findings) else suggestion(self.words)
+        is_wanted = any(map(self.results.calls_for_advice, self.results.sets))
+        return (
+            suggestion(self.words) if is_wanted and not any(each.is_fatal for each in self.findings) else ""
+        )
 
     @cached_property
     def lookups(self) -> Lookups:
@@ -161,7 +178,7 @@ class Document:
 
     def compose(self) -> None:
         """Composes every part now, which raises an error if the record contradicts itself."""
-        for owner in (self, self.answer, self.appendix, self.lookups):
+        for owner in (self, self.answer, self.appendix, self.lookups, self.specifications, self.review):
             for name, member in vars(type(owner)).items():
                 if isinstance(member, property | cached_property):
                     getattr(owner, name)

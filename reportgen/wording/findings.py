@@ -4,8 +4,10 @@ The decision is that of the gravest finding, so a model that is not simply ready
 answer, and one that is ready has none that matters.
 """
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 from msgspec import structs
 
@@ -13,11 +15,13 @@ from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.base import Readiness, Status, Verdict
 from reportgen.record.checks import ExactDependency, PopulationShift, Reproduction
+from reportgen.record.review import Evidence
 from reportgen.wording import figures, reproduction
 from reportgen.wording.catalogue import Mark
 from reportgen.wording.changes import read_at
 from reportgen.wording.remedies import recommended
 from reportgen.wording.results import Result, Results
+from reportgen.wording.specifications import fate_in, worst_fate
 from reportgen.wording.words import Words, sentences
 
 DECISIONS = {"high": Readiness.NOT_READY, "medium": Readiness.CONDITIONS, "low": Readiness.READY}
@@ -42,7 +46,10 @@ class Finding:
     # Those that it keeps from being quoted. Page one then says what to do with them, in place of the action.
     results: tuple[Result, ...]
     is_fatal: bool = False  # Whether it leaves nothing else in the audit to rely on.
-    number: str = ""  # Such as "F2".
+    topic: str = ""  # Its kind of problem, under a name that does not depend on how it is worded.
+    about: tuple[str, ...] = ()  # The terms that tell it from others of its topic.
+    needs: Evidence | None = None  # Without it, a later audit cannot tell whether the problem has gone.
+    number: str = ""  # Its id, such as "F4172".
 
     @property
     def is_condition(self) -> bool:
@@ -60,9 +67,34 @@ def decision(found: Sequence[Finding]) -> Readiness:
 
 
 def findings(results: Results) -> list[Finding]:
-    """Numbered from F1, with the gravest first."""
+    """With the gravest first. One that the previous version had keeps its id."""
     found = sorted(_Finder(results).all(), key=lambda each: SEVERITIES.index(each.mark.key))
-    return [replace(each, number=f"F{k}") for k, each in enumerate(found, start=1)]
+    previous = results.words.record.review.previous
+    earlier = list(previous.findings) if previous else []
+    taken = {each.id for each in earlier}
+    numbers = {}
+    # A problem that has lost or gained a term is still that problem, unless another fits it exactly.
+    for is_same in (operator.eq, operator.and_):
+        for k, each in enumerate(found):
+            alike = (
+                one for one in earlier if one.topic == each.topic and is_same(set(one.terms), set(each.about))
+            )
+            if k not in numbers and (match := next(alike, None)):
+                numbers[k] = match.id
+                earlier.remove(match)
+    return [
+        replace(each, number=numbers.get(k) or new_id([each.topic, *sorted(each.about)], taken))
+        for k, each in enumerate(found)
+    ]
+
+
+def new_id(key: Sequence[str], taken: set[str]) -> str:
+    """Four digits that follow from the key, so that any audit gives one problem one id. It is then taken."""
+    number = crc32("\n".join(key).encode(errors="replace"))
+    while (name := f"F{1000 + number % 9000}") in taken:
+        number += 1
+    taken.add(name)
+    return name
 
 
 class _Finder:
@@ -88,7 +120,8 @@ class _Finder:
         return [
             *self._failing_otherwise(found),
             *found,
-            *self._new_rows(),
+            *(replace(each, needs="new_data") for each in self._new_rows()),
+            *self._specifications(),
             *self._handover(),
             *self._reversals(),
             *self._fit(),
@@ -112,7 +145,10 @@ class _Finder:
             words.say(key, count, **fields) if key in words.catalogue else "" for key in keys
         )
         about = dict.fromkeys([*terms, *(name for each in results for name in each.claim.about)])
-        return Finding(kind, words.mark(severity), text.strip(), action, reason, tuple(about), tuple(results))
+        mark, names = words.mark(severity), tuple(about)
+        return Finding(
+            kind, mark, text.strip(), action, reason, names, tuple(results), topic=kind, about=names
+        )
 
     def _severity(self, failing: Sequence[Result]) -> str:
         """Of a problem that keeps these results from being quoted."""
@@ -158,7 +194,8 @@ class _Finder:
         sets = [
             inputs
             for inputs in blurred
-            if set(blurred[inputs]) & set(self.deciding) or (blurred[inputs] and not self.predicts)
+            if set(blurred[inputs]) & set(self.deciding)
+            or (blurred[inputs] and not self.predicts and self.results.calls_for_advice(inputs))
         ]
         sets.sort(key=lambda inputs: SEVERITIES.index(self._severity(blurred[inputs])))
         own = sets if len(sets) <= MOST_SETS else sets[: MOST_SETS - 1]
@@ -171,7 +208,8 @@ class _Finder:
             ) and not self.results.stated
             kind = "overlap_of_all" if is_all else "overlap"
             count, severity = len(inputs.members), self._severity(failing)
-            yield self._finding(kind, severity, failing, inputs.members, count, inputs=name, remedy=remedy)
+            found = self._finding(kind, severity, failing, inputs.members, count, inputs=name, remedy=remedy)
+            yield replace(found, topic="overlap", about=inputs.members)
         if rest := sets[len(own) :]:
             failing = [each for inputs in rest for each in blurred[inputs]]
             yield self._finding("more_overlap", self._severity(failing), failing, count=len(rest))
@@ -194,7 +232,7 @@ class _Finder:
             key, subjects = f"challenges.{challenge.name}", self.results.subjects(failing)
             what = words.say(key if key in words.catalogue else "challenges.other", subjects=subjects)
             details = sentences(*found, what)
-            yield self._finding(
+            finding = self._finding(
                 "fragile",
                 self._severity(failing),
                 failing,
@@ -202,6 +240,8 @@ class _Finder:
                 details=details,
                 mend=sentences(*mends),
             )
+            needs: Evidence = "new_data" if challenge.name == "new_sample" else "rows"
+            yield replace(finding, topic=challenge.name, needs=needs)
 
     def _separation(self) -> Iterator[Finding]:
         """Some outcomes are predicted with certainty, so some coefficients are infinite."""
@@ -287,12 +327,39 @@ class _Finder:
             yield self._finding(
                 "shift", severity if has_failed else "low", count=len(shifted), names=listed(shifted, 4)
             )
+        if (accuracy := self.record.accuracy) and accuracy.has_fallen:
+            fitted, later = (figures.fixed(each, 3) for each in (accuracy.fitted, accuracy.new))
+            yield self._finding("less_accurate", "medium", measure=accuracy.measure, fitted=fitted, new=later)
         if not result.stands and result.claim.cause != "population_shift":
             yield self._finding("extrapolation", severity, details=sentences(result.figures, result.reason))
         elif new.beyond * self.record.rows.used > TIMES_CHANCE * new.rows:
             yield self._finding("some_beyond", "low", count=new.beyond)
         if new.dropped > MANY_ROWS * (new.rows + new.dropped):
             yield self._finding("new_gaps", "low", count=new.dropped)
+
+    def _specifications(self) -> Iterator[Finding]:
+        """Another specification reverses a result that stands, or no longer bears it out."""
+        for fate in ("reversed", "lost"):
+            if not (moved := [each for each in self.shown if each.stands and worst_fate(each.claim) == fate]):
+                continue
+            numbers = sorted(
+                {
+                    one.number
+                    for each in moved
+                    for one in each.claim.specifications
+                    if fate_in(each.claim, one) == fate
+                }
+            )
+            matters = any(each.is_stated or (fate == "reversed" and each in self.deciding) for each in moved)
+            finding = self._finding(
+                f"specification_{fate}",
+                "medium" if matters else "low",
+                terms=[name for each in moved for name in each.claim.about],
+                count=len(numbers),
+                numbers=listed(map(str, numbers)),
+                moved=self.results.subjects(moved),
+            )
+            yield replace(finding, topic="specifications", needs="specifications")
 
     def _handover(self) -> Iterator[Finding]:
         """What could not be compared with the model that was handed over, or could not be tested."""
@@ -320,15 +387,17 @@ class _Finder:
             names = list(dict.fromkeys(each.coefficient for each in reversals if each.column == column))
             terms = [self.record.coefficients[name].term or "" for name in names]
             severity = "medium" if deciding.intersection(names) else "low"
-            yield self._finding(
+            finding = self._finding(
                 "reversal", severity, (), terms, column=words.name(column), names=words.terms(terms)
             )
+            yield replace(finding, topic=f"reversal by {column}", needs="rows")
 
     def _fit(self) -> Iterator[Finding]:
         """What the kind of model found wrong with its own fit."""
         fit = self.record.fit
         for remark in self._remarks:
-            yield self._finding("remark", "medium", details=remark.text, mend=remark.action)
+            finding = self._finding("remark", "medium", details=remark.text, mend=remark.action)
+            yield replace(finding, topic=remark.challenge or remark.action or "")
         if fit and fit.overdispersion:
             factor = figures.significant(fit.overdispersion, 2, limits=[1])
             distribution = self.record.model.scale.distribution

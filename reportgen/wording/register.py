@@ -19,7 +19,7 @@ HEADINGS = {
     "version": "Version",
     "date": "Date",
     "decision": "Decision",
-    "findings": "Findings",
+    "findings": "Open findings",
     "overlap": "Worst overlap",
     "changes": "Since the previous audit",
     "files": "Files",
@@ -40,7 +40,7 @@ class Entry:
     latest : bool
         Whether it is its model's newest.
     findings : mapping
-        How many there are of each severity.
+        How many of each severity are still open: not closed, and unanswered or disputed.
     worst_term, worst_vif : str, float or None
         The highest VIF, which is infinite under an exact relation.
     changes : tuple of str

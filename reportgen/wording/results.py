@@ -113,7 +113,7 @@ class Result:
     def must_hold(self) -> list[str]:
         """The terms that any wording of it must say are held fixed, the closest first."""
         claim = self.claim
-        if not self.quote or not (self.is_reversed or self.words.set_of.keys() & claim.about):
+        if not self.quote or claim.of_vif or not (self.is_reversed or self.words.set_of.keys() & claim.about):
             return []
         coefficient = self.words.record.coefficients.get(claim.coefficient or "")
         closest = coefficient.partner if coefficient else None
@@ -123,6 +123,11 @@ class Result:
     def figures(self) -> str:
         """Its estimate and interval, or its test, as a sentence."""
         words, claim = self.words, self.claim
+        if claim.of_vif:
+            key = "unknown" if claim.cause == "unavailable" else "highest" if claim.subject != "VIF" else "is"
+            return words.say(
+                f"reasons.vif.{key}", name=words.term(claim.about[0]), vif=words.vif_text(claim.estimate)
+            )
         if new := claim.new_rows:
             share = figures.percent(new.beyond / new.rows, limits=[new.allowed_share])
             allowed = figures.percent(new.allowed_share, limits=[new.beyond / new.rows])
@@ -137,7 +142,7 @@ class Result:
     def reason(self) -> str:
         """Why it does not stand."""
         words, claim, say = self.words, self.claim, self.words.say
-        if self.stands:
+        if self.stands or claim.of_vif:
             return ""
         if claim.cause in ("separation", "perfect_fit", "population_shift"):
             return say(f"reasons.{claim.cause}")
@@ -246,7 +251,7 @@ class Results:
     def _blurred_by(self, result: Result) -> InputSet | None:
         claim = result.claim
         inflated = [name for name in claim.about if name in self.words.inflated and name in self.words.set_of]
-        if not inflated or claim.kind not in ("stated", "direction", "term"):
+        if not inflated or claim.of_vif or claim.kind not in ("stated", "direction", "term"):
             return None
         inputs = self.words.set_of[inflated[0]]
         if result.is_fragile and (len(claim.about) == 1 or min(claim.weights.values(), default=0) < 0):
@@ -259,10 +264,21 @@ class Results:
         """The sets of inputs, with those that matter most first."""
 
         def importance(inputs: InputSet) -> tuple[bool, bool, bool]:
-            claimed = any(set(inputs.members) & set(each.claim.about) for each in self.stated)
-            return self.matters(inputs), claimed, any(each.stands for each in self.joint[inputs])
+            return (
+                self.matters(inputs),
+                self.is_claimed(inputs),
+                any(each.stands for each in self.joint[inputs]),
+            )
 
         return sorted(self.words.sets, key=importance, reverse=True)
+
+    def is_claimed(self, inputs: InputSet) -> bool:
+        """Whether the author makes a claim about some member."""
+        return any(set(inputs.members) & set(each.claim.about) for each in self.stated)
+
+    def calls_for_advice(self, inputs: InputSet) -> bool:
+        """Beside the author's claims, overlap among the other inputs is only a remark, unless it is exact."""
+        return not self.stated or self.is_claimed(inputs) or bool(inputs.exact_relations)
 
     def matters(self, inputs: InputSet) -> bool:
         """Whether the set blurs a claim of the author's or, if there are none, any input's effect."""
@@ -280,6 +296,8 @@ class Results:
 
     def replacement(self, stated: Result) -> Result | None:
         """What may be quoted about the same inputs as a claim of the author's that does not stand."""
+        if stated.claim.of_vif:
+            return None
         if stated.blurred_by:
             others = self.joint[stated.blurred_by]
         else:

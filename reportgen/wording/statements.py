@@ -323,7 +323,7 @@ def with_texts(record: Record) -> Record:
 
     def with_text(claim: Claim) -> Claim:
         if claim.kind == "stated":
-            return _with_ratio(words, claim)
+            return claim if claim.of_vif else _with_ratio(words, claim)
         text = statement(words, claim)
         # A report says this once for all its sentences, but the record's are read alone.
         if claim.kind != "prediction" and _leaves_some_unnamed(words, claim):
@@ -355,6 +355,10 @@ def statement(words: Words, claim: Claim) -> str:
     """What the author claims or, with its size, what the audit found. A doubtful finding is a question."""
     if claim.kind == "prediction":
         return f"The new {words.rows} keep the pattern of the inputs that the model was fitted on."
+    if claim.of_vif:
+        whose = words.term(claim.about[0]) if claim.subject == "VIF" else "every input"
+        bound = f"at least {claim.above:g}" if claim.below is None else f"at most {claim.below:g}"
+        return f"The variance inflation factor (VIF) of {whose} is {bound}."
     effect = Effect(words, claim)
     if claim.kind == "stated":
         return _sentence(words, claim, effect, _stated(words, claim, effect), names_held=False)
@@ -366,7 +370,7 @@ def statement(words: Words, claim: Claim) -> str:
 
 def quotable(words: Words, claim: Claim) -> str:
     """A claim that stands, as a sentence with its size, its interval, and what must be held fixed."""
-    if claim.kind == "prediction":
+    if claim.kind == "prediction" or claim.of_vif:
         return statement(words, claim)
     effect = Effect(words, claim)
     if is_directed(claim):

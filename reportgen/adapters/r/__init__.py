@@ -57,7 +57,7 @@ from reportgen.inputs.tables.base import Role, Table
 from reportgen.record.base import R_SOURCE
 from reportgen.record.checks import ReportedValue
 from reportgen.record.model import Control
-from reportgen.record.options import Options
+from reportgen.record.options import MOST_BASELINES, Options
 
 __all__ = ["job_for_r_model"]
 
@@ -66,10 +66,24 @@ __all__ = ["job_for_r_model"]
 def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: Options) -> Job:
     """The job that audits the file's model on the data or, with none, on the rows that the file holds.
 
-    A model that has no rows, or cannot be refitted, is audited from its covariance alone.
+    The file's other models are its baselines. One that cannot be read is passed over.
     """
     file, objects = os.fsdecode(path), objects_in(path)
-    value = chosen(_models_among(objects, file), options.r_object, file, "model", "--r-object")
+    models = _models_among(objects, file)
+    value = chosen(models, options.r_object, file, "model", "--r-object")
+    job, others = _job_for(value, objects, file, data, options), list[Job]()
+    plain = Options(show_levels=options.show_levels, independent=True)
+    for other in models.values():
+        if other is not value and len(others) < MOST_BASELINES:
+            with suppress(ReportgenError):
+                others.append(_job_for(other, objects, file, data, plain))
+    return replace(job, fitted_baselines=tuple(others))
+
+
+def _job_for(
+    value: RValue, objects: Mapping[str, RValue], file: str, data: Table | None, options: Options
+) -> Job:
+    """A model that has no rows, or cannot be refitted, is audited from its covariance alone."""
     with reading_r(file):
         model = read_model(value)
         source = R_SOURCE + (model.function or value.classes[0])

@@ -57,12 +57,18 @@ def suggest_formula(
 ) -> Suggested:
     """`formula` is the model's, as the user wrote it. A screen of the inputs has no evidence, and no cost.
 
-    The inputs of the author's claims stay, since the model could say nothing of them otherwise.
+    The inputs of the author's claims stay, since the model could say nothing of them otherwise. So do the
+    groups that no claim touches, whose overlap does the claims no harm.
     """
     design = model.design
     if not collinearity.groups:
         return Suggested(None, None)
-    claimed = {name for claim in claims if claim.kind == "stated" for name in claim.about}
+    stated = [claim for claim in claims if claim.kind == "stated"]
+    claimed = {name for claim in stated if not claim.of_vif for name in claim.about}
+    touched = {name for claim in stated for name in claim.about}
+    for group in collinearity.groups if stated else ():
+        if touched.isdisjoint(design.names(group.members)):
+            keep = {*keep, *(t for t in group.members if t not in group.exact)}
     keep = {
         *keep,
         *collinearity.left_whole,

@@ -19,7 +19,7 @@ from reportgen.engine.design.evaluation import all_values
 from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.sandwich import cluster_meat, fewest_clusters
 from reportgen.engine.diagnostics.serial import TimeValues
-from reportgen.engine.model import FitStatistics, NoConvergence
+from reportgen.engine.model import FitStatistics, NoConvergence, Unavailable
 from reportgen.engine.models.base import Model, ModelOptions, factored_on, level_codes
 from reportgen.engine.models.glm import GeneralisedLinear
 from reportgen.engine.models.glm.families import Family
@@ -158,7 +158,7 @@ class EstimatingEquations(LeastSquares):
         return np.nan
 
     def fit_baseline(self, problem: Problem) -> Model:
-        raise ReportgenError("A GEE has no likelihood by which to compare it, so leave out --baseline.")
+        raise Unavailable  # It has no likelihood.
 
     def additions(self, fit: Fit, column_sets: Sequence[Sequence[Expression]]) -> list[Addition]:
         return list(self._held.additions(self._values, self._decorrelated, fit, column_sets))

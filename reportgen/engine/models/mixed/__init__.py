@@ -33,6 +33,7 @@ from reportgen.engine.model import (
     GroupJackknife,
     NoConvergence,
     RowDiagnostics,
+    Unavailable,
     UnivariateFits,
 )
 from reportgen.engine.models.base import Model, ModelOptions, level_codes, segment_codes
@@ -143,11 +144,6 @@ class LinearMixed(LeastSquares):
 
     def fit_baseline(self, problem: Problem) -> Model:
         """It has the audited model's variances. Only its deviance and its rank are of any use."""
-        if set(problem.design.formula.random) != set(self.design.formula.random):
-            raise ReportgenError(
-                f"The baseline '{problem.design.formula}' has other random effects than the model, so their"
-                " fits cannot be compared. Give only its inputs."
-            )
         baseline = copy(self)
         baseline._fit(problem)
         return baseline
@@ -283,9 +279,7 @@ class GeneralisedMixed(LinearMixed):
         return LaplaceRows(problem, Family(options.family, options.link), self._glm.full)
 
     def fit_baseline(self, problem: Problem) -> Model:
-        raise ReportgenError(
-            "Logistic and Poisson mixed models cannot be compared here, so leave out --baseline."
-        )
+        raise Unavailable  # Its working response belongs to the audited fit.
 
     def errors(self, fit: Fit) -> Errors:
         """Tests are Wald's, on the Hessian."""
