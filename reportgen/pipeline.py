@@ -123,7 +123,7 @@ def _tell(message: str) -> None:
 @np.errstate(all="ignore")  # What does not exist is NaN here, and None in the record.
 def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Table | None) -> Record:
     # Read the rows and code the formula. What is wrong with the options is refused before any fitting.
-    prepared = prepare_job(job, runner)
+    prepared, others = prepare_job(job, runner), job.specifications()
     job, design, wanted = prepared.job, prepared.design, prepared.wanted
     options, handover, slopes = job.options, job.handover, prepared.slopes
     expected = expected_signs(design, options, prepared.is_reversed)
@@ -173,7 +173,7 @@ def _audit(job: Job, presentation: Presentation, runner: Runner, new_table: Tabl
             refitted=second.refit.model if second and second.refit else None,
         )
         judged = judge_claims(model, collinearity, evidence, audit, stated, assertions)
-    claims, specifications = _in_specifications(job, model, judged.claims, runner)
+    claims, specifications = _in_specifications(job, others, model, judged.claims, runner)
     for k, asked in on_vifs.items():
         claims.insert(k, judge_vif_claim(collinearity, asked))
     shift = population_shift(collinearity, second) if second else None
@@ -238,14 +238,17 @@ def _baseline(prepared: Prepared, model: FittedModel, formula: Formula) -> Basel
 
 
 def _in_specifications(
-    job: Job, audited: FittedModel, claims: list[Claim], runner: Runner
+    job: Job, others: Sequence[Job], audited: FittedModel, claims: list[Claim], runner: Runner
 ) -> tuple[list[Claim], tuple[Specification, ...]]:
     """The claims with their estimates in each baseline, and the baselines that have any."""
     found: list[Specification] = []
-    for other in job.specifications():
-        if not other.formula.terms:
-            continue
-        prepared, model = _fit_specification(other, runner)
+    for other in (each for each in others if each.formula.terms):
+        try:
+            prepared, model = _fit_specification(other, runner)
+        except ReportgenError as error:
+            if is_from_r(other.handover.source):  # It only shares a file with the audited model.
+                continue
+            raise ReportgenError(f"In the baseline '{other.formula}': {error}") from error
         formula = (other.handover.alone and other.handover.alone.formula) or str(prepared.job.formula)
         in_python = other.handover.source is not None and not is_from_r(other.handover.source)
         if _measured(job, audited) == _measured(other, model):
@@ -269,9 +272,9 @@ def _fit_specification(job: Job, runner: Runner) -> tuple[Prepared, FittedModel]
         check, _ = reproduction(model, model.errors(model.full), job.handover)
         if check and (check.status is Status.FAIL or job.handover.penalty):
             raise ReportgenError("The audit’s own fit does not give its coefficients.")
-    except ReportgenError as error:
+    except ReportgenError:
         if job.fallback is None:
-            raise ReportgenError(f"In the baseline '{job.formula}': {error}") from error
+            raise
         prepared = prepare_job(job.fallback.without_rows("it could not be fitted again"), runner)
         model = prepared.fit()
     return prepared, model

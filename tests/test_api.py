@@ -30,8 +30,8 @@ def parameters(function):
 def test_keywords_options_and_keys_are_the_same():
     keywords = parameters(reportgen.audit) - {"source", "unknown", *FITTED_ON}
     options = {parameter.name for parameter in commands.audit.params}
-    # In Python, failing() stands for the gate. Thresholds are too nested for a command line.
-    assert keywords | {"fail_on"} == options | {"thresholds"} == set(KEYS)
+    # In Python, failing() stands for the gate. The rest are too nested for a command line.
+    assert keywords | {"fail_on"} == options | {"thresholds", "responses", "findings"} == set(KEYS)
     verify_options = {parameter.name for parameter in commands.verify.params}
     assert parameters(reportgen.verify) - {"unknown", *FITTED_ON} == verify_options
 

@@ -180,7 +180,8 @@ class Answer:
                     "name": words.term(highest),
                     "vif": words.vif_text(vifs[highest]),
                 }
-                told.append(words.say(f"overlap.{key}", len(vifs), **fields))
+                factor = "VIF" if told else words.say("overlap.vif_in_full")
+                told.append(words.say(f"overlap.{key}", len(vifs), factor=factor, **fields))
         return sentences(*told)
 
     def _no_sets(self) -> str:

@@ -258,7 +258,6 @@ def test_many_levels_in_both_factors_give_the_same_fit(name, monkeypatch):
         ("y ~ a | c", {}, "alone in their level of c"),
         ("I(y > 0) ~ a | firm", {"family": "binomial"}, "C(...)"),
         ("y ~ a | firm", {"family": "poisson"}, "never negative"),
-        ("y ~ a | firm", {"baselines": ["y ~ b | year"]}, "other effects"),
     ],
 )
 def test_refusals(formula, options, words):

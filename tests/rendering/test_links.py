@@ -43,12 +43,13 @@ def mix():
 
 
 def test_links_lead_to_the_evidence_and_back(opened, mix):
+    first = mix.findings[0].id
     page = opened(mix, java_script_enabled=False)
     for where, words, target in [
         ("#decision .rulings", "2", "#claim-2"),
         ("nav", "Findings", "#findings"),
-        ("#finding-F1", "price", "#input-7"),
-        ("#input-7", "F1", "#finding-F1"),
+        (f"#finding-{first}", "price", "#input-7"),
+        ("#input-7", first, f"#finding-{first}"),
         ("nav", "Answer", "#decision"),
         ("#decision .chart", "search", f"#claim-{mix.claims.index(claim(mix, 'direction', 'search')) + 1}"),
     ]:

@@ -56,9 +56,9 @@ def test_every_format_leads_with_the_same_decision(tmp_path):
             "y ~ a + b + c",
             ["c < 0"],
             "Ready to quote: the author’s claim holds",
-            "does not change the verdict",
+            "Overlap does not touch claim 1: c has a variance inflation factor (VIF) of 1.01.",
         ),
-        ("y ~ a + b + c", ["c > 0"], "Not ready: the data contradict claim 1", "does not change the verdict"),
+        ("y ~ a + b + c", ["c > 0"], "Not ready: the data contradict claim 1", "Overlap does not touch claim 1: c has a variance inflation factor (VIF) of 1.01."),
         (
             "y ~ a + b + c",
             ["b > 0"],
@@ -209,7 +209,8 @@ def test_a_verdict_follows_its_claim_and_there_is_no_jargon(mix, tmp_path, monke
     (first, *_), prints = printed(mix, tmp_path, monkeypatch)
     order = ["campaign lifts sales", "Supported", "works harder", "Not established", "lift sales", "Fragile"]
     assert sorted(order, key=first.index) == order
-    assert not re.search("(?i)challenge|HC3|HAC|standard error|VIF|singular", first)
+    assert not re.search("(?i)challenge|HC3|HAC|standard error|singular", first)
+    assert first.index("VIF") == first.index("(VIF)") + 1
     assert prints == 1
 
 

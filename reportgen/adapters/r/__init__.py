@@ -66,17 +66,20 @@ __all__ = ["job_for_r_model"]
 def job_for_r_model(path: str | os.PathLike[str], data: Table | None, options: Options) -> Job:
     """The job that audits the file's model on the data or, with none, on the rows that the file holds.
 
-    The file's other models are its baselines. One that cannot be read is passed over.
+    The file's other models of the same outcome are its baselines. One that cannot be read is passed over.
     """
     file, objects = os.fsdecode(path), objects_in(path)
     models = _models_among(objects, file)
     value = chosen(models, options.r_object, file, "model", "--r-object")
     job, others = _job_for(value, objects, file, data, options), list[Job]()
     plain = Options(show_levels=options.show_levels, independent=True)
+    with reading_r(file):
+        outcome = _outcome_and_event(read_model(value)) if len(models) > 1 else None
     for other in models.values():
         if other is not value and len(others) < MOST_BASELINES:
-            with suppress(ReportgenError):
-                others.append(_job_for(other, objects, file, data, plain))
+            with suppress(ReportgenError), reading_r(file):
+                if _outcome_and_event(read_model(other)) == outcome:
+                    others.append(_job_for(other, objects, file, data, plain))
     return replace(job, fitted_baselines=tuple(others))
 
 
