@@ -1,6 +1,7 @@
 """From settings to a record: the steps of an audit, in order."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 

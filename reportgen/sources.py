@@ -28,6 +28,8 @@ def job_from(
 
     `fitted_on` is the X, y and sample_weight that go with an estimator. The rest are as in `audit`.
     """
+    if isinstance(source, list | tuple) and any(hasattr(each, "predict") for each in source[:1]):
+        raise ReportgenError("Give one model to audit, and the others as baselines=[...].")
     if source is None or is_table(source):
         _refuse_estimator_data(fitted_on)
     if covariance is not None:

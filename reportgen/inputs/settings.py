@@ -379,7 +379,7 @@ def _normalised(key: str, value: Any) -> Any:
             return [{"claim": each} if isinstance(each, str) else each for each in _as_list(value)]
         case "family" | "link" | "ties" | "likelihood" if isinstance(value, str):
             return value.strip().lower()  # The engine knows which of them exist.
-        case "model_version" | "sheet" if isinstance(value, int | float):
+        case "model_version" | "sheet" | "r_object" if isinstance(value, int | float):
             return str(value)
         case "thresholds" if isinstance(value, Mapping):
             return _with_default_limits(value)

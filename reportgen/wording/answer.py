@@ -164,7 +164,7 @@ class Answer:
 
     def _on_claims(self) -> str:
         """Which of the author's claims overlap touches, with their VIFs."""
-        words, results, told = self._words, self._results, []
+        words, results, told = self._words, self._results, list[str]()
         on_effects = [each for each in results.stated if not each.claim.of_vif]
         touched = [each for each in on_effects if words.inflated.intersection(each.claim.about)]
         for key, some in (

@@ -1,5 +1,6 @@
 """How the claims fare in the author's other specifications: a sentence for page one, and a paper's table."""
 
+import math
 from typing import Literal
 
 from reportgen.phrases import in_words, listed
@@ -11,7 +12,7 @@ from reportgen.wording.words import is_directed, sentences
 Fate = Literal["holds", "lost", "reversed"]
 MOST_TOLD = 3  # Claims on page one.
 MOST_LINES = 15
-COLUMNS_A_TABLE = 5
+MOST_COLUMNS = 6  # In one table.
 
 
 def fate_in(claim: Claim, other: SpecifiedEstimate) -> Fate:
@@ -89,10 +90,9 @@ class Specifications:
         return " to ".join(figures.measured(end, self._error(result)) for end in ends)
 
     def _error(self, result: Result) -> float:
-        """On the scale that is shown. It sets the digits."""
+        """The width of its interval, on the scale that is shown. It sets the digits."""
         effect, claim = result.effect, result.claim
-        value = claim.estimate or 0.0
-        return abs(effect.as_told(value + (claim.se or 0.0)) - effect.as_told(value))
+        return abs(effect.as_told(claim.ci_high or 0.0) - effect.as_told(claim.ci_low or 0.0))
 
     @property
     def tables(self) -> list[tuple[list[str], list[list[str]]]]:
@@ -102,9 +102,9 @@ class Specifications:
         lines.append(
             [self._words.capital(self._words.rows), *(f"{each:,}" if each else "" for each in self._rows)]
         )
-        tables = []
-        for start in range(0, len(numbers), COLUMNS_A_TABLE):
-            own = numbers[start : start + COLUMNS_A_TABLE]
+        tables, width = [], math.ceil(len(numbers) / math.ceil(len(numbers) / MOST_COLUMNS)) if numbers else 1
+        for start in range(0, len(numbers), width):
+            own = numbers[start : start + width]
             headings = [
                 say("specifications.audited" if k == 1 else "specifications.column", number=k) for k in own
             ]
@@ -125,15 +125,11 @@ class Specifications:
         name = words.names.of(claim.subject)
         if result.is_stated:
             name = f"{words.capital(self._results.numbers([result]))}: {name}"
-        estimates, intervals = [f"{name} ({result.effect.measure})"], [""]
+        estimates, intervals = [name], [result.effect.measure]
         for number in range(1, len(self.formulas) + 1):
             each = found.get(number)
             estimates.append(self._span(result, each.estimate, None) if each else "")
-            intervals.append(
-                f"({self._span(result, each.ci_low, each.ci_high)})"
-                if each and each.ci_low is not None
-                else ""
-            )
+            intervals.append(self._span(result, each.ci_low, each.ci_high) if each else "")
         return [estimates, intervals]
 
     @property

@@ -165,7 +165,9 @@ def test_overlap_is_measured_in_the_classical_covariance_of_a_clustered_fit():
 def test_the_object_gives_the_audit_of_its_formula():
     from_formula = reportgen.audit(DATA, "visits ~ a + b + offset(log(size))", family="poisson")
     assert_same(
-        audited("poisson", independent=False), from_formula, without=("reproduction", "reported", "source", "specifications")
+        audited("poisson", independent=False),
+        from_formula,
+        without=("reproduction", "reported", "source", "specifications"),
     )
     assert "visits ~ a + g" in [each.formula for each in audited("poisson").record.specifications]
 

@@ -109,3 +109,7 @@ def test_the_python_reference():
 def test_ci_runs_the_readmes_test_command():
     [command] = [content for _, content in blocks_of("README.md") if "pytest" in content]
     assert command.strip() in (ROOT / ".ci" / "run").read_text("utf-8")
+
+
+def test_the_page_on_specifications(follow):
+    follow("docs/review.md")

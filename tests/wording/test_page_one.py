@@ -58,7 +58,12 @@ def test_every_format_leads_with_the_same_decision(tmp_path):
             "Ready to quote: the author’s claim holds",
             "Overlap does not touch claim 1: c has a variance inflation factor (VIF) of 1.01.",
         ),
-        ("y ~ a + b + c", ["c > 0"], "Not ready: the data contradict claim 1", "Overlap does not touch claim 1: c has a variance inflation factor (VIF) of 1.01."),
+        (
+            "y ~ a + b + c",
+            ["c > 0"],
+            "Not ready: the data contradict claim 1",
+            "Overlap does not touch claim 1: c has a variance inflation factor (VIF) of 1.01.",
+        ),
         (
             "y ~ a + b + c",
             ["b > 0"],

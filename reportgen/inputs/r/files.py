@@ -47,11 +47,14 @@ def chosen(objects: Mapping[str, RValue], wanted: str | None, file: str, what: s
     if wanted is not None:
         if wanted in objects:
             return objects[wanted]
+        for number, value in enumerate(objects.values(), start=1):
+            if wanted == str(number):
+                return value
         raise ReportgenError(f"{file} has no {what} named '{wanted}'. {suggestion(wanted, objects)}")
     if len(objects) > 1:
         names = listed(objects, _MOST_LISTED)
         raise ReportgenError(
-            f"{file} holds {len(objects):,} {what}s: {names}. Choose one with {option} NAME."
+            f"{file} holds {len(objects):,} {what}s: {names}. Choose one with {option} NAME or NUMBER."
         )
     return next(iter(objects.values()))
 
