@@ -1,7 +1,7 @@
 """Makes the job from whatever was handed over: a table, a fitted model, an R file, or a covariance."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -28,6 +28,8 @@ def job_from(
 
     `fitted_on` is the X, y and sample_weight that go with an estimator. The rest are as in `audit`.
     """
+    if isinstance(source, list | tuple) and any(hasattr(each, "predict") for each in source[:1]):
+        raise ReportgenError("Give one model to audit, and the others as baselines=[...].")
     if source is None or is_table(source):
         _refuse_estimator_data(fitted_on)
     if covariance is not None:
@@ -51,6 +53,19 @@ def job_from(
 
         job = job_for_model(source, options, **fitted_on)
     return job if reported is None else _with_reported(job, reported)
+
+
+def with_fitted_baselines(job: Job, models: Sequence[object]) -> Job:
+    """The job with these fitted objects as further specifications."""
+    if not models:
+        return job
+    from reportgen.adapters import job_for_model
+
+    options = Options(show_levels=job.options.show_levels, independent=True)
+    others = tuple(job_for_model(each, options) for each in models)
+    job = replace(job, fitted_baselines=(*job.fitted_baselines, *others))
+    check(job)
+    return job
 
 
 def _refuse_estimator_data(fitted_on: Mapping[str, Any]) -> None:

@@ -165,8 +165,11 @@ def test_overlap_is_measured_in_the_classical_covariance_of_a_clustered_fit():
 def test_the_object_gives_the_audit_of_its_formula():
     from_formula = reportgen.audit(DATA, "visits ~ a + b + offset(log(size))", family="poisson")
     assert_same(
-        audited("poisson", independent=False), from_formula, without=("reproduction", "reported", "source")
+        audited("poisson", independent=False),
+        from_formula,
+        without=("reproduction", "reported", "source", "specifications"),
     )
+    assert "visits ~ a + g" in [each.formula for each in audited("poisson").record.specifications]
 
 
 def test_the_reference_level_and_the_event_are_rs():
