@@ -135,8 +135,13 @@ class ChosenModel:
                 for parts in (ignored, formula.special_parts - ignored)
             )
             model = f"a model with {beside}" if beside else f"this {self.options.family} model"
+            others = (
+                " They go with gaussian, binomial and poisson, on the default link."
+                if "random" in ignored and not beside
+                else ""
+            )
             raise ReportgenError(
-                f"'{formula}' cannot be audited: {model} cannot have {names}."
+                f"'{formula}' cannot be audited: {model} cannot have {names}.{others}"
                 " Leave that part out, or enter the groups as an input with C(...)."
             )
 

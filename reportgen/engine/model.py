@@ -355,6 +355,10 @@ class FittedModel(ABC):
         """Those of any first stage in each grouping, with the factor by which its units widen the errors."""
         return iter(())
 
+    def on_complete_rows(self, estimates: Estimates, tests: Sequence[JointTest]) -> ImputedFit | None:
+        """For a pooled fit: that of the rows in which nothing was imputed. None if there is none."""
+        return None
+
     def anderson_rubin(self, estimates: Estimates, widening: float) -> Alternative | None:
         """What holds however weak the instruments are. None if there are none, or if they are strong."""
         return None

@@ -17,11 +17,18 @@ from reportgen.engine.diagnostics.group_sums import rows_by_code
 from reportgen.engine.diagnostics.profiles import compare_values
 from reportgen.engine.diagnostics.tabulation import bin_edges, extrapolation, histograms
 from reportgen.engine.loading import ChosenModel, choose_model, diagnostics_for, load_rows
-from reportgen.engine.model import DiagnosticsWanted, FittedModel, SampleRefit, SecondSample, Unavailable
+from reportgen.engine.model import (
+    DiagnosticsWanted,
+    FittedModel,
+    NoConvergence,
+    SampleRefit,
+    SecondSample,
+    Unavailable,
+)
 from reportgen.engine.models.base import Model, level_codes
 from reportgen.engine.models.covariance_only import CovarianceOnly
 from reportgen.engine.models.pooled import PooledModel
-from reportgen.engine.problem import Outcome, Problem, on_other_rows
+from reportgen.engine.problem import Outcome, Problem, on_other_rows, on_some_rows
 from reportgen.engine.rows.census import Census, labels_as_read, take_census
 from reportgen.engine.rows.ordering import gather, rearranged, thinned
 from reportgen.engine.rows.runner import Runner, Threads
@@ -236,7 +243,17 @@ class OnImputations(OnRows):
 
     def fit(self) -> FittedModel:
         models = [self.kind.fit(each) for each in self._problems]
-        return PooledModel(models) if len(models) > 1 else models[0]
+        return PooledModel(models, self._fit_complete_rows) if len(models) > 1 else models[0]
+
+    def _fit_complete_rows(self) -> Model:
+        """Those that are the same in every imputation."""
+        keys = [key for key in self.problem.rows.request.required if key != self.job.options.imputation]
+        first, *others = (gather(each.rows, "Finding the complete rows") for each in self._problems)
+        is_same = [np.concatenate(first[key]) == np.concatenate(each[key]) for key in keys for each in others]
+        kept = np.logical_and.reduce(is_same)
+        if kept.sum() <= self.design.width:
+            raise NoConvergence("Too few rows are complete.")
+        return self.kind.fit(on_some_rows(self._problems[0], kept))
 
     def fit_baseline(self, audited: FittedModel, formula: Formula) -> tuple[FittedModel | None, int]:
         if not isinstance(audited, PooledModel) or self.loaded.gaps_in(formula):

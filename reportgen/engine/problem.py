@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import Array
+from reportgen.engine.algebra.arrays import Array, Mask
 from reportgen.engine.algebra.fit import Factored, Fit, Triangle
 from reportgen.engine.design.building import BuiltDesign, build_design, raw_columns
 from reportgen.engine.design.design import Category, Design, Extent
@@ -24,6 +24,8 @@ from reportgen.engine.design.one_input import OneInput
 from reportgen.engine.design.transforms import with_constants
 from reportgen.engine.diagnostics.contributions import SquaredError, Variables
 from reportgen.engine.rows.hashes import Runs, data_hash, hash_block
+from reportgen.engine.rows.ordering import gather, rearranged
+from reportgen.engine.rows.runner import Threads
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.formula.expressions import Expression
@@ -118,6 +120,19 @@ def on_other_rows(problem: Problem, rows: Rows) -> Problem:
         design_qr=design_qr,
         data_hash=data_hash(rows, found.runs),
     )
+
+
+def on_some_rows(problem: Problem, kept: Mask) -> Problem:
+    """The same columns on a copy, in memory, of the rows that are `kept`."""
+    rows = problem.rows
+    gathered = gather(rows, "Leaving rows out")
+    counts = (
+        np.concatenate(gathered[rows.request.freq_weights])
+        if rows.request.freq_weights
+        else np.ones(len(kept))
+    )
+    some = rearranged(rows, gathered, np.flatnonzero(kept))
+    return on_other_rows(problem, replace(some, observations=round(counts[kept].sum()), runner=Threads()))
 
 
 def _mean(expression: Expression | None, extents: Mapping[Expression, Extent]) -> float:

@@ -101,6 +101,7 @@ class Structure:
     places: Places | None = None
     copies: Indices | None = None  # The rows that repeat an earlier one, if there are too many for chance.
     variables: Sequence[Variable] = ()
+    instruments: Sequence[Variable] = ()  # Their `inputs` are those that they stand for.
     # For each input that has had gaps filled in, what is 1 in those rows.
     imputed: Mapping[str, Expression] = field(default_factory=dict)
     codings: Sequence[OutcomeCoding] = ()

@@ -265,6 +265,8 @@ def _weighted_by_trials(job: Job, counts: BinomialCounts) -> Job:
             f"{counts.code()} counts successes and failures, so it needs --family binomial. For several "
             "outcomes, audit one model for each."
         )
+    if options.sampling_weights or options.strata or options.psu or options.correlation:
+        raise ReportgenError(f"A survey or a GEE cannot take {counts.code()}. Give each trial its own row.")
     if options.weights not in (None, counts.trials_column):  # A stored report's options name the trials.
         raise ReportgenError(
             f"{counts.code()} already weights each row by its trials, so leave out --weights. If a row "
@@ -289,6 +291,10 @@ def check(job: Job) -> None:
         _check_nothing_needs_a_fit(job)
     elif formula.outcome.operation == "column":
         _check_is_no_input(formula.outcome.text, job)
+    if job.options.imputation and job.options.imputation in (job.options.by, job.options.time):
+        raise ReportgenError(
+            f"'{job.options.imputation}' numbers the imputations, so it can have no other role."
+        )
     if job.options.freq_weights and job.covariance.kind == "HAC":
         raise ReportgenError(
             "HAC errors need one row for each period, so they cannot go with --freq-weights."

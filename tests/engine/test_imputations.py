@@ -81,3 +81,18 @@ def test_a_claim_that_one_row_makes_in_every_imputation_is_fragile():
 )
 def test_refusals(data, words):
     assert words in refusal(data, "y ~ c + g")
+
+
+def test_imputations_that_ignore_a_curve_cannot_carry_a_claim():
+    """x and y both follow a hump in age. The imputations are linear, so they take x from y."""
+    rng = np.random.default_rng(0)
+    age = rng.uniform(-2, 2, 600)
+    x, y = (rng.normal(-(age**2), 0.5) for _ in range(2))
+    seen, known = rng.random(600) > 0.4, np.column_stack([np.ones(600), age, y])
+    fitted, (squares,), *_ = np.linalg.lstsq(known[seen], x[seen])
+    drawn = [np.where(seen, x, rng.normal(known @ fitted, np.sqrt(squares / seen.sum()))) for _ in range(5)]
+    sets = [pd.DataFrame({".imp": k, "age": age, "x": each, "y": y}) for k, each in enumerate(drawn, start=1)]
+    (found, *_) = reportgen.audit(pd.concat(sets), "y ~ x + age", claims="x > 0").claims
+    (broken,) = [each for each in found.challenges if each.held is False]
+    assert (found.verdict, broken.name) == ("fragile", "shape")
+    assert broken.condition.endswith("on the rows that had no gaps")

@@ -115,3 +115,15 @@ def test_useless_instruments_seldom_support_a_claim(moving, options):
 )
 def test_refusals(formula, words):
     assert words in refusal(DATA.assign(twice=2 * DATA.c), formula)
+
+
+def test_a_few_wild_rows_cannot_carry_both_stages():
+    rng = np.random.default_rng(3)
+    z, hidden, own, noise = rng.normal(size=(4, 300))
+    data = pd.DataFrame({"z": z, "x": 0.8 * z + hidden + 0.5 * own, "y": hidden + 0.5 * noise})
+    data.iloc[:4] = rng.uniform(7, 11, size=(4, 3))
+    (found,) = reportgen.audit(data, "y ~ 1 | x ~ z", independent=True).claims
+    (far,) = [each for each in found.challenges if each.name == "far_rows"]
+    rest = data[4:].cov()
+    assert (far.ci_low + far.ci_high) / 2 == pytest.approx(rest.z.y / rest.z.x)
+    assert (found.verdict, far.held) == ("fragile", False)

@@ -24,7 +24,7 @@ from reportgen.analysis.challenges import (
     within_groups,
 )
 from reportgen.analysis.challenges.base import Challenge, Estimand, Explanation, FitContext, Retest
-from reportgen.analysis.challenges.pooling import in_imputation, pooled
+from reportgen.analysis.challenges.pooling import in_imputation, of_complete_rows, pooled
 from reportgen.engine.model import Unavailable
 from reportgen.record.claims import UNAVAILABLE
 
@@ -50,6 +50,7 @@ CHALLENGES: list[Challenge] = [
     many_tests.CHALLENGE,
 ]
 
+_SPOIL_IMPUTATIONS = [hidden_units.CHALLENGE, far_rows.CHALLENGE, shape.CHALLENGE]
 _OF_THE_POOLED_FIT = [handed_over.CHALLENGE, new_sample.CHALLENGE, many_tests.CHALLENGE]  # They need no rows.
 
 Retests = dict[str, list[Retest]]  # One estimand's, by the name of the challenge, in their order.
@@ -65,12 +66,35 @@ def run_challenges(context: FitContext, estimands: Sequence[Estimand]) -> dict[E
         list(_run(on_rows, *in_imputation(context, each, estimands)).values()) for each in diagnostics.imputed
     ]
     found = _run(_OF_THE_POOLED_FIT, context, estimands)
+    complete = _on_complete_rows(context, estimands, [retests for each in every for retests in each])
     for k, estimand in enumerate(estimands):
         for name in (each.summary.name for each in on_rows):
             found[estimand][name] = pooled(context, estimand, [each[k].get(name, []) for each in every])
+            found[estimand][name] += [
+                of_complete_rows(each, estimand) for each in complete[k].get(name, []) if not each.skipped
+            ]
         names = (each.summary.name for each in CHALLENGES)
         found[estimand] = {name: found[estimand][name] for name in names if found[estimand].get(name)}
     return found
+
+
+def _on_complete_rows(
+    context: FitContext, estimands: Sequence[Estimand], found: Sequence[Retests]
+) -> list[Retests]:
+    """The challenges that found a fault which the imputations, too, are likely to have ignored.
+
+    Values that were imputed in ignorance of it carry it into the rows, where no refit can take it out.
+    """
+    triggered = [
+        challenge
+        for challenge in _SPOIL_IMPUTATIONS
+        if any(not retest.skipped for each in found for retest in each.get(challenge.summary.name, []))
+    ]
+    tests = list(context.diagnostics.imputed[0].tests)
+    complete = context.model.on_complete_rows(context.estimates, tests) if triggered else None
+    if complete is None:
+        return [{} for _ in estimands]
+    return list(_run(triggered, *in_imputation(context, complete, estimands)).values())
 
 
 def _run(

@@ -69,7 +69,7 @@ def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Rete
 
 def _suspects(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[_FarRows]:
     by_input: dict[str, list[Variable]] = {}
-    for variable in context.audit.structure.variables:
+    for variable in (*context.audit.structure.variables, *context.audit.structure.instruments):
         if variable.distinct >= FEWEST_VALUES and variable.robust_sd > 0:
             for name in variable.inputs:
                 by_input.setdefault(name, []).append(variable)

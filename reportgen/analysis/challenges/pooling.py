@@ -81,6 +81,15 @@ def pooled(context: FitContext, estimand: Estimand, found: Sequence[Sequence[Ret
     return retests
 
 
+def of_complete_rows(retest: Retest, estimand: Estimand) -> Retest:
+    """A retest of the rows in which nothing was imputed, as one of the pooled fit's estimand."""
+    condition = f"{retest.explanation.condition}, on the rows that had no gaps"
+    mend = f"{retest.explanation.mend} Then impute again."
+    return replace(
+        retest, estimand=estimand, explanation=replace(retest.explanation, condition=condition, mend=mend)
+    )
+
+
 def _p_value(estimates: Estimates, estimand: Estimand) -> float:
     return estimand.test.p_value if estimand.test else float(estimates.p_values[estimand.line])
 

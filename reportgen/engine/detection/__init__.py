@@ -97,19 +97,30 @@ def find_structure(problem: Problem, sample: Rows, examined: Examined, job: Job)
 
 def _in_the_inputs(problem: Problem, sample: Rows, examined: Examined) -> Structure:
     """What the model's own columns show."""
-    variables, outcome = describe_variables(problem.design, sample), problem.outcome.expression
+    variables, outcome = (
+        describe_variables(problem.design, sample, problem.design.formula.factors),
+        problem.outcome.expression,
+    )
     formula, holds_follow_up = problem.design.formula, None
     # A curve in an instrumented input, or a choice of rows by it, would be confounded as it is itself.
     instrumented = {
         name for term in formula.terms if term.name in formula.instrumented for name in term.inputs
     }
     variables = [each for each in variables if instrumented.isdisjoint(each.inputs)]
+    numeric = (
+        factor
+        for term in formula.instruments
+        for factor in term.factors
+        if factor.kind != "category" and factor.bare_column not in sample.layout.levels
+    )
+    instruments = describe_variables(problem.design, sample, numeric)
     if formula.follow_up and formula.outcome:
         outcome = event_indicator(formula.outcome, problem.outcome.event, problem.rows)
         if formula.follow_up.start is None:  # An input may rightly follow the time at which its row begins.
             holds_follow_up = input_holding_time(variables, formula.follow_up.stop, outcome, sample)
     return Structure(
         variables=variables,
+        instruments=[replace(each, inputs=frozenset(instrumented)) for each in instruments],
         imputed=imputed_values(variables, sample, examined.imputed),
         codings=outcome_codings(variables, outcome, sample, problem.rows) if outcome else (),
         holds_follow_up=holds_follow_up,

@@ -1,6 +1,6 @@
 """What is odd about the values: far rows, filled-in gaps, leaks of the outcome, and repeated rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from reportgen.engine.rows.hashes import Hashes, row_hashes, stir
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.engine.structure import OutcomeCoding, Variable
 from reportgen.inputs.formula.expressions import COLUMN_FUNCTIONS, COMPARISONS, Expression, column
+from reportgen.inputs.formula.terms import Factor
 
 # How the model's numbers are spread: where to put a spline's knots, what is far out, what was filled in.
 
@@ -30,11 +31,11 @@ HEAP_RATIO = 4  # is this many times as common as any other,
 HEAP_DISTANCE = 0.1  # and lies within this many standard deviations of the others' mean or median.
 
 
-def describe_variables(design: Design, sample: Rows) -> list[Variable]:
+def describe_variables(design: Design, sample: Rows, factors: Iterable[Factor]) -> list[Variable]:
     # One with center() or its like deep inside has no values of its own to go by.
     expressions = [
         each
-        for each in dict.fromkeys(_numbers_in(design))
+        for each in dict.fromkeys(_numbers_in(design, factors))
         if not any(node.operation in COLUMN_FUNCTIONS for node in each.walk())
     ]
     if not expressions:
@@ -74,9 +75,9 @@ def _observed(expressions: Sequence[Expression], sample: Rows) -> Array:
     return values[:, np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count)]
 
 
-def _numbers_in(design: Design) -> Iterator[Expression]:
+def _numbers_in(design: Design, factors: Iterable[Factor]) -> Iterator[Expression]:
     """What is multiplied in each factor that is numbers, and any number that a comparison cuts in two."""
-    for factor in design.formula.factors:
+    for factor in factors:
         if factor in design.category_factors or factor.kind == "block":
             continue
         for atom in atoms_of(without_rescaling(factor.expressions[0])):

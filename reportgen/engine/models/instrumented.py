@@ -1,7 +1,8 @@
 """Two-stage least squares, with or without absorbed effects, as R's ivreg and fixest give it.
 
 With V the first stage's residuals, the fit is least squares of y − Vβ on X − V, whose residuals are the
-structural ones, y − Xβ. So every diagnostic of least squares applies. They all hold the first stage fixed.
+structural ones, y − Xβ. So every diagnostic of least squares applies. All but `without_rows` hold the first
+stage fixed.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,7 @@ from msgspec import structs
 from scipy.special import fdtri
 
 from reportgen.engine.algebra.additions import Addition, AdditionSums
-from reportgen.engine.algebra.arrays import NEGLIGIBLE, Array, lengths
+from reportgen.engine.algebra.arrays import NEGLIGIBLE, Array, Indices, lengths
 from reportgen.engine.algebra.fit import Factored, Fit
 from reportgen.engine.algebra.inference import Alternative, Estimates, Uncertainty, critical
 from reportgen.engine.algebra.refitted import inverse_root
@@ -23,6 +24,7 @@ from reportgen.engine.design.coding import code_terms
 from reportgen.engine.design.evaluation import Vectorised, all_values, measure
 from reportgen.engine.diagnostics.added_columns import TriedColumns, cross_products
 from reportgen.engine.diagnostics.contributions import ModelBlock, Variables, WorkingRows
+from reportgen.engine.diagnostics.deletion import WithoutRows
 from reportgen.engine.diagnostics.group_sums import group_scores
 from reportgen.engine.diagnostics.sandwich import sandwich
 from reportgen.engine.model import FitStatistics, GroupScores
@@ -30,7 +32,7 @@ from reportgen.engine.models.absorbed.effects import WithinFactored, WithinVaria
 from reportgen.engine.models.absorbed.least_squares import AbsorbedLeastSquares
 from reportgen.engine.models.base import ModelOptions
 from reportgen.engine.models.least_squares import LeastSquares
-from reportgen.engine.problem import Problem
+from reportgen.engine.problem import Problem, on_some_rows
 from reportgen.engine.rows.sweep import Block
 from reportgen.engine.structure import Grouping
 from reportgen.errors import ReportgenError
@@ -45,8 +47,9 @@ STRONG = 100  # From about this first-stage F, the usual interval is right (Lee 
 FAR = 1.2  # Robust errors this many times the first stage's classical ones are seldom chance.
 MOST_LAGS = 1_000
 FIRST_STAGE_HELD = Remark(
-    "Refits hold the first stage fixed, so an input that one drops stays among the instruments. Second-stage"
-    " R² is the share of the outcome that the other inputs and the first stage’s fitted values explain."
+    "Most refits hold the first stage fixed, so an input that one drops stays among the instruments."
+    " Second-stage R² is the share of the outcome that the other inputs and the first stage’s fitted values"
+    " explain."
 )
 
 
@@ -193,6 +196,23 @@ class TwoStageLeastSquares(LeastSquares):
     def for_overlap(self) -> Fit:
         """The inputs themselves. What the instruments cost is told apart."""
         return self.design_qr
+
+    def without_rows(
+        self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
+    ) -> list[Alternative]:
+        """Both stages are fitted again, since a few rows may be all that the first one rests on."""
+        return [self._without(estimates.fit, WithoutRows(rows)) for rows in row_sets]
+
+    def _without(self, fit: Fit, subset: WithoutRows) -> Alternative:
+        try:
+            problem = on_some_rows(self.problem, self.problem.rows.gathered(subset.kept) > 0)
+            refit = type(self)(problem, self.options).fit_within(fit.basis)
+        except ReportgenError:
+            return Alternative(Uncertainty(np.nan, 0), np.zeros(fit.rank), np.eye(fit.rank))
+        root, scale = fit.whiten_change(refit.whitener), refit.squares / max(refit.residual_df, 1)
+        lost = np.linalg.svd(root)[0][:, refit.rank :]
+        shift = fit.whiten_change(refit.coefficients - fit.coefficients)
+        return Alternative(Uncertainty(scale, refit.residual_df, scale * root @ root.T), shift, lost)
 
     def aic(self, deviance: float, rank: int) -> float:
         return np.nan

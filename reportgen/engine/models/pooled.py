@@ -4,9 +4,10 @@ Each estimate is the mean of the imputations'. Its variance is Ū + (1 + 1/M)·B
 variances, and B is the variance between them. Overlap is that of the mean information.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import astuple, dataclass, replace
+from functools import cache
 from statistics import fmean
 from weakref import WeakKeyDictionary
 
@@ -15,7 +16,15 @@ from msgspec import structs
 
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.fit import Factored, Fit
-from reportgen.engine.algebra.inference import Errors, Estimates, SubModel, Uncertainty, estimate, joint_test
+from reportgen.engine.algebra.inference import (
+    Errors,
+    Estimates,
+    JointTest,
+    SubModel,
+    Uncertainty,
+    estimate,
+    joint_test,
+)
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.model import (
     Cell,
@@ -29,6 +38,7 @@ from reportgen.engine.model import (
 )
 from reportgen.engine.models.base import Model
 from reportgen.engine.structure import Grid
+from reportgen.errors import ReportgenError
 from reportgen.record.model import InstrumentStrength, Parameter
 
 
@@ -75,7 +85,8 @@ class Rubin(Uncertainty):
 class PooledModel(FittedModel):
     """The challenges are run in each imputation, whose own evidence comes with the `diagnostics`."""
 
-    def __init__(self, models: Sequence[Model]) -> None:
+    def __init__(self, models: Sequence[Model], fit_complete_rows: Callable[[], Model] | None = None) -> None:
+        self._complete = fit_complete_rows and cache(fit_complete_rows)
         self.models, first = models, models[0]
         if len({(each.design_qr.rank, each.full.rank) for each in models}) > 1:
             raise NoConvergence(
@@ -237,6 +248,16 @@ class PooledModel(FittedModel):
             ],
             imputed=imputed,
         )
+
+    def on_complete_rows(self, estimates: Estimates, tests: Sequence[JointTest]) -> ImputedFit | None:
+        try:
+            model = self._complete() if self._complete else None
+            if model is None:
+                return None
+            fit = model.full if estimates.fit is self.full else model.fit_within(estimates.fit.basis)
+            return self._imputed(model, fit, estimates, DiagnosticsWanted(tests))
+        except ReportgenError:
+            return None
 
     def _imputed(self, model: Model, fit: Fit, pooled: Estimates, wanted: DiagnosticsWanted) -> ImputedFit:
         estimates = estimate(fit, model.errors(fit), pooled.quantities, pooled.confidence)

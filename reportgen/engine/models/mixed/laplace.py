@@ -231,8 +231,16 @@ def _maximised(laplace: LaplaceDeviance, width: int) -> tuple[Array, Array]:
     """The best parameters, and their information or, if that is singular, the coefficients' alone."""
     count = len(laplace.start)
     start = np.append(laplace.start, np.zeros(width))
+
+    def objective(parameters: Array) -> tuple[float, Array]:
+        try:
+            return laplace.with_gradient(parameters)
+        except NoConvergence:  # A trial step went too far, and the search must turn back.
+            return 2 * first, np.zeros(len(parameters))
+
+    first = laplace.mode(start).deviance
     parameters = minimize(
-        laplace.with_gradient, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13, "gtol": 1e-4}
+        objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-13, "gtol": 1e-4}
     ).x
     information, (_, gradient) = laplace.information(parameters), laplace.with_gradient(parameters)
     root, lost = inverse_root(information, FLAT)
