@@ -62,8 +62,15 @@ def test_a_perfect_fit_supports_nothing():
         ({"cov": None}, "needs its clusters"),
         ({"weights": "w"}, "takes no weights"),
         ({"correlation": "banded"}, "independence, exchangeable or ar1"),
-        ({"baselines": "y ~ c"}, "leave out --baseline"),
     ],
 )
 def test_refusals(options, words):
     assert words in refusal(DATA, "y ~ a", **{"correlation": "ar1", "cov": "cluster:person"} | options)
+
+
+def test_a_baseline_is_a_gee_of_its_own_and_its_fit_is_not_compared():
+    found = audit(DATA, "y ~ a + c", claims="a > 0", baselines="y ~ a")
+    (other,) = found.claims[0].specifications
+    fit = sm.GEE.from_formula("y ~ a", "person", DATA, cov_struct=structures.Exchangeable()).fit()
+    assert other.estimate == pytest.approx(fit.params.a, rel=1e-4)
+    assert found.checks["fit_comparison"].models[-1].r_squared is None
