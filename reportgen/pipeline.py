@@ -252,7 +252,8 @@ def _in_specifications(
             raise ReportgenError(f"In the baseline '{other.formula}': {error}") from error
         formula = (other.handover.alone and other.handover.alone.formula) or str(prepared.job.formula)
         in_python = other.handover.source is not None and not is_from_r(other.handover.source)
-        if _measured(job, audited) == _measured(other, model):
+        pairs = zip(_measured(job, audited), _measured(other, model), strict=True)
+        if all(ours == theirs or None in (ours, theirs) for ours, theirs in pairs):
             before = claims
             claims = followed(claims, audited.design, model, len(found) + 2, formula, job.options.confidence)
             if any(new is not old for new, old in zip(claims, before, strict=True)):
@@ -282,9 +283,10 @@ def _fit_specification(job: Job, runner: Runner) -> tuple[Prepared, FittedModel]
 
 
 def _measured(job: Job, model: FittedModel) -> tuple[str | None, ...]:
-    """What a model's coefficients are effects on."""
-    outcome = job.formula.outcome
-    return outcome.label() if outcome else None, model.scale.link, job.handover.event or model.event
+    """What a model's coefficients are effects on: its outcome, link and event. None is unknown."""
+    outcome, alone, link = job.formula.outcome, job.handover.alone, model.scale.link
+    name = outcome.label() if outcome and (alone is None or alone.outcome) else None
+    return name, None if link == "unstated" else link, job.handover.event or model.event
 
 
 def _accuracy(model: FittedModel, second: SecondSample, handover: Handover) -> Accuracy | None:

@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 import reportgen
 from reportgen import ReportgenError
 from reportgen.wording.document import Document
+from reportgen.wording.printable import printable
 
 
 def study(seed=0, rows=400, slope=1.0):
@@ -263,3 +264,61 @@ def test_new_rows_with_a_gap_that_no_step_fills_are_left_out():
     record = reportgen.audit(model, X=DATA[inputs], y=DATA.y, new_data=later).record
     assert record.accuracy.new == pytest.approx(r2_score(later.y[10:], model.predict(later[inputs][10:])))
     assert record.claims[0].new_rows.dropped == 10
+
+
+def test_the_new_datas_own_order_of_levels_changes_nothing():
+    later = study(1)
+    reordered = later.assign(
+        ill=pd.Categorical(later.ill, ["yes", "no"]), g=pd.Categorical(later.g, list("utsrqp"))
+    )
+    plain, other = (
+        reportgen.audit(DATA, "ill ~ z + g", family="binomial", new_data=each).record
+        for each in (later, reordered)
+    )
+    assert (other.accuracy, other.claims) == (plain.accuracy, plain.claims)
+
+
+def test_counts_of_successes_are_scored_as_their_trials_are():
+    def trials(data):
+        return data.assign(dose=data.z.round(1), hit=(data.ill == "yes") * 1, miss=(data.ill == "no") * 1)
+
+    first, later = trials(DATA), trials(study(1))
+    counts, later_counts = (
+        each.groupby("dose", as_index=False)[["hit", "miss"]].sum() for each in (first, later)
+    )
+    expected = reportgen.audit(first, "hit ~ dose", family="binomial", new_data=later).record.accuracy
+    found = reportgen.audit(
+        counts, "cbind(hit, miss) ~ dose", family="binomial", new_data=later_counts
+    ).record.accuracy
+    assert (found.fitted, found.new) == pytest.approx((expected.fitted, expected.new))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"baselines": "x"}, {"baselines": "x + z + c"}),
+        ({"reported": {"Intercept": 0, "x": 5, "z": -2}}, {}),
+        ({"new_data": study(1).eval("y = y + 20")}, {"new_data": study(1).drop(columns="y")}),
+    ],
+)
+def test_a_finding_is_not_closed_by_withholding_what_showed_it(before, after):
+    earlier = reportgen.audit(DATA, "y ~ x + z", claims="x < 0", **before)
+    later = reportgen.audit(DATA, "y ~ x + z", claims="x < 0", previous=earlier, **after)
+    assert {each.history for each in later.findings} == {"unchecked"}
+
+
+def test_the_printed_ids_are_those_of_python_whatever_the_text():
+    own = [{"severity": "low", "text": "Two\nlines, \u05e9\u05dc\u05d5\u05dd \u202e\U0001f600"}]
+    audit = reportgen.audit(DATA.rename(columns={"twin": "\u5e74"}), "y ~ a + \u5e74", findings=own)
+    shown = Document(printable(audit.record, also="\u5e74\U0001f600")).review.entries
+    assert [each.id for each in shown] == [each.id for each in audit.findings]
+    assert shown[-1].text.startswith("Two lines")
+
+
+def test_a_covariance_of_an_unnamed_outcome_takes_a_fitted_baseline():
+    fit, other = (smf.ols(formula, DATA).fit() for formula in ("y ~ c + z", "y ~ c"))
+    audit = reportgen.audit(
+        reported=fit.params, covariance=fit.cov_params(), claims="c > 0", baselines=[other]
+    )
+    assert audit.claims[0].specifications[0].estimate == pytest.approx(other.params.c)
+    assert "both specifications" in lines(audit)["Specifications"]

@@ -11,11 +11,17 @@ from reportgen.record import Record
 from reportgen.record.review import PreviousAudit, Remarks, Review
 from reportgen.wording.document import Document
 
+LONGEST_TEXT = 2_000
+
 
 def with_review(record: Record, remarks: Remarks, previous: Record | None) -> Record:
     """A response that answers no finding is refused."""
-    responses = tuple(replace(each, finding=each.finding.strip().upper()) for each in remarks.responses)
-    review = Review(responses, remarks.findings, _kept_of(previous, record) if previous else None)
+    responses = tuple(
+        replace(each, finding=each.finding.strip().upper(), response=_paragraph(each.response))
+        for each in remarks.responses
+    )
+    own = tuple(replace(each, text=_paragraph(each.text)) for each in remarks.findings)
+    review = Review(responses, own, _kept_of(previous, record) if previous else None)
     record = replace(record, review=review)
     entries = {each.id: each for each in Document(record).review.entries}
     times = Counter(each.finding for each in responses)
@@ -34,6 +40,13 @@ def with_review(record: Record, remarks: Remarks, previous: Record | None) -> Re
                 " disputed or waived."
             )
     return record
+
+
+def _paragraph(text: str) -> str:
+    """On one line, however it was broken in the settings file."""
+    if len(text) > LONGEST_TEXT:
+        raise ReportgenError(f"A response or a finding may have {LONGEST_TEXT:,} characters. Shorten it.")
+    return " ".join(text.split())
 
 
 def _kept_of(previous: Record, record: Record) -> PreviousAudit:

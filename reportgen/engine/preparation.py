@@ -103,10 +103,10 @@ def _complete_rows(kind: ChosenModel, problem: Problem, table: Table) -> Census:
     data = read(table, request)
     data = replace(data, parts=[_WithKnownLevels(part, levels) for part in data.parts])
     census = kind.informative_rows(formula, take_census(data, request, rows.runner))
-    layout = census.rows.layout
-    return replace(
-        census, rows=replace(census.rows, layout=replace(layout, levels={**layout.levels, **levels}))
-    )
+    layout = replace(census.rows.layout, levels={**census.rows.layout.levels, **levels})
+    # The census has coded the levels in the new data's own order.
+    places = [replace(each, recodings={}) for each in census.rows.places]
+    return replace(census, rows=replace(census.rows, layout=layout, places=places))
 
 
 def _refit(kind: ChosenModel, problem: Problem, census: Census) -> SampleRefit:

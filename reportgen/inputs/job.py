@@ -273,7 +273,12 @@ def _weighted_by_trials(job: Job, counts: BinomialCounts) -> Job:
             "stands for several like it, use --freq-weights."
         )
     weighted = msgspec.structs.replace(options, weights=counts.trials_column)
-    return replace(job, table=TableWithTrials(job.table, counts), options=weighted)
+    return replace(
+        job,
+        table=TableWithTrials(job.table, counts),
+        options=weighted,
+        on_new_rows=lambda _, table: TableWithTrials(table, counts),
+    )
 
 
 def check(job: Job) -> None:

@@ -8,8 +8,7 @@ from reportgen.record.base import Frozen
 from reportgen.record.options import Setting
 
 Severity = Literal["high", "medium", "low"]
-Evidence = Literal["rows", "new_data", "specifications"]
-Text = Annotated[str, Meta(pattern=r"\S", max_length=2_000)]
+Text = Annotated[str, Meta(pattern=r"\S")]
 MOST_ENTRIES = 200
 
 
@@ -36,7 +35,7 @@ class EarlierFinding(Frozen, frozen=True):
     terms: tuple[str, ...]
     severity: Severity
     text: str
-    needs: Evidence | None = None  # Without it, an audit cannot tell whether the problem has gone.
+    needs: tuple[str, ...] = ()  # What showed it. Without that, an audit cannot tell whether it has gone.
     response: Response | None = None
 
 

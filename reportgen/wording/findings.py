@@ -15,10 +15,10 @@ from reportgen.phrases import listed
 from reportgen.record import Record
 from reportgen.record.base import Readiness, Status, Verdict
 from reportgen.record.checks import ExactDependency, PopulationShift, Reproduction
-from reportgen.record.review import Evidence
 from reportgen.wording import figures, reproduction
 from reportgen.wording.catalogue import Mark
 from reportgen.wording.changes import read_at
+from reportgen.wording.printable import as_typed
 from reportgen.wording.remedies import recommended
 from reportgen.wording.results import Result, Results
 from reportgen.wording.specifications import fate_in, worst_fate
@@ -48,7 +48,7 @@ class Finding:
     is_fatal: bool = False  # Whether it leaves nothing else in the audit to rely on.
     topic: str = ""  # Its kind of problem, under a name that does not depend on how it is worded.
     about: tuple[str, ...] = ()  # The terms that tell it from others of its topic.
-    needs: Evidence | None = None  # Without it, a later audit cannot tell whether the problem has gone.
+    needs: tuple[str, ...] = ()  # What showed it, as `evidence_in` names that.
     number: str = ""  # Its id, such as "F4172".
 
     @property
@@ -83,14 +83,26 @@ def findings(results: Results) -> list[Finding]:
                 numbers[k] = match.id
                 earlier.remove(match)
     return [
-        replace(each, number=numbers.get(k) or new_id([each.topic, *sorted(each.about)], taken))
+        replace(each, number=numbers.get(k) or new_id([each.topic, *sorted(each.about, key=as_typed)], taken))
         for k, each in enumerate(found)
     ]
 
 
+def evidence_in(record: Record) -> set[str]:
+    """What this audit had to go on. Each baseline goes by its formula."""
+    has = {
+        "rows": not record.model.no_rows,
+        "reproduction": record.check(Reproduction),
+        "new_data": record.provenance.new_data_hash,
+        "new_outcome": any(claim.new_sample for claim in record.claims),
+        "accuracy": record.accuracy,
+    }
+    return {name for name, found in has.items() if found} | {each.formula for each in record.specifications}
+
+
 def new_id(key: Sequence[str], taken: set[str]) -> str:
     """Four digits that follow from the key, so that any audit gives one problem one id. It is then taken."""
-    number = crc32("\n".join(key).encode(errors="replace"))
+    number = crc32(as_typed("\n".join(key)).encode(errors="replace"))
     while (name := f"F{1000 + number % 9000}") in taken:
         number += 1
     taken.add(name)
@@ -120,7 +132,7 @@ class _Finder:
         return [
             *self._failing_otherwise(found),
             *found,
-            *(replace(each, needs="new_data") for each in self._new_rows()),
+            *(replace(each, needs=each.needs or ("new_data",)) for each in self._new_rows()),
             *self._specifications(),
             *self._handover(),
             *self._reversals(),
@@ -163,7 +175,10 @@ class _Finder:
         """Problems that leave nothing in the audit to rely on."""
         words, record, fit = self.words, self.record, self.record.fit
         if (check := record.check(Reproduction)) and check.status is Status.FAIL:
-            yield self._finding("mismatch", "high", details=reproduction.mismatch(words, check))
+            yield replace(
+                self._finding("mismatch", "high", details=reproduction.mismatch(words, check)),
+                needs=("reproduction",),
+            )
         if record.model.too_few_rows and (fit is None or fit.perfect):
             yield self._finding("too_few_rows", "high", size=words.size())
         if fit and fit.perfect:
@@ -240,8 +255,8 @@ class _Finder:
                 details=details,
                 mend=sentences(*mends),
             )
-            needs: Evidence = "new_data" if challenge.name == "new_sample" else "rows"
-            yield replace(finding, topic=challenge.name, needs=needs)
+            needs = {"new_sample": "new_outcome", "handed_over": "reproduction"}.get(challenge.name, "rows")
+            yield replace(finding, topic=challenge.name, needs=(needs,))
 
     def _separation(self) -> Iterator[Finding]:
         """Some outcomes are predicted with certainty, so some coefficients are infinite."""
@@ -329,7 +344,10 @@ class _Finder:
             )
         if (accuracy := self.record.accuracy) and accuracy.has_fallen:
             fitted, later = (figures.fixed(each, 3) for each in (accuracy.fitted, accuracy.new))
-            yield self._finding("less_accurate", "medium", measure=accuracy.measure, fitted=fitted, new=later)
+            yield replace(
+                self._finding("less_accurate", "medium", measure=accuracy.measure, fitted=fitted, new=later),
+                needs=("accuracy",),
+            )
         if not result.stands and result.claim.cause != "population_shift":
             yield self._finding("extrapolation", severity, details=sentences(result.figures, result.reason))
         elif new.beyond * self.record.rows.used > TIMES_CHANCE * new.rows:
@@ -359,14 +377,15 @@ class _Finder:
                 numbers=listed(map(str, numbers)),
                 moved=self.results.subjects(moved),
             )
-            yield replace(finding, topic="specifications", needs="specifications")
+            formulas = tuple(self.record.specifications[number - 2].formula for number in numbers)
+            yield replace(finding, topic="specifications", needs=formulas)
 
     def _handover(self) -> Iterator[Finding]:
         """What could not be compared with the model that was handed over, or could not be tested."""
         words, record, check = self.words, self.record, self.record.check(Reproduction)
         if check and check.status is not Status.PASS:
             for kind, fields in reproduction.points_to_review(words, check):
-                yield self._finding(kind, "medium", (), (), 1, **fields)
+                yield replace(self._finding(kind, "medium", (), (), 1, **fields), needs=("reproduction",))
         if no_rows := record.model.no_rows:
             details = [
                 words.say("findings.no_rows.aliased", names=listed(no_rows.aliased))
@@ -390,7 +409,7 @@ class _Finder:
             finding = self._finding(
                 "reversal", severity, (), terms, column=words.name(column), names=words.terms(terms)
             )
-            yield replace(finding, topic=f"reversal by {column}", needs="rows")
+            yield replace(finding, topic=f"reversal by {column}", needs=("rows",))
 
     def _fit(self) -> Iterator[Finding]:
         """What the kind of model found wrong with its own fit."""

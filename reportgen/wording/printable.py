@@ -36,6 +36,12 @@ def printable_text(text: str, also: Collection[str] = ()) -> str:
     return _RIGHT_TO_LEFT.sub(lambda match: match[0] + _LEFT_TO_RIGHT_MARK, named)
 
 
+def as_typed(text: str) -> str:
+    """The same for a text and for any printable form of it."""
+    restored = re.sub(r"\[U\+(10[0-9A-F]{4}|[0-9A-F]{4,5})\]", lambda found: chr(int(found[1], 16)), text)
+    return restored.replace(_LEFT_TO_RIGHT_MARK, "")
+
+
 def printable(record: Record, also: Collection[str] = ()) -> Record:
     """The record with `printable_text` applied to all its text. It is for showing, and not for storing."""
     stored = msgspec.json.encode(record).decode()

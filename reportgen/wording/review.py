@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from reportgen.phrases import joined
 from reportgen.record.review import EarlierFinding, Response, Severity
 from reportgen.wording.catalogue import Mark
-from reportgen.wording.findings import Finding, new_id
+from reportgen.wording.findings import Finding, evidence_in, new_id
 from reportgen.wording.words import Words, sentences
 
 History = Literal["new", "open", "unchecked", "closed"]
@@ -81,26 +81,17 @@ class FindingLog:
         is_moot = any(each.is_fatal for each in findings)
         for earlier in self._earlier.values():
             if earlier.id not in present:
-                self._add(earlier, "unchecked" if is_moot or self._lacks(earlier) else "closed")
+                was_sought = not is_moot and evidence_in(words.record).issuperset(earlier.needs)
+                self._add(earlier, "closed" if was_sought else "unchecked")
         self.rows.sort(key=lambda row: row.finding.status == "closed")
 
     def _own_findings(self, taken: set[str]) -> Iterator[EarlierFinding]:
         """Those of the previous version stay until a response closes them."""
         own = {each.text: each for each in self._earlier.values() if not each.topic}
         for each in self._review.findings:
-            number = own[each.text].id if each.text in own else new_id([" ".join(each.text.split())], taken)
+            number = own[each.text].id if each.text in own else new_id([each.text], taken)
             own[each.text] = EarlierFinding(number, "", (), each.severity, each.text)
         yield from own.values()
-
-    def _lacks(self, earlier: EarlierFinding) -> bool:
-        """Whether this audit was not given what showed that problem."""
-        record = self._words.record
-        has = {
-            "rows": not record.model.no_rows,
-            "new_data": bool(record.provenance.new_data_hash),
-            "specifications": bool(record.specifications),
-        }
-        return earlier.needs is not None and not has[earlier.needs]
 
     def _response_to(self, finding: EarlierFinding) -> Response | None:
         """An earlier response stands, unless the problem has since spread to other terms."""

@@ -72,16 +72,14 @@ class Specifications:
         claim, say = result.claim, self._words.say
         values = [claim.estimate or 0.0, *(each.estimate or 0.0 for each in claim.specifications)]
         failing = [str(each.number) for each in claim.specifications if fate_in(claim, each) != "holds"]
-        is_in_all = len(values) == len(self.formulas)
+        scope = "some" if len(values) < len(self.formulas) else "both" if len(values) == 2 else "all"
         return say(
             "specifications.fails_in" if failing else "specifications.holds",
             len(failing),
             claim=self._results.numbers([result]),
             measure=result.effect.measure,
             range=self._span(result, min(values), max(values)),
-            where=say(
-                "specifications.all" if is_in_all else "specifications.some", number=in_words(len(values))
-            ),
+            where=say(f"specifications.{scope}", number=in_words(len(values))),
             numbers=listed(failing),
         )
 
