@@ -173,7 +173,7 @@ def _refit(sums: SeriesSums, addition: Addition, degree: int, with_added: bool) 
     weights[:rank, rank:-1] = -addition.displacement
     if not with_added:
         weights = np.delete(weights, slice(rank, -1), axis=1)
-    within = sums.within and WithinPeriods(weights.T @ sums.within.products @ weights, sums.within.df)
+    within = sums.within and sums.within.combined(weights)
     fit = autoregressive_fit(sums.series.combined(weights), degree if with_added else 1, within)
     restore = weights[:rank, :-1]
     return SerialFit(

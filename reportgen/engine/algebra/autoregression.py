@@ -103,6 +103,10 @@ class WithinPeriods(NamedTuple):
     products: Array
     df: int
 
+    def combined(self, weights: Array) -> "WithinPeriods":
+        """Of the combinations weightsᵀ·m."""
+        return WithinPeriods(weights.T @ self.products @ weights, self.df)
+
 
 @dataclass(frozen=True)
 class SerialFit:

@@ -30,6 +30,10 @@ from reportgen.engine.algebra.arrays import (
 # This is tall-skinny QR (Demmel, Grigori, Hoemmen and Langou, 2012): the R of stacked blocks is the R of
 # their stacked R's. Unlike XᵀX, it does not square the condition number.
 
+# A long block whose columns are far from dependent can afford that, and is then five times as quick.
+_MANY_ROWS = 1_024
+_MOST_INFLATION = 1e5  # The sum of its columns' uncentred VIFs. Eleven digits are then left.
+
 # LAPACK is fastest on what fits in the cache, so rows are factored in short stretches.
 _FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN = 256, 6
 # Stacked factors are factored again only once they pass these sizes.
@@ -47,6 +51,8 @@ class Triangle:
     def of(variables: Array) -> "Triangle":
         """`variables` is variables × rows."""
         width, count = variables.shape
+        if count >= _MANY_ROWS and (root := _cholesky_if_accurate(variables)) is not None:
+            return Triangle(root)
         stretch = max(_FEWEST_STRETCH_ROWS, _STRETCH_ROWS_A_COLUMN * width)
         whole = count // stretch * stretch
         # NumPy lets other threads run only during a stack of factorings, so they are made in one call.
@@ -64,6 +70,20 @@ class Triangle:
         """The upper triangular R, variables × variables, padded with zeros if there were fewer rows."""
         factor = _factor(self.rows)
         return np.pad(factor, ((0, factor.shape[1] - len(factor)), (0, 0)))
+
+
+def _cholesky_if_accurate(variables: Array) -> Array | None:
+    """R from the cross-products G = RᵀR, or None if that would cost too many digits.
+
+    Rounding changes G along any direction by a share of about ε·Σⱼ Gⱼⱼ(G⁻¹)ⱼⱼ (Higham, 2002, section 10.1).
+    What holds for each block then holds for their sum, and a block with an exact relation never passes.
+    """
+    try:
+        root = np.asarray(np.linalg.cholesky(variables @ variables.T, upper=True))
+    except np.linalg.LinAlgError:
+        return None
+    inflation = np.square(triangular_inverse(root / lengths(root, axis=0))).sum()
+    return root if inflation < _MOST_INFLATION else None
 
 
 def triangular_inverse(upper: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -14,7 +14,6 @@ from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.newton import NewtonSearch
 from reportgen.engine.design.evaluation import all_values
 from reportgen.engine.design.transforms import with_constants
-from reportgen.engine.diagnostics.group_sums import sums_by
 from reportgen.engine.model import FitStatistics
 from reportgen.engine.models.base import ModelOptions
 from reportgen.engine.models.profiled import ProfiledModel, drifting_terms
@@ -130,7 +129,6 @@ LINKS = {  # The default comes first.
 # a rough figure serves, since each point allows for that step, and the next one starts from it.
 SETTLED, SETTLED_IN_SEARCH = 1e-14, 1e-3
 ROWS_AT_ONCE = 65_536  # With fewer, refits on two cores wait for each other between NumPy's calls.
-FEW_LEVELS = 10  # Sums over so few are quickest as a product of matrices.
 RIDGE = 1e-14  # Of the rows' weight. It keeps a threshold that separation has freed from an infinite step.
 
 
@@ -158,20 +156,17 @@ class CumulativeLikelihood(Likelihood):
         return np.cumsum(np.bincount(self.levels, self.mass))[:-1] / self.total
 
     @cached_property
-    def _members(self) -> Array | None:
-        """Levels × rows, with 1 for a row's own level. None if there are too many levels to hold that."""
-        levels = np.arange(len(self.names))
-        return (self.levels == levels[:, None]).astype(float) if len(levels) <= FEW_LEVELS else None
+    def _members(self) -> Any:
+        """Levels × rows as a sparse array, with 1 for a row's own level."""
+        from scipy.sparse import csr_array  # Few models need it, and it is slow to import.
+
+        rows = np.arange(len(self.levels))
+        return csr_array((np.ones(len(rows)), (self.levels, rows)), (len(self.names), len(rows)))
 
     def by_level(self, lines: Array, weight: Array | None = None) -> Array:
         """Lines × levels: the weighted sums over each level's rows."""
-        members = self._members
-        if members is not None and weight is not None and len(lines) > len(members):
-            return lines @ (members * weight).T
-        weighted = lines if weight is None else lines * weight
-        if members is not None:
-            return weighted @ members.T
-        return sums_by(self.levels, weighted).reshape(len(lines), len(self.names))
+        sums = [self._members @ (line if weight is None else line * weight) for line in lines]
+        return np.reshape(sums, (len(lines), len(self.names)))
 
     def terms(self, thresholds: Array, predictor: Array) -> Array:
         """The link's `CutTerms` as lines, times the rows' weights."""

@@ -37,6 +37,7 @@ from reportgen.engine.models.profiled.likelihood import (
     Point,
     Sample,
     maximise,
+    over_stretches,
 )
 from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Block, Rows
@@ -212,16 +213,21 @@ class RowScores:
 
     def addition_sums(self, added: Array, sizes: Sequence[int]) -> list[AdditionSums]:
         """For each set of extra columns. They are stacked in `added`, and the sets have these sizes."""
-        point, own = self.point, self.held.sample.columns
-        weighted, spent = added * point.curvature, point.spent(added)
-        cross = (self.held.to_held @ self.fit.whitener).T @ (own @ weighted.T - self._spent @ spent.T)
+        point, spent = self.point, self.point.spent(added)
+        cross, wholes = over_stretches(partial(self._products, added, slices(sizes)), len(self.count))
+        cross = (self.held.to_held @ self.fit.whitener).T @ (cross - self._spent @ spent.T)
         score = added @ point.gradient - self.step @ cross
         found = []
-        for part in slices(sizes):
-            whole = weighted[part] @ added[part].T
+        for part, whole in zip(slices(sizes), wholes, strict=True):
             gram = whole - spent[part] @ spent[part].T
             found.append(without_spanned(AdditionSums(cross[:, part], gram, score[part]), whole))
         return found
+
+    def _products(self, added: Array, sets: Sequence[slice], rows: slice) -> tuple[Array, tuple[Array, ...]]:
+        """XᵀWB for the held columns X, and each set's BᵀWB, over some rows."""
+        weighted = added[:, rows] * self.point.curvature[rows]
+        grams = tuple(weighted[part] @ added[part, rows].T for part in sets)
+        return self.held.sample.columns[:, rows] @ weighted.T, grams
 
     @cached_property
     def drift(self) -> AdditionSums:
@@ -384,7 +390,7 @@ def least_deviance(sample: Sample, directions: Array, start: Array) -> float:
 
 def time_pattern(scores: RowScores, rows: Rows, timeline: Timeline, null_gradient: Array) -> TimePattern:
     """The gradient stands in for the residual and, where all coefficients are zero, for the outcome."""
-    columns = _time_columns(rows, timeline)
+    columns = rows.gathered(partial(time_values, timeline))
     (sums,) = scores.addition_sums(columns, [len(columns)])
     variables = np.array([scores.point.gradient, null_gradient]) / np.sqrt(scores.count)
     variables *= np.sqrt(len(null_gradient) / np.square(variables[0]).sum())
@@ -397,19 +403,16 @@ def series_sums(scores: RowScores, rows: Rows, timeline: Timeline, added: Array)
     They are mixed so that their cross-products are exactly the likelihood's own. Without serial
     correlation, least squares on them is then a Newton step of the model itself.
     """
-    extra = added.T @ _time_columns(rows, timeline)
+    extra = rows.gathered(lambda block: added.T @ time_values(timeline, block))
     (sums,) = scores.addition_sums(extra, [len(extra)])
     variables = np.vstack([scores.columns(), extra, scores.point.gradient / scores.count])
     variables[0] = 1.0
     variables *= np.sqrt(scores.count)
     seen, wanted = _root(variables @ variables.T), _root(_cross_products(sums, scores.fit.residual_df))
-    variables = (wanted @ np.linalg.inv(seen)) @ variables
     length = len(scores.count) if timeline.periods is None else len(timeline.periods)
-    return _in_series(variables, rows, timeline, scores.count, lags_for(length))
-
-
-def _time_columns(rows: Rows, timeline: Timeline) -> Array:
-    return rows.gathered(partial(time_values, timeline))
+    found = _in_series(variables, rows, timeline, scores.count, lags_for(length))
+    mixing = np.linalg.solve(seen.T, wanted.T)
+    return SeriesSums(found.series.combined(mixing), found.within and found.within.combined(mixing))
 
 
 def _cross_products(sums: AdditionSums, residual_df: int) -> Array:
@@ -439,7 +442,8 @@ def _in_series(variables: Array, rows: Rows, timeline: Timeline, count: Array, l
     if timeline.periods is None:
         if timeline.sort_by:
             variables = variables[:, np.lexsort(all_values(timeline.sort_by[::-1], rows))]
-        return SeriesSums(LagSums.of(variables, lags), None)
+        series = over_stretches(lambda stretch: LagSums.of(variables[:, stretch], lags), len(count))
+        return SeriesSums(series, None)
     root = np.sqrt(count)
     sums = GroupSums.of(grouping_codes(rows, timeline.periods), np.vstack([root, variables]) * root)
     means, between = period_means(sums, lags)

@@ -7,16 +7,26 @@ hazard, is set to its best value for each predictor.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import NamedTuple
+from functools import cache, cached_property, partial, reduce
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from reportgen.engine.algebra.additions import AdditionSums
 from reportgen.engine.algebra.arrays import Array, Indices
 from reportgen.engine.algebra.newton import WIDE, QuasiNewtonSearch, SearchPlan
+from reportgen.engine.rows.runner import on_all_cores
+from reportgen.engine.rows.sweep import merge
 
+T = TypeVar("T")
 STRETCH = 8_192  # Rows that are worked on at once, so that they stay in the processor's cache.
+LONG_STRETCH = 32_768  # With fewer, threads wait for each other between NumPy's calls.
+
+
+def over_stretches(work: Callable[[slice], T], rows: int) -> T:
+    """The merged results of `work` on each stretch of so many rows, using all the cores."""
+    stretches = [slice(start, start + LONG_STRETCH) for start in range(0, rows, LONG_STRETCH)]
+    return reduce(merge, on_all_cores(work, stretches))
 
 
 def weighted_products(columns: Array, weight: Array) -> Array:
