@@ -50,7 +50,8 @@ def hc3_meat(view: Contributions) -> Array:
     Their leverage does not fall as units are added, so HC3 would double every variance of a two-period panel.
     """
     _, dfbeta = view.dfbeta()
-    dfbeta *= view.root_count * view.root_unabsorbed
+    if isinstance(scale := view.root_count * view.root_unabsorbed, np.ndarray):
+        dfbeta *= scale
     return dfbeta @ dfbeta.T
 
 

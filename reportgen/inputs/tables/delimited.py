@@ -185,12 +185,13 @@ class BlockParser:
         types |= {str(extra): pa.null() for extra in range(self.width, self.cells_per_row)}
         if not block:
             return pa.Table.from_arrays([pa.nulls(0, kind) for kind in types.values()], list(types))
-        threaded_size = max(limits.MEGABYTE, _ARROW_BLOCK_BYTES_PER_COLUMN * self.width)
+        cached_size = max(limits.MEGABYTE, _ARROW_BLOCK_BYTES_PER_COLUMN * self.width)
         return pyarrow.csv.read_csv(
             pa.BufferReader(block),
             pyarrow.csv.ReadOptions(
                 column_names=[str(place) for place in range(self.cells_per_row)],
-                block_size=threaded_size if typed else len(block) + 1,
+                block_size=cached_size if typed else len(block) + 1,
+                use_threads=False,  # A thread for each whole block takes a fifth less work.
             ),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=not typed),
             pyarrow.csv.ConvertOptions(
@@ -299,7 +300,7 @@ def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str)
 _EXTRA_SAMPLE_LINES = 3  # So that even the widest table shows a few rows.
 _BYTES_PER_STRAY_NULL = 50  # More null bytes than this mean UTF-16, or no text at all.
 _TAIL_BYTES = 64 * 1024
-_BLOCKS_UNDER_WAY = 2  # Arrow's threads are then not idle while the next block is fetched.
+_MOST_THREADS = 8  # Each holds one block in memory.
 _ROOM_FOR_LONGER_ROWS = 1.25  # Counters and keys gain digits further down.
 _PLAIN = {mark: re.compile(rf"\s*[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?\s*") for mark in ".,"}
 _WHOLE = re.compile(r"\s*-?\d{1,18}\s*")
@@ -344,7 +345,7 @@ class DelimitedSource(Source):
             self._locate(sample_of(text))
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        return self._parsed(asks, part_bytes, _BLOCKS_UNDER_WAY)
+        return self._parsed(asks, part_bytes, blocks_under_way=min(pa.cpu_count(), _MOST_THREADS))
 
     def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
         """No block is parsed ahead, because the first is usually enough."""

@@ -97,6 +97,8 @@ def apply_all(rules: Rules, cells: Sequence[Cells]) -> dict[str, Values]:
 
 def joined_labels(stretches: Sequence[Labels]) -> Labels:
     """Consecutive stretches of one column as one."""
+    if len(stretches) == 1:
+        return stretches[0]
     codes = []
     levels: list[str] = []
     for each in stretches:

@@ -55,7 +55,12 @@ class Dummies:
     @cached_property
     def matrix(self) -> Any:
         """D as a sparse array."""
-        return _with_ones_at(np.column_stack(self.factors) + self.starts, self.levels)
+        from scipy.sparse import csr_array  # Only these models need it, and it is slow to import.
+
+        places = np.stack(self.factors, axis=1, dtype=np.int32)
+        places += self.starts.astype(np.int32)
+        starts = np.arange(0, places.size + 1, len(self.factors), dtype=np.int32)
+        return csr_array((np.ones(places.size), places.ravel(), starts), (len(places), self.levels))
 
     def sums(self, values: Array, weights: Array | None = None) -> Array:
         """DᵀW·v for each line v of variables × rows. The result is variables × levels."""
@@ -79,14 +84,6 @@ class Dummies:
             for codes, size in zip(self.factors, self.sizes, strict=True)
             if any(_is_nested(codes, size, clusters) for clusters in clusterings)
         )
-
-
-def _with_ones_at(places: Indices, width: int) -> Any:
-    """A sparse array, whose every line has ones in the columns that its line of `places` lists."""
-    from scipy.sparse import csr_array  # Only these models need it, and it is slow to import.
-
-    starts = np.arange(0, places.size + 1, places.shape[1], dtype=np.int32)
-    return csr_array((np.ones(places.size), places.ravel().astype(np.int32), starts), (len(places), width))
 
 
 def _is_nested(codes: Indices, size: int, clusters: Indices) -> bool:

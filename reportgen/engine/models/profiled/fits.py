@@ -411,7 +411,7 @@ def series_sums(scores: RowScores, rows: Rows, timeline: Timeline, added: Array)
     seen, wanted = _root(variables @ variables.T), _root(_cross_products(sums, scores.fit.residual_df))
     length = len(scores.count) if timeline.periods is None else len(timeline.periods)
     found = _in_series(variables, rows, timeline, scores.count, lags_for(length))
-    mixing = np.linalg.solve(seen.T, wanted.T)
+    mixing: Array = np.linalg.inv(seen).T @ wanted.T
     return SeriesSums(found.series.combined(mixing), found.within and found.within.combined(mixing))
 
 
