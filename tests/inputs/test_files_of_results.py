@@ -288,6 +288,21 @@ def test_absorbed_effects_take_up_the_constant_and_their_dummies(dummy, flats, s
     assert check(flats, FORMULA, log)["status"] == "fail"
 
 
+@pytest.mark.parametrize("dummy", ["lift{}", "lift_{}", "C(lift)[T.{}]", "[lift={}]", "lift::{}"])
+def test_a_dummy_of_an_absorbed_factor_may_name_its_level(dummy, flats, saved):
+    params = smf.ols(f"{FORMULA} + lift", flats).fit().params.rename({"lift[T.yes]": dummy.format("yes")})
+    assert check(flats, f"{FORMULA} | lift", saved(params.to_csv(), "table.csv"))["status"] == "pass"
+
+
+@pytest.mark.parametrize("extra", ["block_size", "rental"])
+def test_a_term_that_only_starts_like_a_factor_or_the_outcome_is_not_passed_over(extra, flats, saved):
+    params = smf.ols(f"{FORMULA} + C(block)", flats).fit().params[["area", "floor"]]
+    params[extra] = 0.5
+    found = check(flats, f"{FORMULA} | block", saved(params.to_csv(), "table.csv"))
+    assert found["status"] == "fail"
+    assert [each["name"] for each in found["coefficients"] if each["result"] == "unknown"] == [extra]
+
+
 def test_spss_prints_the_labels_of_its_file(flats, fits, tmp_path):
     labels = {"rent": "Monthly rent", "area": "Living space (m)", "floor": "Storey", "bills": "Utilities"}
     pyreadstat.write_sav(flats, tmp_path / "flats.sav", column_labels=labels)

@@ -23,6 +23,7 @@ from reportgen.engine.rows.census import labels_as_read
 from reportgen.engine.rows.sweep import Block, Rows
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
+from reportgen.phrases import counted
 
 MOST_JACKKNIFE_CELLS = 20_000_000  # PSUs × columns².
 
@@ -64,8 +65,9 @@ class SurveyDesign:
         """PSUs − strata − coefficients + 1."""
         df = self.count - len(self.drawn) - rank + 1
         if df < 1:
+            strata = counted(len(self.drawn), "stratum", "strata")
             raise ReportgenError(
-                f"The design has {self.count:,} PSUs in {len(self.drawn):,} strata, which is too few for"
+                f"The design has {self.count:,} PSUs in {strata}, which is too few for"
                 f" {rank:,} coefficients. Use fewer inputs."
             )
         return df

@@ -71,11 +71,13 @@ def _is_filled(cell: str) -> bool:
 
 
 def _padded(block: Grid) -> Grid:
-    first = block[0][0]
-    if heads_estimates(first) and not heads_names(first) and block[1:] and len(block[1]) > len(block[0]):
-        block = [["", *block[0]], *block[1:]]  # R's write.table leaves out the heading of the row names.
-    elif block[1:] and block[0][1] == "B" and is_intercept(block[1][1]):
-        block = [["", *block[0]], *block[1:]]  # Pasted as text, a cell that spans two columns is one.
+    heading, *rows = block
+    # R's write.table leaves out the heading of the row names.
+    is_from_r = heads_estimates(heading[0]) and not heads_names(heading[0])
+    # In SPSS's table, pasted as text, a cell that spans two columns is one.
+    is_from_spss = heading[1] == "B"
+    if rows and ((is_from_r and len(rows[0]) > len(heading)) or (is_from_spss and is_intercept(rows[0][1]))):
+        block = [["", *heading], *rows]
     width = max(map(len, block))
     return [[*row, *[""] * (width - len(row))] for row in block]
 

@@ -1,4 +1,4 @@
-"""A Dask DataFrame as a source. Its rows stay on the workers, and only profiles of them come back."""
+"""A Dask DataFrame as a source. Its rows stay on the workers, unless they seem to end in totals."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -37,8 +37,15 @@ class DaskSource(Source):
         self.name, self.names, self.index_names = "The frame", self._blank.names, self._blank.index_names
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        """The first rows of each partition: a sample, since `deferred` serves every full read."""
-        rows = limits.rows_per_part(len(asks), min(part_bytes, limits.HEAD_BYTES))
+        """This brings each partition here in turn, so `deferred` serves wherever it can."""
+        return self._fetched(asks, rows=None)
+
+    def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
+        """The first rows of each partition."""
+        asks = [Ask(position, Role.EITHER) for position in positions]
+        return self._fetched(asks, limits.rows_per_part(len(asks), min(part_bytes, limits.HEAD_BYTES)))
+
+    def _fetched(self, asks: Sequence[Ask], rows: int | None) -> Batches:
         partitions, wanted = self._partitions(asks)
         for partition in partitions:
             yield Batch(delayed(_cells)(partition, wanted, rows).compute())

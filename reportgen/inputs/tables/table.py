@@ -39,7 +39,7 @@ from reportgen.inputs.tables.preview import (
 )
 from reportgen.inputs.tables.profile import ColumnProfile, agreed_decimal
 from reportgen.inputs.tables.source import Ask, Batches, Cache, DamagedDataError, Held, Source, Spilled
-from reportgen.inputs.tables.totals import Totals, ends_in_a_sum, find_totals
+from reportgen.inputs.tables.totals import Totals, find_totals, may_end_in_a_sum
 from reportgen.phrases import agree, counted
 
 # From batches of raw cells to parts of clean values.
@@ -163,7 +163,6 @@ def _size(values: Values) -> int:
 
 # The one reader behind every format: profile each column, settle it, then clean it.
 
-_COLUMNS_TESTED_FOR_SUMS = 4
 _NO_PREVIEW = Preview("unusable", filled=0, distinct=0, row_index=False, in_order=False)
 
 
@@ -236,18 +235,27 @@ class SourceTable:
         )
 
     def _read(self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask]) -> Data:
-        source = self._source
         if not asks:
             return Data({}, [])
-        if deferred := source.deferred(list(asks.values())):
-            rules, notes = self._settle(wanted, asks, deferred.profiles)
-            return Data(_columns(rules), deferred.parts(rules), (*source.notes, *notes))
-        data = self._read_into_cache(wanted, asks)
-        named = [key for key, ask in asks.items() if _has_a_say(ask)]
-        if self._totals is None and _may_end_in_totals(data, named) and self._find_totals().rows:
+        data = self._read_in_place(wanted, asks) or self._read_into_cache(wanted, asks)
+        named = {key: ask.position for key, ask in asks.items() if _has_a_say(ask)}
+        if (
+            self._totals is None
+            and _may_end_in_totals(data, named)
+            and self._find_totals(named.values()).rows
+        ):
             del data  # Its room is needed for the second reading.
             return self._read_into_cache(wanted, asks)
         return data
+
+    def _read_in_place(self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask]) -> Data | None:
+        """None unless the source is better read again in each pass, and has no totals to leave out."""
+        has_totals = self._totals and self._totals.rows
+        deferred = None if has_totals else self._source.deferred(list(asks.values()))
+        if deferred is None:
+            return None
+        rules, notes = self._settle(wanted, asks, deferred.profiles)
+        return Data(_columns(rules), deferred.parts(rules), (*self._source.notes, *notes))
 
     def _read_into_cache(self, wanted: Mapping[str, Wanted], asks: Mapping[str, Ask]) -> Data:
         source = self._source
@@ -380,8 +388,15 @@ class SourceTable:
         if not start:
             raise _no_rows(self._source)
 
-    def _find_totals(self) -> Totals:
-        self._totals = find_totals(self._source, self._reading.decimal or self._table_decimal)
+    def _find_totals(self, already_read: Collection[int] = ()) -> Totals:
+        """In every column or, if one of the others cannot be decoded, in those at these positions."""
+        source, decimal = self._source, self._reading.decimal
+        try:
+            self._totals = find_totals(source, range(len(self.names)), decimal or self._table_decimal)
+        except DamagedDataError:
+            if not already_read:
+                raise
+            self._totals = find_totals(source, sorted(set(already_read)), decimal)
         if self._totals.rows:
             self._first_samples = None
         return self._totals
@@ -419,9 +434,12 @@ def _columns(rules: Rules) -> dict[str, Column]:
     return {key: rule.column for key, rule in rules.items() if rule}
 
 
-def _may_end_in_totals(data: Data, named: Sequence[str]) -> bool:
-    held = [part.load() for part in data.parts if isinstance(part, Held)]
-    if len(held) < len(data.parts):  # No sheet with a totals row is larger than the cache.
-        return False
+def _may_end_in_totals(data: Data, named: Collection[str]) -> bool:
+    """Only the last part that has rows is loaded."""
     keys = [key for key in named if data.columns[key].kind == "number"]
-    return any(ends_in_a_sum([part[key] for part in held]) for key in keys[:_COLUMNS_TESTED_FOR_SUMS])
+    for part in reversed(data.parts) if keys else ():
+        values = part.load()
+        columns = [each for key in keys if isinstance(each := values[key], np.ndarray)]
+        if len(columns[0]):
+            return any(map(may_end_in_a_sum, columns))
+    return False

@@ -1,6 +1,5 @@
 """Find the rows that sum other rows. A label raises the suspicion, and only arithmetic confirms it."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -193,21 +192,22 @@ def mentions_totals(rows: Iterable[Sequence[str]]) -> bool:
     return any(re.search(_SUM_LABEL, cell) or re.search(_STATISTIC_LABEL, cell) for cell in cells)
 
 
-def ends_in_a_sum(parts: Sequence[Floats]) -> bool:
-    """The quick test, on the parts of a column that is already read, of whether to search the table."""
-    last = float(parts[-1][-1])
-    with np.errstate(all="ignore"):
-        total = sum(float(part.sum()) for part in parts)
-        if math.isnan(total):  # Only then, because `nansum` copies the column.
-            total = sum(float(np.nansum(part)) for part in parts)
-    return last != 0 and abs((total - last) - last) <= ROUNDING * abs(last)
+@np.errstate(all="ignore")
+def may_end_in_a_sum(last_values: Floats) -> bool:
+    """The quick test of whether to search the table, on the end of a column that is already read.
+
+    The last value either sums up these, or is so much larger that it may sum up earlier ones too.
+    """
+    above, last = last_values[:-1], float(last_values[-1])
+    is_sum = abs(np.nansum(above) - last) <= ROUNDING * abs(last)
+    return bool(last != 0 and (is_sum or abs(last) > 2 * np.nanmax(abs(above), initial=0.0)))
 
 
 @np.errstate(all="ignore")
-def find_totals(source: Source, decimal: str | None) -> Totals:
-    """One pass over every column, the model's or not. `decimal` serves columns that show no mark."""
-    search = _TotalsSearch(len(source.names))
-    for batch, is_last in _batches_with_last_marked(source):
+def find_totals(source: Source, positions: Sequence[int], decimal: str | None) -> Totals:
+    """One pass over the columns at these positions. `decimal` serves those that show no mark."""
+    search = _TotalsSearch(len(positions))
+    for batch, is_last in _batches_with_last_marked(source, positions):
         values = np.column_stack([_numbers(cells, decimal) for cells in batch.cells])
         search.take(
             values, _labelled(batch.cells, _SUM_LABEL), _labelled(batch.cells, _STATISTIC_LABEL), is_last
@@ -298,8 +298,8 @@ class _TotalsSearch:
             self._add_data(row[np.newaxis])
 
 
-def _batches_with_last_marked(source: Source) -> Iterator[tuple[Batch, bool]]:
-    asks = [Ask(position, Role.EITHER) for position in range(len(source.names))]
+def _batches_with_last_marked(source: Source, positions: Sequence[int]) -> Iterator[tuple[Batch, bool]]:
+    asks = [Ask(position, Role.EITHER) for position in positions]
     batches = (batch for batch in source.batches(asks, limits.PART_BYTES) if len(batch))
     batch = next(batches, None)
     while batch is not None:

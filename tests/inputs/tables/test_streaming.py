@@ -120,3 +120,15 @@ def test_a_chosen_order_survives_dask_reading_parquet(read, tmp_path):
 def test_dask_text_that_arrow_stores(read):
     frame = pd.DataFrame({"g": pd.array(["a", "b"], pd.ArrowDtype(pa.string()))})
     assert read(dd.from_pandas(frame, npartitions=2))["g"] == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "dask"])
+@pytest.mark.parametrize("has_totals", [True, False])
+def test_totals_are_left_out_of_data_that_do_not_stay_in_memory(kind, has_totals, read, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(3, 2, (ROWS, 3)).round(3), columns=list("abc"))
+    frame.loc[ROWS] = frame.sum() if has_totals else [900.0, 700.0, 800.0]
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    frame.to_parquet(tmp_path / "data.parquet", row_group_size=250)
+    got = read(dd.from_pandas(frame, npartitions=7) if kind == "dask" else tmp_path / f"data.{kind}")
+    assert got["a"] == frame.a.tolist()[: ROWS if has_totals else None]
+    assert ("A row of totals" in got.notes) == has_totals

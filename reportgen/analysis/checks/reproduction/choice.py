@@ -6,7 +6,7 @@ A table is chosen by its outcome and its terms. Its figures play no part, or the
 import fnmatch
 import glob
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 
 from msgspec import structs
@@ -25,6 +25,9 @@ _ANCILLARY = re.compile(
     r"|(num\W*|no\W*|number of )?obs(ervations)?\.?|(adj\w*\W*|pseudo\W*)?r\W*(2|²|sq\w*)( adj\w*\.?)?"
 )
 _THRESHOLD = re.compile(r"(?i).+[|/].+|cut\d+|intercept .+")
+_COMPARED = re.compile(r"[<>]?=")  # After the outcome's name, as in [rating = 2].
+_AROUND_LEVEL = re.compile(r"^(\[t\.?|[\[=:(]+)|[\])]?([:#].*)?$")
+_CODE = re.compile(r"[\W\d]*")  # A level's number, which need not be how the data spell it.
 _WORD = re.compile(r"[^\W\d]\w*")
 MOST_ALIKE = 200  # Among more, as in a bootstrap's log, one could agree by chance.
 _SHORTEST_CUT = 8  # No program cuts a name shorter than this.
@@ -63,32 +66,47 @@ def _coefficients(
     rows: Sequence[ReportedValue], reader: NameReader, model: ModelColumns
 ) -> Iterator[ReportedValue]:
     """A row with no figure may name the category whose levels follow."""
-    heading = ""
+    heading, dummies = "", _dummies([row.name for row in rows], model)
     for row in rows:
         if heading and not is_intercept(row.name) and reader.read(f"{heading}={row.name}"):
             yield structs.replace(row, name=f"{heading}={row.name}")
         elif row.estimate is None:
             heading = row.name
             yield from [row] if reader.read(row.name) is not None else []
-        elif _is_coefficient(row.name, reader, model):
+        elif _is_coefficient(row.name, dummies, reader, model):
             yield row
 
 
-def _is_coefficient(name: str, reader: NameReader, model: ModelColumns) -> bool:
+def _is_coefficient(name: str, dummies: Set[str], reader: NameReader, model: ModelColumns) -> bool:
     """Absorbed effects take up the intercept and their own dummies, and thresholds take up the intercept."""
     if model.absorbed and is_intercept(name):
         return bool(reader.read(name))
     if reader.read(name) is not None:
         return True
-    if any(_is_level_of(column, name) for column in model.absorbed):
-        return False
-    is_threshold = _THRESHOLD.fullmatch(name) or any(_is_level_of(each, name) for each in model.outcomes)
-    return not (_ANCILLARY.fullmatch(name) or (model.intercept_absorbed and is_threshold))
+    is_threshold = _THRESHOLD.fullmatch(name) or any(
+        _COMPARED.match(_after(outcome, name) or "") for outcome in model.outcomes
+    )
+    return not (name in dummies or _ANCILLARY.fullmatch(name) or (model.intercept_absorbed and is_threshold))
 
 
-def _is_level_of(column: str, name: str) -> bool:
-    """As in shop2, C(shop)[T.2], shop=2, [shop = 2], 2.shop and _Ishop_2."""
-    return loose(unwrapped(re.sub(r"^(\[|_I|\d+[a-z]*\.)", "", name))).startswith(loose(column))
+def _dummies(names: Sequence[str], model: ModelColumns) -> set[str]:
+    """The rows that start with an absorbed column's name, if any of them goes on with one of its levels.
+
+    The others may have levels that the audit dropped. By itself, shop_size is no dummy of shop.
+    """
+    found: set[str] = set()
+    for column, levels in model.absorbed.items():
+        endings = {name: ending for name in names if (ending := _after(column, name)) is not None}
+        spelt = {_AROUND_LEVEL.sub("", each) for each in endings.values()}
+        if spelt and (any(map(_CODE.fullmatch, spelt)) or not spelt.isdisjoint(map(loose, levels))):
+            found.update(endings)
+    return found
+
+
+def _after(column: str, name: str) -> str | None:
+    """What follows the column in shop2, C(shop)[T.2], shop=2, [shop = 2], 2.shop and _Ishop_2."""
+    name = loose(unwrapped(re.sub(r"^(\[|_I|\d+[a-z]*\.)", "", name)))
+    return name.removeprefix(loose(column)) if name.startswith(loose(column)) else None
 
 
 def _has_outcome(table: PrintedTable, model: ModelColumns) -> bool:

@@ -60,7 +60,7 @@ class ModelColumns:
     codes: Mapping[str, Mapping[str, str]]  # For a labelled column, each level's stored code.
     shown: ShownLevels  # For each (column, level) that is hidden, what stands for it, such as "no. 3".
     intercept_absorbed: bool = False  # Fixed effects, thresholds or a baseline take up any constant.
-    absorbed: tuple[str, ...] = ()  # The columns of the fixed effects.
+    absorbed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The fixed effects' levels.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # SPSS prints these for the names.
     outcomes: tuple[str, ...] = ()  # The outcome's name, and its labels.
 
@@ -147,7 +147,7 @@ def columns_of(design: Design, labels: Mapping[str, ColumnLabel]) -> ModelColumn
         codes,
         shown,
         design.intercept_absorbed,
-        absorbed=tuple(column for factor in formula.absorbed for column in factor.columns),
+        absorbed={name: design.categories[name].levels for each in formula.absorbed for name in each.columns},
         labels=labelled,
         outcomes=(outcome, *labelled.get(outcome, ())),
     )
