@@ -312,7 +312,7 @@ class FittedModel(ABC):
 
     def without_rows(
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
-    ) -> list[Alternative]:
+    ) -> Iterator[Alternative]:
         """The fit without each set of rows, given by their numbers or as where an expression is not zero."""
         raise Unavailable
 

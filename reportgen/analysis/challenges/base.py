@@ -181,7 +181,7 @@ def retest_widened(
     """The retest under a refit whose standard errors are multiplied by `factor`."""
     uncertainty = refit.uncertainty
     matrix = None if uncertainty.matrix is None else uncertainty.matrix * factor**2
-    widened = Uncertainty(uncertainty.scale * factor**2, uncertainty.df, matrix)
+    widened = Uncertainty(uncertainty.scale * factor**2, uncertainty.df, matrix, uncertainty.growth)
     (retest,) = retests_under(context, replace(refit, uncertainty=widened), [estimand], explanation)
     return retest
 

@@ -50,20 +50,25 @@ class Uncertainty:
 
     scale: float  # The classical variance of one whitened coordinate. NaN means no intervals.
     df: float
-    matrix: Array | None = None  # None for the classical covariance, which is scale × I.
+    matrix: Array | None = None  # None for the classical covariance, which is scale × I,
+    growth: Array | None = None  # or scale × (I + GGᵀ) for this G, if some rows were left out.
 
     def errors(self, contrasts: Array) -> Array:
         """Standard errors, √(wᵀVw). NaN where a sandwich estimate is singular."""
-        classical = lengths(contrasts) * np.sqrt(self.scale)
         if self.matrix is None:
-            return classical
+            return lengths(self._grown(contrasts)) * np.sqrt(self.scale)
+        classical = lengths(contrasts) * np.sqrt(self.scale)
         variances = np.einsum("ij,ij->i", contrasts @ self.matrix, contrasts)
         return np.sqrt(np.where(variances > SINGULAR_VARIANCE * classical**2, variances, np.nan))
 
     def covariance(self, contrasts: Array) -> Array:
         if self.matrix is None:
-            return self.scale * contrasts @ contrasts.T
+            grown = self._grown(contrasts)
+            return self.scale * grown @ grown.T
         return contrasts @ self.matrix @ contrasts.T
+
+    def _grown(self, contrasts: Array) -> Array:
+        return contrasts if self.growth is None else np.hstack([contrasts, contrasts @ self.growth])
 
     def df_of_each(self, contrasts: Array) -> Array | float:
         """Each quantity's degrees of freedom. They differ only where the variance has several sources."""

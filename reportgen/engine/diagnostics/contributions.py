@@ -60,9 +60,10 @@ class Contributions(ABC):
         """1/(1 − h), and 0 for a lone row."""
         return inflation(self.leverage, self.leverage_slack)
 
-    def along(self, contrasts: Array, rows: Indices | slice = ALL_ROWS) -> tuple[Array, Array]:
-        """w·z and w·s for some whitened quantities w, each as quantities × rows."""
-        return contrasts @ self.roots[:, rows], contrasts @ self.scores[:, rows]
+    def along(self, contrasts: Array | None, rows: Indices | slice = ALL_ROWS) -> tuple[Array, Array]:
+        """w·z and w·s for some whitened quantities w, each as quantities × rows. With None, z and s."""
+        roots, scores = self.roots[:, rows], self.scores[:, rows]
+        return (roots, scores) if contrasts is None else (contrasts @ roots, contrasts @ scores)
 
     def dfbeta(self, contrasts: Array | None = None) -> tuple[Array, Array]:
         """w·z, and the change in w when the row is left out, each as quantities × rows.
@@ -70,7 +71,7 @@ class Contributions(ABC):
         That is one Newton step, −(I − zzᵀ)⁻¹s (Pregibon, 1981), which is exact for least squares (Belsley,
         Kuh and Welsch, 1980). Without `contrasts`, the quantities are all the whitened coefficients.
         """
-        roots, scores = (self.roots, self.scores) if contrasts is None else self.along(contrasts)
+        roots, scores = self.along(contrasts)
         return roots, -scores - roots * (np.einsum("ij,ij->j", self.roots, self.scores) * self.inflation)
 
 
@@ -203,9 +204,10 @@ class WorkingBlock(Contributions):
     def scores(self) -> Array:
         return self.roots * self.residual
 
-    def along(self, contrasts: Array, rows: Indices | slice = ALL_ROWS) -> tuple[Array, Array]:
+    def along(self, contrasts: Array | None, rows: Indices | slice = ALL_ROWS) -> tuple[Array, Array]:
         """The quantities are fewer to transform than the rows."""
-        roots = contrasts @ self._whitening.whitener.T @ self.model.columns[:, rows]
+        whitener = self._whitening.whitener.T
+        roots = (whitener if contrasts is None else contrasts @ whitener) @ self.model.columns[:, rows]
         if self.root_weight is not None:
             roots *= self.root_weight[rows]
         return roots, roots * self.residual[rows]

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from reportgen.engine.algebra.arrays import NO_INFORMATION, Array, Indices
-from reportgen.engine.algebra.fit import Fit
+from reportgen.engine.algebra.fit import Fit, Triangle
 from reportgen.engine.algebra.inference import Alternative, Estimates, Uncertainty
-from reportgen.engine.algebra.refitted import Refitted
+from reportgen.engine.algebra.refitted import Refitted, inverse_root
 from reportgen.engine.design.evaluation import Vectorised, evaluate, group_codes
 from reportgen.engine.diagnostics.contributions import Contributions, FitRows
 from reportgen.engine.diagnostics.group_sums import rows_by_code
-from reportgen.engine.rows.sweep import Block
+from reportgen.engine.rows.sweep import Block, merge
 from reportgen.engine.structure import Grouping
 from reportgen.inputs.formula.expressions import Expression
 
@@ -36,8 +36,39 @@ class Segment(NamedTuple):
         """From the cross-products of the whitened columns and, last, the residual."""
         return Segment(products[:-1, :-1], products[:-1, -1], float(products[-1, -1]), observations)
 
+    @property
+    def roots(self) -> Array:
+        """Rank × rank: made-up rows that have this information."""
+        values, vectors = np.linalg.eigh(self.information)
+        return vectors * np.sqrt(np.maximum(values, 0.0))
+
+
+class FewRows(NamedTuple):
+    """A `Segment` that keeps Z itself. In a wide model that is far smaller than ZᵀZ, and quicker to use."""
+
+    roots: Array  # Zᵀ, as rank × rows.
+    score: Array
+    squares: float
+    observations: float
+
+    @staticmethod
+    def most_kept(rank: int) -> int:
+        """More rows than this are replaced by their triangular factor."""
+        return max(2 * rank, 1_024)
+
+    @property
+    def information(self) -> Array:
+        return self.roots @ self.roots.T
+
+    def merge(self, later: Self) -> "FewRows":
+        roots = np.hstack([self.roots, later.roots])
+        if roots.shape[1] > self.most_kept(len(roots)):
+            roots = Triangle.of(roots).square().T
+        return FewRows(roots, *merge(self[1:], later[1:]))
+
 
 Segments = Mapping[int, Segment]
+LeftOut = Segment | FewRows
 
 
 def segment_of(view: Contributions, chosen: np.ndarray | slice) -> Segment:
@@ -77,21 +108,46 @@ def step_without(fit: Fit, segment: Segment) -> Refitted:
     return Refitted.solved(fit.whitener, remaining, fit.coefficients, -segment.score, NO_INFORMATION)
 
 
-def as_alternative(estimates: Estimates, segment: Segment, refit: Refitted) -> Alternative:
-    """The refit without a segment, with classical errors.
+def one_step_without(estimates: Estimates, left_out: LeftOut) -> Alternative:
+    """The same step with classical errors, in work that grows with the rows that are left out.
 
-    Its sum of squares is SSE − eᵀe − eᵀZ(I − ZᵀZ)⁻¹Zᵀe, for the segment's residuals e and whitened rows Z.
+    By Woodbury's identity, (I − ZᵀZ)⁻¹ = I + Zᵀ(I − ZZᵀ)⁻¹Z.
     """
-    fit, scale = estimates.fit, estimates.errors.for_claims.scale
+    roots, score = left_out.roots, left_out.score
+    if roots.shape[1] > len(roots):
+        roots = Triangle.of(roots).square().T
+    root, lost = inverse_root(np.eye(roots.shape[1]) - roots.T @ roots, NO_INFORMATION)
+    growth, lost = roots @ root, roots @ lost
+    shift = lost @ (score @ lost) - score - growth @ (score @ growth)
+    scale, df = _scale_without(estimates, left_out, -float(score @ shift), lost.shape[1])
+    return Alternative(Uncertainty(scale, df, growth=growth), shift, lost)
+
+
+def as_alternative(estimates: Estimates, left_out: LeftOut, refit: Refitted) -> Alternative:
+    """A refit without some rows, with classical errors."""
+    fit = estimates.fit
     if np.isnan(refit.coefficients).any():
         return Alternative(Uncertainty(np.nan, np.nan), lost=np.eye(fit.rank))
     root = fit.whiten_change(refit.covariance_root)
-    df = estimates.residual_df - segment.observations + fit.rank - root.shape[1]
-    if estimates.errors.scale_estimated:
-        squares = fit.squares - segment.squares - np.square(segment.score @ root).sum()
-        scale = scale * max(squares, 0.0) / fit.squares * fit.residual_df / df if df > 0 else np.nan
+    gain = np.square(left_out.score @ root).sum()
+    scale, df = _scale_without(estimates, left_out, gain, fit.rank - root.shape[1])
     shift = fit.whiten_change(refit.coefficients - fit.coefficients)
     return Alternative(Uncertainty(scale, df, scale * root @ root.T), shift, fit.whiten_change(refit.lost))
+
+
+def _scale_without(
+    estimates: Estimates, left_out: LeftOut, gain: float, rank_lost: int
+) -> tuple[float, float]:
+    """The scale and its degrees of freedom, for a refit that has lost `rank_lost` directions.
+
+    The sum of squares becomes SSE − eᵀe − gain, where the gain from refitting is eᵀZ(I − ZᵀZ)⁻¹Zᵀe.
+    """
+    fit, scale = estimates.fit, estimates.errors.for_claims.scale
+    df = estimates.residual_df - left_out.observations + rank_lost
+    if estimates.errors.scale_estimated:
+        squares = fit.squares - left_out.squares - gain
+        scale = scale * max(squares, 0.0) / fit.squares * fit.residual_df / df if df > 0 else np.nan
+    return scale, df
 
 
 # Ways to leave some rows out of a refit. Each gives the share of every row's count that stays in.
@@ -148,9 +204,17 @@ class WithoutRows:
         return (self.rows[places] != block.numbers).astype(float)
 
 
-def left_out(subsets: Sequence[Subset], view: Contributions) -> tuple[Segment, ...]:
-    """The sums over the rows that each subset leaves out."""
-    return tuple(segment_of(view, np.flatnonzero(each.kept(view.block) == 0)) for each in subsets)
+def left_out(subsets: Sequence[Subset], view: Contributions) -> tuple[FewRows, ...]:
+    """The rows that each subset leaves out. No others are whitened."""
+    is_out = np.array([each.kept(view.block) == 0 for each in subsets])
+    rows = np.flatnonzero(is_out.any(axis=0))
+    count = np.ones(len(rows)) if view.count is None else view.count[rows]
+    roots, scores = view.along(None, rows)
+    roots, scores, squares = roots * np.sqrt(count), scores * count, view.residual[rows] ** 2 * count
+    return tuple(
+        FewRows(roots[:, own], scores[:, own].sum(axis=1), squares[own].sum(), count[own].sum())
+        for own in map(np.flatnonzero, is_out[:, rows])
+    )
 
 
 def subset_influence(

@@ -199,9 +199,9 @@ class TwoStageLeastSquares(LeastSquares):
 
     def without_rows(
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
-    ) -> list[Alternative]:
+    ) -> Iterator[Alternative]:
         """Both stages are fitted again, since a few rows may be all that the first one rests on."""
-        return [self._without(estimates.fit, WithoutRows(rows)) for rows in row_sets]
+        return (self._without(estimates.fit, WithoutRows(rows)) for rows in row_sets)
 
     def _without(self, fit: Fit, subset: WithoutRows) -> Alternative:
         try:

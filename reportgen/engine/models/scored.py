@@ -18,6 +18,8 @@ from reportgen.engine.diagnostics import serial
 from reportgen.engine.diagnostics.added_columns import added_to, cross_products
 from reportgen.engine.diagnostics.contributions import FitRows, Loss, WorkingRows
 from reportgen.engine.diagnostics.deletion import (
+    FewRows,
+    LeftOut,
     Segment,
     Segments,
     Subset,
@@ -29,6 +31,7 @@ from reportgen.engine.diagnostics.deletion import (
     by_level,
     by_tenth,
     left_out,
+    one_step_without,
     step_without,
     subset_influence,
 )
@@ -71,6 +74,9 @@ from reportgen.engine.problem import Problem
 from reportgen.engine.rows.sweep import Highest, merge
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.inputs.formula.expressions import Expression
+
+LEFT_OUT_CELLS = 40_000_000  # The most that the rows of several subsets may hold at once.
+LONG_BLOCK_CELLS = 1_000_000  # For a pass in which each block costs several calls for every subset.
 
 
 class ScoredModel(Model):
@@ -215,15 +221,36 @@ class ScoredModel(Model):
 
     def without_rows(
         self, estimates: Estimates, row_sets: Sequence[Expression | Indices]
-    ) -> list[Alternative]:
-        chosen = [WithoutRows(rows) for rows in row_sets]
-        sums = self._lost_with(estimates.fit, chosen)
-        refits = self._without_subsets(estimates.fit, chosen, sums, matters=0.0)
-        return [as_alternative(estimates, *pair) for pair in zip(sums, refits, strict=True)]
+    ) -> Iterator[Alternative]:
+        fit, chosen = estimates.fit, [WithoutRows(rows) for rows in row_sets]
+        exact = self._refitted_without(estimates, chosen) if self.can_refit(fit) else {}
+        others = self._each_lost(fit, [each for k, each in enumerate(chosen) if k not in exact])
+        for k in range(len(chosen)):
+            yield exact[k] if k in exact else one_step_without(estimates, next(others))
 
-    def _lost_with(self, fit: Fit, chosen: Sequence[Subset]) -> list[Segment]:
+    def _refitted_without(self, estimates: Estimates, chosen: Sequence[Subset]) -> dict[int, Alternative]:
+        """By their places, the refits for the subsets whose first step moves the fit most."""
+        fit = estimates.fit
+        steps = np.array([one_step_without(estimates, each).shift for each in self._each_lost(fit, chosen)])
+        largest = self.refit_budget(fit).chosen(lengths(steps), 0.0).tolist()
+        lost = dict(zip(largest, self._each_lost(fit, [chosen[k] for k in largest]), strict=True))
+        deletions = [
+            Deletion(chosen[k], fit.coefficients + fit.whitener @ steps[k], lost=lost[k].information)
+            for k in largest
+        ]
+        refits = zip(largest, self.refit(fit, deletions), strict=True)
+        return {k: as_alternative(estimates, lost[k], refit) for k, refit in refits}
+
+    def _each_lost(self, fit: Fit, chosen: Sequence[Subset]) -> Iterator[LeftOut]:
+        """In batches, since a wide model may have a subset for every column."""
+        size = max(LEFT_OUT_CELLS // (FewRows.most_kept(fit.rank) * fit.rank), 1)
+        for start in range(0, len(chosen), size):
+            yield from self._lost_with(fit, chosen[start : start + size])
+
+    def _lost_with(self, fit: Fit, chosen: Sequence[Subset]) -> Sequence[LeftOut]:
         """What the fit's sums lose with the rows that each subset leaves out."""
-        (sums,) = self.working.sweep(fit, "Leaving rows out", partial(left_out, chosen))
+        probe = partial(left_out, chosen)
+        (sums,) = self.working.sweep(fit, "Leaving rows out", probe, least_rows=LONG_BLOCK_CELLS // fit.rank)
         return list(sums)
 
     def subset_influence(
@@ -256,20 +283,20 @@ class ScoredModel(Model):
         """The segments are the levels of this column or, with None, the tenths."""
         keys = sorted(sums)
         chosen = [WithoutSegment(column, key) for key in keys]
-        refits = self._without_subsets(fit, chosen, [sums[key] for key in keys], self.segment_matters)
+        refits = self._without_subsets(fit, chosen, [sums[key] for key in keys])
         return dict(zip(keys, refits, strict=True))
 
     def _without_subsets(
-        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment], matters: float
+        self, fit: Fit, chosen: Sequence[Subset], left_out: Sequence[Segment]
     ) -> list[Refitted]:
         """One step for each, and then a refit for those that matter most."""
         refits = [step_without(fit, each) for each in left_out]
         if not (refits and self.can_refit(fit)):
             return refits
         sizes = fit.factored.typical_move(np.array([each.coefficients for each in refits]) - fit.coefficients)
-        if matters:
+        if self.segment_matters:
             sizes = np.maximum(sizes, [np.linalg.eigvalsh(each.information)[-1] for each in left_out])
-        largest = self.refit_budget(fit).chosen(sizes, matters)
+        largest = self.refit_budget(fit).chosen(sizes, self.segment_matters)
         deletions = [
             Deletion(chosen[k], refits[k].coefficients, lost=left_out[k].information) for k in largest
         ]

@@ -32,7 +32,7 @@ from reportgen.engine.diagnostics.added_columns import (
     without_spanned,
 )
 from reportgen.engine.diagnostics.contributions import SquaredError, Variables, WorkingBlock, WorkingRows
-from reportgen.engine.diagnostics.deletion import Segment, Segments, Subset, by_group, step_without
+from reportgen.engine.diagnostics.deletion import LeftOut, Segment, Segments, Subset, by_group, step_without
 from reportgen.engine.diagnostics.group_sums import GroupSums, rows_by_code, sums_by
 from reportgen.engine.model import GroupFit
 from reportgen.engine.models.absorbed.effects import (
@@ -144,7 +144,7 @@ class LeavingOut:
         affordable = 0 < work <= EIGENVALUE_WORK * MOST_DIRECT_WORK
         self._direct = effects if isinstance(effects, DirectEffects) and affordable else None
 
-    def corrected(self, segment: Segment, rows: Indices) -> Segment:
+    def corrected(self, segment: LeftOut, rows: Indices) -> Segment:
         """`segment` has the plain sums over the rows at these positions."""
         within, effects = self._within, self._within.effects
         weights = np.ones(len(rows)) if effects.weights is None else effects.weights[rows]

@@ -380,7 +380,7 @@ class AbsorbedPoisson(AbsorbedModel):
         self, fit: Fit, contrast_sets: Sequence[Array], conditions: Sequence[Expression]
     ) -> list[SubsetInfluence]:
         """A large count all but sets its own level's effect, which hides what it tells of the slopes."""
-        sums = self._lost_with(fit, [WithoutRows(each) for each in conditions])
+        sums = self._each_lost(fit, [WithoutRows(each) for each in conditions])
         found = []
         for plain, contrasts, lost in zip(
             super().subset_influence(fit, contrast_sets, conditions), contrast_sets, sums, strict=True

@@ -265,7 +265,7 @@ class ProfiledModel(ScoredModel):
         """One step is too rough for these models."""
         sums = by_group(self.working, fit, grouping)
         chosen = [WithoutGroup(grouping, key) for key in sorted(sums)]
-        return self._without_subsets(fit, chosen, [sums[key] for key in sorted(sums)], self.segment_matters)
+        return self._without_subsets(fit, chosen, [sums[key] for key in sorted(sums)])
 
     def _groups_alone(self, estimates: Estimates, column: str, sums: Segments) -> list[GroupFit]:
         codes, uncertainty = (
