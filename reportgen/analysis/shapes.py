@@ -67,11 +67,10 @@ class Curve:
         return [call("natural_cubic", self.variable.expression, knot, *knots[-2:]) for knot in knots[:-2]]
 
     def _ramps(self, count: int) -> list[Expression]:
-        """Each is |x − a| − |x − b|, which rises between two quantiles and is level elsewhere."""
+        """Each rises between two quantiles, and is level elsewhere."""
         percents = np.rint(np.linspace(0, 100, count + 1)).astype(int)
         edges = np.unique(self.variable.quantiles[percents])[1:]
-        distances = [call("abs", call("-", self.variable.expression, edge)) for edge in edges]
-        return [call("-", *pair) for pair in pairwise(distances)]
+        return [call("ramp", self.variable.expression, *pair) for pair in pairwise(edges)]
 
 
 @dataclass(frozen=True)

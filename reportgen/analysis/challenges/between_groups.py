@@ -16,7 +16,7 @@ from reportgen.analysis.challenges.base import (
 )
 from reportgen.engine.algebra.arrays import Array
 from reportgen.engine.algebra.inference import Alternative, f_tail
-from reportgen.engine.algebra.refitted import jackknife
+from reportgen.engine.algebra.refitted import information_shares, jackknife
 from reportgen.engine.model import GroupJackknife
 from reportgen.record.claims import ChallengeSummary
 
@@ -38,13 +38,7 @@ def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Rete
 def _over_named_groups(context: FitContext, estimands: Sequence[Estimand], column: str) -> GroupJackknife:
     estimates, diagnostics = context.estimates, context.diagnostics
     between = jackknife(estimates.fit, diagnostics.without_groups.values(), estimates.errors.for_claims.scale)
-    shares = []
-    for estimand in estimands:
-        contrasts = estimand.contrasts
-        information = np.array(
-            [np.sum(contrasts @ each * contrasts) for each in diagnostics.group_information]
-        )
-        shares.append(information / information.sum())
+    shares = information_shares(diagnostics.group_information, [each.contrasts for each in estimands])
     return GroupJackknife(column, between, shares)
 
 

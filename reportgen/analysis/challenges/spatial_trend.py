@@ -5,6 +5,8 @@ surface (Krumbein, 1959) takes out the broad pattern, and `hidden_units` tries t
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial, reduce
+from itertools import combinations_with_replacement
 
 from reportgen.analysis.challenges.base import (
     Challenge,
@@ -45,8 +47,10 @@ def retests(context: FitContext, estimands: Sequence[Estimand]) -> Iterator[Rete
 
 
 def _surface(east: Expression, north: Expression) -> list[Expression]:
-    powers = [(i, j) for i in range(DEGREE + 1) for j in range(DEGREE + 1 - i) if i + j]
-    return [call("*", call("**", east, i), call("**", north, j)) for i, j in powers]
+    """Every product of up to `DEGREE` coordinates. Multiplying is far quicker than raising to a power."""
+    degrees = range(1, DEGREE + 1)
+    products = (each for degree in degrees for each in combinations_with_replacement((east, north), degree))
+    return [reduce(partial(call, "*"), each) for each in products]
 
 
 CHALLENGE = Challenge(

@@ -1,6 +1,7 @@
 """What extra columns would do to a fit, from their cross-products with it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.engine.algebra.arrays import SPANNED, Array, Indices
+from reportgen.engine.algebra.fit import triangular_inverse
 from reportgen.engine.algebra.inference import Alternative, Estimates, Uncertainty, f_tail
 
 
@@ -98,6 +100,10 @@ class Addition:
 
 def _independent(products: Array, sizes: Array) -> tuple[Indices, Array]:
     """Gram–Schmidt from cross-products, passing by each column of which too little is left."""
+    with suppress(np.linalg.LinAlgError):  # If none is passed by, that is Cholesky's method, and far quicker.
+        root = np.asarray(np.linalg.cholesky(products, upper=True))
+        if (np.square(root.diagonal()) > SPANNED * sizes).all():
+            return np.arange(len(root)), triangular_inverse(root)
     transform = np.zeros_like(products)
     kept: list[int] = []
     for j in range(len(products)):

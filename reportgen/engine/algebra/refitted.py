@@ -1,12 +1,12 @@
 """A refit, solved from its information matrix. That is cheaper than a `Fit`, and near a fit as accurate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.engine.algebra.arrays import LOST_DIRECTION, Array, lengths
+from reportgen.engine.algebra.arrays import LOST_DIRECTION, Array, lengths, sums_of_runs
 from reportgen.engine.algebra.fit import Fit, triangular_inverse
 from reportgen.engine.algebra.inference import Alternative, Uncertainty
 
@@ -60,6 +60,14 @@ def jackknife(fit: Fit, refits: Collection[Refitted], scale: float) -> Alternati
         moves, lost = np.zeros_like(moves), np.eye(fit.rank)
     df = len(moves) - 1
     return Alternative(Uncertainty(scale, df, df / len(moves) * moves.T @ moves), lost=lost, from_groups=True)
+
+
+def information_shares(informations: Iterable[Array], contrast_sets: Sequence[Array]) -> list[Array]:
+    """For each set of whitened quantities, each group's share of its information."""
+    contrasts = np.vstack(contrast_sets)
+    along = np.array([np.vecdot(contrasts @ each, contrasts) for each in informations]).T
+    by_set = sums_of_runs(along, np.array([len(each) for each in contrast_sets]))
+    return list(by_set / by_set.sum(axis=1, keepdims=True))
 
 
 def inverse_root(information: Array, floor: float) -> tuple[Array, Array]:

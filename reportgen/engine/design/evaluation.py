@@ -46,6 +46,13 @@ def _cube_between(values: Array, knot: Array, last: Array) -> Array:
     return cube
 
 
+def _ramp(values: Array, low: Array, high: Array) -> Array:
+    """It rises between two values, and is level elsewhere."""
+    ramp = values.clip(low, high)
+    ramp -= (low + high) / 2
+    return ramp
+
+
 def _remainder(whole: Array, divisor: Array) -> Array:
     """Exact for whole numbers, and many times as quick as np.mod."""
     return whole - divisor * np.floor(whole / divisor)
@@ -101,6 +108,7 @@ CELL_BY_CELL: dict[str, Callable[..., Any]] = {
     "I": np.asarray,
     # The engine's own, which no formula can name.
     "natural_cubic": _natural_cubic,
+    "ramp": _ramp,
     "month_of": _month_of,
     "first_day": _first_day,
     "//": np.floor_divide,
@@ -243,6 +251,8 @@ def _together(nodes: Sequence[Expression]) -> Lines:
     if operation == "number":
         return partial(_constant, np.array([[node.number] for node in nodes]))
     place_of = {node: k for k, node in enumerate(dict.fromkeys(nodes))}
+    if len(place_of) == 1:  # Its one line broadcasts.
+        return partial(evaluate, nodes[0])
     if len(place_of) < len(nodes):
         return partial(_repeated, _together(list(place_of)), [place_of[node] for node in nodes])
     if operation == "column":

@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.engine.algebra.arrays import DOUBLE_ROUNDING, SINGLE_ROUNDING, Array
 from reportgen.engine.design.atoms import level_test
 from reportgen.engine.design.design import Extent
-from reportgen.engine.design.evaluation import FEWEST_TOGETHER, evaluate
+from reportgen.engine.design.evaluation import FEWEST_TOGETHER, Vectorised, evaluate
 from reportgen.engine.rows.sweep import Block
 from reportgen.inputs.formula.expressions import Expression, column
 from reportgen.inputs.tables.base import Column
@@ -71,15 +71,11 @@ class _Plain(NamedTuple):
 class Recipe:
     atoms: Sequence[Expression]
     columns: Sequence[WorkingColumn]
+    extra: Vectorised | None = None  # Columns after the model's own, as they are.
 
     @property
     def width(self) -> int:
-        return len(self.columns)
-
-    def extended(self, extra: Sequence[Expression]) -> "Recipe":
-        """With these columns after the model's own, as they are."""
-        added = (WorkingColumn(1.0, (ShiftedPower(len(self.atoms) + k, 0.0, 1),)) for k in range(len(extra)))
-        return Recipe([*self.atoms, *extra], [*self.columns, *added])
+        return len(self.columns) + (len(self.extra.expressions) if self.extra else 0)
 
     @cached_property
     def _runs(self) -> list[_Dummies | _Plain]:
@@ -96,7 +92,7 @@ class Recipe:
         plain = {
             j: (atom.text, shift) for j, atom, shift in self._shifted_atoms() if atom.operation == "column"
         }
-        for is_plain, run in groupby(range(self.width), plain.__contains__):
+        for is_plain, run in groupby(range(len(self.columns)), plain.__contains__):
             lines = list(run)
             if is_plain and len(lines) >= FEWEST_TOGETHER:
                 keys, shifts = zip(*(plain[j] for j in lines), strict=True)
@@ -117,7 +113,7 @@ class Recipe:
     @cached_property
     def _other_columns(self) -> list[int]:
         in_runs = {j for run in self._runs for j in run.lines}
-        return [j for j in range(1, self.width) if j not in in_runs]
+        return [j for j in range(1, len(self.columns)) if j not in in_runs]
 
     def fill(self, block: Block, out: Array) -> None:
         """Writes the columns into the first lines of `out`, in place, since every pass begins here."""
@@ -141,6 +137,8 @@ class Recipe:
                 line *= shifted_power(piece, into=None)
             if multiple != 1:
                 line *= multiple
+        if self.extra:
+            out[len(self.columns) : self.width] = self.extra(block)
 
 
 # The rounding error that a design's columns inherit from the stored values.

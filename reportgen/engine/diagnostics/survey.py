@@ -14,13 +14,13 @@ import numpy as np
 from reportgen.engine.algebra.arrays import NO_INFORMATION, Array, Indices
 from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Alternative, Uncertainty
-from reportgen.engine.algebra.refitted import inverse_root
+from reportgen.engine.algebra.refitted import information_shares, inverse_root
 from reportgen.engine.diagnostics.contributions import Contributions, FitRows
 from reportgen.engine.diagnostics.deletion import ROWS_A_GROUP, Segment, by_code
 from reportgen.engine.diagnostics.group_sums import GroupSums, sums_by
 from reportgen.engine.model import GroupJackknife
 from reportgen.engine.rows.census import labels_as_read
-from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.rows.sweep import Block, Rows, merge
 from reportgen.errors import ReportgenError
 from reportgen.inputs.request import Covariance
 from reportgen.phrases import counted
@@ -100,24 +100,22 @@ class SurveyDesign:
         (segments,) = working.sweep(
             fit, "Leaving units out", self._segments, least_rows=ROWS_A_GROUP * self.count
         )
-        information = np.array([segments[code].information for code in self.codes])
-        scores = np.array([segments[code].score for code in self.codes])
-        drawn = self.drawn[self.stratum_of]
+        psus, drawn = [segments[code] for code in self.codes], self.drawn[self.stratum_of]
+        strata: dict[int, Segment] = {}
+        for stratum, psu in zip(self.stratum_of.tolist(), psus, strict=True):
+            strata[stratum] = merge(strata.get(stratum), psu)
 
-        def lost(each: Array) -> Array:
-            flat = each.reshape(self.count, -1).T
-            totals = sums_by(self.stratum_of, flat)[:, self.stratum_of]
-            return ((drawn * flat - totals) / (drawn - 1)).T.reshape(each.shape)
-
-        moves, undetermined = np.zeros_like(scores), [np.zeros((fit.rank, 0))]
-        for k, (own, score) in enumerate(zip(lost(information), lost(scores), strict=True)):
-            root, directions = inverse_root(np.eye(fit.rank) - own, NO_INFORMATION)
-            moves[k] = root @ (score @ root)
+        moves, undetermined = np.zeros((self.count, fit.rank)), [np.zeros((fit.rank, 0))]
+        for k, psu in enumerate(psus):
+            n, stratum = drawn[k], strata[self.stratum_of[k]]
+            lost = (n * psu.information - stratum.information) / (n - 1)
+            root, directions = inverse_root(np.eye(fit.rank) - lost, NO_INFORMATION)
+            moves[k] = root @ ((n * psu.score - stratum.score) / (n - 1) @ root)
             undetermined.append(directions)
         between = Uncertainty(scale, self.count - len(self.drawn), (moves.T * (drawn - 1) / drawn) @ moves)
-        shares = [np.sum(each @ information * each, axis=(1, 2)) for each in contrast_sets]
+        shares = information_shares((psu.information for psu in psus), contrast_sets)
         alternative = Alternative(between, lost=np.hstack(undetermined), from_groups=True)
-        return [GroupJackknife(self.psu, alternative, [each / each.sum() for each in shares])]
+        return [GroupJackknife(self.psu, alternative, shares)]
 
     def _segments(self, view: Contributions) -> dict[int, Segment]:
         return by_code(self._codes(view.block), view)

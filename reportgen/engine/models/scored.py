@@ -71,12 +71,11 @@ from reportgen.engine.model import (
 )
 from reportgen.engine.models.base import Convention, Model, ModelOptions
 from reportgen.engine.problem import Problem
-from reportgen.engine.rows.sweep import Highest, merge
+from reportgen.engine.rows.sweep import LONG_BLOCK_CELLS, Highest, merge
 from reportgen.engine.structure import Grouping, Timeline
 from reportgen.inputs.formula.expressions import Expression
 
 LEFT_OUT_CELLS = 40_000_000  # The most that the rows of several subsets may hold at once.
-LONG_BLOCK_CELLS = 1_000_000  # For a pass in which each block costs several calls for every subset.
 
 
 class ScoredModel(Model):

@@ -181,6 +181,7 @@ class AuditedPart:
 
 T = TypeVar("T")
 BLOCK_CELLS = 300_000  # Small enough that a block's temporaries stay in the processor's cache.
+LONG_BLOCK_CELLS = 1_000_000  # For a pass in which each block costs very many calls.
 BLOCK_ROWS = (2_048, 65_536)  # The fewest and the most.
 
 

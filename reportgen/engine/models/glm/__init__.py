@@ -13,6 +13,7 @@ from reportgen.engine.algebra.fit import Fit
 from reportgen.engine.algebra.inference import Errors, Estimates, SubModel, Uncertainty, profile_ends
 from reportgen.engine.algebra.refitted import Refitted
 from reportgen.engine.design.atoms import indicator
+from reportgen.engine.design.evaluation import Vectorised
 from reportgen.engine.diagnostics.contributions import Variables
 from reportgen.engine.diagnostics.deletion import Segment as Segment
 from reportgen.engine.diagnostics.deletion import Segments
@@ -47,7 +48,7 @@ def refitted_with(
     if not count:
         return step
     variables = solver.refitter.variables
-    recipe = variables.recipe.extended([columns[j] for j in addition.kept])
+    recipe = replace(variables.recipe, extra=Vectorised([columns[j] for j in addition.kept]))
     refitter = replace(solver.refitter, variables=replace(variables, recipe=recipe))
     # The fit's whitened columns and the orthonormal extra ones, on the working and the extra columns.
     basis = np.block(
@@ -62,9 +63,10 @@ def refitted_with(
         basis=basis,
         safe=start,
         guess=start + basis[:, rank:] @ addition.effects,
-        information=None,
     )
-    (refit,) = refitter.run([plan])
+    # Most steps need no fresh information, which costs as much as several. At the start it is the identity.
+    (near,) = refitter.run([replace(plan, information=np.eye(rank + count), deviance_only=True)])
+    (refit,) = refitter.run([plan if np.isnan(near.deviance) else replace(plan, guess=near.coefficients)])
     if np.isnan(refit.deviance) or refit.lost.size:
         return step
 

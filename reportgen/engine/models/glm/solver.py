@@ -19,7 +19,7 @@ from reportgen.engine.model import NoConvergence
 from reportgen.engine.models.base import basis_without
 from reportgen.engine.models.glm.families import Family
 from reportgen.engine.problem import Problem
-from reportgen.engine.rows.sweep import Block, Rows
+from reportgen.engine.rows.sweep import LONG_BLOCK_CELLS, Block, Rows
 
 # The information matrices that some refits want of one pass, each within its own basis.
 
@@ -120,7 +120,8 @@ class Refitter:
         )
         subsets = [search.plan.subset for search in searches]
         probe = partial(_evaluate, self.variables, self.family, trials, wanted, subsets)
-        return self.rows.sweep(probe, "Refitting", 2 * max(trials.shape))
+        least_rows = LONG_BLOCK_CELLS // max(trials.shape) if self.variables.recipe.extra else 0
+        return self.rows.sweep(probe, "Refitting", 2 * max(trials.shape), least_rows)
 
     def _evaluate_by_level(self, column: str, searches: Sequence[_Search]) -> _Evaluation:
         trials = np.array([search.trial for search in searches])

@@ -249,17 +249,16 @@ class ProfiledModel(ScoredModel):
         return self.working.of(fit).at_optimum
 
     def refit(self, fit: Fit, deletions: Sequence[Deletion]) -> list[Refitted]:
-        found = []
-        for each in deletions:
-            sample = self.held.sample.keeping(self.problem.rows.gathered(each.subset.kept))
-            if each.columns is None:
-                found.append(refit(self.held, fit, sample, each.information(fit.rank)))
-            else:
-                directions = self.held.subspace(basis_without(fit.basis, each.columns)).held
-                optimum = self._anchor.search(sample, directions, FOR_SUBSETS)
-                deviance = np.nan if optimum is None else optimum.deviance
-                found.append(replace(Refitted.failed(fit.whitener), deviance=deviance))
-        return found
+        return list(on_all_cores(partial(self._refit, fit), deletions))
+
+    def _refit(self, fit: Fit, deletion: Deletion) -> Refitted:
+        sample = self.held.sample.keeping(self.problem.rows.gathered(deletion.subset.kept))
+        if deletion.columns is None:
+            return refit(self.held, fit, sample, deletion.information(fit.rank))
+        directions = self.held.subspace(basis_without(fit.basis, deletion.columns)).held
+        optimum = self._anchor.search(sample, directions, FOR_SUBSETS)
+        deviance = np.nan if optimum is None else optimum.deviance
+        return replace(Refitted.failed(fit.whitener), deviance=deviance)
 
     def without_groups(self, fit: Fit, grouping: Grouping) -> list[Refitted]:
         """One step is too rough for these models."""
