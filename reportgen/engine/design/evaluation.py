@@ -124,7 +124,6 @@ _CURVES: dict[str, Callable[..., Any]] = {
     "b_spline": _b_spline,
     "natural_spline": partial(_b_spline, natural=True),
 }
-_OPERATIONS = CELL_BY_CELL | _CURVES
 
 
 def evaluate(node: Expression, block: Block) -> Array:
@@ -140,7 +139,11 @@ def evaluate(node: Expression, block: Block) -> Array:
     if test := level_test(node):
         return (block.has_level(*test) == (node.operation == "==")).astype(float)
     operands = (evaluate(operand, block) for operand in node.operands)
-    return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
+    if node.operation in CELL_BY_CELL:
+        return np.asarray(CELL_BY_CELL[node.operation](*operands), dtype=float)
+    if node not in block.curves:
+        block.curves[node] = np.asarray(_CURVES[node.operation](*operands), dtype=float)
+    return block.curves[node]
 
 
 def group_codes(grouping: Grouping, block: Block) -> Indices:
