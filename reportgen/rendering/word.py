@@ -284,9 +284,15 @@ def _add(container: WordFile | TableCell, element: Element, inherited: str) -> N
     style = _style(element, inherited)
     for part in _parts([element] if element.tag == "img" else pieces_of(element)):
         if isinstance(part, list):
-            add_runs(container.add_paragraph(style=style), part)
+            add_runs(_styled(container.add_paragraph(), style), part)
         else:
             _add(container, part, style)
+
+
+def _styled(paragraph: Paragraph, style: str) -> Paragraph:
+    """By the style's id. By its name, python-docx searches all the styles for every paragraph."""
+    paragraph._p.style = style.replace(" ", "")
+    return paragraph
 
 
 def _parts(pieces: list[Piece]) -> Iterator[Element | list[Piece]]:
@@ -350,7 +356,7 @@ def _fill(cell: TableCell, content: Element, table: Element) -> None:
     if len(cell.paragraphs) > 1:
         cell._tc.remove(blank._p)
     else:
-        blank.style = style
+        _styled(blank, style)
         if "sign-off" in table.classes and content.getparent().getprevious() is not None:
             blank.paragraph_format.space_after = Pt(14)  # Room to sign in.
     for paragraph in cell.paragraphs:

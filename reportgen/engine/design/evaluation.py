@@ -124,10 +124,14 @@ _CURVES: dict[str, Callable[..., Any]] = {
     "b_spline": _b_spline,
     "natural_spline": partial(_b_spline, natural=True),
 }
+_OPERATIONS = CELL_BY_CELL | _CURVES
 
 
-def evaluate(node: Expression, block: Block) -> Array:
-    """One value for each row or, for a constant, a single one."""
+def evaluate(node: Expression, block: Block, curves: dict[Expression, Array] | None = None) -> Array:
+    """One value for each row or, for a constant, a single one.
+
+    Curves are slow to evaluate, so expressions that share one may share the values that `curves` collects.
+    """
     if node.operation == "column":
         return block[node.text]
     if node.operation == "number":
@@ -138,12 +142,12 @@ def evaluate(node: Expression, block: Block) -> Array:
         return row_hashes(block, block.layout.request.required).astype(float)
     if test := level_test(node):
         return (block.has_level(*test) == (node.operation == "==")).astype(float)
-    operands = (evaluate(operand, block) for operand in node.operands)
-    if node.operation in CELL_BY_CELL:
-        return np.asarray(CELL_BY_CELL[node.operation](*operands), dtype=float)
-    if node not in block.curves:
-        block.curves[node] = np.asarray(_CURVES[node.operation](*operands), dtype=float)
-    return block.curves[node]
+    operands = (evaluate(operand, block, curves) for operand in node.operands)
+    if curves is None or node.operation not in _CURVES:
+        return np.asarray(_OPERATIONS[node.operation](*operands), dtype=float)
+    if node not in curves:
+        curves[node] = np.asarray(_CURVES[node.operation](*operands), dtype=float)
+    return curves[node]
 
 
 def group_codes(grouping: Grouping, block: Block) -> Indices:
@@ -217,15 +221,19 @@ class Vectorised:
         runs = list(_runs(expressions))
         self.expressions = expressions
         self._places = slices([len(run) for run in runs])
-        self._runs = [_together(run) if len(run) > 1 else partial(evaluate, run[0]) for run in runs]
+        self._runs = [_together(run) if len(run) > 1 else run[0] for run in runs]
 
     def __call__(self, block: Block) -> Array:
         shape = len(self.expressions), len(block)
+        curves: dict[Expression, Array] = {}
+        lines = (
+            evaluate(run, block, curves) if isinstance(run, Expression) else run(block) for run in self._runs
+        )
         if len(self._runs) == 1:
-            return np.broadcast_to(self._runs[0](block), shape).astype(float, copy=False)
+            return np.broadcast_to(next(lines), shape).astype(float, copy=False)
         values = np.empty(shape)
-        for place, run in zip(self._places, self._runs, strict=True):
-            values[place] = run(block)
+        for place, own in zip(self._places, lines, strict=True):
+            values[place] = own
         return values
 
 

@@ -1,7 +1,7 @@
 """The audited rows, and the one way to visit them."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import Any, Self, TypeVar
@@ -193,7 +193,6 @@ class Block:
         self.layout = part.layout
         self.numbers: Indices = part.numbers[stretch]  # Each row's number in the data.
         self.first_position = part.place.first_position + stretch.start
-        self.curves: dict[Hashable, Array] = {}  # They are slow to evaluate, and many columns may share one.
 
     def __len__(self) -> int:
         return len(self.numbers)
