@@ -90,6 +90,10 @@ def jobs(rscript):
         "one group",
         audit(Table(5_000, 600)),
     )
+    skewed = Table(5_000, 300, "skewed")
+    yield "5,000 × 300, all skewed", audit(skewed), "normal inputs", audit(wide)
+    skewed, normal = (audit(Table(200_000, 20, each), *logistic) for each in ("skewed_events", "events"))
+    yield "logistic, 200,000 × 20, all skewed", skewed, "normal inputs", normal
     for name, study, factors in (("50 factors", "factors", 50), ("1,000 levels", "levels", 1)):
         table, formula = Table(20_000, 5, study), "y ~ x0 + x1 + x2 + x3 + x4"
         formula += "".join(f" + f{k}" for k in range(factors))

@@ -15,7 +15,10 @@ def write(path, rows, inputs, study):
     for start in range(0, rows, CHUNK_ROWS):
         numbers = np.arange(start, min(start + CHUNK_ROWS, rows))
         x = _inputs(rng, inputs, len(numbers), in_threes=study == "groups")
-        columns = STUDIES[study](rng, slopes @ x, numbers) | {f"x{k}": line for k, line in enumerate(x)}
+        columns = STUDIES[study](rng, slopes @ x, numbers)
+        if study.startswith("skewed"):  # The model then has far rows, and lacks a curve, in every input.
+            x = np.exp(x / 2)
+        columns |= {f"x{k}": line for k, line in enumerate(x)}
         chunk = pa.table({name: _rounded(values) for name, values in columns.items()})
         open_writer = csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter
         writer = writer or open_writer(path, chunk.schema)
@@ -103,7 +106,9 @@ def _with_factors(count, levels, outcome=_events):
 STUDIES = {
     "measured": _measured,
     "groups": _measured,
+    "skewed": _measured,
     "events": _events,
+    "skewed_events": _events,
     "panel": _panel,
     "survival": _survival,
     "counts": _counts,

@@ -9,6 +9,7 @@ from scipy import stats
 from support import challenge, claim, normal, ruling
 
 import reportgen
+from reportgen.engine.models import scored
 
 
 def about_x(data, formula="y ~ x + z", **options):
@@ -106,6 +107,29 @@ def test_far_rows_are_left_out_together():
     found = about_x(data)
     assert ruling(found) == ("fragile", "far_rows")
     assert interval(found, "far_rows") == refit("y ~ x + z", data.drop([5, 40, 77]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "far", "options"),
+    [(300, 4, {}), (300, 4, {"freq_weights": "count"}), (300, 20, {}), (90_000, 1_500, {})],
+    ids=["fewer than the columns", "counted", "more than the columns", "more than are kept"],
+)
+def test_each_of_many_inputs_is_refitted_without_its_own_far_rows(rows, far, options, monkeypatch):
+    monkeypatch.setattr(scored, "LEFT_OUT_CELLS", 30_000)  # Two or three inputs to a batch.
+    draw, names = np.random.default_rng(far), [f"x{k}" for k in range(12)]
+    data = pd.DataFrame(draw.uniform(-1, 1, (rows, 12)), columns=names)
+    data["y"], data["count"] = data.sum(axis=1) + draw.normal(0, 0.1, rows), draw.integers(1, 4, rows)
+    moved = dict(zip(names[:7], draw.choice(rows, (7, far), replace=False), strict=True))
+    for name, own in moved.items():
+        data.loc[own, [name, "y"]] += [30, 12]
+    formula = "y ~ " + " + ".join(names)
+    audit = reportgen.audit(data, formula, independent=True, **options)
+    for name, own in moved.items():
+        rest = data.drop(own)
+        rest = rest.loc[rest.index.repeat(rest["count"])] if options else rest
+        fit = sm.OLS(rest.y, sm.add_constant(rest[names])).fit()
+        found = claim(audit, "direction", name)
+        assert interval(found, "far_rows") == pytest.approx(list(fit.conf_int().loc[name]))
 
 
 def test_far_rows_that_agree_with_the_rest_cost_nothing():
