@@ -294,6 +294,12 @@ def test_a_dummy_of_an_absorbed_factor_may_name_its_level(dummy, flats, saved):
     assert check(flats, f"{FORMULA} | lift", saved(params.to_csv(), "table.csv"))["status"] == "pass"
 
 
+def test_the_dummies_of_an_absorbed_factor_need_not_name_its_levels(flats, saved):
+    params = smf.ols(f"{FORMULA} + C(block, Poly)", flats).fit().params
+    params.index = ["Intercept", *(f"block.{each}" for each in "LQCDE"), "area", "floor"]
+    assert check(flats, f"{FORMULA} | block", saved(params.to_csv(), "table.csv"))["status"] == "pass"
+
+
 @pytest.mark.parametrize("extra", ["block_size", "rental"])
 def test_a_term_that_only_starts_like_a_factor_or_the_outcome_is_not_passed_over(extra, flats, saved):
     params = smf.ols(f"{FORMULA} + C(block)", flats).fit().params[["area", "floor"]]

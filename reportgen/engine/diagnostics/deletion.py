@@ -111,7 +111,8 @@ def step_without(fit: Fit, segment: Segment) -> Refitted:
 def one_step_without(estimates: Estimates, left_out: LeftOut) -> Alternative:
     """The same step with classical errors, in work that grows with the rows that are left out.
 
-    By Woodbury's identity, (I − ZᵀZ)⁻¹ = I + Zᵀ(I − ZZᵀ)⁻¹Z.
+    By Woodbury's identity, (I − ZᵀZ)⁻¹ = I + Zᵀ(I − ZZᵀ)⁻¹Z. A direction that only these rows inform is lost,
+    and takes no step.
     """
     roots, score = left_out.roots, left_out.score
     if roots.shape[1] > len(roots):

@@ -14,7 +14,7 @@ from reportgen.inputs.tables.cells import Cells, from_pandas
 from reportgen.inputs.tables.frames import PandasSource
 from reportgen.inputs.tables.inference import Rules, apply_all
 from reportgen.inputs.tables.profile import ColumnProfile
-from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source
+from reportgen.inputs.tables.source import Ask, Batch, Batches, Deferred, Source, reading_as
 
 _TYPED_KINDS = "biufmM"  # NumPy's letters for booleans, numbers, durations and dates.
 
@@ -48,7 +48,9 @@ class DaskSource(Source):
     def _fetched(self, asks: Sequence[Ask], rows: int | None) -> Batches:
         partitions, wanted = self._partitions(asks)
         for partition in partitions:
-            yield Batch(delayed(_cells)(partition, wanted, rows).compute())
+            with reading_as(self.name, "a table", Exception):  # Dask runs anyone's code.
+                cells = delayed(_cells)(partition, wanted, rows).compute()
+            yield Batch(cells)
 
     def deferred(self, asks: Sequence[Ask]) -> Deferred:
         profiles = self._profiles(asks)

@@ -39,7 +39,7 @@ from reportgen.inputs.tables.preview import (
 )
 from reportgen.inputs.tables.profile import ColumnProfile, agreed_decimal
 from reportgen.inputs.tables.source import Ask, Batches, Cache, DamagedDataError, Held, Source, Spilled
-from reportgen.inputs.tables.totals import Totals, find_totals, may_end_in_a_sum
+from reportgen.inputs.tables.totals import Totals, ends_far_out, ends_in_a_sum, find_totals
 from reportgen.phrases import agree, counted
 
 # From batches of raw cells to parts of clean values.
@@ -163,6 +163,7 @@ def _size(values: Values) -> int:
 
 # The one reader behind every format: profile each column, settle it, then clean it.
 
+_COLUMNS_TESTED_FOR_SUMS = 4
 _NO_PREVIEW = Preview("unusable", filled=0, distinct=0, row_index=False, in_order=False)
 
 
@@ -239,11 +240,8 @@ class SourceTable:
             return Data({}, [])
         data = self._read_in_place(wanted, asks) or self._read_into_cache(wanted, asks)
         named = {key: ask.position for key, ask in asks.items() if _has_a_say(ask)}
-        if (
-            self._totals is None
-            and _may_end_in_totals(data, named)
-            and self._find_totals(named.values()).rows
-        ):
+        is_suspect = self._totals is None and _may_end_in_totals(data, named)
+        if is_suspect and self._find_totals(named.values()).rows:
             del data  # Its room is needed for the second reading.
             return self._read_into_cache(wanted, asks)
         return data
@@ -435,11 +433,14 @@ def _columns(rules: Rules) -> dict[str, Column]:
 
 
 def _may_end_in_totals(data: Data, named: Collection[str]) -> bool:
-    """Only the last part that has rows is loaded."""
+    """Of data that are not in memory, only the last part that has rows is loaded."""
     keys = [key for key in named if data.columns[key].kind == "number"]
+    held = [part.load() for part in data.parts if isinstance(part, Held)]
+    if len(held) == len(data.parts):
+        return any(ends_in_a_sum([part[key] for part in held]) for key in keys[:_COLUMNS_TESTED_FOR_SUMS])
     for part in reversed(data.parts) if keys else ():
         values = part.load()
-        columns = [each for key in keys if isinstance(each := values[key], np.ndarray)]
+        columns = [np.asarray(values[key]) for key in keys]
         if len(columns[0]):
-            return any(map(may_end_in_a_sum, columns))
+            return any(ends_in_a_sum([each]) or ends_far_out(each) for each in columns)
     return False

@@ -1,5 +1,6 @@
 """Find the rows that sum other rows. A label raises the suspicion, and only arithmetic confirms it."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -192,15 +193,19 @@ def mentions_totals(rows: Iterable[Sequence[str]]) -> bool:
     return any(re.search(_SUM_LABEL, cell) or re.search(_STATISTIC_LABEL, cell) for cell in cells)
 
 
-@np.errstate(all="ignore")
-def may_end_in_a_sum(last_values: Floats) -> bool:
-    """The quick test of whether to search the table, on the end of a column that is already read.
+def ends_in_a_sum(parts: Sequence[Floats]) -> bool:
+    """The quick test, on the parts of a column that is already read, of whether to search the table."""
+    last = float(parts[-1][-1])
+    with np.errstate(all="ignore"):
+        total = sum(float(part.sum()) for part in parts)
+        if math.isnan(total):  # Only then, because `nansum` copies the column.
+            total = sum(float(np.nansum(part)) for part in parts)
+    return last != 0 and abs((total - last) - last) <= ROUNDING * abs(last)
 
-    The last value either sums up these, or is so much larger that it may sum up earlier ones too.
-    """
-    above, last = last_values[:-1], float(last_values[-1])
-    is_sum = abs(np.nansum(above) - last) <= ROUNDING * abs(last)
-    return bool(last != 0 and (is_sum or abs(last) > 2 * np.nanmax(abs(above), initial=0.0)))
+
+def ends_far_out(last_part: Floats) -> bool:
+    """The quick test when only the end of a column is at hand: the last value may sum up earlier ones too."""
+    return bool(abs(last_part[-1]) > 2 * np.nanmax(abs(last_part[:-1]), initial=0.0))
 
 
 @np.errstate(all="ignore")

@@ -132,3 +132,9 @@ def test_totals_are_left_out_of_data_that_do_not_stay_in_memory(kind, has_totals
     got = read(dd.from_pandas(frame, npartitions=7) if kind == "dask" else tmp_path / f"data.{kind}")
     assert got["a"] == frame.a.tolist()[: ROWS if has_totals else None]
     assert ("A row of totals" in got.notes) == has_totals
+
+
+def test_the_search_for_totals_is_not_stopped_by_an_unused_column_of_a_dask_frame(read):
+    frame = dd.from_pandas(pd.DataFrame({"a": [1, 2, 4, 3, 10], "b": [5, 1, 1, 2, 9], "code": "n/a"}), 2)
+    frame["broken"] = frame.code.map(int, meta=("code", int))
+    assert read(frame, dict.fromkeys("ab", Role.NUMBER))["a"] == [1, 2, 4, 3]

@@ -26,8 +26,6 @@ _ANCILLARY = re.compile(
 )
 _THRESHOLD = re.compile(r"(?i).+[|/].+|cut\d+|intercept .+")
 _COMPARED = re.compile(r"[<>]?=")  # After the outcome's name, as in [rating = 2].
-_AROUND_LEVEL = re.compile(r"^(\[t\.?|[\[=:(]+)|[\])]?([:#].*)?$")
-_CODE = re.compile(r"[\W\d]*")  # A level's number, which need not be how the data spell it.
 _WORD = re.compile(r"[^\W\d]\w*")
 MOST_ALIKE = 200  # Among more, as in a bootstrap's log, one could agree by chance.
 _SHORTEST_CUT = 8  # No program cuts a name shorter than this.
@@ -90,16 +88,15 @@ def _is_coefficient(name: str, dummies: Set[str], reader: NameReader, model: Mod
 
 
 def _dummies(names: Sequence[str], model: ModelColumns) -> set[str]:
-    """The rows that start with an absorbed column's name, if any of them goes on with one of its levels.
+    """The rows that start with an absorbed column's name, however they spell its levels.
 
-    The others may have levels that the audit dropped. By itself, shop_size is no dummy of shop.
+    Dummies come several at a time, or are numbered. So by itself, shop_size is a term of its own.
     """
     found: set[str] = set()
     for column, levels in model.absorbed.items():
-        endings = {name: ending for name in names if (ending := _after(column, name)) is not None}
-        spelt = {_AROUND_LEVEL.sub("", each) for each in endings.values()}
-        if spelt and (any(map(_CODE.fullmatch, spelt)) or not spelt.isdisjoint(map(loose, levels))):
-            found.update(endings)
+        own = [name for name in names if _after(column, name) is not None]
+        if len(own) >= min(2, levels - 1) or re.search(r"\d", "".join(own)):
+            found.update(own)
     return found
 
 

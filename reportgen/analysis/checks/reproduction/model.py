@@ -60,7 +60,7 @@ class ModelColumns:
     codes: Mapping[str, Mapping[str, str]]  # For a labelled column, each level's stored code.
     shown: ShownLevels  # For each (column, level) that is hidden, what stands for it, such as "no. 3".
     intercept_absorbed: bool = False  # Fixed effects, thresholds or a baseline take up any constant.
-    absorbed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The fixed effects' levels.
+    absorbed: Mapping[str, int] = field(default_factory=dict)  # How many levels each fixed effect has.
     labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # SPSS prints these for the names.
     outcomes: tuple[str, ...] = ()  # The outcome's name, and its labels.
 
@@ -139,6 +139,7 @@ def columns_of(design: Design, labels: Mapping[str, ColumnLabel]) -> ModelColumn
         if each.label
     }
     outcome = formula.outcome.label() if formula.outcome else ""
+    absorbed = [name for factor in formula.absorbed for name in factor.columns]
     return ModelColumns(
         tuple(products),
         distinct,
@@ -147,7 +148,7 @@ def columns_of(design: Design, labels: Mapping[str, ColumnLabel]) -> ModelColumn
         codes,
         shown,
         design.intercept_absorbed,
-        absorbed={name: design.categories[name].levels for each in formula.absorbed for name in each.columns},
+        absorbed={name: len(design.categories[name].levels) for name in absorbed},
         labels=labelled,
         outcomes=(outcome, *labelled.get(outcome, ())),
     )
