@@ -28,10 +28,12 @@ class Informations:
     """For a basis B and weights W, the information is BᵀXᵀWXB. `bases` are by each refit's place."""
 
     def __init__(self, bases: Mapping[int, Array]) -> None:
-        # A model has a solo fit of two columns for each input, and those are worked out together.
-        self._pairs = [k for k, basis in bases.items() if basis.shape[1] == 2]
-        self._pair_lines = np.array([line for k in self._pairs for line in bases[k].T])
-        self._others = {k: basis for k, basis in bases.items() if basis.shape[1] != 2}
+        # Each input has a univariate fit, of the constant and one line, and those are worked out together.
+        pairs = {k: basis for k, basis in bases.items() if basis.shape[1] == 2 and not basis[1:, 0].any()}
+        self._pairs = list(pairs)
+        self._constants = np.array([basis[0, 0] for basis in pairs.values()])
+        self._lines = np.array([basis[:, 1] for basis in pairs.values()])
+        self._others = {k: basis for k, basis in bases.items() if k not in pairs}
 
     def of(self, columns: Array, weights: Array) -> dict[int, Array]:
         """Over a block, given its working columns × rows, and refits × rows of weights."""
@@ -42,9 +44,11 @@ class Informations:
             weighted = lines * np.sqrt(weights[k])
             found[k] = weighted @ weighted.T
         if self._pairs:
-            pairs = sparse_product(self._pair_lines, columns).reshape(len(self._pairs), 2, -1)
-            pairs *= np.sqrt(weights[self._pairs])[:, None]
-            found.update(zip(self._pairs, np.vecdot(pairs[:, :, None], pairs[:, None]), strict=True))
+            lines, own = sparse_product(self._lines, columns), weights[self._pairs]
+            first = own.sum(axis=1) * self._constants**2
+            own *= lines
+            cross, second = own.sum(axis=1) * self._constants, np.vecdot(own, lines)
+            found.update(zip(self._pairs, np.array([[first, cross], [cross, second]]).T, strict=True))
         return found
 
 
