@@ -165,6 +165,10 @@ class CumulativeLikelihood(Likelihood):
 
     def by_level(self, lines: Array, weight: Array | None = None) -> Array:
         """Lines × levels: the weighted sums over each level's rows."""
+        if weight is not None and len(lines) > 2 * len(self.names):  # One dense product is then quicker.
+            members = np.zeros((len(weight), len(self.names)))
+            members[np.arange(len(weight)), self.levels] = weight
+            return lines @ members
         sums = [self._members @ (line if weight is None else line * weight) for line in lines]
         return np.reshape(sums, (len(lines), len(self.names)))
 
