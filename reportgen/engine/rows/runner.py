@@ -9,10 +9,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from reportgen.inputs.tables.base import Part
+from reportgen.inputs.tables.limits import MOST_THREADS
 from reportgen.tuning import one_blas_thread
 
 T = TypeVar("T")
-MAX_THREADS = 8  # Each holds one part in memory.
 SHORTEST_LINE = 1_024  # NumPy copies lines much shorter than its buffer, which takes three times as long.
 
 
@@ -37,7 +37,7 @@ class Threads:
 def on_all_cores(work: Callable[..., T], *arguments: Sequence[Any]) -> Iterator[T]:
     """As the built-in `map`, with each call on one of this machine's cores."""
     calls = list(zip(*arguments, strict=True))
-    threads = min(len(calls), _cores(), MAX_THREADS)
+    threads = min(len(calls), _cores(), MOST_THREADS)
     if threads < 2:
         yield from (run_part(work, *call) for call in calls)
         return

@@ -300,7 +300,6 @@ def _retyped(column: pa.ChunkedArray, planned: pa.DataType | None, decimal: str)
 _EXTRA_SAMPLE_LINES = 3  # So that even the widest table shows a few rows.
 _BYTES_PER_STRAY_NULL = 50  # More null bytes than this mean UTF-16, or no text at all.
 _TAIL_BYTES = 64 * 1024
-_MOST_THREADS = 8  # Each holds one block in memory.
 _ROOM_FOR_LONGER_ROWS = 1.25  # Counters and keys gain digits further down.
 _PLAIN = {mark: re.compile(rf"\s*[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?\s*") for mark in ".,"}
 _WHOLE = re.compile(r"\s*-?\d{1,18}\s*")
@@ -345,7 +344,7 @@ class DelimitedSource(Source):
             self._locate(sample_of(text))
 
     def batches(self, asks: Sequence[Ask], part_bytes: int) -> Batches:
-        return self._parsed(asks, part_bytes, blocks_under_way=min(pa.cpu_count(), _MOST_THREADS))
+        return self._parsed(asks, part_bytes, blocks_under_way=min(pa.cpu_count(), limits.MOST_THREADS))
 
     def first_batches(self, positions: Sequence[int], part_bytes: int) -> Batches:
         """No block is parsed ahead, because the first is usually enough."""

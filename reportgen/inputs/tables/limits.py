@@ -17,6 +17,7 @@ EXPANSION_GRACE = 200 * MEGABYTE
 VALUE_BYTES = 8
 CACHE_BYTES = 500 * MEGABYTE
 PART_BYTES = 10 * MEGABYTE
+MOST_THREADS = 8  # Each holds one part in memory.
 SAMPLE_BYTES = MEGABYTE  # Shows how a text file is written.
 HEAD_BYTES = 2 * MEGABYTE  # Shows what each column holds.
 
